@@ -1,0 +1,34 @@
+# Two targets: "minimal" for initContainers, and "drop-in" to replace Consul's image.
+ARG GO_IMAGE=golang:1.26
+ARG CONSUL_IMAGE=hashicorp/consul:1.14.11
+
+# Go cross-compiles and no other stage runs a command, so no platform needs emulation.
+FROM --platform=$BUILDPLATFORM ${GO_IMAGE} AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS
+ARG TARGETARCH
+ARG VERSION=dev
+ARG COMMIT=unknown
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+      -ldflags "-s -w -X main.version=$VERSION -X main.commit=$COMMIT" \
+      -o /out/consul-init ./cmd/consul-init \
+ && mkdir /out/drop-in \
+ && cp /out/consul-init /out/drop-in/docker-entrypoint.sh \
+ && ln -s docker-entrypoint.sh /out/drop-in/consul-init
+
+# The platform is spelled out because Podman 4.3 would keep that of the stage above.
+FROM --platform=$TARGETPLATFORM ${CONSUL_IMAGE} AS drop-in
+COPY --from=build /out/drop-in/ /usr/local/bin/
+# The replaced script got dumb-init from its #! line.
+ENTRYPOINT ["dumb-init", "--", "docker-entrypoint.sh"]
+# Setting ENTRYPOINT clears the base's CMD.
+CMD ["agent", "-dev", "-client", "0.0.0.0"]
+
+FROM scratch AS minimal
+COPY --from=build /out/consul-init /consul-init
+# Numeric, so that Kubernetes can verify runAsNonRoot.
+USER 65532:65532
+ENTRYPOINT ["/consul-init"]
