@@ -1,0 +1,89 @@
+package keyring
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Problem says what is wrong with a key or a keyring file, and how to fix it.
+type Problem struct {
+	Cause string
+	Fix   string
+	// Decodes is true when the text is valid base64 of the wrong length. Consul
+	// overlooks that while it has a keyring file; it never overlooks bad base64.
+	Decodes bool
+}
+
+func (p *Problem) Error() string { return p.Cause }
+
+const makeOne = "Use the cluster's key, or make one for a new cluster with `consul keygen`."
+
+func diagnose(text string) *Problem {
+	raw, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return diagnoseText(text)
+	}
+	p := &Problem{
+		Cause:   fmt.Sprintf("the key decodes to %d bytes; Consul needs 16, 24 or 32", len(raw)),
+		Fix:     makeOne,
+		Decodes: true,
+	}
+	if _, twice := decode(strings.TrimSpace(string(raw))); twice {
+		p.Fix = "It is base64 of a valid key, so it was encoded twice. Put it under stringData in the Secret, not data, " +
+			"or use --from-literal: both encode for you."
+	} else if fromHex, err := hex.DecodeString(strings.TrimSpace(text)); err == nil && legalSize(len(fromHex)) {
+		p.Fix = "It looks like hexadecimal. Give the same bytes in base64: xxd -r -p | base64."
+	} else if len(raw) == 0 {
+		p.Cause = "the key is empty"
+	}
+	return p
+}
+
+func diagnoseText(text string) *Problem {
+	trimmed := strings.TrimSpace(text)
+	switch {
+	case strings.HasPrefix(text, "\ufeff"):
+		return &Problem{Cause: "the key starts with a byte order mark", Fix: "Save its file as UTF-8 without a BOM."}
+	case isRaw(text):
+		return &Problem{
+			Cause: fmt.Sprintf("the key is %d raw bytes; Consul wants their base64 text", len(text)),
+			Fix:   "Store the text that `consul keygen` prints. In a Secret it goes under stringData, since data is decoded for you.",
+		}
+	case isPlaceholder(strings.Trim(trimmed, `"'`)):
+		return &Problem{
+			Cause: "the key is a variable that was not expanded",
+			Fix:   "Kubernetes expands $(NAME) only if the container's env defines NAME, and ${NAME} needs a shell. Or use --gossip-key-file.",
+		}
+	case strings.ContainsAny(text, "\"'`“”‘’"):
+		return &Problem{Cause: "the key has literal quotes in it", Fix: "Remove the quotes: no shell took them off."}
+	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) && r != '\r' && r != '\n' }):
+		return &Problem{Cause: "the key has a space or other white space in it", Fix: "Remove it: Consul forgives only line ends."}
+	case strings.ContainsAny(text, "-_") && decodesUnpadded(base64.RawURLEncoding, trimmed):
+		return &Problem{Cause: "the key is in the URL-safe base64 alphabet", Fix: "Replace - with + and _ with /, and keep the = padding."}
+	case decodesUnpadded(base64.RawStdEncoding, trimmed):
+		return &Problem{Cause: "the key's = padding is missing or wrong", Fix: "Restore it: a 32-byte key ends in one =, a 16-byte key in two."}
+	case len(strings.Fields(text)) > 1:
+		return &Problem{Cause: "the key has several lines", Fix: "Give one key and nothing else."}
+	}
+	return &Problem{Cause: "the key is not base64", Fix: makeOne}
+}
+
+func isPlaceholder(text string) bool {
+	return strings.HasPrefix(text, "$") || strings.HasPrefix(text, "{{") ||
+		len(text) > 2 && strings.HasPrefix(text, "%") && strings.HasSuffix(text, "%")
+}
+
+func isRaw(text string) bool {
+	binary := strings.ContainsFunc(text, func(r rune) bool {
+		return r == unicode.ReplacementChar || unicode.IsControl(r) && !unicode.IsSpace(r)
+	})
+	return binary && (legalSize(len(text)) || legalSize(len(strings.TrimRight(text, "\r\n"))))
+}
+
+func decodesUnpadded(alphabet *base64.Encoding, text string) bool {
+	raw, err := alphabet.DecodeString(strings.TrimRight(text, "="))
+	return err == nil && legalSize(len(raw))
+}

@@ -1,0 +1,70 @@
+package keyring
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
+)
+
+// Key is a gossip key of 16, 24 or 32 bytes. Keys compare with ==.
+type Key struct {
+	raw string
+}
+
+// Parse accepts exactly the text that Consul accepts as a key. Its error is a
+// *Problem.
+func Parse(text string) (Key, error) {
+	key, ok := decode(text)
+	if !ok {
+		return Key{}, diagnose(text)
+	}
+	return key, nil
+}
+
+// ParseFile is Parse for a file that holds one key. Consul never reads such a
+// file, so a byte order mark and surrounding white space are forgiven.
+func ParseFile(data []byte) (Key, error) {
+	text := strings.TrimSpace(fileText(data))
+	if key, ok := decode(text); ok {
+		return key, nil
+	}
+	if isRaw(string(data)) {
+		return Key{}, diagnose(string(data))
+	}
+	return Key{}, diagnose(text)
+}
+
+// Bytes returns the secret.
+func (k Key) Bytes() []byte { return []byte(k.raw) }
+
+// Base64 returns the secret as Consul's encrypt setting takes it.
+func (k Key) Base64() string { return base64.StdEncoding.EncodeToString(k.Bytes()) }
+
+// String gives the key's size and a fingerprint, and is safe to log.
+func (k Key) String() string {
+	sum := sha256.Sum256(k.Bytes())
+	return fmt.Sprintf("%d bytes, fingerprint %x", len(k.raw), sum[:4])
+}
+
+// GoString keeps the secret out of %#v.
+func (k Key) GoString() string { return k.String() }
+
+// EncodedTwice reports whether the key is itself the base64 text of a key. A
+// 16-byte key that was encoded twice has a legal length, and is another key.
+func (k Key) EncodedTwice() bool {
+	_, ok := decode(k.raw)
+	// Unpadded text could be a passphrase of 32 letters that was chosen on purpose.
+	return ok && bytes.HasSuffix(k.Bytes(), []byte("="))
+}
+
+func decode(text string) (Key, bool) {
+	raw, err := base64.StdEncoding.DecodeString(text)
+	if err != nil || !legalSize(len(raw)) {
+		return Key{}, false
+	}
+	return Key{raw: string(raw)}, true
+}
+
+func legalSize(n int) bool { return n == 16 || n == 24 || n == 32 }
