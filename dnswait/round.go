@@ -1,0 +1,133 @@
+package dnswait
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Result is what one peer gave in one round.
+type Result struct {
+	Peer Peer
+	// Others has one address for each agent that is not the caller.
+	Others []netip.AddrPort
+	// Self is set if the caller is among the addresses.
+	Self bool
+	// Err says why the peer gave neither.
+	Err error
+}
+
+// WildcardError is the error of a name that resolves only because a search
+// domain answers every name.
+type WildcardError struct {
+	Domain string
+}
+
+func (e *WildcardError) Error() string {
+	return "answered only by a wildcard in the search domain " + e.Domain
+}
+
+// Round is one lookup of every peer.
+type Round struct {
+	Results []Result
+	// Others are the distinct other agents of all Results, sorted.
+	Others []netip.AddrPort
+}
+
+// Resolve looks all peers up at once. isSelf recognises the caller's own
+// address, and may be nil.
+func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(netip.AddrPort) bool) Round {
+	// More at once would overflow a nameserver's receive buffer.
+	const mostAtOnce = 64
+	if isSelf == nil {
+		isSelf = func(netip.AddrPort) bool { return false }
+	}
+	round := Round{Results: make([]Result, len(peers))}
+	slots := make(chan struct{}, mostAtOnce)
+	var wg sync.WaitGroup
+	for i, peer := range peers {
+		if addr, ok := peer.Literal(); ok {
+			round.Results[i] = tally(peer, Answer{Addrs: []netip.Addr{addr.Addr()}}, isSelf)
+			continue
+		}
+		slots <- struct{}{}
+		wg.Go(func() {
+			round.Results[i] = tally(peer, lookup(ctx, peer.Host), isSelf)
+			<-slots
+		})
+	}
+	wg.Wait()
+	for _, result := range round.Results {
+		round.Others = append(round.Others, result.Others...)
+	}
+	round.Others = distinct(round.Others)
+	return round
+}
+
+// tally counts one address family only, since a host with an A and an AAAA
+// record is one agent. It takes the larger, or the one that shows the caller.
+func tally(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result {
+	var v4, v6 []netip.AddrPort
+	for _, addr := range answer.Addrs {
+		if addr.Is4() {
+			v4 = append(v4, netip.AddrPortFrom(addr, peer.Port))
+		} else {
+			v6 = append(v6, netip.AddrPortFrom(addr, peer.Port))
+		}
+	}
+	v4, v6 = distinct(v4), distinct(v6)
+	selfInV6 := slices.ContainsFunc(v6, isSelf)
+	result := Result{Peer: peer, Self: selfInV6 || slices.ContainsFunc(v4, isSelf), Err: answer.Err}
+	// A wildcard that lists this very agent is not a stranger's catch-all.
+	if answer.Wildcard != "" && !result.Self {
+		result.Err = &WildcardError{Domain: answer.Wildcard}
+		return result
+	}
+	agents := v4
+	if len(v6) > len(v4) || len(v6) == len(v4) && selfInV6 {
+		agents = v6
+	}
+	result.Others = slices.DeleteFunc(agents, isSelf)
+	return result
+}
+
+func distinct(addrs []netip.AddrPort) []netip.AddrPort {
+	slices.SortFunc(addrs, netip.AddrPort.Compare)
+	return slices.Compact(addrs)
+}
+
+// OnlySelf reports whether every peer resolved, and only to the caller.
+func (r Round) OnlySelf() bool {
+	return len(r.Results) > 0 && len(r.Others) == 0 &&
+		!slices.ContainsFunc(r.Results, func(result Result) bool { return !result.Self })
+}
+
+// String says what the first few peers gave, those that gave no agent first.
+func (r Round) String() string {
+	const most = 5
+	results := slices.Clone(r.Results)
+	slices.SortStableFunc(results, func(a, b Result) int { return min(len(a.Others), 1) - min(len(b.Others), 1) })
+	var parts []string
+	for _, result := range results[:min(len(results), most)] {
+		parts = append(parts, result.String())
+	}
+	if len(results) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(results)-most))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (r Result) String() string {
+	switch {
+	case r.Err != nil:
+		return fmt.Sprintf("%s: %v", r.Peer.Host, r.Err)
+	case len(r.Others) == 0:
+		return r.Peer.Host + ": only self"
+	case len(r.Others) == 1:
+		return r.Peer.Host + ": 1 other agent"
+	}
+	return fmt.Sprintf("%s: %d other agents", r.Peer.Host, len(r.Others))
+}
