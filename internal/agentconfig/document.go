@@ -1,0 +1,131 @@
+package agentconfig
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl"
+)
+
+// document is one config file or -hcl fragment.
+type document struct {
+	source, format string
+	data           []byte
+}
+
+// tree is what both decoders produce. Its shape is the user's, so it has no
+// static type.
+type tree = map[string]any
+
+func (d document) apply(bindings []binding) []Problem {
+	if len(d.data) == 0 {
+		return nil
+	}
+	if line := d.tooDeepAt(); line > 0 {
+		return []Problem{d.problem(line, fmt.Sprintf("it nests deeper than the limit of %d", maxDepth), pastLimit)}
+	}
+	root, err := d.decode()
+	if err != nil {
+		return []Problem{d.syntaxProblem(err)}
+	}
+	var problems []Problem
+	for _, b := range bindings {
+		node, key, err := lookUp(root, b.key)
+		if err == nil && node != nil {
+			err = b.setting.fromTree(node, d.source)
+		}
+		if err == nil {
+			continue
+		}
+		p := d.problem(d.lineOfKey(key), key+" has the wrong type", fmt.Sprintf("It must be %v.", err))
+		if !slices.Contains(problems, p) {
+			problems = append(problems, p)
+		}
+	}
+	return problems
+}
+
+// decode makes the same calls as Consul, so that it accepts the same texts.
+func (d document) decode() (root tree, err error) {
+	if d.format != "hcl" {
+		err = json.Unmarshal(d.data, &root)
+		return root, err
+	}
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the HCL parser gave up")
+		}
+	}()
+	err = hcl.Unmarshal(d.data, &root)
+	return root, err
+}
+
+var errNotBlock = errors.New("one block in braces, given once in the file")
+
+// lookUp follows a dotted key in any letter case. It also returns the part of
+// the key that it reached.
+func lookUp(root tree, key string) (node any, reached string, err error) {
+	node = root
+	for name := range strings.SplitSeq(key, ".") {
+		block, ok := asBlock(node)
+		if !ok {
+			return nil, reached, errNotBlock
+		}
+		reached = strings.TrimPrefix(reached+"."+name, ".")
+		if node, ok = block[name]; ok {
+			continue
+		}
+		for spelling, child := range block {
+			if strings.EqualFold(spelling, name) {
+				node = child
+			}
+		}
+	}
+	return node, reached, nil
+}
+
+// asBlock unwraps the list of one that HCL makes of a block.
+func asBlock(node any) (tree, bool) {
+	switch node := node.(type) {
+	case nil:
+		return nil, true
+	case tree:
+		return node, true
+	case []tree:
+		if len(node) == 1 {
+			return node[0], true
+		}
+		return nil, len(node) == 0
+	case []any:
+		if len(node) == 1 {
+			return asBlock(node[0])
+		}
+		return nil, len(node) == 0
+	}
+	return nil, false
+}
+
+func (d document) problem(line int, cause, fix string) Problem {
+	if line > 0 {
+		cause = fmt.Sprintf("line %d: %s", line, cause)
+	}
+	return Problem{Cause: cause, Fix: fix, Source: d.source}
+}
+
+func (d document) lineAt(offset int) int {
+	return 1 + bytes.Count(d.data[:max(0, min(offset, len(d.data)))], []byte("\n"))
+}
+
+// lineOfKey returns 0 unless the key's name stands only once in the text: the
+// decoders keep no positions.
+func (d document) lineOfKey(key string) int {
+	name, text := []byte(key[strings.LastIndex(key, ".")+1:]), bytes.ToLower(d.data)
+	if bytes.Count(text, name) != 1 {
+		return 0
+	}
+	return 1 + bytes.Count(text[:bytes.Index(text, name)], []byte("\n"))
+}

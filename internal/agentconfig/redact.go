@@ -1,0 +1,74 @@
+package agentconfig
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/keyring"
+)
+
+// Redacted stands in for a secret.
+const Redacted = "<redacted>"
+
+// RedactArgs returns the arguments after `consul agent` with all that may be a
+// secret replaced. What it cannot place, it hides.
+func RedactArgs(args []string) []string {
+	shown := make([]string, len(args))
+	for i, arg := range args {
+		shown[i] = Redacted
+		if name, _, inline := splitFlag(arg); name != "" && !inline || arg == "--" {
+			shown[i] = arg
+		}
+	}
+	flags, _ := ParseFlags(args)
+	for _, flag := range flags {
+		if flag.at < 0 {
+			continue
+		}
+		shown[flag.at] = args[flag.at]
+		if mayBeSecret(flag) {
+			shown[flag.at] = strings.TrimSuffix(args[flag.at], flag.Value) + Redacted
+		}
+	}
+	return shown
+}
+
+func mayBeSecret(flag Flag) bool {
+	switch {
+	case flag.Value == "":
+		return false
+	case flag.Name == "encrypt" || !isKnownFlag(flag.Name):
+		return true
+	case flag.Name == "hcl":
+		return !isPlainHCL(flag.Value)
+	case flag.Name == "node-meta":
+		return mayHoldSecret(flag.Value) || namesSecret(flag.Value)
+	}
+	return mayHoldSecret(flag.Value)
+}
+
+// Show returns a user's value as a message may quote it.
+func Show(value string) string {
+	if mayHoldSecret(value) {
+		return Redacted
+	}
+	return value
+}
+
+// mayHoldSecret catches provider= entries, credentials in URLs, and keys or
+// whole flags that ended up in the wrong place.
+func mayHoldSecret(value string) bool {
+	_, notKey := keyring.Parse(value)
+	return strings.ContainsAny(value, "=@?") || notKey == nil && strings.ToLower(value) != value
+}
+
+// isPlainHCL is true for a fragment with no string in it, such as `ports { grpc = 8502 }`.
+func isPlainHCL(fragment string) bool {
+	return !strings.ContainsAny(fragment, `"'<`) && !namesSecret(fragment)
+}
+
+func namesSecret(text string) bool {
+	return slices.ContainsFunc([]string{"encrypt", "token", "secret", "password", "key"}, func(word string) bool {
+		return strings.Contains(strings.ToLower(text), word)
+	})
+}

@@ -1,0 +1,160 @@
+//go:build unix
+
+package safefile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// Owner returns the user and group that own a file.
+func Owner(info fs.FileInfo) (uid, gid int) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return int(stat.Uid), int(stat.Gid)
+}
+
+// Write replaces path atomically and durably, creating its directory. Hold
+// Lock wherever two processes may write: Write removes earlier temp files.
+func (w Writer) Write(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := w.MkdirAll(dir); err != nil {
+		return err
+	}
+	RemoveTemps(dir, filepath.Base(path))
+	// An unchanged file needs no space, so a restart survives a full disk.
+	if w.alreadyHolds(path, data) {
+		return nil
+	}
+	temp, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer temp.Cleanup() //nolint:errcheck // the next Write removes what is left
+	if _, err := temp.Write(data); err != nil {
+		return err
+	}
+	if err := w.handOver(temp.File, w.fileMode); err != nil {
+		return err
+	}
+	if err := temp.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	syncDir(dir)
+	return nil
+}
+
+// MkdirAll creates dir and its parents for the Writer's owner.
+func (w Writer) MkdirAll(dir string) error {
+	if _, err := os.Stat(dir); !os.IsNotExist(err) {
+		return errors.Join(err, w.adopt(dir, false))
+	}
+	if err := w.MkdirAll(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil && !os.IsExist(err) {
+		return err
+	}
+	return w.adopt(dir, true)
+}
+
+// adopt hands over a new directory, or an empty one that is still root's alone
+// because a kill came between mkdir and chown.
+func (w Writer) adopt(dir string, created bool) error {
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		if created {
+			return err
+		}
+		return nil
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if !created {
+		uid, _ := Owner(info)
+		if w.uid < 0 || uid != 0 || info.Mode().Perm() != 0o700 || filepath.Base(dir) != OwnDir {
+			return nil
+		}
+	}
+	return w.handOver(f, w.dirMode|info.Mode()&fs.ModeSetgid)
+}
+
+func (w Writer) handOver(f *os.File, mode fs.FileMode) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if !w.owns(info) {
+		if err := f.Chown(w.uid, w.gid); err != nil {
+			return err
+		}
+	}
+	if info.Mode().Perm() == mode.Perm() {
+		return nil
+	}
+	return f.Chmod(mode)
+}
+
+func (w Writer) owns(info fs.FileInfo) bool {
+	uid, gid := Owner(info)
+	return w.uid < 0 || uid == w.uid && gid == w.gid
+}
+
+func (w Writer) alreadyHolds(path string, data []byte) bool {
+	info, err := os.Lstat(path)
+	if err != nil || info.Mode() != w.fileMode || !w.owns(info) || info.Size() != int64(len(data)) {
+		return false
+	}
+	held, err := Read(path, info.Size())
+	return err == nil && bytes.Equal(held, data)
+}
+
+// RemoveTemps removes what killed writers left of the files in dir whose names
+// start with prefix. renameio calls them a dot, the name and a random number.
+func RemoveTemps(dir, prefix string) {
+	const fewestDigits = 10
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		if strings.HasPrefix(name, "."+prefix) && len(name)-len(strings.TrimRight(name, "0123456789")) >= fewestDigits {
+			_ = os.Remove(filepath.Join(dir, name))
+		}
+	}
+}
+
+// syncDir is best effort: some file systems cannot sync a directory.
+func syncDir(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_ = f.Sync()
+		f.Close()
+	}
+}
+
+// Lock excludes other consul-init processes from dir until unlock, exec or
+// death. Where the file system has no locks it excludes nobody.
+func Lock(ctx context.Context, dir string) (unlock func(), err error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		select {
+		case <-ctx.Done():
+			f.Close()
+			return nil, context.Cause(ctx)
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return func() { f.Close() }, nil
+}
