@@ -1,0 +1,3 @@
+// Package datadir reads the state that Consul keeps in its data directory. It
+// changes nothing there.
+package datadir
