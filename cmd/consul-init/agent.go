@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"github.com/consul-init/consul-init/bootstrap"
+	"github.com/consul-init/consul-init/internal/entrypoint"
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/nodeid"
+)
+
+// agentFlags are shared by the commands that stand in front of an agent.
+type agentFlags struct {
+	Peer              []string       `placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands. Default: the agent's retry_join."`
+	Streak            *int           `placeholder:"N" help:"Good rounds in a row that open the gate. Default: 10."`
+	Interval          *time.Duration `placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 100ms."`
+	MinPeers          *int           `placeholder:"N" help:"Other agents that must resolve. Default: bootstrap_expect - 1 for a new server, else 1."`
+	Timeout           *time.Duration `placeholder:"D" help:"Longest wait. Default: 5m for a new server, else 20s."`
+	OnTimeout         string         `placeholder:"fail|start" help:"What follows a timeout. Default: fail for a new server, else start."`
+	Nameserver        []string       `placeholder:"ADDR" help:"Nameserver in place of resolv.conf's. Addresses are then written in place of names."`
+	GossipKeyFile     string         `placeholder:"FILE" help:"File with the gossip key, which then stays out of ps. Or set CONSUL_INIT_GOSSIP_KEY."`
+	RequireEncryption bool           `help:"Fail if there is no gossip key."`
+	NodeIDMode        string         `name:"node-id-mode" placeholder:"auto|derive|random|off" help:"How a missing node ID is made. Default: auto."`
+	Out               string         `placeholder:"FILE" help:"The generated config. Default: DATA_DIR/consul-init/agent.json."`
+	Skip              []string       `placeholder:"CHECK" help:"Check to skip: arguments, config, gossip-key, node-id, peers, data-dir, address, bootstrap."`
+	Disable           bool           `help:"No checks, gate or node ID. The config is still written, with the key and the --peer names."`
+}
+
+func (f agentFlags) options(s *session) (bootstrap.Options, error) {
+	opts := bootstrap.Options{
+		Command: s.rest, Logger: s.log,
+		Peers: f.Peer, MinPeers: f.MinPeers, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
+		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
+		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable,
+	}
+	if key, set := os.LookupEnv(variableOf("gossip-key")); set {
+		opts.GossipKey = &key
+		// Consul would hand it on to every script check.
+		_ = os.Unsetenv(variableOf("gossip-key"))
+	}
+	return opts, cmp.Or(
+		setPositive(&opts.Streak, f.Streak, "--streak"),
+		setPositive(&opts.Interval, f.Interval, "--interval"),
+		setPositive(&opts.Timeout, f.Timeout, "--timeout"))
+}
+
+// setPositive refuses zero, which Options would take for the default.
+func setPositive[T int | time.Duration](option, flag *T, name string) error {
+	if flag == nil {
+		return nil
+	}
+	if *flag <= 0 {
+		return exit.Errorf(exit.Usage, "Give a value above zero.", "%s cannot be %v", name, *flag)
+	}
+	*option = *flag
+	return nil
+}
+
+type runCommand struct {
+	Flags agentFlags `embed:""`
+}
+
+func (c *runCommand) Run(s *session) error {
+	opts, err := c.Flags.options(s)
+	if err != nil {
+		return err
+	}
+	return bootstrap.Run(s.ctx, opts)
+}
+
+type prepareCommand struct {
+	Flags agentFlags `embed:""`
+}
+
+func (c *prepareCommand) Run(s *session) error {
+	opts, err := c.Flags.options(s)
+	if err == nil {
+		_, err = bootstrap.Prepare(s.ctx, opts)
+	}
+	return err
+}
+
+// entrypointCommand gets run's flags from the environment alone.
+type entrypointCommand struct {
+	Flags agentFlags `embed:""`
+}
+
+func (c *entrypointCommand) Run(s *session) error {
+	if reaper := entrypoint.ReaperCommand(); reaper != nil {
+		return process.Exec(s.ctx, reaper)
+	}
+	command, isAgent, err := entrypoint.Prepare(s.ctx, s.rest, s.log)
+	if err != nil {
+		return err
+	}
+	if !isAgent {
+		return process.Exec(s.ctx, command)
+	}
+	s.rest = command
+	return (&runCommand{c.Flags}).Run(s)
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+type completionCommand struct {
+	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
+}
+
+// Run prints a static script, so that the boot path never acts on a shell's
+// completion variables.
+func (c *completionCommand) Run(k *kong.Context) error {
+	var script strings.Builder
+	switch c.Shell {
+	case "fish":
+		writeFish(&script, k.Model)
+	case "zsh":
+		script.WriteString("autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit\n")
+		fallthrough
+	default:
+		writeBash(&script, k.Model)
+	}
+	_, err := fmt.Print(script.String())
+	return err
+}
+
+func flagsOf(command *kong.Node) (flags []*kong.Flag) {
+	if command.Name == "entrypoint" {
+		return nil // all its arguments are Consul's
+	}
+	for _, group := range command.AllFlags(true) {
+		flags = append(flags, group...)
+	}
+	return flags
+}
+
+// choicesOf returns the values of a flag whose placeholder lists them.
+func choicesOf(flag *kong.Flag) string {
+	if !strings.Contains(flag.PlaceHolder, "|") {
+		return ""
+	}
+	return strings.ReplaceAll(flag.PlaceHolder, "|", " ")
+}
+
+func writeBash(script *strings.Builder, app *kong.Application) {
+	var commands []string
+	var cases strings.Builder
+	for _, command := range app.Children {
+		commands = append(commands, command.Name)
+		var names []string
+		for _, flag := range flagsOf(command) {
+			names = append(names, "--"+flag.Name)
+			if !flag.IsBool() {
+				fmt.Fprintf(&cases, "    %s,--%s) words='%s' ;;\n", command.Name, flag.Name, choicesOf(flag))
+			}
+		}
+		fmt.Fprintf(&cases, "    %s,*) words='%s' ;;\n", command.Name, strings.Join(names, " "))
+	}
+	fmt.Fprintf(script, `_consul_init() {
+  local words= i
+  for ((i = 1; i < COMP_CWORD; i++)); do
+    [[ ${COMP_WORDS[i]} == -- ]] && return
+  done
+  case "${COMP_WORDS[1]},${COMP_WORDS[COMP_CWORD-1]}" in
+%s  esac
+  ((COMP_CWORD == 1)) && words='%s'
+  COMPREPLY=($(compgen -W "$words" -- "${COMP_WORDS[COMP_CWORD]}"))
+}
+complete -o default -F _consul_init consul-init
+`, &cases, strings.Join(commands, " "))
+}
+
+func writeFish(script *strings.Builder, app *kong.Application) {
+	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace
+	for _, command := range app.Children {
+		fmt.Fprintf(script, "complete -c consul-init -f -n __fish_use_subcommand -a %s -d '%s'\n", command.Name, quote(command.Help))
+		for _, flag := range flagsOf(command) {
+			value := ""
+			if choices := choicesOf(flag); choices != "" {
+				value = " -x -a '" + choices + "'"
+			} else if !flag.IsBool() {
+				value = " -r"
+			}
+			fmt.Fprintf(script, "complete -c consul-init -n '__fish_seen_subcommand_from %s' -l %s%s -d '%s'\n",
+				command.Name, flag.Name, value, quote(flag.Help))
+		}
+	}
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/safefile"
+)
+
+type installCommand struct {
+	Dir string `arg:"" help:"Directory that gets the file consul-init."`
+}
+
+func (c *installCommand) Run(s *session) error {
+	if c.Dir == "" {
+		return exit.Errorf(exit.Usage, "Give a directory.", "the directory to install into is empty")
+	}
+	target := filepath.Join(c.Dir, "consul-init")
+	self, err := os.Executable()
+	var binary []byte
+	if err == nil {
+		binary, err = os.ReadFile(self)
+	}
+	if err == nil {
+		err = safefile.Public(0o755).WriteLocked(s.ctx, target, binary)
+	}
+	if err != nil {
+		return exit.Errorf(exit.CannotWrite, "Mount a writable volume there, such as an emptyDir.", "cannot install %s: %v", target, err)
+	}
+	s.log.Info("installed", "path", target)
+	return nil
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/lifecycle"
+	"github.com/consul-init/consul-init/internal/process"
+)
+
+type waitCommand struct {
+	Timeout time.Duration `placeholder:"D" help:"Longest wait. Default: none."`
+}
+
+func (c *waitCommand) Run(s *session) error {
+	if c.Timeout < 0 {
+		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for no limit.", "--timeout cannot be %v", c.Timeout)
+	}
+	if len(s.rest) > 0 {
+		if _, err := process.Find(s.rest[0]); err != nil {
+			return err
+		}
+	}
+	agent, err := lifecycle.Connect()
+	if err != nil {
+		return err
+	}
+	if err := agent.Wait(s.ctx, c.Timeout, s.log); err != nil || len(s.rest) == 0 {
+		return err
+	}
+	return process.Exec(s.ctx, s.rest)
+}
+
+type probeCommand struct {
+	// The default stays inside the kubelet's own default of one second.
+	Timeout   time.Duration `default:"800ms" placeholder:"D" help:"Longest wait for the agent. Default: 800ms."`
+	Grace     time.Duration `placeholder:"D" help:"Stay ready for this long after a probe last saw a leader."`
+	StateFile string        `placeholder:"FILE" help:"Where --grace keeps that time. Default: a file in $TMPDIR or /tmp."`
+}
+
+func (c *probeCommand) Run(s *session) error {
+	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile}
+	if c.Grace < 0 {
+		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for none.", "--grace cannot be %v", c.Grace)
+	}
+	if err := setPositive(&probe.Timeout, &c.Timeout, "--timeout"); err != nil {
+		return err
+	}
+	agent, err := lifecycle.Connect()
+	if failure, ok := errors.AsType[*exit.Error](err); ok {
+		failure.Code = exit.NotReady
+	}
+	if err != nil {
+		return err
+	}
+	return agent.Probe(s.ctx, probe, s.log)
+}
+
+type leaveCommand struct {
+	Timeout time.Duration `default:"15s" placeholder:"D" help:"Give up after this long. Default: 15s."`
+	Server  bool          `help:"Let a server leave too, which removes it as a voter."`
+}
+
+func (c *leaveCommand) Run(s *session) error {
+	var timeout time.Duration
+	if err := setPositive(&timeout, &c.Timeout, "--timeout"); err != nil {
+		return err
+	}
+	agent, err := lifecycle.Connect()
+	if err != nil {
+		return err
+	}
+	return agent.Leave(s.ctx, timeout, c.Server, s.log)
+}

@@ -1,0 +1,75 @@
+// Command consul-init makes a Consul agent start right the first time.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/process"
+)
+
+// session is what every command works with.
+type session struct {
+	ctx context.Context
+	log hclog.Logger
+	// rest is what follows `--`, or all the arguments of the entrypoint.
+	rest []string
+}
+
+func main() {
+	own, rest := splitArgs(os.Args)
+	s := &session{ctx: process.WatchSignals(context.Background()), rest: rest}
+	var c cli
+	parsed, err := c.parse(own, rest)
+	s.log = c.logger()
+	if err == nil {
+		err = parsed.Run(s)
+	}
+	if err == nil {
+		return
+	}
+	code := 1
+	if failure, ok := errors.AsType[*exit.Error](err); ok {
+		code = failure.Code
+	}
+	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(err.Error())
+	s.log.Error(line)
+	// A probe runs in the agent's container, whose last words are not ours to write.
+	if !slices.Contains(own, "probe") {
+		writeTerminationMessage(line)
+	}
+	os.Exit(code)
+}
+
+// splitArgs separates consul-init's own arguments from those that it passes on.
+func splitArgs(argv []string) (own, rest []string) {
+	args := argv[1:]
+	switch dashes := slices.Index(args, "--"); {
+	case filepath.Base(argv[0]) == "docker-entrypoint.sh":
+		return []string{"entrypoint"}, args
+	case len(args) > 0 && args[0] == "entrypoint":
+		if dashes == 1 {
+			return args[:1], args[2:]
+		}
+		return args[:1], args[1:]
+	case dashes >= 0:
+		return args[:dashes], args[dashes+1:]
+	}
+	return args, nil
+}
+
+// writeTerminationMessage puts the cause where `kubectl describe pod` shows it.
+func writeTerminationMessage(line string) {
+	if f, err := os.OpenFile("/dev/termination-log", os.O_WRONLY|os.O_TRUNC, 0); err == nil {
+		fmt.Fprintln(f, line)
+		f.Close()
+	}
+}
