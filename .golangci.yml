@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [containers]
+  build-tags: [containers, release]
 linters:
   default: standard
   enable:

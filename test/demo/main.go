@@ -1,0 +1,166 @@
+//go:build unix
+
+// Command demo starts three real Consul servers on loopback, behind a flapping
+// nameserver, and shows consul-init bring them up as one cluster.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+const service = "consul-server.demo"
+
+func main() {
+	runtime.LockOSThread() // the servers die with the thread that started them
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+type demo struct {
+	tools   rig.Tools
+	dir     string
+	dns     *rig.DNS
+	addrs   []netip.Addr
+	servers []*rig.Process
+	agents  []rig.Agent
+	shown   [3]int
+}
+
+func run(ctx context.Context) (err error) {
+	d := &demo{}
+	if d.dir, err = os.MkdirTemp("", "consul-init-demo"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(d.dir)
+	if d.tools, err = rig.FindTools(d.dir); err != nil {
+		return err
+	}
+	if d.dns, err = rig.ListenDNS("127.0.0.1:0"); err != nil {
+		return err
+	}
+	defer d.dns.Close()
+	defer func() {
+		for _, server := range d.servers {
+			server.Kill()
+		}
+	}()
+
+	fmt.Printf("Three Consul %s servers with an encrypted gossip pool. They share this host's boot_id,\n", d.tools.ConsulVersion())
+	fmt.Println("and -disable-host-node-id=false would give them all one node ID.")
+	if err := d.startServers(); err != nil {
+		return err
+	}
+	if err := d.flap(ctx); err != nil {
+		return err
+	}
+	return d.printCluster()
+}
+
+func (d *demo) startServers() error {
+	keyFile := filepath.Join(d.dir, "gossip.key")
+	if err := os.WriteFile(keyFile, []byte(rig.NewKey(32)), 0o600); err != nil {
+		return err
+	}
+	for i := range 3 {
+		name, addr := fmt.Sprint("server-", i), netip.AddrFrom4([4]byte{127, 0, 0, byte(11 + i)})
+		// The ports are not Consul's usual ones, which an agent on this host may hold.
+		server, err := rig.Start(rig.Command(d.tools.ConsulInit, "run",
+			"--nameserver", d.dns.Addr, "--peer", service+".", "--gossip-key-file", keyFile, "--",
+			d.tools.Consul, "agent", "-server", "-bootstrap-expect=3", "-disable-host-node-id=false", rig.QuietAndQuick,
+			"-node="+name, "-data-dir="+filepath.Join(d.dir, name), "-bind="+addr.String(), "-client="+addr.String(),
+			"-server-port=18300", "-serf-lan-port=18301", "-serf-wan-port=18302", "-http-port=18500", "-dns-port=18600"))
+		if err != nil {
+			return err
+		}
+		d.addrs, d.servers = append(d.addrs, addr), append(d.servers, server)
+		d.agents = append(d.agents, rig.NewAgent(addr.String()+":18500", &http.Transport{}))
+	}
+	return nil
+}
+
+func (d *demo) flap(ctx context.Context) error {
+	healthy := rig.Records(service, d.addrs...)
+	failing := func(rig.Query) rig.Reply { return rig.Reply{Rcode: dns.RcodeServerFailure} }
+	for _, phase := range []struct {
+		what   string
+		zone   rig.Zone
+		length time.Duration
+	}{
+		{"does not exist yet", rig.Records(service), time.Second},
+		{"lists all three, for a moment", healthy, 700 * time.Millisecond},
+		{"fails with SERVFAIL", failing, 1500 * time.Millisecond},
+		{"lists all three, for a moment", healthy, 700 * time.Millisecond},
+		{"lists only server-0", rig.Records(service, d.addrs[0]), 1500 * time.Millisecond},
+		{"lists all three, and stays up", healthy, 0},
+	} {
+		fmt.Printf("\nDNS: %s %s\n", service, phase.what)
+		d.dns.Serve(phase.zone)
+		end := time.Now().Add(phase.length)
+		if err := d.follow(ctx, func() bool { return time.Now().After(end) }); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no cluster formed within a minute"))
+	defer cancel()
+	return d.follow(ctx, func() bool { return rig.Healthy(d.agents...) == nil })
+}
+
+// follow prints consul-init's log lines until done.
+func (d *demo) follow(ctx context.Context, done func() bool) error {
+	for finished := false; !finished; time.Sleep(20 * time.Millisecond) {
+		finished = done()
+		for i, server := range d.servers {
+			running, output := server.Running(), server.Output()
+			whole := strings.LastIndex(output, "\n") + 1
+			for line := range strings.Lines(output[d.shown[i]:whole]) {
+				if _, message, ours := strings.Cut(line, " consul-init: "); ours {
+					fmt.Printf("  server-%d  %s", i, strings.ReplaceAll(message, d.dir, "…"))
+				}
+			}
+			d.shown[i] = whole
+			if !running {
+				return fmt.Errorf("server-%d stopped:\n%s", i, output)
+			}
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+func (d *demo) printCluster() error {
+	leader, err := d.agents[0].Status().Leader()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\nOne cluster. Leader: %s\n", leader)
+	for i, agent := range d.agents {
+		id, err := agent.NodeID()
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  server-%d  %v  node ID %s\n", i, d.addrs[i], id)
+	}
+	return nil
+}

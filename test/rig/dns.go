@@ -1,0 +1,115 @@
+package rig
+
+import (
+	"net"
+	"net/netip"
+	"strings"
+	"sync/atomic"
+
+	"github.com/miekg/dns"
+)
+
+// Query is a question to the nameserver. Name has no final dot.
+type Query struct {
+	Name string
+	From netip.Addr
+}
+
+// Reply is what the nameserver does. With no Addrs and no Rcode it says NXDOMAIN.
+type Reply struct {
+	Addrs []netip.Addr
+	Rcode int
+	Drop  bool
+}
+
+// Zone answers queries, with whatever faults it likes.
+type Zone func(Query) Reply
+
+// Records is a Zone with one name.
+func Records(name string, addrs ...netip.Addr) Zone {
+	return func(q Query) Reply {
+		if q.Name != name {
+			return Reply{}
+		}
+		return Reply{Addrs: addrs}
+	}
+}
+
+// DNS is a nameserver on UDP and TCP. It knows no name until Serve.
+type DNS struct {
+	// Addr is its host and port.
+	Addr string
+
+	zone    atomic.Pointer[Zone]
+	queries atomic.Int64
+	stop    func()
+}
+
+// ListenDNS starts a nameserver. The port may be 0.
+func ListenDNS(addr string) (*DNS, error) {
+	d := &DNS{}
+	d.Serve(func(Query) Reply { return Reply{} })
+	var err error
+	d.Addr, d.stop, err = ServeDNS(addr, dns.HandlerFunc(d.answer))
+	return d, err
+}
+
+// ServeDNS runs handler on UDP and TCP, for replies that no Zone can give.
+func ServeDNS(addr string, handler dns.Handler) (bound string, stop func(), err error) {
+	// A free TCP port may be taken on UDP.
+	for range 10 {
+		var stream net.Listener
+		var packets net.PacketConn
+		if stream, err = net.Listen("tcp", addr); err != nil {
+			break
+		}
+		if packets, err = net.ListenPacket("udp", stream.Addr().String()); err != nil {
+			stream.Close()
+			continue
+		}
+		// Each server returns once its socket is closed.
+		go func() { _ = dns.ActivateAndServe(stream, nil, handler) }()
+		go func() { _ = dns.ActivateAndServe(nil, packets, handler) }()
+		return stream.Addr().String(), func() { stream.Close(); packets.Close() }, nil
+	}
+	return "", nil, err
+}
+
+// Serve replaces the zone.
+func (d *DNS) Serve(zone Zone) { d.zone.Store(&zone) }
+
+// Queries counts the queries so far.
+func (d *DNS) Queries() int { return int(d.queries.Load()) }
+
+// Close stops the nameserver.
+func (d *DNS) Close() { d.stop() }
+
+func (d *DNS) answer(w dns.ResponseWriter, query *dns.Msg) {
+	d.queries.Add(1)
+	question := query.Question[0]
+	from, _ := netip.ParseAddrPort(w.RemoteAddr().String())
+	reply := (*d.zone.Load())(Query{Name: strings.ToLower(strings.TrimSuffix(question.Name, ".")), From: from.Addr()})
+	if reply.Drop {
+		return
+	}
+	if reply.Rcode == 0 && len(reply.Addrs) == 0 {
+		reply.Rcode = dns.RcodeNameError
+	}
+	response := new(dns.Msg).SetRcode(query, reply.Rcode)
+	response.Authoritative, response.RecursionAvailable, response.Compress = true, true, true
+	for _, addr := range reply.Addrs {
+		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
+		var record dns.RR = &dns.A{Hdr: header, A: addr.AsSlice()}
+		if addr.Is6() {
+			header.Rrtype = dns.TypeAAAA
+			record = &dns.AAAA{Hdr: header, AAAA: addr.AsSlice()}
+		}
+		if question.Qtype == header.Rrtype || question.Qtype == dns.TypeANY {
+			response.Answer = append(response.Answer, record)
+		}
+	}
+	if w.RemoteAddr().Network() == "udp" {
+		response.Truncate(dns.MinMsgSize)
+	}
+	_ = w.WriteMsg(response) // the client may have gone
+}
