@@ -1,0 +1,114 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: consul-server
+spec:
+  clusterIP: None
+  # No server is ready before there is a leader, and there is no leader before they find each other.
+  publishNotReadyAddresses: true
+  selector: {app.kubernetes.io/name: consul-server}
+  ports:
+    - {name: http, port: 8500}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: consul-server
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: consul-server}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: consul-server
+spec:
+  serviceName: consul-server
+  replicas: 3
+  # One at a time, the first server would wait for peers that are never created.
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels: {app.kubernetes.io/name: consul-server}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: consul-server}
+    spec:
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 100
+        runAsGroup: 1000
+        fsGroup: 1000
+        # Otherwise each mount makes the files with mode 0600 readable by the group.
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {app.kubernetes.io/name: consul-server}
+      initContainers:
+        - name: install
+          image: consul-init
+          imagePullPolicy: IfNotPresent
+          args: [install, /opt/consul-init]
+          volumeMounts:
+            - {name: consul-init, mountPath: /opt/consul-init}
+          securityContext: &restricted
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      containers:
+        - name: consul
+          image: hashicorp/consul:1.14.11
+          command:
+            - /opt/consul-init/consul-init
+            - run
+            - --gossip-key-file=/consul/gossip/key
+            - --require-encryption
+            - --
+          args:
+            - consul
+            - agent
+            - -server
+            - -bootstrap-expect=3
+            - -retry-join=consul-server
+            - -advertise=$(POD_IP)
+            - -client=0.0.0.0
+            - -data-dir=/consul/data
+            - -hcl=disable_update_check=true
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+          ports:
+            - {name: http, containerPort: 8500}
+          # There is no preStop hook: a server that leaves gives up its vote.
+          readinessProbe:
+            exec:
+              command: [/opt/consul-init/consul-init, probe, --timeout=2s, --grace=15s]
+            periodSeconds: 3
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+          volumeMounts:
+            - {name: consul-init, mountPath: /opt/consul-init, readOnly: true}
+            - {name: gossip, mountPath: /consul/gossip, readOnly: true}
+            - {name: data, mountPath: /consul/data}
+            - {name: tmp, mountPath: /tmp} # for the state of probe --grace
+          securityContext: *restricted
+      volumes:
+        - {name: consul-init, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        - name: gossip
+          secret: {secretName: consul-gossip, defaultMode: 0440}
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 1Gi}
