@@ -1,0 +1,24 @@
+//go:build containers
+
+package image_test
+
+import (
+	"testing"
+
+	"github.com/consul-init/consul-init/test/containers/manual"
+	"github.com/consul-init/consul-init/test/containers/sandbox"
+)
+
+func startsAsTheChartDoes(t *testing.T, podman sandbox.Shell) {
+	image := podman.With("HELM="+sandbox.Program(t, "helm")).Run(t,
+		`"$HELM" template --values deploy/helm/values.yaml test/containers/image/testdata/values-reader | sed -n 's/^image: //p'`)
+	podman.In(manual.Repository(t)+"/test/containers/image/testdata/chart-pods").With("IMAGE="+image).Run(t, ". ./start.sh")
+
+	server, client := inside(podman, "shop-consul-server-0"), inside(podman, "shop-consul-client")
+	for _, agent := range []container{server, client} {
+		agent.awaitLeader(t)
+		agent.expectAgentUnderDumbInit(t)
+		agent.expectPrepared(t)
+	}
+	expect(t, "the client's derived node ID", client.run(t, "cat /consul/data/node-id"), "55c9f142-274f-51a2-9aa3-52b87cae2e2a")
+}

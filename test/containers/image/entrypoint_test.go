@@ -1,0 +1,89 @@
+//go:build containers
+
+package image_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/consul-init/consul-init/test/containers/sandbox"
+)
+
+const noUpdateCheck = `--env CONSUL_LOCAL_CONFIG='{"disable_update_check": true}' `
+
+func dropsRoot(t *testing.T, podman sandbox.Shell) {
+	agent := inside(podman, "consul")
+	agent.expectAgentUnderDumbInit(t)
+	agent.expectConsulUser(t)
+	agent.expectPrepared(t)
+	expect(t, "the agent's capabilities", agent.agentStatus(t, "CapEff"), "0000000000000000")
+	expect(t, "files that are not the agent's", agent.run(t, "find /consul/data /consul/config ! -user consul"), "")
+
+	log := podman.Run(t, "podman stop consul; podman logs consul 2>&1")
+	if !strings.Contains(log, "signal=terminated") {
+		t.Error("SIGTERM did not reach the agent")
+	}
+}
+
+func startsWithoutRoot(t *testing.T, podman sandbox.Shell) {
+	agent := inside(podman, "consul-locked")
+	agent.expectAgentUnderDumbInit(t)
+	agent.expectConsulUser(t)
+	agent.expectPrepared(t)
+	expect(t, "the config directory", agent.run(t, "touch /consul/config/x 2>&1 || true"), "touch: /consul/config/x: Read-only file system")
+}
+
+func defaultsToDevAgent(t *testing.T, podman sandbox.Shell) {
+	podman.Run(t, "podman run --detach --name dev "+noUpdateCheck+dropInImage)
+	agent := inside(podman, "dev")
+	agent.awaitLeader(t)
+	agent.expectAgentUnderDumbInit(t)
+	expect(t, "dev mode", agent.run(t, `wget -qO- "http://$(hostname -i):8500/v1/agent/self" | grep -o '"DevMode": *[a-z]*' | tr -d ' '`), `"DevMode":true`)
+}
+
+func keepsGroupsAndBindsLowPorts(t *testing.T, podman sandbox.Shell) {
+	podman.Run(t, `podman run --detach --name grouped --group-add 4242 --env CONSUL_ALLOW_PRIVILEGED_PORTS=yes `+
+		`--sysctl net.ipv4.ip_unprivileged_port_start=1024 `+noUpdateCheck+dropInImage+` agent -server -bootstrap-expect=1 -dns-port=53`)
+	agent := inside(podman, "grouped")
+	agent.awaitLeader(t)
+	agent.expectConsulUser(t)
+	if groups := strings.Fields(agent.agentStatus(t, "Groups")); !slices.Contains(groups, "4242") || slices.Contains(groups, "0") {
+		t.Errorf("the agent's groups are %v, want 4242 and not 0", groups)
+	}
+	expect(t, "the owner of port 53", agent.run(t, `awk '$2 == "0100007F:0035" {print $8}' /proc/net/udp`), "100")
+}
+
+func passesOtherCommandsOn(t *testing.T, podman sandbox.Shell) {
+	run := "podman run --rm " + dropInImage
+	for _, arguments := range []string{"version", "--version", "consul version"} {
+		if out := podman.Run(t, run+" "+arguments); !strings.HasPrefix(out, "Consul v") {
+			t.Errorf("%s printed %q, want Consul's version", arguments, out)
+		}
+	}
+	expect(t, "a shell's user and exit code", podman.Run(t, run+" sh -c 'id -u; exit 7' || echo $?"), "0\n7")
+}
+
+func reportsBadInput(t *testing.T, podman sandbox.Shell) {
+	for _, test := range []struct{ options, exitCode, cause string }{
+		{"--network none --env CONSUL_BIND_INTERFACE=eth0", "78", "eth0"},
+		{"--env CONSUL_LOCAL_CONFIG={", "78", "CONSUL_LOCAL_CONFIG"},
+		{"--user 100:1000 --read-only --env CONSUL_LOCAL_CONFIG={}", "73", "/consul/config"},
+	} {
+		terminationLog := filepath.Join(t.TempDir(), "termination-log")
+		exitCode := podman.With("LOG="+terminationLog).Run(t, `
+			install --mode 666 /dev/null "$LOG"
+			podman run --rm --timeout 20 --volume "$LOG:/dev/termination-log" `+test.options+" "+dropInImage+
+			` agent -hcl 'disable_update_check = true' || echo $?`)
+		expect(t, "the exit code with "+test.options, exitCode, test.exitCode)
+		message, err := os.ReadFile(terminationLog)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(string(message), test.cause) {
+			t.Errorf("with %s the termination message is %q, which lacks %q", test.options, message, test.cause)
+		}
+	}
+}

@@ -1,0 +1,1 @@
+image: {{ required "global.image is not set" .Values.global.image }}
