@@ -61,9 +61,9 @@ func diagnoseText(text string) *Problem {
 		return &Problem{Cause: "the key has literal quotes in it", Fix: "Remove the quotes: no shell took them off."}
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) && r != '\r' && r != '\n' }):
 		return &Problem{Cause: "the key has a space or other white space in it", Fix: "Remove it: Consul forgives only line ends."}
-	case strings.ContainsAny(text, "-_") && decodesUnpadded(base64.RawURLEncoding, trimmed):
+	case strings.ContainsAny(text, "-_") && decodesUnpadded(strings.NewReplacer("-", "+", "_", "/").Replace(trimmed)):
 		return &Problem{Cause: "the key is in the URL-safe base64 alphabet", Fix: "Replace - with + and _ with /, and keep the = padding."}
-	case decodesUnpadded(base64.RawStdEncoding, trimmed):
+	case decodesUnpadded(trimmed):
 		return &Problem{Cause: "the key's = padding is missing or wrong", Fix: "Restore it: a 32-byte key ends in one =, a 16-byte key in two."}
 	case len(strings.Fields(text)) > 1:
 		return &Problem{Cause: "the key has several lines", Fix: "Give one key and nothing else."}
@@ -83,7 +83,7 @@ func isRaw(text string) bool {
 	return binary && (legalSize(len(text)) || legalSize(len(strings.TrimRight(text, "\r\n"))))
 }
 
-func decodesUnpadded(alphabet *base64.Encoding, text string) bool {
-	raw, err := alphabet.DecodeString(strings.TrimRight(text, "="))
+func decodesUnpadded(text string) bool {
+	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
 	return err == nil && legalSize(len(raw))
 }

@@ -16,13 +16,13 @@ func RedactArgs(args []string) []string {
 	shown := make([]string, len(args))
 	for i, arg := range args {
 		shown[i] = Redacted
-		if name, _, inline := splitFlag(arg); name != "" && !inline || arg == "--" {
+		if name, _, inline := splitFlag(arg); isFlagName(name) && !inline || arg == "--" {
 			shown[i] = arg
 		}
 	}
 	flags, _ := ParseFlags(args)
 	for _, flag := range flags {
-		if flag.at < 0 {
+		if flag.at < 0 || !isFlagName(flag.Name) {
 			continue
 		}
 		shown[flag.at] = args[flag.at]
@@ -31,6 +31,11 @@ func RedactArgs(args []string) []string {
 		}
 	}
 	return shown
+}
+
+// isFlagName is false for a key that has run into the flag before it.
+func isFlagName(name string) bool {
+	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 }
 
 func mayBeSecret(flag Flag) bool {

@@ -25,7 +25,12 @@ func Isolated(body func(Tools) int) int {
 			if err := enterSandbox(); err != nil {
 				return 0, err
 			}
-			return body(Tools{Consul: os.Getenv("CONSUL"), ConsulInit: os.Getenv("CONSUL_INIT")}), nil
+			// Other users may not be able to reach the checkout, where Consul may lie.
+			tools := Tools{Consul: filepath.Join(os.TempDir(), "consul"), ConsulInit: os.Getenv("CONSUL_INIT")}
+			if err := errors.Join(os.WriteFile(tools.Consul, nil, 0o755), syscall.Mount(os.Getenv("CONSUL"), tools.Consul, "", syscall.MS_BIND, "")); err != nil {
+				return 0, err
+			}
+			return body(tools), nil
 		}
 	}
 	code, err := run()

@@ -1,0 +1,222 @@
+package dnswait_test
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+func nameserver(t *testing.T, zone rig.Zone) *rig.DNS {
+	t.Helper()
+	server, err := rig.ListenDNS("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	server.Serve(zone)
+	return server
+}
+
+func resolver(nameservers ...string) *dnswait.Resolver {
+	return dnswait.NewResolver(dnswait.Config{
+		Nameservers: nameservers, Ndots: 5, Timeout: 5 * time.Second,
+		Search: []string{"infra.svc.cluster.local", "svc.cluster.local", "cluster.local", "corp.example", "example"},
+	})
+}
+
+func zoneOf(records map[string][]netip.Addr) rig.Zone {
+	return func(q rig.Query) rig.Reply { return rig.Reply{Addrs: records[q.Name]} }
+}
+
+func TestSearchOrder(t *testing.T) {
+	server := nameserver(t, zoneOf(map[string][]netip.Addr{
+		"a.svc.cluster.local": addrs("10.0.0.1"), "a.example": addrs("10.0.0.2"), "a": addrs("10.0.0.3"),
+		"b.infra.svc.cluster.local": addrs("10.0.0.4", "fd00::4"), "a.example.cluster.local": addrs("10.0.0.5"), "c": addrs("fd00::6"),
+	}))
+	r := resolver(server.Addr)
+	for name, want := range map[string][]netip.Addr{
+		"a": addrs("10.0.0.1"), "a.": addrs("10.0.0.3"), "A.Example": addrs("10.0.0.2"), "b.infra.svc": addrs("10.0.0.4", "fd00::4"), "c": addrs("fd00::6"), "b.": nil,
+	} {
+		for range 2 {
+			if got := r.Lookup(t.Context(), name); !slices.Equal(got.Addrs, want) || (got.Err == nil) != (want != nil) || got.Wildcard != "" {
+				t.Errorf("%s gives %+v, want %v", name, got, want)
+			}
+		}
+	}
+}
+
+func TestHostsFileComesFirst(t *testing.T) {
+	hosts := filepath.Join(t.TempDir(), "hosts")
+	if err := os.WriteFile(hosts, []byte("# 10.9.9.9 pod\r\n10.0.0.7\tpod.long POD # me\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	server := nameserver(t, rig.Records("pod", one.Addrs...))
+	got := dnswait.NewResolver(dnswait.Config{Nameservers: []string{server.Addr}, HostsFile: hosts}).Lookup(t.Context(), "pod")
+	if !slices.Equal(got.Addrs, addrs("10.0.0.7")) || server.Queries() > 0 {
+		t.Errorf("got %+v after %d queries", got, server.Queries())
+	}
+}
+
+func TestRepeatedLookupsCostTwoQueries(t *testing.T) {
+	thousand := make([]netip.Addr, 1000)
+	for i := range thousand {
+		thousand[i] = netip.AddrFrom4([4]byte{10, 1, byte(i >> 8), byte(i)})
+	}
+	for name, c := range map[string]struct {
+		zone  rig.Zone
+		addrs int
+	}{
+		"last on the search list": {rig.Records("consul.example", all.Addrs...), 3},
+		"a thousand records":      {rig.Records("consul.cluster.local", thousand...), 1000},
+		"missing":                 {rig.Records("other"), 0},
+		"failing":                 {func(rig.Query) rig.Reply { return rig.Reply{Rcode: dns.RcodeServerFailure} }, 0},
+		"wildcard":                {func(rig.Query) rig.Reply { return rig.Reply{Addrs: one.Addrs} }, 1},
+	} {
+		first, second := nameserver(t, c.zone), nameserver(t, c.zone)
+		r := resolver(first.Addr, second.Addr)
+		for round := range 12 {
+			before := first.Queries() + second.Queries()
+			got := r.Lookup(t.Context(), "consul")
+			if cost := first.Queries() + second.Queries() - before; len(got.Addrs) != c.addrs || round > 0 && cost > 2 {
+				t.Errorf("%s, round %d: %d addresses for %d queries (%v)", name, round, len(got.Addrs), cost, got.Err)
+			}
+		}
+	}
+}
+
+func TestNameThatAppearsLater(t *testing.T) {
+	for _, c := range []struct {
+		name, record, addr string
+		within             int
+	}{
+		{"consul", "consul.infra.svc.cluster.local", "10.0.0.1", 1},
+		{"consul.infra.svc", "consul.infra.svc.cluster.local", "10.0.0.1", 1},
+		{"consul.example", "consul.example", "10.0.0.1", 1},
+		{"consul", "consul.example", "10.0.0.1", 5},
+		{"consul", "consul.corp.example", "fd00::1", 6},
+	} {
+		server := nameserver(t, rig.Records("other"))
+		r := resolver(server.Addr)
+		r.Lookup(t.Context(), c.name)
+		server.Serve(rig.Records(c.record, addrs(c.addr)...))
+		rounds := 1
+		for r.Lookup(t.Context(), c.name).Err != nil && rounds < 20 {
+			rounds++
+		}
+		if rounds > c.within {
+			t.Errorf("%s was found as %s after %d rounds", c.name, c.record, rounds)
+		}
+	}
+}
+
+// A later candidate may be another cluster, whichever is asked first after an outage.
+func TestSearchOrderSurvivesAnOutage(t *testing.T) {
+	healthy := zoneOf(map[string][]netip.Addr{"consul.cluster.local": one.Addrs, "consul.corp.example": addrs("10.9.9.9")})
+	for failures := range 30 {
+		server := nameserver(t, nil)
+		server.Serve(func(q rig.Query) rig.Reply {
+			if server.Queries() <= failures {
+				return rig.Reply{Rcode: dns.RcodeServerFailure}
+			}
+			return healthy(q)
+		})
+		r, got := resolver(server.Addr), missing
+		for round := 0; got.Err != nil && round < 40; round++ {
+			got = r.Lookup(t.Context(), "consul")
+		}
+		if !slices.Equal(got.Addrs, one.Addrs) {
+			t.Errorf("after %d failures: %+v", failures, got)
+		}
+	}
+}
+
+func TestDeadNameserverIsPassedOver(t *testing.T) {
+	dead, live := nameserver(t, func(rig.Query) rig.Reply { return rig.Reply{Drop: true} }), nameserver(t, rig.Records("consul.example", one.Addrs...))
+	r := resolver(dead.Addr, live.Addr)
+	for range 5 {
+		if got := r.Lookup(t.Context(), "consul"); got.Err != nil {
+			t.Fatal(got.Err)
+		}
+	}
+	if dead.Queries() != 2 {
+		t.Errorf("the dead one got %d queries", dead.Queries())
+	}
+}
+
+func TestSlowNameserverIsStillHeard(t *testing.T) {
+	t.Parallel()
+	slow := nameserver(t, func(rig.Query) rig.Reply {
+		time.Sleep(1200 * time.Millisecond)
+		return rig.Reply{Addrs: one.Addrs}
+	})
+	r, got := resolver(slow.Addr, nameserver(t, rig.Records("other")).Addr), missing
+	for round := 0; round < 8 && got.Err != nil; round++ {
+		got = r.Lookup(t.Context(), "consul.")
+	}
+	if again := r.Lookup(t.Context(), "consul."); got.Err != nil || again.Err != nil {
+		t.Errorf("got %v, and then %v", got.Err, again.Err)
+	}
+}
+
+func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
+	t.Parallel()
+	a := func(owner string) dns.RR {
+		return &dns.A{Hdr: dns.RR_Header{Name: owner, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(10, 0, 0, 2)}
+	}
+	alias := func(owner, target string) dns.RR {
+		return &dns.CNAME{Hdr: dns.RR_Header{Name: owner, Rrtype: dns.TypeCNAME, Class: dns.ClassINET}, Target: target}
+	}
+	for name, tamper := range map[string]func(*dns.Msg) []byte{
+		"genuine": func(*dns.Msg) []byte { return nil },
+		"genuine CNAMEs": func(m *dns.Msg) []byte {
+			m.Answer = []dns.RR{a("c."), alias("B.", "c."), alias("Consul.", "b.")}
+			return nil
+		},
+		"wrong ID":         func(m *dns.Msg) []byte { m.Id++; return nil },
+		"wrong name":       func(m *dns.Msg) []byte { m.Question[0].Name = "other."; return nil },
+		"wrong type":       func(m *dns.Msg) []byte { m.Question[0].Qtype = dns.TypeMX; return nil },
+		"no question":      func(m *dns.Msg) []byte { m.Question = nil; return nil },
+		"not a response":   func(m *dns.Msg) []byte { m.Response = false; return nil },
+		"another's record": func(m *dns.Msg) []byte { m.Answer = []dns.RR{a("other.")}; return nil },
+		"CNAME loop": func(m *dns.Msg) []byte {
+			m.Answer = append(m.Answer, alias("consul.", "b."), alias("b.", "consul."))
+			return nil
+		},
+		"always truncated":  func(m *dns.Msg) []byte { m.Truncated = true; return nil },
+		"error with answer": func(m *dns.Msg) []byte { m.Rcode = dns.RcodeRefused; return nil },
+		"blocked as zeros":  func(m *dns.Msg) []byte { m.Answer[0].(*dns.A).A = net.IPv4zero; return nil },
+		"cut short":         func(m *dns.Msg) []byte { data, _ := m.Pack(); return data[:len(data)-2] },
+		"garbage":           func(*dns.Msg) []byte { return []byte(strings.Repeat("\xc0\x0c", 40)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			addr, stop, err := rig.ServeDNS("127.0.0.1:0", dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+				reply := new(dns.Msg).SetReply(query)
+				reply.Answer = []dns.RR{a("consul.")}
+				if raw := tamper(reply); raw != nil {
+					_, _ = w.Write(raw)
+				} else {
+					_ = w.WriteMsg(reply)
+				}
+			}))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer stop()
+			got, genuine := resolver(addr).Lookup(t.Context(), "consul."), strings.HasPrefix(name, "genuine")
+			if slices.Equal(got.Addrs, one.Addrs) != genuine || (got.Err == nil) != genuine {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}

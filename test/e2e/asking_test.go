@@ -1,0 +1,144 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+func (n *node) listen(port int) net.Listener {
+	n.w.t.Helper()
+	var listener net.Listener
+	must(n.w.t, n.Do(func() (err error) {
+		listener, err = net.Listen("tcp", fmt.Sprint(":", port))
+		return err
+	}))
+	n.w.t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+// swallow accepts connections on port, answers none, and counts them.
+func (n *node) swallow(port int) *atomic.Int64 {
+	listener, count := n.listen(port), new(atomic.Int64)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			count.Add(1)
+			go func() {
+				_, _ = io.Copy(io.Discard, conn)
+				conn.Close()
+			}()
+		}
+	}()
+	return count
+}
+
+func (n *node) serveHTTP(port int, handler http.HandlerFunc) {
+	listener := n.listen(port)
+	go func() { _ = http.Serve(listener, handler) }()
+}
+
+func TestSilentPeersAreCouldNotCheck(t *testing.T) {
+	w := newWorld(t)
+	var peers []*node
+	var serf, web []*atomic.Int64
+	for i := range 5 {
+		peer := w.bare(fmt.Sprint("peer-", i))
+		peers, serf, web = append(peers, peer), append(serf, peer.swallow(8301)), append(web, peer.swallow(8500))
+	}
+	w.publish(peers...)
+	report := w.client("worker-1", "-encrypt="+rig.NewKey(32)).drawsNoWarning()
+	if !has(report, "gossip-key", "skip", "could not check") || !has(report, "node-id", "skip", "could not check") {
+		t.Errorf("want could not check twice: %v", report.Findings)
+	}
+	for _, counts := range [][]*atomic.Int64{serf, web} {
+		var asked int64
+		for _, count := range counts {
+			asked += count.Load()
+		}
+		if asked < 1 || asked > 2 {
+			t.Errorf("%d peers were asked one question", asked)
+		}
+	}
+}
+
+func TestManyClientsEachAskOnePeer(t *testing.T) {
+	w := newWorld(t)
+	var peers []*node
+	var asked [3]atomic.Int64
+	for i := range asked {
+		peer := w.bare(fmt.Sprint("peer-", i))
+		peer.serveHTTP(8500, func(out http.ResponseWriter, _ *http.Request) {
+			asked[i].Add(1)
+			fmt.Fprint(out, `[{"Name": "server-0", "Addr": "10.77.0.10", "Port": 8301, "Status": 1, "Tags": {"role": "consul"}}]`)
+		})
+		peers = append(peers, peer)
+	}
+	w.publish(peers...)
+	const clients = 250
+	host := w.client("worker")
+	for i := range clients {
+		host.args = append(host.args[:4:4], fmt.Sprint("-node=worker-", i))
+		host.drawsNoWarning()
+	}
+	total := asked[0].Load() + asked[1].Load() + asked[2].Load()
+	// On a busy machine a few first questions time out, and a second peer is asked.
+	if total < clients || total > clients*11/10 || min(asked[0].Load(), asked[1].Load(), asked[2].Load()) < clients/10 {
+		t.Errorf("%d clients asked %d, %d and %d times", clients, asked[0].Load(), asked[1].Load(), asked[2].Load())
+	}
+}
+
+func TestTokenGoesOnlyWhereItShould(t *testing.T) {
+	w := newWorld(t)
+	peer, stranger := w.bare("peer"), w.bare("stranger")
+	w.publish(peer)
+	var mu sync.Mutex
+	var tokens []string
+	peer.serveHTTP(8500, func(out http.ResponseWriter, request *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		tokens = append(tokens, request.Header.Get("X-Consul-Token")+request.Header.Get("Authorization")+request.URL.RawQuery)
+		http.Redirect(out, request, "http://"+stranger.Addr.String()+":8500/", http.StatusTemporaryRedirect)
+	})
+	reached := stranger.swallow(8500)
+	n := w.client("worker-1", `-hcl=acl { tokens { agent = "agent-secret" } }`)
+	n.env = []string{"CONSUL_HTTP_TOKEN=operator-secret", "HTTP_PROXY=http://" + stranger.Addr.String() + ":8500"}
+	_, printed := n.check()
+	n.args = append(n.args, "-hcl=verify_outgoing = true")
+	n.check()
+
+	mu.Lock()
+	defer mu.Unlock()
+	if len(tokens) != 2 || tokens[0] != "agent-secret" || tokens[1] != "" || reached.Load() > 0 || holdsAll(printed, "-secret") {
+		t.Errorf("the peer saw %q, the stranger %d connections, and the report is:\n%s", tokens, reached.Load(), printed)
+	}
+}
+
+func TestAskingASecuredCluster(t *testing.T) {
+	w := newWorld(t)
+	s := w.secured()
+	server := s.server()
+	withToken := func(token string) *node {
+		n := w.client("clone", s.args(token)...)
+		n.write("data/node-id", server.read("data/node-id"))
+		return n
+	}
+	withToken(managementToken).finds("node-id", "warn", "the live member server-0")
+	withToken("").finds("node-id", "skip", "could not check", "ACLs")
+	withToken(someID).finds("node-id", "skip", "could not check", "403")
+	// This agent has no TLS, and the peer has only HTTPS.
+	w.client("plain-http").finds("node-id", "skip", "could not check")
+	// A peer that another CA signed never sees the token.
+	w.client("foreign", w.secured().args(managementToken)...).finds("node-id", "skip", "could not check", "certificate")
+}

@@ -1,0 +1,89 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/consul-init/consul-init/bootstrap"
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// gossip is one agent's encryption.
+type gossip struct {
+	key               string
+	ring              []string
+	plainIn, plainOut bool
+}
+
+func (g gossip) apply(n *node) *node {
+	if g.key != "" {
+		n.args = append(n.args, "-encrypt="+g.key)
+	}
+	if g.ring != nil {
+		ring, err := json.Marshal(g.ring)
+		must(n.w.t, err)
+		n.write("data/serf/local.keyring", string(ring))
+	}
+	n.args = append(n.args, fmt.Sprintf("-hcl=encrypt_verify_incoming = %t, encrypt_verify_outgoing = %t", !g.plainIn, !g.plainOut))
+	return n
+}
+
+// Each verdict is paired with what the real agent then does: it joins, or it does not.
+func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
+	t.Parallel()
+	a, b := rig.NewKey(32), rig.NewKey(16)
+	for _, c := range []struct {
+		name         string
+		theirs, ours gossip
+		status       bootstrap.Status
+		says         string
+		joins        bool
+	}{
+		{"same key", gossip{key: a}, gossip{key: a}, "ok", "accepts the key", true},
+		{"no keys", gossip{}, gossip{}, "ok", "accepts plain text", true},
+		{"another key", gossip{key: a}, gossip{key: b}, "fail", "rejects the key", false},
+		{"another key in our keyring", gossip{key: a}, gossip{ring: []string{b}}, "warn", "rejects the key", false},
+		{"they have none", gossip{}, gossip{key: a}, "fail", "has none", false},
+		{"we have none", gossip{key: a}, gossip{}, "fail", "has no key", false},
+		{"rotation, we have both", gossip{ring: []string{b, a}}, gossip{ring: []string{a, b}}, "ok", "accepts the key", true},
+		{"rotation, new key not yet primary", gossip{ring: []string{a, b}}, gossip{key: a}, "ok", "accepts the key", true},
+		{"rotation, we lack their primary", gossip{ring: []string{b, a}}, gossip{key: a}, "fail", "rotation is under way", false},
+		{"rotation, they dropped our primary", gossip{key: b}, gossip{ring: []string{a, b}}, "warn", "missed a key rotation", false},
+		{"first step of a migration", gossip{}, gossip{key: a, plainIn: true, plainOut: true}, "ok", "no key yet", true},
+		{"they took the first step", gossip{key: a, plainIn: true, plainOut: true}, gossip{}, "ok", "accepts plain text", true},
+		{"second step of a migration", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: a, plainIn: true}, "ok", "accepts the key", true},
+		{"last step of a migration", gossip{key: a, plainIn: true}, gossip{key: a}, "ok", "accepts the key", true},
+		{"a step was left out", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: a}, "warn", "plain text", false},
+		{"another key, their error in plain text", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: b}, "fail", "rejects the key", false},
+		{"another key, nobody insists", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: b, plainIn: true, plainOut: true}, "warn", "rejects the key", true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			peer := c.theirs.apply(w.node("peer")).plain().up()
+			w.publish(peer)
+			n := c.ours.apply(w.client("worker-1"))
+			n.finds("gossip-key", c.status, c.says, peer.Addr.String())
+			if members, err := peer.api().Agent().Members(false); err != nil || len(members) != 1 {
+				t.Fatalf("the proof joined something: %d members (%v)", len(members), err)
+			}
+			if c.status == "fail" {
+				n.run("--streak=1").exits(78, c.says)
+			}
+			n.plain().logs(map[bool]string{true: "Synced with", false: "Join cluster failed"}[c.joins])
+		})
+	}
+}
+
+func TestOnePeerWithTheWrongKeyStopsNobody(t *testing.T) {
+	w := newWorld(t)
+	key := rig.NewKey(32)
+	right, wrong := w.node("right", "-encrypt="+key).plain(), w.node("wrong", "-encrypt="+rig.NewKey(32)).plain()
+	w.publish(right.up(), wrong.up(), w.bare("down"))
+	n := w.client("worker-1", "-encrypt="+key)
+	for range 10 {
+		n.finds("gossip-key", "ok", "peer "+right.Addr.String())
+	}
+}

@@ -1,0 +1,160 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/consul-init/consul-init/internal/agentconfig"
+)
+
+type debugConfig struct {
+	NodeName, Datacenter, RetryJoinIntervalLAN, AdvertiseAddrLAN string
+	ServerMode, DisableHostNodeID                                bool
+	SerfPortLAN                                                  int
+	RetryJoinLAN                                                 []string
+	NodeMeta                                                     map[string]string
+}
+
+// debugConfig returns the settings that the running agent ended up with.
+func (n *node) debugConfig() (config debugConfig) {
+	n.w.t.Helper()
+	self, err := n.api().Agent().Self()
+	must(n.w.t, err)
+	data, err := json.Marshal(self["DebugConfig"])
+	must(n.w.t, err)
+	must(n.w.t, json.Unmarshal(data, &config))
+	return config
+}
+
+// scatter sets a few settings many times over, in every place that Consul reads.
+func scatter(n *node, random *rand.Rand) {
+	for i := range 14 {
+		settings := []struct{ flag, key, text, literal string }{
+			{"node", "node_name", fmt.Sprint("n", i), fmt.Sprintf(`"n%d"`, i)},
+			{"datacenter", "datacenter", fmt.Sprint("DC", i), fmt.Sprintf(`"DC%d"`, i)},
+			{"retry-join", "retry_join", fmt.Sprint("peer", i), fmt.Sprintf(`["peer%d"]`, i)},
+			{"serf-lan-port", "ports", fmt.Sprint(9000 + i), fmt.Sprintf(`{"serf_lan"%%s %d}`, 9000+i)},
+			{"server", "server", fmt.Sprint(i%2 == 0), fmt.Sprint(i%2 == 0)},
+		}
+		s := settings[random.IntN(len(settings))]
+		if random.IntN(4) == 0 && s.key != "ports" {
+			s.key = strings.ToUpper(s.key)
+		}
+		asJSON := fmt.Sprintf(`{"%s": %s}`, s.key, strings.ReplaceAll(s.literal, "%s", ":"))
+		asHCL := s.key + " = " + strings.ReplaceAll(s.literal, "%s", " =")
+		// Random names make the order in a directory differ from the order of writing.
+		dir := fmt.Sprint("dir", random.IntN(2))
+		file := fmt.Sprintf("%s/%c%d", dir, "aB_0"[random.IntN(4)], i)
+		var arg string
+		switch random.IntN(8) {
+		case 0, 1:
+			arg = strings.Repeat("-", 1+random.IntN(2)) + s.flag + "=" + s.text
+		case 2:
+			arg = "-hcl=" + asHCL
+		case 3:
+			arg = "-config-file=" + n.write(fmt.Sprint(i, ".hcl"), asJSON)
+		case 4:
+			n.write(file+".hcl", asHCL+"\r\n")
+		case 5:
+			n.write(file+".json", asJSON)
+		case 6:
+			n.write(file+".json.bak", asJSON)
+			n.write(file+"/nested.json", asJSON)
+		case 7:
+			n.write(dir+"/README", "")
+			must(n.w.t, os.Symlink(n.write(fmt.Sprint("elsewhere/", i, ".json"), asJSON), n.path(file+".json")))
+		}
+		if _, err := os.Stat(n.path(dir)); arg == "" && err == nil && !slices.Contains(n.args, "-config-dir="+n.path(dir)) {
+			arg = "-config-dir=" + n.path(dir)
+		}
+		if arg != "" {
+			n.args = append(n.args, arg)
+		}
+	}
+}
+
+func TestPrecedenceMatchesConsul(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(16) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			n := newWorld(t).node("host", "-node=first")
+			scatter(n, rand.New(rand.NewPCG(seed, 0)))
+			ours := agentconfig.Load(n.args, func(string) bool { return false })
+			if report, printed := n.check(); !report.OK {
+				t.Fatalf("it was refused:\n%s", printed)
+			}
+			theirs := n.plain().up().debugConfig()
+			var joins []string
+			for _, entry := range ours.RetryJoin {
+				joins = append(joins, entry.V)
+			}
+			got := fmt.Sprint(ours.NodeName.V, ours.Datacenter.V, ours.Server.V, ours.SerfLANPort.V, joins)
+			want := fmt.Sprint(theirs.NodeName, theirs.Datacenter, theirs.ServerMode, theirs.SerfPortLAN, theirs.RetryJoinLAN)
+			if got != want {
+				t.Errorf("for %q we read %s, and Consul reads %s", n.args, got, want)
+			}
+		})
+	}
+}
+
+// Consul is the judge of each text: we refuse it only if Consul does.
+func TestConfigTextsAreJudgedAsConsulJudgesThem(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ file, text, says string }{
+		{"a.json", "", ""},
+		{"a.json", "null", ""},
+		{"a.json", "{\r\n\t\"NODE_NAME\": \"x\", \"ports\": [{\"serf_lan\": 9301}], \"server\": null\r\n}\r\n", ""},
+		{"a.json", `{"bootstrap_expect": 3.0, "server": true, "retry_join": null, "ports": null}`, ""},
+		{"a.json", "{\"node_meta\": {\"city\": \"M\xfcnchen\"}}", ""},
+		{"a.hcl", `{"ports": {"serf_lan": 9301}, "retry_join": []}`, ""},
+		{"a.hcl", "\"node_name\" = \"x\",\r\nserver = false, # why\r\n/* more */ ports = { http = 8500, }\r\n", ""},
+		{"a.hcl", "node_name = \"x\"\nnode_name = \"y\"\n", ""},
+		{"a.hcl", "node_name = <<END\nx\nEND\n", ""},
+		{"a.hcl", " \n", ""},
+		{"a.JSON", "junk", ""},
+		{"a.json", "\ufeff{}", "line 1: it starts with a byte order mark"},
+		{"a.hcl", "\ufeffserver = true", "line 1: it starts with a byte order mark"},
+		{"a.json", "\xff\xfe{\x00}\x00", "UTF-16"},
+		{"a.hcl", "\xfe\xff\x00a\x00=\x001", "UTF-16"},
+		{"a.json", "{\n  // servers\n  \"server\": true\n}", "line 2: JSON cannot hold a comment"},
+		{"a.json", "{\n\"server\": true,\n}", "line 2: JSON allows no trailing comma"},
+		{"a.json", "{\n\"server\": true", "cut short"},
+		{"a.json", "\n", "only white space"},
+		{"a.json", "server = true", "If it is HCL"},
+		{"a.json", "[]", "not a JSON object"},
+		{"a.json", "{\n“server”: true}", "line 2: it has the character U+201C"},
+		{"a.hcl", "\r\n\r\nserver\u00a0= true", "line 3: it has the character U+00A0"},
+		{"a.hcl", "\n# M\xfcnchen\n", "line 2: it is not UTF-8"},
+		{"a.hcl", "\nencrypt = hunter2", "line 2: a value is missing or has no quotes"},
+		{"a.hcl", "ports { http = 1 }\nports { dns = 2 }", "ports has the wrong type"},
+		{"a.json", "{\n\"retry_join\": \"consul\"}", "line 2: retry_join has the wrong type"},
+		{"a.json", `{"bootstrap_expect": "3", "server": true}`, "without quotes"},
+		{"a.json", `{"server": "true"}`, "true or false"},
+		{"a.json", `{"retry_interval": "5"}`, "not a duration"},
+		{"a.json", `{"datacenter": "eu west"}`, "datacenter"},
+	} {
+		t.Run(fmt.Sprintf("%s %+.30q", c.file, c.text), func(t *testing.T) {
+			n := newWorld(t).node("host", "-config-dir=config")
+			n.write("config/"+c.file, c.text)
+			if c.says == "" {
+				n.drawsNoWarning()
+				n.run().up()
+				return
+			}
+			n.finds("config", "fail", "config/"+c.file, c.says)
+			if n.run().exits(78, c.says).Logged("hunter2") {
+				t.Error("the text is quoted")
+			}
+			if n.w.exitCode(n.plain().Process) == 0 {
+				t.Error("Consul takes it")
+			}
+		})
+	}
+}
