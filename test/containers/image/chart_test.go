@@ -17,8 +17,7 @@ func startsAsTheChartDoes(t *testing.T, podman sandbox.Shell) {
 	server, client := inside(podman, "shop-consul-server-0"), inside(podman, "shop-consul-client")
 	for _, agent := range []container{server, client} {
 		agent.awaitLeader(t)
-		agent.expectAgentUnderDumbInit(t)
-		agent.expectPrepared(t)
+		agent.expectProperStart(t)
 	}
 	expect(t, "the client's derived node ID", client.run(t, "cat /consul/data/node-id"), "55c9f142-274f-51a2-9aa3-52b87cae2e2a")
 }

@@ -40,14 +40,11 @@ func (c container) expectAgentUnderDumbInit(t *testing.T) {
 	expect(t, "the agent's parent", c.agentStatus(t, "PPid"), "1")
 }
 
-func (c container) expectConsulUser(t *testing.T) {
+// expectProperStart requires that consul-init prepared the agent, and that it runs as the consul user under dumb-init.
+func (c container) expectProperStart(t *testing.T) {
 	t.Helper()
+	c.expectAgentUnderDumbInit(t)
 	expect(t, "the agent's user IDs", c.agentStatus(t, "Uid"), "100 100 100 100")
 	expect(t, "the agent's group IDs", c.agentStatus(t, "Gid"), "1000 1000 1000 1000")
-}
-
-// expectPrepared tells consul-init's start from that of plain Consul.
-func (c container) expectPrepared(t *testing.T) {
-	t.Helper()
 	expect(t, "the generated config", c.run(t, "stat -c '%a %u' /consul/data/consul-init/agent.json"), "600 100")
 }

@@ -16,9 +16,7 @@ const noUpdateCheck = `--env CONSUL_LOCAL_CONFIG='{"disable_update_check": true}
 
 func dropsRoot(t *testing.T, podman sandbox.Shell) {
 	agent := inside(podman, "consul")
-	agent.expectAgentUnderDumbInit(t)
-	agent.expectConsulUser(t)
-	agent.expectPrepared(t)
+	agent.expectProperStart(t)
 	expect(t, "the agent's capabilities", agent.agentStatus(t, "CapEff"), "0000000000000000")
 	expect(t, "files that are not the agent's", agent.run(t, "find /consul/data /consul/config ! -user consul"), "")
 
@@ -30,9 +28,7 @@ func dropsRoot(t *testing.T, podman sandbox.Shell) {
 
 func startsWithoutRoot(t *testing.T, podman sandbox.Shell) {
 	agent := inside(podman, "consul-locked")
-	agent.expectAgentUnderDumbInit(t)
-	agent.expectConsulUser(t)
-	agent.expectPrepared(t)
+	agent.expectProperStart(t)
 	expect(t, "the config directory", agent.run(t, "touch /consul/config/x 2>&1 || true"), "touch: /consul/config/x: Read-only file system")
 }
 
@@ -49,7 +45,7 @@ func keepsGroupsAndBindsLowPorts(t *testing.T, podman sandbox.Shell) {
 		`--sysctl net.ipv4.ip_unprivileged_port_start=1024 `+noUpdateCheck+dropInImage+` agent -server -bootstrap-expect=1 -dns-port=53`)
 	agent := inside(podman, "grouped")
 	agent.awaitLeader(t)
-	agent.expectConsulUser(t)
+	agent.expectProperStart(t)
 	if groups := strings.Fields(agent.agentStatus(t, "Groups")); !slices.Contains(groups, "4242") || slices.Contains(groups, "0") {
 		t.Errorf("the agent's groups are %v, want 4242 and not 0", groups)
 	}
