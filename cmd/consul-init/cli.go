@@ -21,45 +21,78 @@ Every flag also has a variable: --min-peers is CONSUL_INIT_MIN_PEERS.`
 type cli struct {
 	LogLevel string `default:"info" placeholder:"LEVEL" help:"trace, debug, info (the default), warn or error."`
 	LogJSON  bool   `name:"log-json" help:"Log as JSON."`
-
-	Run        runCommand        `cmd:"" help:"Check, wait for peers, write the config and exec the agent: run [flags] -- consul agent ARGS"`
-	Prepare    prepareCommand    `cmd:"" help:"The same without the exec, for an initContainer: prepare [flags] -- consul agent ARGS"`
-	Check      checkCommand      `cmd:"" help:"Dry run, which writes nothing: check [flags] -- consul agent ARGS"`
-	Entrypoint entrypointCommand `cmd:"" help:"The official image's entrypoint, with run in front of any agent: entrypoint ARGS"`
-	Install    installCommand    `cmd:"" help:"Copy this binary into a directory, such as a shared volume."`
-	Wait       waitCommand       `cmd:"" help:"Block until the cluster has a leader, then exit or exec: wait [flags] [-- COMMAND]"`
-	Probe      probeCommand      `cmd:"" help:"Readiness: exit 0 if the local agent knows a leader, else 1."`
-	Leave      leaveCommand      `cmd:"" help:"Make the local agent leave gracefully, within a time limit."`
-	Completion completionCommand `cmd:"" help:"Print the shell code that completes commands and flags."`
-	Version    versionCommand    `cmd:"" help:"Print the version and commit."`
 }
 
-func (c *cli) parse(own, rest []string) (*kong.Context, error) {
-	parser, err := kong.New(c, kong.Name("consul-init"), kong.Description(description),
-		kong.Resolvers(kong.ResolverFunc(fromEnvironment)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
-	if err != nil {
-		return nil, err
+type runner interface {
+	Run(*session) error
+}
+
+type command struct {
+	name   string
+	runner runner
+	// takesRest is set if a command line may follow `--`.
+	takesRest bool
+	help      string
+}
+
+func commands() []command {
+	return []command{
+		{"run", &runCommand{}, true, "Check, wait for peers, write the config and exec the agent: run [flags] -- consul agent ARGS"},
+		{"prepare", &prepareCommand{}, true, "The same without the exec, for an initContainer: prepare [flags] -- consul agent ARGS"},
+		{"check", &checkCommand{}, true, "Dry run, which writes nothing: check [flags] -- consul agent ARGS"},
+		{"entrypoint", &entrypointCommand{}, true, "The official image's entrypoint, with run in front of any agent: entrypoint ARGS"},
+		{"install", &installCommand{}, false, "Copy this binary into a directory, such as a shared volume."},
+		{"wait", &waitCommand{}, true, "Block until the cluster has a leader, then exit or exec: wait [flags] [-- COMMAND]"},
+		{"probe", &probeCommand{}, false, "Readiness: exit 0 if the local agent knows a leader, else 1."},
+		{"leave", &leaveCommand{}, false, "Make the local agent leave gracefully, within a time limit."},
+		{"completion", &completionCommand{}, false, "Print the shell code that completes commands and flags."},
+		{"version", &versionCommand{}, false, "Print the version and commit."},
 	}
-	if len(own)+len(rest) == 0 {
+}
+
+func (c *cli) parser(commands []command) (*kong.Kong, error) {
+	options := []kong.Option{
+		kong.Name("consul-init"), kong.Description(description),
+		kong.Resolvers(kong.ResolverFunc(fromEnvironment)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	}
+	for _, command := range commands {
+		options = append(options, kong.DynamicCommand(command.name, command.help, "", command.runner))
+	}
+	return kong.New(c, options...)
+}
+
+func (c *cli) parse(own, rest []string) (command, error) {
+	if slices.Equal(own, []string{"--version"}) {
+		own = []string{"version"}
+	}
+	known := commands()
+	// Building every command's grammar would be a quarter of a probe's CPU time.
+	if i := slices.IndexFunc(known, func(c command) bool { return len(own) > 0 && c.name == own[0] }); i >= 0 {
+		known = known[i : i+1]
+	}
+	parser, err := c.parser(known)
+	if err != nil {
+		return command{}, err
+	}
+	if len(own) == 0 {
 		if usage, err := kong.Trace(parser, nil); err == nil {
 			parser.Stdout = os.Stderr
 			_ = usage.PrintUsage(false)
 		}
-	}
-	if slices.Equal(own, []string{"--version"}) {
-		own = []string{"version"}
+		return command{}, exit.Errorf(exit.Usage, "Start with one of those above, such as: consul-init check -- consul agent ARGS.", "there is no command")
 	}
 	parsed, err := parser.Parse(own)
 	if err != nil {
-		return nil, usageError(err, own)
+		return command{}, usageError(err, own)
 	}
-	if c.level() == hclog.NoLevel {
-		return nil, exit.Errorf(exit.Usage, "Give trace, debug, info, warn or error.", "--log-level cannot be %q", c.LogLevel)
+	chosen := known[slices.IndexFunc(known, func(c command) bool { return c.name == parsed.Selected().Name })]
+	switch {
+	case c.level() == hclog.NoLevel:
+		err = exit.Errorf(exit.Usage, "Give trace, debug, info, warn or error.", "--log-level cannot be %q", c.LogLevel)
+	case len(rest) > 0 && !chosen.takesRest:
+		err = exit.Errorf(exit.Usage, "Remove it.", "%s takes no command after --", chosen.name)
 	}
-	if name := parsed.Selected().Name; len(rest) > 0 && !slices.Contains([]string{"run", "prepare", "check", "entrypoint", "wait"}, name) {
-		return nil, exit.Errorf(exit.Usage, "Remove it.", "%s takes no command after --", name)
-	}
-	return parsed, nil
+	return chosen, err
 }
 
 func variableOf(flag string) string {

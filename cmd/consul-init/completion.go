@@ -13,7 +13,11 @@ type completionCommand struct {
 
 // Run prints a static script, so that the boot path never acts on a shell's
 // completion variables.
-func (c *completionCommand) Run(k *kong.Context) error {
+func (c *completionCommand) Run(*session) error {
+	k, err := new(cli).parser(commands())
+	if err != nil {
+		return err
+	}
 	var script strings.Builder
 	switch c.Shell {
 	case "fish":
@@ -24,7 +28,7 @@ func (c *completionCommand) Run(k *kong.Context) error {
 	default:
 		writeBash(&script, k.Model)
 	}
-	_, err := fmt.Print(script.String())
+	_, err = fmt.Print(script.String())
 	return err
 }
 

@@ -28,10 +28,10 @@ func main() {
 	own, rest := splitArgs(os.Args)
 	s := &session{ctx: process.WatchSignals(context.Background()), rest: rest}
 	var c cli
-	parsed, err := c.parse(own, rest)
+	chosen, err := c.parse(own, rest)
 	s.log = c.logger()
 	if err == nil {
-		err = parsed.Run(s)
+		err = chosen.runner.Run(s)
 	}
 	if err == nil {
 		return

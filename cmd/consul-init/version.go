@@ -11,7 +11,7 @@ var version, commit string
 
 type versionCommand struct{}
 
-func (*versionCommand) Run() error {
+func (*versionCommand) Run(*session) error {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, build.Main.Version)
 		for _, setting := range build.Settings {

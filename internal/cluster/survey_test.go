@@ -19,10 +19,11 @@ func newKey() keyring.Key {
 // The end-to-end tests prove the ping against Consul. This holds it to the
 // newest memberlist as well, with and without compression.
 func TestPingAgainstMemberlist(t *testing.T) {
+	const name = "ip-10-0-3-17.eu-central-1.compute.internal"
 	ours, other := newKey(), newKey()
 	for _, compress := range []bool{true, false} {
 		config := memberlist.DefaultLocalConfig()
-		config.Name, config.BindAddr, config.BindPort, config.LogOutput = "peer", "127.0.0.1", 0, io.Discard
+		config.Name, config.BindAddr, config.BindPort, config.LogOutput = name, "127.0.0.1", 0, io.Discard
 		config.SecretKey, config.EnableCompression = ours.Bytes(), compress
 		list, err := memberlist.Create(config)
 		if err != nil {
@@ -38,7 +39,7 @@ func TestPingAgainstMemberlist(t *testing.T) {
 			}
 		}
 		gossip := Gossip{Keys: []keyring.Key{ours}, VerifyOutgoing: true}
-		if !gossip.answers(t.Context(), peer, "peer") || gossip.answers(t.Context(), peer, "another") || list.NumMembers() != 1 {
+		if !gossip.answers(t.Context(), peer, name) || gossip.answers(t.Context(), peer, "another") || list.NumMembers() != 1 {
 			t.Error("a ping by name does not tell names apart, or has joined")
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/hashicorp/go-msgpack/v2/codec"
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/consul-init/consul-init/keyring"
 )
@@ -49,16 +49,21 @@ type reply struct {
 
 // encodePing encrypts with key unless it is nil.
 func encodePing(ping pingMessage, key *keyring.Key) ([]byte, error) {
-	message := bytes.NewBuffer([]byte{typePing})
-	if err := codec.NewEncoder(message, &codec.MsgpackHandle{}).Encode(ping); err != nil || key == nil {
-		return message.Bytes(), err
+	message := msgp.AppendMapHeader([]byte{typePing}, 2)
+	message = msgp.AppendUint32(msgp.AppendString(message, "SeqNo"), ping.SeqNo)
+	// memberlist's MessagePack predates the 8-bit string header, so use the 32-bit one.
+	const string32 = 0xdb
+	message = binary.BigEndian.AppendUint32(append(msgp.AppendString(message, "Node"), string32), uint32(len(ping.Node)))
+	message = append(message, ping.Node...)
+	if key == nil {
+		return message, nil
 	}
 	aead, err := newCipher(*key)
 	if err != nil {
 		return nil, err
 	}
-	header := binary.BigEndian.AppendUint32([]byte{typeEncrypted}, uint32(1+message.Len()+aead.Overhead()))
-	return aead.Seal(append(bytes.Clone(header), encryptionVersion), nil, message.Bytes(), header), nil
+	header := binary.BigEndian.AppendUint32([]byte{typeEncrypted}, uint32(1+len(message)+aead.Overhead()))
+	return aead.Seal(append(bytes.Clone(header), encryptionVersion), nil, message, header), nil
 }
 
 func decodeReply(data []byte, keys []keyring.Key, seqNo uint32) (reply, error) {
@@ -73,34 +78,52 @@ func decodeReply(data []byte, keys []keyring.Key, seqNo uint32) (reply, error) {
 			return r, nil
 		}
 	}
-	var fields struct {
-		Buf   []byte
-		SeqNo uint32
-		Error string
-	}
-	decode := func() error {
-		if len(data) == 0 {
-			return errNotMemberlist
-		}
-		handle := &codec.MsgpackHandle{}
-		handle.MaxInitLen = maxReplySize
-		return codec.NewDecoderBytes(data[1:], handle).Decode(&fields)
-	}
-	err := decode()
+	fields, err := decodeFields(data)
 	if err == nil && data[0] == typeCompressed {
 		if data, err = io.ReadAll(io.LimitReader(lzw.NewReader(bytes.NewReader(fields.Buf), lzw.LSB, 8), maxReplySize)); err == nil {
-			err = decode()
+			fields, err = decodeFields(data)
 		}
 	}
 	switch {
 	case err == nil && data[0] == typeAck && fields.SeqNo == seqNo:
 		r.ack = true
 	case err == nil && data[0] == typeError:
-		r.refusal = fields.Error
+		r.refusal = string(fields.Error)
 	default:
 		return reply{}, errNotMemberlist
 	}
 	return r, nil
+}
+
+// replyFields are those of an ack, an error and a compressed message together.
+type replyFields struct {
+	SeqNo      uint32
+	Error, Buf []byte
+}
+
+func decodeFields(message []byte) (fields replyFields, err error) {
+	if len(message) == 0 {
+		return fields, errNotMemberlist
+	}
+	count, rest, err := msgp.ReadMapHeaderBytes(message[1:])
+	for ; err == nil && count > 0; count-- {
+		var name []byte
+		if name, rest, err = msgp.ReadStringZC(rest); err != nil {
+			break
+		}
+		// ReadMapKeyZC takes both a string and bytes, which versions mix.
+		switch string(name) {
+		case "SeqNo":
+			fields.SeqNo, rest, err = msgp.ReadUint32Bytes(rest)
+		case "Error":
+			fields.Error, rest, err = msgp.ReadMapKeyZC(rest)
+		case "Buf":
+			fields.Buf, rest, err = msgp.ReadMapKeyZC(rest)
+		default:
+			rest, err = msgp.Skip(rest)
+		}
+	}
+	return fields, err
 }
 
 func decrypt(header, sealed []byte, keys []keyring.Key) ([]byte, bool) {
