@@ -1,6 +1,8 @@
 package bootstrap
 
 import (
+	"net/netip"
+	"os"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
@@ -43,6 +45,7 @@ type disk struct {
 	idErr      error
 	raftState  bool
 	raftErr    error
+	remembered []netip.AddrPort
 }
 
 func load(opts Options, purpose purpose) (*agent, error) {
@@ -64,7 +67,7 @@ func load(opts Options, purpose purpose) (*agent, error) {
 		return nil, err
 	}
 	a.ownKey = loadOwnKey(opts)
-	if a.looksAtDataDir() {
+	if !opts.Offline && a.config.DataDir.V != "" {
 		a.disk = a.readDisk()
 	}
 	if a.opts.Disable {
@@ -81,6 +84,10 @@ func load(opts Options, purpose purpose) (*agent, error) {
 
 func (a *agent) readDisk() (d disk) {
 	dir := a.config.DataDir.V
+	// A directory that is closed to us is one fault, and not one for each file in it.
+	if _, err := os.Stat(dir + "/."); err != nil {
+		return d
+	}
 	if !a.config.DisableKeyringFile.V {
 		d.keyring, d.keyringErr = datadir.ReadKeyring(datadir.LANKeyring(dir))
 	}
@@ -88,13 +95,12 @@ func (a *agent) readDisk() (d disk) {
 		return d
 	}
 	d.id, d.idErr = nodeid.Load(dir)
+	d.remembered = datadir.RememberedPeers(dir, a.config.NodeName.V, a.config.Rejoin.V)
 	if a.config.Server.V {
 		d.raftState, d.raftErr = datadir.HasRaftState(dir)
 	}
 	return d
 }
-
-func (a *agent) looksAtDataDir() bool { return !a.opts.Offline && a.config.DataDir.V != "" }
 
 // handsOff is true when there are no checks, no gate and no node ID.
 func (a *agent) handsOff() bool { return a.passThrough || a.opts.Disable }

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +16,6 @@ import (
 
 // canFinish foresees what would fail after the gate. No flag skips it.
 func (a *agent) canFinish() error {
-	hasOwnSettings := a.ownKey.source != "" || len(a.opts.Peers) > 0
 	switch {
 	case a.passThrough:
 		if a.opts.GossipKey != nil || a.opts.GossipKeyFile != "" || len(a.opts.Peers) > 0 {
@@ -24,15 +24,18 @@ func (a *agent) canFinish() error {
 	case a.ownKey.problem != nil && len(a.disk.keyring) == 0 && a.config.Encrypt.V == "":
 		// Going on without the key would start the agent in plain text.
 		return named(check{name: checkGossipKey}, badKey(a.ownKey).fatalIf(true))[0].err()
-	case a.out.path == "" && (hasOwnSettings || a.purpose == forPrepare):
+	case a.out.path == "" && a.needsConfig():
 		return exit.Errorf(exit.Usage, "Give --out, or the agent's -data-dir.", "there is no place for the generated config")
-	case a.out.path != "":
+	case a.out.path != "" && (a.needsConfig() || !a.opts.Disable):
 		if err := a.out.unwritable(); err != nil {
 			return err
 		}
 	}
 	if a.opts.Disable {
 		a.log.Warn("--disable is set: no checks, no gate and no node ID")
+		for _, f := range a.ownKeyFindings() {
+			a.log.Warn(f.Message + ". " + f.Hint)
+		}
 	}
 	if a.purpose == forRun {
 		_, err := process.Find(a.command.head[0])
@@ -41,19 +44,25 @@ func (a *agent) canFinish() error {
 	return nil
 }
 
+// needsConfig is false where the agent would only lose some tuning without the file.
+func (a *agent) needsConfig() bool {
+	return a.ownKey.source != "" || len(a.opts.Peers) > 0 || a.purpose == forPrepare || a.out.alreadyPassed
+}
+
 // apply is the one place that writes.
 func (a *agent) apply(ctx context.Context, p plan) error {
 	if p.out == "" {
 		return nil
 	}
-	home := a.config.DataDir.V
-	settlesID := home != "" && !a.handsOff()
-	if home == "" {
-		home = filepath.Dir(p.out)
+	// The lock is on the data directory, unless only the config is written.
+	dataDir, home := a.config.DataDir.V, filepath.Dir(p.out)
+	settlesID := dataDir != "" && !a.handsOff()
+	if settlesID {
+		home = dataDir
 	}
-	writer := safefile.For(home)
-	if !settlesID {
-		home = filepath.Dir(p.out)
+	writer := safefile.For(cmp.Or(dataDir, home))
+	if a.purpose == forRun {
+		writer = writer.ForSameUser()
 	}
 	if err := writer.MkdirAll(home); err != nil {
 		return cannotWrite(home, err)
@@ -103,7 +112,7 @@ func cannotWrite(path string, err error) error {
 	case errors.Is(err, syscall.EROFS):
 		fix = "Mount a writable volume there."
 	case errors.Is(err, syscall.EPERM):
-		fix = "Run consul-init as the agent's user, or let root keep CAP_CHOWN and CAP_FOWNER."
+		fix = "Run consul-init as the agent's user, or let root keep CAP_CHOWN."
 	}
 	return exit.Errorf(exit.CannotWrite, fix, "cannot write %s: %v", path, err)
 }

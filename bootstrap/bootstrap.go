@@ -39,7 +39,12 @@ func prepare(ctx context.Context, opts Options, purpose purpose) ([]string, erro
 		return nil, err
 	}
 	plan := a.plan()
-	return plan.command, a.apply(ctx, plan)
+	err = a.apply(ctx, plan)
+	if err != nil && opts.Disable && !a.needsConfig() {
+		a.log.Warn("starting without the generated config, which is empty", "error", err)
+		return a.command.asGiven(), nil
+	}
+	return plan.command, err
 }
 
 // Check is the dry run: every check, one round of lookups, and what Run would

@@ -20,10 +20,10 @@ func addressFindings(a *agent) []Finding {
 	var lacking []netip.Addr
 	for _, listener := range a.network.Listeners {
 		switch err := tryListen(listener); {
-		case errors.Is(err, syscall.EADDRINUSE):
+		case isInUse(err):
 			findings = append(findings, fail("Stop what listens there, or change ports."+listener.Name+".",
 				"the %s port, %v, is in use", listener.Name, listener.Addr).from(listener.AddrFrom))
-		case errors.Is(err, syscall.EADDRNOTAVAIL) && !slices.Contains(lacking, listener.Addr.Addr()):
+		case isNotLocal(err) && !slices.Contains(lacking, listener.Addr.Addr()):
 			lacking = append(lacking, listener.Addr.Addr())
 			findings = append(findings, fail("Bind one of its own, and give an outside address as -advertise. "+a.host.Describe(),
 				"this host does not have the address %v", listener.Addr.Addr()).from(listener.AddrFrom))
@@ -48,9 +48,20 @@ func tryListen(listener agentconfig.Listener) (err error) {
 		if err == nil {
 			return socket.Close()
 		}
-		if !errors.Is(err, syscall.EADDRINUSE) {
+		if !isInUse(err) {
 			break
 		}
 	}
 	return err
+}
+
+// Winsock has numbers of its own for the two errors.
+const winsockInUse, winsockNotLocal = syscall.Errno(10048), syscall.Errno(10049)
+
+func isInUse(err error) bool {
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, winsockInUse)
+}
+
+func isNotLocal(err error) bool {
+	return errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, winsockNotLocal)
 }

@@ -12,6 +12,8 @@ type command struct {
 	head, args []string
 }
 
+func (c command) asGiven() []string { return slices.Concat(c.head, c.args) }
+
 func parseCommand(words []string) (command, error) {
 	firstFlag := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") })
 	agent := slices.Index(words, "agent")

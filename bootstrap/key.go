@@ -49,7 +49,7 @@ func readKeyFile(path string) givenKey {
 	problem := &keyring.Problem{Cause: err.Error(), Fix: "Give a regular file that holds one key and that this user can read, or set " + keyVariable + "."}
 	if errors.Is(err, fs.ErrNotExist) {
 		// The key itself may have been given in place of its path.
-		problem.Cause = "the key file " + agentconfig.Show(path) + " does not exist"
+		problem.Cause = "the key file " + agentconfig.ShowPath(path) + " does not exist"
 	}
 	return givenKey{source: "--gossip-key-file", problem: problem}
 }

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	retryInterval = "3s"
+	// Clients are many, and each retry walks the search list.
+	serverRetryInterval, clientRetryInterval = "2s", "5s"
 	// Consul joins each address in turn, and a few are enough to find the rest.
 	mostVerifiedAddresses = 32
 )
@@ -41,7 +42,7 @@ type plan struct {
 }
 
 func (a *agent) plan() plan {
-	p := plan{out: a.out.path, command: slices.Concat(a.command.head, a.command.args)}
+	p := plan{out: a.out.path, command: a.command.asGiven()}
 	if a.passThrough {
 		// The agent's container still passes the file that it was promised.
 		if a.purpose == forPrepare {
@@ -59,7 +60,10 @@ func (a *agent) plan() plan {
 	p.config.RetryJoin = a.retryJoin()
 	// A shorter interval would use retry_max up sooner, or hit a provider's rate limit.
 	if c := a.config; !a.opts.Disable && !c.RetryInterval.IsSet() && c.RetryMax.V <= 0 && !a.usesProvider() {
-		p.config.RetryInterval = retryInterval
+		p.config.RetryInterval = clientRetryInterval
+		if c.Server.V {
+			p.config.RetryInterval = serverRetryInterval
+		}
 	}
 	return p
 }

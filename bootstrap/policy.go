@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/consul-init/consul-init/internal/datadir"
 )
 
 const (
@@ -36,7 +34,7 @@ func (a *agent) policy() policy {
 	p := policy{role: client, need: 1, timeout: shortWait, onTimeout: OnTimeoutStart}
 	switch c := a.config; {
 	case !c.Server.V:
-		if a.looksAtDataDir() && datadir.RemembersPeers(c.DataDir.V, c.NodeName.V, c.Rejoin.V) {
+		if len(a.disk.remembered) > 0 {
 			p.need = 0
 		}
 	case a.disk.raftState:

@@ -80,8 +80,11 @@ func (a *agent) report(findings []Finding, p plan) Report {
 	head := len(a.command.head)
 	r := Report{
 		Schema: 1, Findings: findings, NodeID: NodeID{id.ID, id.Origin}, Config: p.config.redacted(),
-		Command: slices.Concat(p.command[:head], agentconfig.RedactArgs(p.command[head:])),
 	}
+	for _, word := range p.command[:head] {
+		r.Command = append(r.Command, agentconfig.Show(word))
+	}
+	r.Command = append(r.Command, agentconfig.RedactArgs(p.command[head:])...)
 	r.OK = r.Err() == nil
 	return r
 }

@@ -2,7 +2,9 @@ package bootstrap
 
 import (
 	"context"
+	"net"
 	"net/netip"
+	"runtime"
 	"slices"
 	"time"
 
@@ -28,12 +30,7 @@ func (a *agent) waitForPeers(ctx context.Context) error {
 	if a.skips(checkPeers) || a.opts.Offline || len(peers) == 0 || len(peers) > dnswait.MaxPeers {
 		return context.Cause(ctx)
 	}
-	config := dnswait.SystemConfig()
-	if len(a.opts.Nameservers) > 0 {
-		config.Nameservers = a.opts.Nameservers
-	}
-	lookup := dnswait.NewResolver(config).Lookup
-	surveyor := a.newSurveyor()
+	lookup, surveyor := newLookup(a.opts.Nameservers), a.newSurveyor()
 
 	if p := a.policy(); a.purpose != forCheck && a.mustWait(p) {
 		if err := a.runGate(ctx, p, lookup, surveyor); err != nil {
@@ -54,19 +51,40 @@ func (a *agent) waitForPeers(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+func newLookup(nameservers []string) dnswait.LookupFunc {
+	config := dnswait.SystemConfig()
+	switch {
+	case len(nameservers) > 0:
+		config.Nameservers = nameservers
+	case runtime.GOOS == "windows": // which has no resolv.conf
+		return func(ctx context.Context, name string) dnswait.Answer {
+			addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+			for i := range addrs {
+				addrs[i] = addrs[i].Unmap()
+			}
+			return dnswait.Answer{Addrs: addrs, Err: err}
+		}
+	}
+	return dnswait.NewResolver(config).Lookup
+}
+
 func (a *agent) runGate(ctx context.Context, p policy, lookup dnswait.LookupFunc, surveyor *surveyor) error {
 	a.log.Info("waiting for peers", "need", p.need, "streak", a.opts.Streak, "timeout", p.timeout)
 	start, progress := time.Now(), progressLog{log: a.log, need: p.need}
 	gate := dnswait.Gate{
 		Lookup: lookup, Peers: a.gatePeers(), IsSelf: a.network.IsSelf,
 		Need: p.need, Streak: a.opts.Streak, Interval: a.opts.Interval, Timeout: p.timeout, Patience: p.patience,
-		Confirm: confirmation(p, surveyor.asker),
+		Confirm: a.confirmation(p, surveyor.asker),
 		Observe: func(round dnswait.Round, streak int) {
 			progress.observe(round, streak)
 			if streak > 0 {
 				surveyor.startEarly(ctx, round.Others)
 			}
 		},
+	}
+	// Servers are few and everything waits for them, so they may ask more often.
+	if p.role != client {
+		gate.MaxInterval = 400 * time.Millisecond
 	}
 	verdict, round, err := gate.Wait(ctx)
 	if err != nil {
@@ -78,7 +96,11 @@ func (a *agent) runGate(ctx context.Context, p policy, lookup dnswait.LookupFunc
 	case dnswait.Steady:
 		a.log.Info("peers are steady", facts...)
 	case dnswait.Confirmed:
-		a.log.Info("a peer is already running", facts...)
+		if len(round.Others) == 0 {
+			a.log.Warn("peers do not resolve, but one that the serf snapshot remembers is running", "status", round)
+		} else {
+			a.log.Info("a peer is already running", facts...)
+		}
 	case dnswait.Relaxed:
 		a.log.Info("one steady peer will do, since a seed name or a ClusterIP gives no more", facts...)
 	case dnswait.Seed:
@@ -101,14 +123,15 @@ func timeoutHint(last dnswait.Round) string {
 	return headlessHint
 }
 
-// confirmation lets a running peer shorten a server's wait.
-func confirmation(p policy, asker cluster.Asker) func(context.Context, []netip.AddrPort) dnswait.Evidence {
+// confirmation lets a running peer shorten a server's wait. A voter that sat out
+// a DNS outage beside peers that it remembers could be removed by autopilot.
+func (a *agent) confirmation(p policy, asker cluster.Asker) func(context.Context, []netip.AddrPort) dnswait.Evidence {
 	if p.insists || p.role == client {
 		return nil
 	}
 	return func(ctx context.Context, others []netip.AddrPort) dnswait.Evidence {
 		switch {
-		case p.role == serverWithState && cluster.AnyListens(ctx, others):
+		case p.role == serverWithState && (cluster.AnyListens(ctx, others) || cluster.AnyListens(ctx, a.disk.remembered)):
 			return dnswait.OpenNow
 		case p.role == newServer && len(others) < p.need && asker.HasLeader(ctx, others):
 			return dnswait.OneIsEnough

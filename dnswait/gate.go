@@ -1,6 +1,7 @@
 package dnswait
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"time"
@@ -19,15 +20,15 @@ type Gate struct {
 	// Streak is how many good rounds in a row open the gate.
 	Streak int
 	// Interval is the pause after a good round. After a bad one the pause widens,
-	// with jitter, up to a second.
-	Interval time.Duration
+	// with jitter, up to MaxInterval, which is a second unless it is set.
+	Interval, MaxInterval time.Duration
 	// Timeout ends the wait. Zero means never.
 	Timeout time.Duration
 	// Patience is how long to insist on Need. After it, a streak of one other
 	// agent will do, as will having been the seed all that time. Zero means for ever.
 	Patience time.Duration
-	// Confirm, if set, may find better evidence than DNS among the other agents.
-	// It runs beside the rounds, at most once a second.
+	// Confirm, if set, may find better evidence than DNS. It runs beside the
+	// rounds, at most once a second, with the other agents of the last one, if any.
 	Confirm func(ctx context.Context, others []netip.AddrPort) Evidence
 	// Observe, if set, sees each round, and the streak after it.
 	Observe func(round Round, streak int)
@@ -72,7 +73,7 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 	}
 	state := progress{need: g.Need, streak: max(g.Streak, 1)}
 	confirmer := confirmer{confirm: g.Confirm, found: make(chan Evidence, 1)}
-	pauses := widening(g.Interval)
+	pauses := widening(g.Interval, cmp.Or(g.MaxInterval, time.Second))
 	nextRound := time.After(0)
 	for {
 		select {
@@ -107,14 +108,14 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 	}
 }
 
-// widening yields pauses that grow from interval to between 0.5 and 1 s, or
-// stay near interval if that is longer.
-func widening(interval time.Duration) backoff.BackOff {
+// widening yields pauses that grow from interval to between half of limit and
+// limit, or stay near interval if that is longer.
+func widening(interval, limit time.Duration) backoff.BackOff {
 	return backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(max(interval*3/2, time.Millisecond)),
 		backoff.WithMultiplier(2),
 		backoff.WithRandomizationFactor(1.0/3),
-		backoff.WithMaxInterval(max(750*time.Millisecond, interval*3/2)),
+		backoff.WithMaxInterval(max(limit*3/4, interval*3/2)),
 		backoff.WithMaxElapsedTime(0),
 	)
 }
@@ -128,7 +129,7 @@ type confirmer struct {
 }
 
 func (c *confirmer) offer(ctx context.Context, others []netip.AddrPort) {
-	if c.confirm == nil || c.busy || len(others) == 0 || time.Since(c.last) < time.Second {
+	if c.confirm == nil || c.busy || time.Since(c.last) < time.Second {
 		return
 	}
 	c.busy, c.last = true, time.Now()

@@ -68,7 +68,7 @@ func ParsePeer(entry string, defaultPort uint16) (Peer, error) {
 // Literal returns the peer's address if it needs no lookup.
 func (p Peer) Literal() (netip.AddrPort, bool) {
 	addr, err := netip.ParseAddr(p.Host)
-	return netip.AddrPortFrom(addr.Unmap(), p.Port), err == nil
+	return netip.AddrPortFrom(addr.Unmap(), p.Port), err == nil && addr.Zone() == ""
 }
 
 func (p Peer) String() string { return net.JoinHostPort(p.Host, fmt.Sprint(p.Port)) }

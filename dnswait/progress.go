@@ -45,7 +45,7 @@ func (p *progress) verdict(patience, elapsed time.Duration) Verdict {
 	switch {
 	case p.good >= p.streak:
 		return Steady
-	case p.evidence == OpenNow && p.some > 0, p.evidence == OneIsEnough && p.some >= p.streak:
+	case p.evidence == OpenNow, p.evidence == OneIsEnough && p.some >= p.streak:
 		return Confirmed
 	case patience == 0 || elapsed < patience:
 		return TimedOut

@@ -176,38 +176,37 @@ func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 	alias := func(owner, target string) dns.RR {
 		return &dns.CNAME{Hdr: dns.RR_Header{Name: owner, Rrtype: dns.TypeCNAME, Class: dns.ClassINET}, Target: target}
 	}
-	for name, tamper := range map[string]func(*dns.Msg) []byte{
-		"genuine": func(*dns.Msg) []byte { return nil },
-		"genuine CNAMEs": func(m *dns.Msg) []byte {
-			m.Answer = []dns.RR{a("c."), alias("B.", "c."), alias("Consul.", "b.")}
-			return nil
-		},
-		"wrong ID":         func(m *dns.Msg) []byte { m.Id++; return nil },
-		"wrong name":       func(m *dns.Msg) []byte { m.Question[0].Name = "other."; return nil },
-		"wrong type":       func(m *dns.Msg) []byte { m.Question[0].Qtype = dns.TypeMX; return nil },
-		"no question":      func(m *dns.Msg) []byte { m.Question = nil; return nil },
-		"not a response":   func(m *dns.Msg) []byte { m.Response = false; return nil },
-		"another's record": func(m *dns.Msg) []byte { m.Answer = []dns.RR{a("other.")}; return nil },
-		"CNAME loop": func(m *dns.Msg) []byte {
-			m.Answer = append(m.Answer, alias("consul.", "b."), alias("b.", "consul."))
-			return nil
-		},
-		"always truncated":  func(m *dns.Msg) []byte { m.Truncated = true; return nil },
-		"error with answer": func(m *dns.Msg) []byte { m.Rcode = dns.RcodeRefused; return nil },
-		"blocked as zeros":  func(m *dns.Msg) []byte { m.Answer[0].(*dns.A).A = net.IPv4zero; return nil },
-		"cut short":         func(m *dns.Msg) []byte { data, _ := m.Pack(); return data[:len(data)-2] },
-		"garbage":           func(*dns.Msg) []byte { return []byte(strings.Repeat("\xc0\x0c", 40)) },
+	onTheWire := map[string]func([]byte) []byte{
+		"cut short": func(data []byte) []byte { return data[:len(data)-2] },
+		"garbage":   func(data []byte) []byte { return append(data[:12], strings.Repeat("\xc0\x0c", 40)...) },
+	}
+	for name, tamper := range map[string]func(*dns.Msg){
+		"genuine":           func(*dns.Msg) {},
+		"genuine CNAMEs":    func(m *dns.Msg) { m.Answer = []dns.RR{a("c."), alias("B.", "c."), alias("Consul.", "b.")} },
+		"wrong ID":          func(m *dns.Msg) { m.Id++ },
+		"wrong name":        func(m *dns.Msg) { m.Question[0].Name = "other." },
+		"wrong type":        func(m *dns.Msg) { m.Question[0].Qtype = dns.TypeMX },
+		"no question":       func(m *dns.Msg) { m.Question = nil },
+		"not a response":    func(m *dns.Msg) { m.Response = false },
+		"another's record":  func(m *dns.Msg) { m.Answer = []dns.RR{a("other.")} },
+		"CNAME loop":        func(m *dns.Msg) { m.Answer = append(m.Answer, alias("consul.", "b."), alias("b.", "consul.")) },
+		"always truncated":  func(m *dns.Msg) { m.Truncated = true },
+		"error with answer": func(m *dns.Msg) { m.Rcode = dns.RcodeRefused },
+		"blocked as zeros":  func(m *dns.Msg) { m.Answer[0].(*dns.A).A = net.IPv4zero },
+		"cut short":         func(*dns.Msg) {},
+		"garbage":           func(*dns.Msg) {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			addr, stop, err := rig.ServeDNS("127.0.0.1:0", dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
 				reply := new(dns.Msg).SetReply(query)
 				reply.Answer = []dns.RR{a("consul.")}
-				if raw := tamper(reply); raw != nil {
-					_, _ = w.Write(raw)
-				} else {
-					_ = w.WriteMsg(reply)
+				tamper(reply)
+				data, _ := reply.Pack()
+				if damage := onTheWire[name]; damage != nil {
+					data = damage(data)
 				}
+				_, _ = w.Write(data)
 			}))
 			if err != nil {
 				t.Fatal(err)

@@ -1,7 +1,6 @@
 package keyring
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -51,12 +50,12 @@ func (k Key) String() string {
 // GoString keeps the secret out of %#v.
 func (k Key) GoString() string { return k.String() }
 
-// EncodedTwice reports whether the key is itself the base64 text of a key. A
-// 16-byte key that was encoded twice has a legal length, and is another key.
+// EncodedTwice reports whether the key is itself the base64 text of a key. A 16-
+// or 24-byte key that was encoded twice has a legal length, and is another key.
 func (k Key) EncodedTwice() bool {
 	_, ok := decode(k.raw)
-	// Unpadded text could be a passphrase of 32 letters that was chosen on purpose.
-	return ok && bytes.HasSuffix(k.Bytes(), []byte("="))
+	// Letters and digits alone may be meant: charts make keys of 32 such characters.
+	return ok && strings.ContainsAny(k.raw, "+/=")
 }
 
 func decode(text string) (Key, bool) {

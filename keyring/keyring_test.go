@@ -80,7 +80,7 @@ func TestParseFileForgivesHowItWasSaved(t *testing.T) {
 }
 
 func TestEncodedTwice(t *testing.T) {
-	for text, want := range map[string]bool{k16: false, k32: false, encode(k16): true, encode(strings.Repeat("abcd", 8)): false} {
+	for text, want := range map[string]bool{k16: false, k32: false, encode(k16): true, encode(k32[:32]): true, encode(strings.Repeat("abcd", 8)): false} {
 		if got := mustParse(t, text).EncodedTwice(); got != want {
 			t.Errorf("EncodedTwice(%q) = %v", text, got)
 		}

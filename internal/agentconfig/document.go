@@ -124,8 +124,9 @@ func (d document) lineAt(offset int) int {
 // decoders keep no positions.
 func (d document) lineOfKey(key string) int {
 	name, text := []byte(key[strings.LastIndex(key, ".")+1:]), bytes.ToLower(d.data)
-	if bytes.Count(text, name) != 1 {
+	before, after, found := bytes.Cut(text, name)
+	if !found || bytes.Contains(after, name) {
 		return 0
 	}
-	return 1 + bytes.Count(text[:bytes.Index(text, name)], []byte("\n"))
+	return 1 + bytes.Count(before, []byte("\n"))
 }

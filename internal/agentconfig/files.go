@@ -115,7 +115,7 @@ func (f *fileFinder) read(yield func(document) bool) {
 func (f *fileFinder) unreadable(path string, err error, source string) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		f.problem(fmt.Sprintf("%q does not exist", Show(path)), "Create or mount it, or drop the flag.", source)
+		f.problem(fmt.Sprintf("%q does not exist", ShowPath(path)), "Create or mount it, or drop the flag.", source)
 	case errors.Is(err, safefile.ErrTooLarge):
 		f.problem(err.Error(), pastLimit, source)
 	case errors.Is(err, safefile.ErrNotRegular):

@@ -46,6 +46,8 @@ func mayBeSecret(flag Flag) bool {
 		return true
 	case flag.Name == "hcl":
 		return !isPlainHCL(flag.Value)
+	case strings.HasSuffix(flag.Name, "-dir") || strings.HasSuffix(flag.Name, "-file"):
+		return looksLikeKey(flag.Value)
 	case flag.Name == "node-meta":
 		return mayHoldSecret(flag.Value) || namesSecret(flag.Value)
 	}
@@ -63,8 +65,20 @@ func Show(value string) string {
 // mayHoldSecret catches provider= entries, credentials in URLs, and keys or
 // whole flags that ended up in the wrong place.
 func mayHoldSecret(value string) bool {
-	_, notKey := keyring.Parse(value)
-	return strings.ContainsAny(value, "=@?") || notKey == nil && strings.ToLower(value) != value
+	return strings.ContainsAny(value, "=@?") || looksLikeKey(value)
+}
+
+// ShowPath is Show for a file name, which is hidden only if it looks like a key.
+func ShowPath(path string) string {
+	if looksLikeKey(path) {
+		return Redacted
+	}
+	return path
+}
+
+func looksLikeKey(text string) bool {
+	_, notKey := keyring.Parse(text)
+	return strings.HasSuffix(strings.TrimRight(text, "\"' \r\n"), "=") || notKey == nil && strings.ToLower(text) != text
 }
 
 // isPlainHCL is true for a fragment with no string in it, such as `ports { grpc = 8502 }`.

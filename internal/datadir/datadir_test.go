@@ -2,6 +2,7 @@ package datadir
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,7 +36,7 @@ func TestHasRaftState(t *testing.T) {
 	}
 }
 
-func TestRemembersPeers(t *testing.T) {
+func TestRememberedPeers(t *testing.T) {
 	const me, peer = "alive: me 10.0.0.1:8301\n", "alive: a peer 10.0.0.2:8301\nclock: 4\n"
 	for _, c := range []struct {
 		snapshot     string
@@ -44,7 +45,7 @@ func TestRemembersPeers(t *testing.T) {
 		{me, false, false}, {me + peer, false, true}, {me + peer + "not-alive: a peer\n", false, false},
 		{peer + "leave\n", false, false}, {peer + "leave\n", true, true}, {me + "alive: cut 10.", false, false},
 	} {
-		if got := RemembersPeers(dirWith(t, "serf/local.snapshot", c.snapshot), "me", c.rejoin); got != c.want {
+		if got := RememberedPeers(dirWith(t, "serf/local.snapshot", c.snapshot), "me", c.rejoin); (fmt.Sprint(got) == "[10.0.0.2:8301]") != c.want || !c.want && len(got) > 0 {
 			t.Errorf("%q gives %v", c.snapshot, got)
 		}
 	}

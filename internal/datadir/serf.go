@@ -3,7 +3,10 @@ package datadir
 import (
 	"errors"
 	"io/fs"
+	"maps"
+	"net/netip"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -32,18 +35,21 @@ func ReadKeyring(path string) ([]keyring.Key, error) {
 	return keyring.ParseRing(data)
 }
 
-// RemembersPeers reports whether the agent will rejoin others from its serf
+// RememberedPeers returns the agents that Consul will rejoin from its serf
 // snapshot, with no need of DNS. A graceful leave empties that memory, unless
 // rejoinAfterLeave is set.
-func RemembersPeers(dir, self string, rejoinAfterLeave bool) bool {
+func RememberedPeers(dir, self string, rejoinAfterLeave bool) []netip.AddrPort {
 	data, _ := safefile.Read(SerfSnapshot(dir), 16<<20)
-	alive := map[string]bool{}
+	alive := map[string]netip.AddrPort{}
 	for line := range strings.Lines(string(data)) {
 		line, whole := strings.CutSuffix(line, "\n")
 		switch kind, rest, _ := strings.Cut(line, ": "); {
 		case !whole:
 		case kind == "alive" && strings.Contains(rest, " "):
-			alive[rest[:strings.LastIndex(rest, " ")]] = true
+			space := strings.LastIndex(rest, " ")
+			if addr, err := netip.ParseAddrPort(rest[space+1:]); err == nil {
+				alive[rest[:space]] = addr
+			}
 		case kind == "not-alive":
 			delete(alive, rest)
 		case kind == "leave" && !rejoinAfterLeave:
@@ -51,5 +57,5 @@ func RemembersPeers(dir, self string, rejoinAfterLeave bool) bool {
 		}
 	}
 	delete(alive, self)
-	return len(alive) > 0
+	return slices.Collect(maps.Values(alive))
 }

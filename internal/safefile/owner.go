@@ -11,6 +11,7 @@ type Writer struct {
 	// uid and gid are -1 where they stay as the system sets them.
 	uid, gid          int
 	fileMode, dirMode fs.FileMode
+	ownerIsOptional   bool
 }
 
 // For returns the Writer for files that belong with dir, which need not exist.
@@ -29,6 +30,13 @@ func For(dir string) Writer {
 	if w.uid == 0 {
 		w.fileMode, w.dirMode = 0o640, 0o750|info.Mode()&0o020
 	}
+	return w
+}
+
+// ForSameUser is for files that the writing user reads next. Then a chown that
+// fails, as it does for root without capabilities, does no harm.
+func (w Writer) ForSameUser() Writer {
+	w.ownerIsOptional = true
 	return w
 }
 

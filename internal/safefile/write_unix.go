@@ -34,7 +34,7 @@ func (w Writer) Write(path string, data []byte) error {
 	if w.alreadyHolds(path, data) {
 		return nil
 	}
-	temp, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	temp, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o600))
 	if err != nil {
 		return err
 	}
@@ -54,40 +54,30 @@ func (w Writer) Write(path string, data []byte) error {
 
 // MkdirAll creates dir and its parents for the Writer's owner.
 func (w Writer) MkdirAll(dir string) error {
-	if _, err := os.Stat(dir); !os.IsNotExist(err) {
-		return errors.Join(err, w.adopt(dir, false))
+	info, err := os.Stat(dir)
+	switch {
+	case err == nil && !w.abandoned(dir, info):
+		return nil
+	case os.IsNotExist(err):
+		if err = w.MkdirAll(filepath.Dir(dir)); err == nil {
+			err = os.Mkdir(dir, 0o700)
+		}
 	}
-	if err := w.MkdirAll(filepath.Dir(dir)); err != nil {
+	if err != nil && !os.IsExist(err) {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil && !os.IsExist(err) {
-		return err
-	}
-	return w.adopt(dir, true)
-}
-
-// adopt hands over a new directory, or an empty one that is still root's alone
-// because a kill came between mkdir and chown.
-func (w Writer) adopt(dir string, created bool) error {
 	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
-		if created {
-			return err
-		}
-		return nil
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
 		return err
 	}
-	if !created {
-		uid, _ := Owner(info)
-		if w.uid < 0 || uid != 0 || info.Mode().Perm() != 0o700 || filepath.Base(dir) != OwnDir {
-			return nil
-		}
-	}
-	return w.handOver(f, w.dirMode|info.Mode()&fs.ModeSetgid)
+	defer f.Close()
+	return w.handOver(f, w.dirMode)
+}
+
+// abandoned recognises OwnDir as root leaves it when a kill comes right after mkdir.
+func (w Writer) abandoned(dir string, info fs.FileInfo) bool {
+	uid, _ := Owner(info)
+	return filepath.Base(dir) == OwnDir && w.uid >= 0 && uid == 0 && info.Mode().Perm() == 0o700
 }
 
 func (w Writer) handOver(f *os.File, mode fs.FileMode) error {
@@ -95,15 +85,16 @@ func (w Writer) handOver(f *os.File, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	if !w.owns(info) {
-		if err := f.Chown(w.uid, w.gid); err != nil {
-			return err
-		}
-	}
-	if info.Mode().Perm() == mode.Perm() {
+	// Some network file systems fix modes at mount time and refuse a chmod. Consul
+	// runs there all the same.
+	_ = f.Chmod(mode | info.Mode()&fs.ModeSetgid)
+	if w.owns(info) {
 		return nil
 	}
-	return f.Chmod(mode)
+	if err := f.Chown(w.uid, w.gid); err != nil && !w.ownerIsOptional {
+		return err
+	}
+	return nil
 }
 
 func (w Writer) owns(info fs.FileInfo) bool {

@@ -78,7 +78,7 @@ func TestEntrypointBuildsTheAgentCommand(t *testing.T) {
 func TestEntrypointPassesOtherCommandsOn(t *testing.T) {
 	c := newWorld(t).container(stayRoot)
 	c.enter("version").logs("Consul v").exits(0)
-	c.enter("-version").logs("Consul v").exits(0)
+	c.enter("--version").logs("Consul v").exits(0)
 	c.enter("keygen").exits(0, "=")
 	c.enter("members").exits(1, "127.0.0.1:8500")
 	c.enter("sh", "-c", `echo "$0" "$1"; exit 3`, "--", "a  b").exits(3, "-- a  b")

@@ -206,6 +206,13 @@ func TestDataDirOfAnotherUser(t *testing.T) {
 			files: map[string]string{"data/lost+found/x": ""}, setUp: asAgent(),
 			check: "data-dir", status: "fail", says: words("root", "uid 100", "fsGroup"), dies: "permission denied",
 		},
+		"root's, and closed": {
+			files: map[string]string{"data/node-id": someID}, check: "data-dir", status: "fail", says: words("root", "uid 100", "0700"), dies: "permission denied",
+			setUp: func(n *node) {
+				must(n.w.t, os.Chmod(n.data, 0o700))
+				asAgent()(n)
+			},
+		},
 		"what root left inside": {
 			files: map[string]string{"data/serf/local.snapshot": ""}, setUp: asAgent("data"),
 			check: "data-dir", status: "fail", says: words("local.snapshot", "chown -R"), dies: "permission denied",

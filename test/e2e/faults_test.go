@@ -66,16 +66,17 @@ func TestKillAtRandomInstants(t *testing.T) {
 	n, random := w.node("host"), rand.New(rand.NewPCG(1, 2))
 	base := slices.Clone(n.args)
 	prepare := func(name string) *node {
-		n.args, n.env = append(base, "-node="+name), []string{"CONSUL_INIT_GOSSIP_KEY=" + rig.NewKey(32)}
+		n.args, n.env = slices.Concat(base, words("-node="+name)), []string{"CONSUL_INIT_GOSSIP_KEY=" + rig.NewKey(32)}
 		return n.prepare("--node-id-mode=random")
 	}
 	span, interrupted := 20*time.Millisecond, 0
 	for i := range 1000 {
 		// In turn: a new directory, one with an ID, and a clone whose ID gives way.
 		name := "host"
-		if i%3 == 0 {
+		switch i % 3 {
+		case 0:
 			must(t, os.RemoveAll(n.data))
-		} else if i%3 == 2 {
+		case 2:
 			name = "clone"
 		}
 		before := stored(t, n.data)

@@ -23,7 +23,7 @@ func TestHealthyClusterFormsWithoutAWarning(t *testing.T) {
 	key := rig.NewKey(32)
 	servers, client := w.servers(), w.client("worker-1")
 	w.publish(servers...)
-	all := append(servers, client)
+	all := append(slices.Clone(servers), client)
 	each(all, func(n *node) {
 		n.env = []string{"CONSUL_INIT_GOSSIP_KEY=" + key, "CONSUL_INIT_PORT=tcp://10.77.0.99:80"}
 		n.drawsNoWarning()
@@ -197,12 +197,12 @@ func TestDottedNameResolvesAsConsulResolvesIt(t *testing.T) {
 func TestWildcardSearchDomainNeverOpensTheGate(t *testing.T) {
 	w := newWorld(t)
 	servers, stranger := w.servers(), w.bare("stranger")
-	withWildcard := func(real rig.Zone) rig.Zone {
+	withWildcard := func(others rig.Zone) rig.Zone {
 		return func(q rig.Query) rig.Reply {
 			if strings.HasSuffix(q.Name, ".corp.example") {
 				return rig.Reply{Addrs: []netip.Addr{stranger.Addr}}
 			}
-			return real(q)
+			return others(q)
 		}
 	}
 	w.DNS.Serve(withWildcard(listing()))

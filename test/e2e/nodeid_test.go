@@ -48,7 +48,7 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 
 func TestClonedDiskIsHealedByProof(t *testing.T) {
 	w := newWorld(t)
-	server, original := w.soleServer(), w.client("original").plain()
+	server, original := w.soleServer(), w.client("original.eu-central-1.compute.internal").plain()
 	w.healthy(server, original)
 	cloneOf := func(name string, args ...string) *node {
 		n := w.client(name, args...)

@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/hashicorp/consul/api"
 
+	"github.com/consul-init/consul-init/internal/datadir"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -24,13 +27,33 @@ func (w *world) formed(start func(*node), args ...string) []*node {
 
 func underRun(n *node) { n.run() }
 
-func TestServerWithRaftStateStartsWithoutDNS(t *testing.T) {
+// remembers waits until the serf snapshot on disk lists peer.
+func (n *node) remembers(peer *node) {
+	n.w.t.Helper()
+	n.w.until("the snapshot lists "+peer.Name, func() error {
+		if slices.Contains(datadir.RememberedPeers(n.data, n.Name, false), netip.AddrPortFrom(peer.Addr, 8301)) {
+			return nil
+		}
+		// Serf flushes its snapshot only when something happens.
+		_, _, err := peer.api().Event().Fire(&api.UserEvent{Name: "flush"}, nil)
+		return errors.Join(errors.New("not yet"), err)
+	})
+}
+
+func TestServersWithRaftStateStartWithoutDNS(t *testing.T) {
 	w := newWorld(t)
 	servers := w.formed(underRun)
+	servers[0].remembers(servers[1])
 	w.publish()
 	servers[0].Kill()
-	// The long timeout is meant for new servers, and does not hold this one back.
-	servers[0].run("--timeout=10m").logs("starting all the same")
+	servers[0].run().logs("one that the serf snapshot remembers is running")
+	w.healthy(servers...)
+
+	each(servers[1:], func(n *node) { n.remembers(servers[0]) })
+	each(servers, (*node).Kill)
+	// The long timeout is meant for new servers, and does not hold these back.
+	servers[0].run("--timeout=10m").logs("starting all the same").up()
+	each(servers[1:], underRun)
 	w.healthy(servers...)
 }
 
@@ -106,14 +129,7 @@ func TestClientThatRemembersPeersDoesNotWait(t *testing.T) {
 	w := newWorld(t)
 	server, client := w.soleServer(), w.client("worker-1").run()
 	w.healthy(server, client)
-	w.until("the snapshot lists the server", func() error {
-		if !holdsAll(client.read("data/serf/local.snapshot"), "alive: server-0") {
-			// Serf flushes its snapshot only when something happens.
-			_, _, err := server.api().Event().Fire(&api.UserEvent{Name: "flush"}, nil)
-			return fmt.Errorf("not yet (%w)", err)
-		}
-		return nil
-	})
+	client.remembers(server)
 	client.Kill()
 	w.publish()
 	w.healthy(server, client.run().up())

@@ -213,9 +213,9 @@ func holdsAll(text string, words ...string) bool {
 }
 
 // drawsNoWarning asserts that a healthy configuration passes a strict check.
-func (n *node) drawsNoWarning(flags ...string) bootstrap.Report {
+func (n *node) drawsNoWarning() bootstrap.Report {
 	n.w.t.Helper()
-	report, printed := n.check(append(flags, "--strict")...)
+	report, printed := n.check("--strict")
 	if !report.OK {
 		n.w.t.Fatalf("a healthy configuration drew a warning:\n%s", printed)
 	}
