@@ -1,5 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 COMMIT  ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
+# Without inlining the binary is a tenth smaller, and so is what a start pages in.
+GCFLAGS := all=-l
 LDFLAGS := -s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)
 
 # Consul comes from $CONSUL, else from the PATH, else from tools/.
@@ -20,7 +22,7 @@ help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/consul-init
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/consul-init ./cmd/consul-init
+	CGO_ENABLED=0 go build -trimpath -gcflags '$(GCFLAGS)' -ldflags '$(LDFLAGS)' -o bin/consul-init ./cmd/consul-init
 
 demo: $(CONSUL) ## Start three real servers behind flapping DNS
 	@go run ./test/demo
@@ -64,7 +66,7 @@ bench-limits: $(CONSUL) ## Measure growth with the size of the input
 	go run ./test/bench limits $(ARGS)
 
 dist: ## Build the release archives and checksums in dist/
-	go run ./internal/dist -version '$(VERSION)' -ldflags '$(LDFLAGS)' -out dist
+	go run ./internal/dist -version '$(VERSION)' -out dist -- -gcflags '$(GCFLAGS)' -ldflags '$(LDFLAGS)'
 
 clean: ## Remove all that was built
 	rm -rf bin dist .cache

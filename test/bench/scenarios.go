@@ -1,0 +1,148 @@
+//go:build linux
+
+package main
+
+import (
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// scenario plays a fault on three servers, whose name resolves unless it says
+// otherwise. It returns once the cluster is healthy.
+type scenario struct {
+	name string
+	play func(t *trial, servers []*rig.Host) error
+	// breaksPlain is asserted, to show that the fault is really injected.
+	breaksPlain bool
+}
+
+func scenarios() []scenario {
+	return []scenario{
+		{"healthy", func(t *trial, servers []*rig.Host) error { return t.form(servers) }, false},
+		{"late DNS", lateDNS, false},
+		{"one answer, then flapping", flapping, false},
+		{"only self listed", onlySelf, true},
+		{"cached NXDOMAIN", cachedNXDomain, false},
+		{"first nameserver dead", deadNameserver, false},
+		{"shared boot_id", func(t *trial, servers []*rig.Host) error { return t.form(servers, "-disable-host-node-id=false") }, true},
+		{"client killed and wiped", wipedClient, true},
+		{"servers on new addresses", newAddresses, false},
+	}
+}
+
+func lateDNS(t *trial, servers []*rig.Host) error {
+	t.serveUntil(t.between(5*time.Second, 10*time.Second), listing(nil), listing(servers))
+	return t.form(servers)
+}
+
+// flapping answers each host's first lookup, and then fails and answers by turns.
+func flapping(t *trial, servers []*rig.Host) error {
+	const length, oneLookup = 25 * time.Second, 20 * time.Millisecond
+	var flips []time.Duration
+	for at := time.Duration(0); at < length; {
+		up := at + t.between(500*time.Millisecond, 3*time.Second)
+		at = up + t.between(200*time.Millisecond, 1500*time.Millisecond)
+		flips = append(flips, up, at)
+	}
+	start, healthy := time.Now(), listing(servers)
+	var mu sync.Mutex
+	firstAsked := map[netip.Addr]time.Time{}
+	t.serveUntil(length, func(q rig.Query) rig.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		if firstAsked[q.From].IsZero() {
+			firstAsked[q.From] = time.Now()
+		}
+		if passed, _ := slices.BinarySearch(flips, time.Since(start)); passed%2 == 1 || time.Since(firstAsked[q.From]) < oneLookup {
+			return healthy(q)
+		}
+		return rig.Reply{Rcode: dns.RcodeServerFailure}
+	}, healthy)
+	return t.form(servers)
+}
+
+func onlySelf(t *trial, servers []*rig.Host) error {
+	self := func(q rig.Query) rig.Reply { return rig.Records(serviceName, q.From)(q) }
+	t.serveUntil(t.between(10*time.Second, 15*time.Second), self, listing(servers))
+	return t.form(servers)
+}
+
+// cachedNXDomain has the records appear after 2 s. A miss before that is held for 30 s.
+func cachedNXDomain(t *trial, servers []*rig.Host) error {
+	published, healthy := time.Now().Add(2*time.Second), listing(servers)
+	var mu sync.Mutex
+	var heldUntil time.Time
+	t.DNS.Serve(func(q rig.Query) rig.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		if q.Name == serviceName && heldUntil.IsZero() && time.Now().Before(published) {
+			heldUntil = time.Now().Add(30 * time.Second)
+		}
+		if time.Now().Before(heldUntil) {
+			return rig.Reply{}
+		}
+		return healthy(q)
+	})
+	return t.form(servers)
+}
+
+func deadNameserver(t *trial, servers []*rig.Host) error {
+	for _, h := range servers {
+		if err := h.SetResolvConf("nameserver " + rig.DeadNameserver + "\nnameserver " + rig.Nameserver + "\n" + rig.SearchList); err != nil {
+			return err
+		}
+	}
+	return t.form(servers)
+}
+
+func wipedClient(t *trial, servers []*rig.Host) error {
+	client, err := t.AddHost("worker-1")
+	if err != nil {
+		return err
+	}
+	if err := t.form(servers); err != nil {
+		return err
+	}
+	join := func() error {
+		if err := t.start([]*rig.Host{client}); err != nil {
+			return err
+		}
+		return t.awaitHealthy(append(slices.Clone(servers), client))
+	}
+	if err := join(); err != nil {
+		return err
+	}
+	t.running[client].Kill()
+	if err := os.RemoveAll(dataDir(client)); err != nil {
+		return err
+	}
+	return join()
+}
+
+// newAddresses kills all servers and moves their disks. DNS lags behind.
+func newAddresses(t *trial, old []*rig.Host) error {
+	moved, err := t.addServers()
+	if err != nil {
+		return err
+	}
+	if err := t.form(old); err != nil {
+		return err
+	}
+	for _, h := range old {
+		t.running[h].Kill()
+	}
+	for i, h := range old {
+		if err := os.Rename(dataDir(h), dataDir(moved[i])); err != nil {
+			return err
+		}
+	}
+	t.serveUntil(t.between(2*time.Second, 5*time.Second), listing(old), listing(moved))
+	return t.form(moved)
+}

@@ -1,0 +1,97 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// trial is one contender in one scenario, with one seed.
+type trial struct {
+	*rig.Net
+	tools     rig.Tools
+	contender contender
+	random    *rand.Rand
+	timeout   time.Duration
+	key       string
+	running   map[*rig.Host]*rig.Process
+	// began is when the clock started: at the last call of start.
+	began time.Time
+}
+
+var errNotFormed = errors.New("no healthy cluster")
+
+func (t *trial) between(low, high time.Duration) time.Duration {
+	return low + time.Duration(t.random.Int64N(int64(high-low)))
+}
+
+func (t *trial) addServers() (hosts []*rig.Host, err error) {
+	for i := range 3 {
+		h, err := t.AddHost(fmt.Sprint("server-", i))
+		if err != nil {
+			return nil, err
+		}
+		hosts = append(hosts, h)
+	}
+	return hosts, nil
+}
+
+func listing(hosts []*rig.Host) rig.Zone { return rig.Records(serviceName, rig.Addrs(hosts...)...) }
+
+func dataDir(h *rig.Host) string { return filepath.Join(h.Dir, "data") }
+
+var asServer = []string{"-server", "-bootstrap-expect=3"}
+
+// start starts the clock, and an agent on each host, a little apart as pods are.
+func (t *trial) start(hosts []*rig.Host, args ...string) error {
+	t.began = time.Now()
+	for _, h := range hosts {
+		config := filepath.Join(h.Dir, "join.json")
+		if err := os.WriteFile(config, []byte(`{"retry_join": ["`+serviceName+`"]}`), 0o600); err != nil {
+			return err
+		}
+		agent := append([]string{t.tools.Consul, "agent", "-data-dir=" + dataDir(h), "-config-file=" + config,
+			"-client=0.0.0.0", "-encrypt=" + t.key, rig.QuietAndQuick}, args...)
+		p, err := h.Start(rig.Command(t.contender.wrap(agent)...))
+		if err != nil {
+			return err
+		}
+		t.running[h] = p
+		time.Sleep(t.between(0, 150*time.Millisecond))
+	}
+	return nil
+}
+
+func (t *trial) awaitHealthy(hosts []*rig.Host) error {
+	agents := t.Agents(hosts...)
+	if err := rig.Until(t.timeout-time.Since(t.began), func() error { return rig.Healthy(agents...) }); err != nil {
+		return fmt.Errorf("%w: %w", errNotFormed, err)
+	}
+	return nil
+}
+
+// form starts servers and waits for their cluster.
+func (t *trial) form(servers []*rig.Host, args ...string) error {
+	if err := t.start(servers, append(args, asServer...)...); err != nil {
+		return err
+	}
+	return t.awaitHealthy(servers)
+}
+
+// serveUntil serves faulty for a time from now, and healthy from then on.
+func (t *trial) serveUntil(length time.Duration, faulty, healthy rig.Zone) {
+	end := time.Now().Add(length)
+	t.DNS.Serve(func(q rig.Query) rig.Reply {
+		if time.Now().Before(end) {
+			return faulty(q)
+		}
+		return healthy(q)
+	})
+}
