@@ -1,0 +1,28 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+          cache-dependency-path: "**/go.sum"
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Let root use the checkout and user namespaces
+        run: |
+          sudo git config --system --add safe.directory '*'
+          sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo --preserve-env env "PATH=$PATH" .ci/run
