@@ -10,6 +10,10 @@ import (
 func configFindings(a *agent) []Finding {
 	c := a.config
 	findings := failures(c.FileProblems)
+	for _, file := range c.Ignored {
+		findings = append(findings, warn("Give it the extension .json or .hcl, in lower case, or set -config-format.",
+			"Consul will skip %s, for its extension", agentconfig.ShowPath(file.V)).from(file.Source))
+	}
 	if _, err := time.ParseDuration(c.RetryInterval.V); c.RetryInterval.IsSet() && err != nil {
 		findings = append(findings, fail("Give a number and a unit, such as 5s.",
 			"retry_interval %q is not a duration", agentconfig.Show(c.RetryInterval.V)).from(c.RetryInterval.Source))

@@ -2,6 +2,8 @@ package bootstrap
 
 import (
 	"fmt"
+	"strings"
+	"unicode"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
 )
@@ -66,10 +68,20 @@ func (a *agent) checkAgainstPeers() (findings []Finding) {
 }
 
 func named(c check, findings ...Finding) []Finding {
-	for i := range findings {
-		findings[i].Check = c.name
+	for i, f := range findings {
+		findings[i] = Finding{c.name, f.Status, printable(f.Message), printable(f.Hint), printable(f.Source)}
 	}
 	return findings
+}
+
+// printable keeps a name from a file or a peer from breaking or forging a line.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }
 
 // stopOnFailure logs the findings, and returns the first failure so that it is

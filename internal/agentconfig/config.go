@@ -31,6 +31,8 @@ type Config struct {
 
 	// ConfigDirs are the directories whose files Consul reads.
 	ConfigDirs []string
+	// Ignored are files that a flag names, but Consul skips for their extension.
+	Ignored List
 	// Files counts the config files that were read.
 	Files int
 	// ArgumentProblems and FileProblems would stop Consul, or make it lose a flag.

@@ -43,8 +43,8 @@ func (f *fileFinder) add(flag Flag) {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		// Consul opens it before it looks at the extension, and would block.
 		f.unreadable(flag.Value, fmt.Errorf("%s %w", flag.Value, safefile.ErrNotRegular), source)
-	default:
-		f.addFile(flag.Value, flag.Value, source)
+	case !f.addFile(flag.Value, flag.Value, source):
+		f.config.Ignored = append(f.config.Ignored, Value[string]{flag.Value, source})
 	}
 }
 
@@ -75,8 +75,8 @@ func (f *fileFinder) addDir(dir, source string) {
 }
 
 // addFile takes the format from target: in a directory, Consul goes by where a
-// symlink leads.
-func (f *fileFinder) addFile(path, target, source string) {
+// symlink leads. It returns false for a file that Consul skips.
+func (f *fileFinder) addFile(path, target, source string) bool {
 	format := f.format
 	if extension := filepath.Ext(target); format == "" && (extension == ".json" || extension == ".hcl") {
 		format = strings.TrimPrefix(extension, ".")
@@ -84,6 +84,7 @@ func (f *fileFinder) addFile(path, target, source string) {
 	if format != "" {
 		f.files = append(f.files, configFile{path, format, source})
 	}
+	return format != ""
 }
 
 // read yields one file at a time, so that only one is in memory.

@@ -114,14 +114,17 @@ func TestGossipKeyFaults(t *testing.T) {
 
 func TestArgumentFaults(t *testing.T) {
 	runFaults(t, map[string]fault{
-		"join swallows the key":  {args: words("-retry-join", "-encrypt="+k32), check: "arguments", status: "fail", says: words("-retry-join has no value", "swallows -encrypt")},
-		"join at the end":        {args: words("-retry-join"), check: "arguments", status: "fail", says: words("no value"), dies: "needs an argument"},
-		"bool with a space":      {args: words("-server", "true"), check: "arguments", status: "fail", says: words("-server=true"), dies: "extra arguments"},
-		"second peer, no flag":   {args: words("-retry-join", "a", "hunter2"), check: "arguments", status: "fail", says: words("repeated"), dies: "extra arguments"},
-		"flag and value as one":  {args: words("-encrypt " + k32), check: "arguments", status: "fail", says: words("-flag=value"), dies: "not defined"},
-		"count that is a word":   {args: words("-bootstrap-expect=three"), check: "arguments", status: "fail", says: words("whole number"), dies: "invalid value"},
-		"negative port":          {args: words("--dns-port", "-1"), check: "arguments", status: "ok"},
-		"missing config dir":     {args: words("-config-dir=nowhere"), check: "config", status: "fail", says: words("nowhere", "does not exist"), dies: "no such file"},
+		"join swallows the key": {args: words("-retry-join", "-encrypt="+k32), check: "arguments", status: "fail", says: words("-retry-join has no value", "swallows -encrypt")},
+		"join at the end":       {args: words("-retry-join"), check: "arguments", status: "fail", says: words("no value"), dies: "needs an argument"},
+		"bool with a space":     {args: words("-server", "true"), check: "arguments", status: "fail", says: words("-server=true"), dies: "extra arguments"},
+		"second peer, no flag":  {args: words("-retry-join", "a", "hunter2"), check: "arguments", status: "fail", says: words("repeated"), dies: "extra arguments"},
+		"flag and value as one": {args: words("-encrypt " + k32), check: "arguments", status: "fail", says: words("-flag=value"), dies: "not defined"},
+		"count that is a word":  {args: words("-bootstrap-expect=three"), check: "arguments", status: "fail", says: words("whole number"), dies: "invalid value"},
+		"negative port":         {args: words("--dns-port", "-1"), check: "arguments", status: "ok"},
+		"missing config dir":    {args: words("-config-dir=nowhere"), check: "config", status: "fail", says: words("nowhere", "does not exist"), dies: "no such file"},
+		"file that Consul skips": {
+			args: words("-config-file=a.JSON"), files: map[string]string{"a.JSON": "junk"}, check: "config", status: "warn", says: words("will skip a.JSON"),
+		},
 		"commas":                 {args: words("-retry-join=a,b,c"), check: "peers", status: "warn", says: words("commas do not split", "Repeat the flag")},
 		"URL":                    {args: words("-retry-join=http://consul:8500"), check: "peers", status: "warn", says: words("serf port", "not a URL")},
 		"URL with a password":    {args: words("-retry-join=http://me:hunter2@consul"), check: "peers", status: "warn", says: words("not a URL")},
