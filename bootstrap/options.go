@@ -18,7 +18,7 @@ import (
 // The gate's defaults.
 const (
 	DefaultStreak   = 10
-	DefaultInterval = 100 * time.Millisecond
+	DefaultInterval = 50 * time.Millisecond
 )
 
 // OnTimeout says what follows when the gate stays shut.

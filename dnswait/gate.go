@@ -19,8 +19,9 @@ type Gate struct {
 	Need int
 	// Streak is how many good rounds in a row open the gate.
 	Streak int
-	// Interval is the pause after a good round. After a bad one the pause widens,
-	// with jitter, up to MaxInterval, which is a second unless it is set.
+	// Interval is the pause after a good round, and doubles once a streak has
+	// been lost. After a bad round the pause widens, with jitter, up to
+	// MaxInterval, which is a second unless it is set.
 	Interval, MaxInterval time.Duration
 	// Timeout ends the wait. Zero means never.
 	Timeout time.Duration
@@ -88,11 +89,7 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 				g.Observe(round, state.good)
 			}
 			confirmer.offer(waiting, round.Others)
-			if state.building() {
-				nextRound = time.After(g.Interval)
-			} else {
-				nextRound = time.After(pauses.NextBackOff())
-			}
+			nextRound = time.After(state.pause(g.Interval, pauses))
 		case evidence := <-confirmer.found:
 			confirmer.busy = false
 			state.evidence = max(state.evidence, evidence)

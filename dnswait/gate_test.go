@@ -69,8 +69,11 @@ func TestGateVerdicts(t *testing.T) {
 		verdict    dnswait.Verdict
 		from, upTo time.Duration
 	}{
-		"healthy":                   {always(all), nil, dnswait.Steady, 900 * ms, 900 * ms},
-		"late":                      {switchAt(30*s, missing, all), nil, dnswait.Steady, 30900 * ms, 31900 * ms},
+		"healthy": {always(all), nil, dnswait.Steady, 900 * ms, 900 * ms},
+		"late":    {switchAt(30*s, missing, all), nil, dnswait.Steady, 30900 * ms, 31900 * ms},
+		"after a lost answer": {func(round int, _ time.Duration) dnswait.Answer {
+			return map[bool]dnswait.Answer{true: missing, false: all}[round == 1]
+		}, nil, dnswait.Steady, 2000 * ms, 2101 * ms},
 		"one lucky answer":          {switchAt(ms, all, missing), nil, dnswait.TimedOut, 300 * s, 300 * s},
 		"nine lucky answers":        {switchAt(850*ms, all, missing), nil, dnswait.TimedOut, 300 * s, 300 * s},
 		"self for a while":          {switchAt(15*s, self, all), nil, dnswait.Steady, 15900 * ms, 16900 * ms},

@@ -1,6 +1,10 @@
 package dnswait
 
-import "time"
+import (
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+)
 
 // progress is the Gate's memory of its rounds, and its decision.
 type progress struct {
@@ -10,12 +14,15 @@ type progress struct {
 	last   Round
 	// good and some count the rounds in a row with need others, and with any.
 	good, some int
+	// broken is set once a streak has been lost.
+	broken bool
 	// aloneSince is when the present run of only-self rounds began, or -1.
 	aloneSince time.Duration
 	evidence   Evidence
 }
 
 func (p *progress) add(round Round, elapsed time.Duration) {
+	p.broken = p.broken || p.good > 0 && len(round.Others) < p.need
 	p.good = extend(p.good, len(round.Others) >= p.need)
 	p.some = extend(p.some, len(round.Others) > 0)
 	switch {
@@ -35,9 +42,16 @@ func extend(streak int, good bool) int {
 	return 0
 }
 
-// building reports whether a streak is under way, which is worth quick rounds.
-func (p *progress) building() bool {
-	return p.good > 0 || p.some > 0 && p.some < p.streak
+// pause returns the time until the next round.
+func (p *progress) pause(interval time.Duration, widening backoff.BackOff) time.Duration {
+	switch building := p.good > 0 || p.some > 0 && p.some < p.streak; {
+	case !building:
+		return widening.NextBackOff()
+	case p.broken:
+		// DNS that has flapped must stay up for longer to be believed.
+		return 2 * interval
+	}
+	return interval
 }
 
 // verdict returns TimedOut while the gate stays shut.

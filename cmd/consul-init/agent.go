@@ -16,7 +16,7 @@ import (
 type agentFlags struct {
 	Peer              []string       `placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands. Default: the agent's retry_join."`
 	Streak            *int           `placeholder:"N" help:"Good rounds in a row that open the gate. Default: 10."`
-	Interval          *time.Duration `placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 100ms."`
+	Interval          *time.Duration `placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 50ms."`
 	MinPeers          *int           `placeholder:"N" help:"Other agents that must resolve. Default: bootstrap_expect - 1 for a new server, else 1."`
 	Timeout           *time.Duration `placeholder:"D" help:"Longest wait. Default: 5m for a new server, else 20s."`
 	OnTimeout         string         `placeholder:"fail|start" help:"What follows a timeout. Default: fail for a new server, else start."`

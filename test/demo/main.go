@@ -107,9 +107,9 @@ func (d *demo) flap(ctx context.Context) error {
 		length time.Duration
 	}{
 		{"does not exist yet", rig.Records(service), time.Second},
-		{"lists all three, for a moment", healthy, 700 * time.Millisecond},
+		{"lists all three, for a moment", healthy, 400 * time.Millisecond},
 		{"fails with SERVFAIL", failing, 1500 * time.Millisecond},
-		{"lists all three, for a moment", healthy, 700 * time.Millisecond},
+		{"lists all three, for a moment", healthy, 400 * time.Millisecond},
 		{"lists only server-0", rig.Records(service, d.addrs[0]), 1500 * time.Millisecond},
 		{"lists all three, and stays up", healthy, 0},
 	} {
