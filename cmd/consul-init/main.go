@@ -26,10 +26,15 @@ type session struct {
 
 func main() {
 	own, rest := splitArgs(os.Args)
-	s := &session{ctx: process.WatchSignals(context.Background()), rest: rest}
 	var c cli
 	chosen, err := c.parse(own, rest)
-	s.log = c.logger()
+	s := &session{ctx: context.Background(), log: c.logger(), rest: rest}
+	// A probe runs every few seconds beside the agent. It spares the threads that
+	// watch for signals, and leaves the container's last words to the agent.
+	isProbe := chosen.name == "probe" || len(own) > 0 && own[0] == "probe"
+	if !isProbe {
+		s.ctx = process.WatchSignals(s.ctx)
+	}
 	if err == nil {
 		err = chosen.runner.Run(s)
 	}
@@ -42,8 +47,7 @@ func main() {
 	}
 	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(err.Error())
 	s.log.Error(line)
-	// A probe runs in the agent's container, whose last words are not ours to write.
-	if !slices.Contains(own, "probe") {
+	if !isProbe {
 		writeTerminationMessage(line)
 	}
 	os.Exit(code)
