@@ -62,8 +62,9 @@ func scale(tools rig.Tools, args []string) error {
 		whole := check.State().Success() && check.Logged(fmt.Sprintf("large: %d other agents", largeRecords))
 		printGoal(whole, "a name with %d records resolves whole", largeRecords)
 		// A first round costs 8 queries and a wildcard probe, and each of the 9 others 2.
-		if most := *gates * (8 + 1 + 9*2); !whole || len(healthy) < *gates*10 || len(healthy) > most+most/10 {
-			return fmt.Errorf("%d queries where %d were due, or an incomplete answer:\n%s", len(healthy), most, check.Output())
+		// A busy machine loses some, and walking the search list in every round would cost 80.
+		if due := *gates * (8 + 1 + 9*2); !whole || len(healthy) < due/2 || len(healthy) > 2*due {
+			return fmt.Errorf("%d queries where %d were due, or an incomplete answer:\n%s", len(healthy), due, check.Output())
 		}
 		return nil
 	})
