@@ -29,9 +29,9 @@ type agentFlags struct {
 	Disable           bool           `help:"No checks, gate or node ID. The config is still written, with the key and the --peer names."`
 }
 
-func (f agentFlags) options(s *session) (bootstrap.Options, error) {
+func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 	opts := bootstrap.Options{
-		Command: s.rest, Logger: s.log,
+		Command: call.rest, Logger: call.log,
 		Peers: f.Peer, MinPeers: f.MinPeers, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
 		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
 		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable,
@@ -63,22 +63,22 @@ type runCommand struct {
 	Flags agentFlags `embed:""`
 }
 
-func (c *runCommand) Run(s *session) error {
-	opts, err := c.Flags.options(s)
+func (c *runCommand) Run(call *invocation) error {
+	opts, err := c.Flags.options(call)
 	if err != nil {
 		return err
 	}
-	return bootstrap.Run(s.ctx, opts)
+	return bootstrap.Run(call.ctx, opts)
 }
 
 type prepareCommand struct {
 	Flags agentFlags `embed:""`
 }
 
-func (c *prepareCommand) Run(s *session) error {
-	opts, err := c.Flags.options(s)
+func (c *prepareCommand) Run(call *invocation) error {
+	opts, err := c.Flags.options(call)
 	if err == nil {
-		_, err = bootstrap.Prepare(s.ctx, opts)
+		_, err = bootstrap.Prepare(call.ctx, opts)
 	}
 	return err
 }
@@ -88,17 +88,17 @@ type entrypointCommand struct {
 	Flags agentFlags `embed:""`
 }
 
-func (c *entrypointCommand) Run(s *session) error {
+func (c *entrypointCommand) Run(call *invocation) error {
 	if reaper := entrypoint.ReaperCommand(); reaper != nil {
-		return process.Exec(s.ctx, reaper)
+		return process.Exec(call.ctx, reaper)
 	}
-	command, isAgent, err := entrypoint.Prepare(s.ctx, s.rest, s.log)
+	command, isAgent, err := entrypoint.Prepare(call.ctx, call.rest, call.log)
 	if err != nil {
 		return err
 	}
 	if !isAgent {
-		return process.Exec(s.ctx, command)
+		return process.Exec(call.ctx, command)
 	}
-	s.rest = command
-	return (&runCommand{c.Flags}).Run(s)
+	call.rest = command
+	return (&runCommand{c.Flags}).Run(call)
 }

@@ -17,13 +17,13 @@ type checkCommand struct {
 	Offline bool       `help:"No network, and no look at this host's interfaces or data directory."`
 }
 
-func (c *checkCommand) Run(s *session) error {
-	opts, err := c.Flags.options(s)
+func (c *checkCommand) Run(call *invocation) error {
+	opts, err := c.Flags.options(call)
 	if err != nil {
 		return err
 	}
 	opts.Strict, opts.Offline = c.Strict, c.Offline
-	report, err := bootstrap.Check(s.ctx, opts)
+	report, err := bootstrap.Check(call.ctx, opts)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type cli struct {
 }
 
 type runner interface {
-	Run(*session) error
+	Run(*invocation) error
 }
 
 type command struct {

@@ -13,7 +13,7 @@ type completionCommand struct {
 
 // Run prints a static script, so that the boot path never acts on a shell's
 // completion variables.
-func (c *completionCommand) Run(*session) error {
+func (c *completionCommand) Run(*invocation) error {
 	k, err := new(cli).parser(commands())
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ type installCommand struct {
 	Dir string `arg:"" help:"Directory that gets the file consul-init."`
 }
 
-func (c *installCommand) Run(s *session) error {
+func (c *installCommand) Run(call *invocation) error {
 	if c.Dir == "" {
 		return exit.Errorf(exit.Usage, "Give a directory.", "the directory to install into is empty")
 	}
@@ -23,11 +23,11 @@ func (c *installCommand) Run(s *session) error {
 		binary, err = os.ReadFile(self)
 	}
 	if err == nil {
-		err = safefile.Public(0o755).WriteLocked(s.ctx, target, binary)
+		err = safefile.Public(0o755).WriteLocked(call.ctx, target, binary)
 	}
 	if err != nil {
 		return exit.Errorf(exit.CannotWrite, "Mount a writable volume there, such as an emptyDir.", "cannot install %s: %v", target, err)
 	}
-	s.log.Info("installed", "path", target)
+	call.log.Info("installed", "path", target)
 	return nil
 }

@@ -13,12 +13,12 @@ type waitCommand struct {
 	Timeout time.Duration `placeholder:"D" help:"Longest wait. Default: none."`
 }
 
-func (c *waitCommand) Run(s *session) error {
+func (c *waitCommand) Run(call *invocation) error {
 	if c.Timeout < 0 {
 		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for no limit.", "--timeout cannot be %v", c.Timeout)
 	}
-	if len(s.rest) > 0 {
-		if _, err := process.Find(s.rest[0]); err != nil {
+	if len(call.rest) > 0 {
+		if _, err := process.Find(call.rest[0]); err != nil {
 			return err
 		}
 	}
@@ -26,10 +26,10 @@ func (c *waitCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.Wait(s.ctx, c.Timeout, s.log); err != nil || len(s.rest) == 0 {
+	if err := agent.Wait(call.ctx, c.Timeout, call.log); err != nil || len(call.rest) == 0 {
 		return err
 	}
-	return process.Exec(s.ctx, s.rest)
+	return process.Exec(call.ctx, call.rest)
 }
 
 type probeCommand struct {
@@ -39,7 +39,7 @@ type probeCommand struct {
 	StateFile string        `placeholder:"FILE" help:"Where --grace keeps that time. Default: a file in $TMPDIR or /tmp."`
 }
 
-func (c *probeCommand) Run(s *session) error {
+func (c *probeCommand) Run(call *invocation) error {
 	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile}
 	if c.Grace < 0 {
 		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for none.", "--grace cannot be %v", c.Grace)
@@ -54,7 +54,7 @@ func (c *probeCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	return agent.Probe(s.ctx, probe, s.log)
+	return agent.Probe(call.ctx, probe, call.log)
 }
 
 type leaveCommand struct {
@@ -62,7 +62,7 @@ type leaveCommand struct {
 	Server  bool          `help:"Let a server leave too, which removes it as a voter."`
 }
 
-func (c *leaveCommand) Run(s *session) error {
+func (c *leaveCommand) Run(call *invocation) error {
 	var timeout time.Duration
 	if err := setPositive(&timeout, &c.Timeout, "--timeout"); err != nil {
 		return err
@@ -71,5 +71,5 @@ func (c *leaveCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	return agent.Leave(s.ctx, timeout, c.Server, s.log)
+	return agent.Leave(call.ctx, timeout, c.Server, call.log)
 }

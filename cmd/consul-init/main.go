@@ -16,8 +16,8 @@ import (
 	"github.com/consul-init/consul-init/internal/process"
 )
 
-// session is what every command works with.
-type session struct {
+// invocation is what every command works with.
+type invocation struct {
 	ctx context.Context
 	log hclog.Logger
 	// rest is what follows `--`, or all the arguments of the entrypoint.
@@ -28,15 +28,15 @@ func main() {
 	own, rest := splitArgs(os.Args)
 	var c cli
 	chosen, err := c.parse(own, rest)
-	s := &session{ctx: context.Background(), log: c.logger(), rest: rest}
+	call := &invocation{ctx: context.Background(), log: c.logger(), rest: rest}
 	// A probe runs every few seconds beside the agent. It spares the threads that
 	// watch for signals, and leaves the container's last words to the agent.
 	isProbe := chosen.name == "probe" || len(own) > 0 && own[0] == "probe"
 	if !isProbe {
-		s.ctx = process.WatchSignals(s.ctx)
+		call.ctx = process.WatchSignals(call.ctx)
 	}
 	if err == nil {
-		err = chosen.runner.Run(s)
+		err = chosen.runner.Run(call)
 	}
 	if err == nil {
 		return
@@ -46,7 +46,7 @@ func main() {
 		code = failure.Code
 	}
 	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(err.Error())
-	s.log.Error(line)
+	call.log.Error(line)
 	if !isProbe {
 		writeTerminationMessage(line)
 	}

@@ -11,7 +11,7 @@ var version, commit string
 
 type versionCommand struct{}
 
-func (*versionCommand) Run(*session) error {
+func (*versionCommand) Run(*invocation) error {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, build.Main.Version)
 		for _, setting := range build.Settings {

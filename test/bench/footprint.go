@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -72,7 +71,7 @@ func underHalf[T time.Duration | int64 | float64](what string, ours, theirs T) {
 
 func (s *subject) megabytes() float64 {
 	path, _ := exec.LookPath(s.binary)
-	info, err := os.Stat(filepath.Clean(path))
+	info, err := os.Stat(path)
 	if err != nil {
 		panic(err) // it has just been run
 	}
