@@ -3,6 +3,9 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"io"
+	"io/fs"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,7 +24,7 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 				return false, err
 			}
 		}
-		return true, a.client.Agent().Leave()
+		return true, a.leave(bounded)
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -37,6 +40,22 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 		log.Info("the agent is a server and stays a voter; pass --server to remove it from the cluster")
 	}
 	return nil
+}
+
+// leave allows for an agent that exits before its reply is out, as Consul may:
+// a dropped connection counts as success once the agent has stopped listening.
+func (a *Agent) leave(ctx context.Context) error {
+	err := a.client.Agent().Leave()
+	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
+		return err
+	}
+	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		_, next := a.client.Status().Leader()
+		if errors.Is(next, syscall.ECONNREFUSED) || errors.Is(next, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return errNoAnswer
 }
 
 func (a *Agent) isClient() (bool, error) {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"syscall"
 	"testing"
@@ -70,6 +71,28 @@ func TestProbeAndLeaveEndWhenTheAgentHangs(t *testing.T) {
 	n.tool(nil, "leave", "--timeout=500ms").exits(69, "did not leave within 500ms")
 	n.tool(nil, "leave", "--timeout=500ms", "--server").exits(69, "did not leave within 500ms")
 	n.tool(nil, "wait", "--timeout=500ms").exits(69, "no answer in time")
+}
+
+// Consul sometimes exits before its reply is out. Here that is injected every time.
+func TestLeaveWhenTheReplyIsLost(t *testing.T) {
+	w := newWorld(t)
+	for _, exits := range []bool{true, false} {
+		n := w.bare("agent")
+		listener := n.listen(8500)
+		go func() {
+			_ = http.Serve(listener, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+				if exits {
+					listener.Close()
+				}
+				panic(http.ErrAbortHandler)
+			}))
+		}()
+		if exits {
+			n.tool(nil, "leave", "--server").exits(0, "has left")
+		} else {
+			n.tool(nil, "leave", "--server", "--timeout=1s").exits(69, "did not leave")
+		}
+	}
 }
 
 func TestLifecycleWithACLsAndTLS(t *testing.T) {
