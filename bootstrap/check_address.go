@@ -1,15 +1,14 @@
 package bootstrap
 
 import (
-	"errors"
 	"io"
 	"net"
 	"net/netip"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/neterr"
 )
 
 func addressFindings(a *agent) []Finding {
@@ -20,10 +19,10 @@ func addressFindings(a *agent) []Finding {
 	var lacking []netip.Addr
 	for _, listener := range a.network.Listeners {
 		switch err := tryListen(listener); {
-		case isInUse(err):
+		case neterr.InUse(err):
 			findings = append(findings, fail("Stop what listens there, or change ports."+listener.Name+".",
 				"the %s port, %v, is in use", listener.Name, listener.Addr).from(listener.AddrFrom))
-		case isNotLocal(err) && !slices.Contains(lacking, listener.Addr.Addr()):
+		case neterr.NotLocal(err) && !slices.Contains(lacking, listener.Addr.Addr()):
 			lacking = append(lacking, listener.Addr.Addr())
 			findings = append(findings, fail("Bind one of its own, and give an outside address as -advertise. "+a.host.Describe(),
 				"this host does not have the address %v", listener.Addr.Addr()).from(listener.AddrFrom))
@@ -48,20 +47,9 @@ func tryListen(listener agentconfig.Listener) (err error) {
 		if err == nil {
 			return socket.Close()
 		}
-		if !isInUse(err) {
+		if !neterr.InUse(err) {
 			break
 		}
 	}
 	return err
-}
-
-// Winsock has numbers of its own for the two errors.
-const winsockInUse, winsockNotLocal = syscall.Errno(10048), syscall.Errno(10049)
-
-func isInUse(err error) bool {
-	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, winsockInUse)
-}
-
-func isNotLocal(err error) bool {
-	return errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, winsockNotLocal)
 }

@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/consul-init/consul-init/internal/neterr"
 )
 
 // Deadline is what all questions of one survey share.
@@ -128,7 +129,7 @@ func inTurn(ctx context.Context, peers []netip.AddrPort, ask func(context.Contex
 		done, err = ask(turn, peer)
 		timedOut := turn.Err() != nil
 		cancel()
-		if err != nil && !errors.Is(err, syscall.ECONNREFUSED) {
+		if err != nil && !neterr.Refused(err) {
 			failures++
 		}
 		if err = shorten(err, timedOut); done || failures == 2 || ctx.Err() != nil {

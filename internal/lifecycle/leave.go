@@ -3,14 +3,13 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/neterr"
 )
 
 // Leave makes the agent leave gracefully, and gives up after timeout. Leaving
@@ -46,12 +45,12 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 // a dropped connection counts as success once the agent has stopped listening.
 func (a *Agent) leave(ctx context.Context) error {
 	err := a.client.Agent().Leave()
-	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
+	if !neterr.Dropped(err) {
 		return err
 	}
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		_, next := a.client.Status().Leader()
-		if errors.Is(next, syscall.ECONNREFUSED) || errors.Is(next, fs.ErrNotExist) {
+		if neterr.Refused(next) || errors.Is(next, fs.ErrNotExist) {
 			return nil
 		}
 	}
