@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/consul-init/consul-init/internal/exit"
@@ -113,6 +114,8 @@ func cannotWrite(path string, err error) error {
 		fix = "Mount a writable volume there."
 	case errors.Is(err, syscall.EPERM):
 		fix = "Run consul-init as the agent's user, or let root keep CAP_CHOWN."
+	case runtime.GOOS == "windows":
+		fix = "Run `consul-init check`, and then start Consul itself."
 	}
 	return exit.Errorf(exit.CannotWrite, fix, "cannot write %s: %v", path, err)
 }
