@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/cluster"
+	"github.com/consul-init/consul-init/internal/neterr"
 )
 
 // surveyor asks the live peers while the streak builds, so that peers which do
@@ -14,6 +15,7 @@ import (
 type surveyor struct {
 	asker    cluster.Asker
 	name, id string
+	isServer bool
 
 	early     chan cluster.Survey
 	startedAt time.Time
@@ -30,7 +32,10 @@ func (a *agent) newSurveyor() *surveyor {
 	}
 	keys, _ := a.gossipKeys()
 	gossip := cluster.Gossip{Keys: keys, VerifyIncoming: c.EncryptVerifyIncoming.V, VerifyOutgoing: c.EncryptVerifyOutgoing.V}
-	return &surveyor{asker: cluster.Asker{Gossip: gossip, API: api}, name: c.NodeName.V, id: a.chooseID(a.disk.id).ID}
+	return &surveyor{
+		asker: cluster.Asker{Gossip: gossip, API: api},
+		name:  c.NodeName.V, id: a.chooseID(a.disk.id).ID, isServer: c.Server.V,
+	}
 }
 
 // startEarly starts one survey, however often it is called.
@@ -41,13 +46,21 @@ func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 	}
 }
 
-// result asks again if the gate stayed shut for long after the early survey.
+// result may ask again, if the gate stayed shut for long after the early survey.
 func (s *surveyor) result(ctx context.Context, peers []netip.AddrPort) *cluster.Survey {
 	const fresh = 2 * cluster.Deadline
-	if time.Since(s.startedAt) > fresh {
-		s.early = nil
-	}
 	s.startEarly(ctx, peers)
 	survey := <-s.early
+	if time.Since(s.startedAt) > fresh && s.worthRepeating(survey) {
+		survey = s.asker.Survey(ctx, peers, s.name, s.id)
+	}
 	return &survey
+}
+
+// worthRepeating spares the servers: gates are slow just when many clients start
+// at once. So a client asks again only if no peer was up, or before it would
+// stop or give up its ID over an old answer.
+func (s *surveyor) worthRepeating(old cluster.Survey) bool {
+	disagrees := len(old.Proofs) > 0 && !old.Proofs[len(old.Proofs)-1].CanTalk
+	return s.isServer || neterr.Refused(old.KeyErr) || disagrees || old.Holder != nil
 }

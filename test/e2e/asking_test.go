@@ -7,9 +7,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/consul-init/consul-init/test/rig"
 )
@@ -97,6 +100,94 @@ func TestManyClientsEachAskOnePeer(t *testing.T) {
 	if total < clients || total > clients*11/10 || min(asked[0].Load(), asked[1].Load(), asked[2].Load()) < clients/10 {
 		t.Errorf("%d clients asked %d, %d and %d times", clients, asked[0].Load(), asked[1].Load(), asked[2].Load())
 	}
+}
+
+// What a real agent logs at debug level, before the asker's address.
+const keyQuestion, membersQuestion = "Stream connection from=", "url=/v1/agent/members from="
+
+func (n *node) timesAsked(question string, by *node) int {
+	return strings.Count(n.Output(), question+by.Addr.String()+":")
+}
+
+func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
+	w := newWorldAlone(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	servers := w.servers(key, "-log-level=debug")
+	w.publish(servers...)
+	for _, server := range servers {
+		server.plain()
+	}
+	w.healthy(servers...)
+
+	// The name is withheld until every client runs, so that they all ask together.
+	w.publish()
+	const clients = 250
+	host := w.bare("worker")
+	var crowd []*rig.Process
+	for i := range clients {
+		name := fmt.Sprint("worker-", i)
+		host.args = []string{key, "-retry-join=" + service, "-node=" + name, "-data-dir=" + filepath.Join(host.data, name)}
+		crowd = append(crowd, host.spawn(host.command(host.wrapped("prepare", "--skip=address", "--timeout=80s")...)))
+	}
+	w.publish(servers...)
+	for _, client := range crowd {
+		if w.exitCode(client) != 0 || !client.Logged("peers are steady") {
+			t.Fatalf("a client did not pass its gate:\n%s", client.Output())
+		}
+	}
+
+	for _, question := range []string{keyQuestion, membersQuestion} {
+		asked := 0
+		for _, server := range servers {
+			asked += server.timesAsked(question, host)
+		}
+		t.Logf("the servers logged %q %d times", question, asked)
+		if asked == 0 || asked > 2*clients {
+			t.Errorf("want %q at most twice for each of %d clients", question, clients)
+		}
+	}
+	w.healthy(servers...)
+}
+
+// slowGate runs prepare with a gate that finds first, stays shut until what
+// first said is old, and then finds last.
+func (n *node) slowGate(first, last *node) *node {
+	n.w.publish(first)
+	n.prepare("--streak=30", "--interval=100ms", "--timeout=80s").logs("peers resolve")
+	n.w.publish()
+	time.Sleep(2500 * time.Millisecond)
+	n.w.publish(last)
+	return n
+}
+
+func TestWhenAClientAsksAgainAfterASlowGate(t *testing.T) {
+	t.Parallel()
+	key, otherKey := "-encrypt="+rig.NewKey(32), "-encrypt="+rig.NewKey(32)
+	t.Run("not after a good answer", func(t *testing.T) {
+		w := newWorld(t)
+		server := w.soleServer(key, "-log-level=debug")
+		client := w.client("worker-1", key).slowGate(server, server).exits(0)
+		if asked := server.logs(membersQuestion+client.Addr.String()).timesAsked(membersQuestion, client); asked != 1 {
+			t.Errorf("it asked %d times", asked)
+		}
+	})
+	t.Run("if no peer was up", func(t *testing.T) {
+		w := newWorld(t)
+		w.client("worker-1", key).slowGate(w.bare("down"), w.soleServer(otherKey)).exits(78, "rejects the key")
+	})
+	t.Run("before it stops over its key", func(t *testing.T) {
+		w := newWorld(t)
+		w.client("worker-1", key).slowGate(w.soleServer(otherKey), w.soleServer(key)).exits(0)
+	})
+	t.Run("before it gives up its ID", func(t *testing.T) {
+		w := newWorld(t)
+		client := w.client("worker-1")
+		client.write("data/node-id", someID)
+		client.slowGate(w.soleServer("-node-id="+someID), w.soleServer()).exits(0)
+		if id := client.read("data/node-id"); id != someID {
+			t.Errorf("the ID is now %s", id)
+		}
+	})
 }
 
 func TestTokenGoesOnlyWhereItShould(t *testing.T) {

@@ -36,6 +36,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
+	return newWorldAlone(t)
+}
+
+// newWorldAlone is for a test whose load would starve the others.
+func newWorldAlone(t *testing.T) *world {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "world")
 	must(t, errors.Join(err, os.Chmod(dir, 0o755)))
 	network, err := rig.NewNet(dir)
