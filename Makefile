@@ -14,7 +14,8 @@ export CONSUL
 # The race detector needs a C compiler.
 RACE     ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 GO_TEST  := go test $(RACE) -count=1 -timeout 30m
-FUZZTIME ?= 10s
+# A count of runs: Go sometimes reports the end of a time limit as a failure.
+FUZZTIME ?= 200000x
 
 .PHONY: help build demo test test-e2e test-images test-k8s test-release fuzz lint bench bench-footprint bench-scale bench-limits dist clean
 
