@@ -34,12 +34,8 @@ func resolver(nameservers ...string) *dnswait.Resolver {
 	})
 }
 
-func zoneOf(records map[string][]netip.Addr) rig.Zone {
-	return func(q rig.Query) rig.Reply { return rig.Reply{Addrs: records[q.Name]} }
-}
-
 func TestSearchOrder(t *testing.T) {
-	server := nameserver(t, zoneOf(map[string][]netip.Addr{
+	server := nameserver(t, rig.Names(map[string][]netip.Addr{
 		"a.svc.cluster.local": addrs("10.0.0.1"), "a.example": addrs("10.0.0.2"), "a": addrs("10.0.0.3"),
 		"b.infra.svc.cluster.local": addrs("10.0.0.4", "fd00::4"), "a.example.cluster.local": addrs("10.0.0.5"), "c": addrs("fd00::6"),
 	}))
@@ -79,7 +75,7 @@ func TestRepeatedLookupsCostTwoQueries(t *testing.T) {
 		"last on the search list": {rig.Records("consul.example", all.Addrs...), 3},
 		"a thousand records":      {rig.Records("consul.cluster.local", thousand...), 1000},
 		"missing":                 {rig.Records("other"), 0},
-		"failing":                 {func(rig.Query) rig.Reply { return rig.Reply{Rcode: dns.RcodeServerFailure} }, 0},
+		"failing":                 {rig.Failing, 0},
 		"wildcard":                {func(rig.Query) rig.Reply { return rig.Reply{Addrs: one.Addrs} }, 1},
 	} {
 		first, second := nameserver(t, c.zone), nameserver(t, c.zone)
@@ -121,12 +117,12 @@ func TestNameThatAppearsLater(t *testing.T) {
 
 // A later candidate may be another cluster, whichever is asked first after an outage.
 func TestSearchOrderSurvivesAnOutage(t *testing.T) {
-	healthy := zoneOf(map[string][]netip.Addr{"consul.cluster.local": one.Addrs, "consul.corp.example": addrs("10.9.9.9")})
+	healthy := rig.Names(map[string][]netip.Addr{"consul.cluster.local": one.Addrs, "consul.corp.example": addrs("10.9.9.9")})
 	for failures := range 30 {
 		server := nameserver(t, nil)
 		server.Serve(func(q rig.Query) rig.Reply {
 			if server.Queries() <= failures {
-				return rig.Reply{Rcode: dns.RcodeServerFailure}
+				return rig.Failing(q)
 			}
 			return healthy(q)
 		})
@@ -141,7 +137,7 @@ func TestSearchOrderSurvivesAnOutage(t *testing.T) {
 }
 
 func TestDeadNameserverIsPassedOver(t *testing.T) {
-	dead, live := nameserver(t, func(rig.Query) rig.Reply { return rig.Reply{Drop: true} }), nameserver(t, rig.Records("consul.example", one.Addrs...))
+	dead, live := nameserver(t, rig.Silent), nameserver(t, rig.Records("consul.example", one.Addrs...))
 	r := resolver(dead.Addr, live.Addr)
 	for range 5 {
 		if got := r.Lookup(t.Context(), "consul"); got.Err != nil {

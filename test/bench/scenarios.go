@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/miekg/dns"
-
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -63,14 +61,13 @@ func flapping(t *trial, servers []*rig.Host) error {
 		if passed, _ := slices.BinarySearch(flips, time.Since(start)); passed%2 == 1 || time.Since(firstAsked[q.From]) < oneLookup {
 			return healthy(q)
 		}
-		return rig.Reply{Rcode: dns.RcodeServerFailure}
+		return rig.Failing(q)
 	}, healthy)
 	return t.form(servers)
 }
 
 func onlySelf(t *trial, servers []*rig.Host) error {
-	self := func(q rig.Query) rig.Reply { return rig.Records(serviceName, q.From)(q) }
-	t.serveUntil(t.between(10*time.Second, 15*time.Second), self, listing(servers))
+	t.serveUntil(t.between(10*time.Second, 15*time.Second), rig.OnlySelf(serviceName), listing(servers))
 	return t.form(servers)
 }
 

@@ -18,8 +18,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/miekg/dns"
-
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -100,7 +98,6 @@ func (d *demo) startServers() error {
 
 func (d *demo) flap(ctx context.Context) error {
 	healthy := rig.Records(service, d.addrs...)
-	failing := func(rig.Query) rig.Reply { return rig.Reply{Rcode: dns.RcodeServerFailure} }
 	for _, phase := range []struct {
 		what   string
 		zone   rig.Zone
@@ -108,7 +105,7 @@ func (d *demo) flap(ctx context.Context) error {
 	}{
 		{"does not exist yet", rig.Records(service), time.Second},
 		{"lists all three, for a moment", healthy, 400 * time.Millisecond},
-		{"fails with SERVFAIL", failing, 1500 * time.Millisecond},
+		{"fails with SERVFAIL", rig.Failing, 1500 * time.Millisecond},
 		{"lists all three, for a moment", healthy, 400 * time.Millisecond},
 		{"lists only server-0", rig.Records(service, d.addrs[0]), 1500 * time.Millisecond},
 		{"lists all three, and stays up", healthy, 0},

@@ -112,12 +112,7 @@ func (n *node) timesAsked(question string, by *node) int {
 func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 	w := newWorldAlone(t)
 	key := "-encrypt=" + rig.NewKey(32)
-	servers := w.servers(key, "-log-level=debug")
-	w.publish(servers...)
-	for _, server := range servers {
-		server.plain()
-	}
-	w.healthy(servers...)
+	servers := w.formed(asPlainConsul, key, "-log-level=debug")
 
 	// The name is withheld until every client runs, so that they all ask together.
 	w.publish()

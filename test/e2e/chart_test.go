@@ -77,11 +77,9 @@ func TestHelmChartCommandLines(t *testing.T) {
 		addrs = append(addrs, pods[i].Addr)
 	}
 	// Only one of the client's three names resolves.
-	w.DNS.Serve(func(q rig.Query) rig.Reply {
-		return rig.Reply{Addrs: map[string][]netip.Addr{
-			chartService + ".cluster.local": addrs, "shop-consul-server-1." + chartService + ".cluster.local": addrs[1:2],
-		}[q.Name]}
-	})
+	w.DNS.Serve(rig.Names(map[string][]netip.Addr{
+		chartService + ".cluster.local": addrs, "shop-consul-server-1." + chartService + ".cluster.local": addrs[1:2],
+	}))
 	for i, start := range ways {
 		pods[i].drawsNoWarning()
 		start(pods[i])

@@ -25,12 +25,8 @@ func (w *world) container(env ...string) container {
 	n.write("config/quiet.hcl", "disable_update_check = true")
 	must(w.t, errors.Join(os.Mkdir(n.data, 0o755), os.Mkdir(n.path("bin"), 0o755), os.Symlink(tools.ConsulInit, n.path("bin/docker-entrypoint.sh"))))
 	must(w.t, os.Symlink(tools.Consul, n.path("bin/consul")))
-	passwd := n.write("passwd", "root:x:0:0::/root:/bin/sh\nconsul:x:100:1000::/home/consul:/bin/false\n")
-	group := n.write("group", "root:x:0:root\ndisk:x:6:root\nconsul:x:1000:\ncerts:x:1200:consul\n")
-	must(w.t, n.Do(func() error {
-		bind := func(from, to string) error { return syscall.Mount(from, to, "", syscall.MS_BIND, "") }
-		return errors.Join(bind(passwd, "/etc/passwd"), bind(group, "/etc/group"))
-	}))
+	must(w.t, n.Cover("/etc/passwd", "root:x:0:0::/root:/bin/sh\nconsul:x:100:1000::/home/consul:/bin/false\n"))
+	must(w.t, n.Cover("/etc/group", "root:x:0:root\ndisk:x:6:root\nconsul:x:1000:\ncerts:x:1200:consul\n"))
 	n.env = append([]string{"PATH=" + n.path("bin") + ":/usr/bin:/bin", "CONSUL_DATA_DIR=" + n.data, "CONSUL_CONFIG_DIR=" + n.path("config")}, env...)
 	return container{n}
 }

@@ -38,7 +38,7 @@ func TestRunIsARealExec(t *testing.T) {
 
 func TestSignalEndsTheWait(t *testing.T) {
 	w := newWorld(t)
-	w.DNS.Serve(func(rig.Query) rig.Reply { return rig.Reply{Drop: true} })
+	w.DNS.Serve(rig.Silent)
 	n := w.servers()[0]
 	before := n.files()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {

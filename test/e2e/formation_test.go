@@ -11,12 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/miekg/dns"
-
 	"github.com/consul-init/consul-init/test/rig"
 )
-
-func serverFailure(rig.Query) rig.Reply { return rig.Reply{Rcode: dns.RcodeServerFailure} }
 
 func TestHealthyClusterFormsWithoutAWarning(t *testing.T) {
 	w := newWorld(t)
@@ -61,7 +57,7 @@ func TestFlappingNameHoldsTheGateUntilItIsSteady(t *testing.T) {
 	each(servers, func(n *node) { queries[n.Addr] = new(atomic.Int64) })
 	w.DNS.Serve(func(q rig.Query) rig.Reply {
 		if queries[q.From].Add(1)%12 >= 8 {
-			return serverFailure(q)
+			return rig.Failing(q)
 		}
 		return listing(servers...)(q)
 	})
@@ -88,7 +84,7 @@ func TestOneLuckyAnswerEndsInExit69(t *testing.T) {
 func TestOnlySelfSplitsPlainConsul(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers("-retry-interval=1s")
-	w.DNS.Serve(onlySelf)
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
 	each(servers, func(n *node) { n.plain() })
 	each(servers, func(n *node) { n.logs("Synced with") })
 	w.publish(servers...)
@@ -101,7 +97,7 @@ func TestOnlySelfSplitsPlainConsul(t *testing.T) {
 func TestOnlySelfForAWhile(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()
-	w.DNS.Serve(onlySelf)
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
 	each(servers, func(n *node) { n.run() })
 	each(servers, func(n *node) { n.logs("only self") })
 	time.Sleep(3 * time.Second)
@@ -120,7 +116,7 @@ func TestDNSDiesRightAfterTheGate(t *testing.T) {
 	}
 	w.DNS.Serve(func(q rig.Query) rig.Reply {
 		if passed(q.From) {
-			return serverFailure(q)
+			return rig.Failing(q)
 		}
 		return listing(servers...)(q)
 	})
@@ -184,9 +180,7 @@ func TestFirstNameserverDead(t *testing.T) {
 func TestDottedNameResolvesAsConsulResolvesIt(t *testing.T) {
 	w := newWorld(t)
 	server, decoy := w.soleServer(), w.bare("decoy")
-	w.DNS.Serve(func(q rig.Query) rig.Reply {
-		return rig.Reply{Addrs: map[string][]netip.Addr{"consul.example": {server.Addr}, "consul.example" + rig.Domain: {decoy.Addr}}[q.Name]}
-	})
+	w.DNS.Serve(rig.Names(map[string][]netip.Addr{"consul.example": {server.Addr}, "consul.example" + rig.Domain: {decoy.Addr}}))
 	second := w.node("server-1", "-server", "-retry-join=consul.example")
 	if got := second.drawsNoWarning().Config.RetryJoin; !slices.Equal(got, []string{server.Addr.String() + ":8301"}) {
 		t.Errorf("consul-init resolves it to %v", got)

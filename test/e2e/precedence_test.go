@@ -16,7 +16,7 @@ import (
 
 type debugConfig struct {
 	NodeName, Datacenter, RetryJoinIntervalLAN, AdvertiseAddrLAN string
-	ServerMode, DisableHostNodeID                                bool
+	ServerMode                                                   bool
 	SerfPortLAN                                                  int
 	RetryJoinLAN                                                 []string
 	NodeMeta                                                     map[string]string

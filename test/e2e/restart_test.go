@@ -25,7 +25,8 @@ func (w *world) formed(start func(*node), args ...string) []*node {
 	return servers
 }
 
-func underRun(n *node) { n.run() }
+func underRun(n *node)      { n.run() }
+func asPlainConsul(n *node) { n.plain() }
 
 // remembers waits until the serf snapshot on disk lists peer.
 func (n *node) remembers(peer *node) {
@@ -89,10 +90,10 @@ func TestWholeClusterRestartsOnNewAddresses(t *testing.T) {
 func TestRollingOnAndOffKeepsQuorumAndIDs(t *testing.T) {
 	w := newWorld(t)
 	key := "-encrypt=" + rig.NewKey(32)
-	servers := w.formed(func(n *node) { n.plain() }, key, "-retry-interval=1s")
+	servers := w.formed(asPlainConsul, key, "-retry-interval=1s")
 	all := append(slices.Clone(servers), w.client("worker-1", key).plain())
 	w.healthy(all...)
-	for round, restart := range []func(*node){underRun, func(n *node) { n.plain() }} {
+	for round, restart := range []func(*node){underRun, asPlainConsul} {
 		for i, n := range all {
 			before := n.id()
 			n.stop()

@@ -125,9 +125,6 @@ func listing(nodes ...*node) rig.Zone {
 
 func (w *world) publish(nodes ...*node) { w.DNS.Serve(listing(nodes...)) }
 
-// onlySelf is a headless Service that lists only the pod that asks.
-func onlySelf(q rig.Query) rig.Reply { return rig.Records(service+rig.Domain, q.From)(q) }
-
 func (w *world) until(what string, condition func() error) {
 	w.t.Helper()
 	if err := rig.Until(patience, condition); err != nil {

@@ -25,15 +25,26 @@ type Reply struct {
 // Zone answers queries, with whatever faults it likes.
 type Zone func(Query) Reply
 
+// Names is a Zone with the addresses of each name.
+func Names(records map[string][]netip.Addr) Zone {
+	return func(q Query) Reply { return Reply{Addrs: records[q.Name]} }
+}
+
 // Records is a Zone with one name.
 func Records(name string, addrs ...netip.Addr) Zone {
-	return func(q Query) Reply {
-		if q.Name != name {
-			return Reply{}
-		}
-		return Reply{Addrs: addrs}
-	}
+	return Names(map[string][]netip.Addr{name: addrs})
 }
+
+// OnlySelf is a headless Service that lists only the pod that asks.
+func OnlySelf(name string) Zone {
+	return func(q Query) Reply { return Records(name, q.From)(q) }
+}
+
+// Failing is the Zone that always says SERVFAIL.
+func Failing(Query) Reply { return Reply{Rcode: dns.RcodeServerFailure} }
+
+// Silent is the Zone that never answers.
+func Silent(Query) Reply { return Reply{Drop: true} }
 
 // DNS is a nameserver on UDP and TCP. It knows no name until Serve.
 type DNS struct {

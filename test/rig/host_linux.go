@@ -97,9 +97,10 @@ func (h *Host) Dial(ctx context.Context, network, address string) (conn net.Conn
 }
 
 // SetResolvConf replaces the host's /etc/resolv.conf.
-func (h *Host) SetResolvConf(content string) error { return h.cover("/etc/resolv.conf", content) }
+func (h *Host) SetResolvConf(content string) error { return h.Cover("/etc/resolv.conf", content) }
 
-func (h *Host) cover(target, content string) error {
+// Cover replaces a file of the machine, for this host alone.
+func (h *Host) Cover(target, content string) error {
 	return h.Do(func() error { return coverFile(target, filepath.Join(h.Dir, filepath.Base(target)), content) })
 }
 

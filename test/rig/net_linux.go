@@ -47,7 +47,7 @@ func NewNet(dir string) (*Net, error) {
 		if n.dead, err = ListenDNS(DeadNameserver + ":53"); err != nil {
 			return err
 		}
-		n.dead.Serve(func(Query) Reply { return Reply{Drop: true} })
+		n.dead.Serve(Silent)
 		n.DNS, err = ListenDNS(Nameserver + ":53")
 		return err
 	})
@@ -76,7 +76,7 @@ func (n *Net) AddHost(name string) (*Host, error) {
 	return h, errors.Join(err,
 		h.AddAddress(h.Addr.String()+"/24"),
 		h.SetResolvConf("nameserver "+Nameserver+"\n"+SearchList),
-		h.cover("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n%v %s\n", h.Addr, name)))
+		h.Cover("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n%v %s\n", h.Addr, name)))
 }
 
 // Agent returns a client for the agent on h.
