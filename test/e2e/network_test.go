@@ -1,0 +1,63 @@
+//go:build linux
+
+package e2e
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// Other tests prove nothing if the rig's firewall drops the wrong packets.
+func TestTheRigDropsWhatItIsTold(t *testing.T) {
+	w := newWorld(t)
+	a, b := w.bare("a"), w.bare("b")
+	answered := func(from *node, protocol string, wait time.Duration) bool {
+		ctx, cancel := context.WithTimeout(t.Context(), wait)
+		defer cancel()
+		conn, err := from.Dial(ctx, protocol, w.DNS.Addr)
+		if err != nil {
+			return false
+		}
+		defer conn.Close()
+		client := dns.Client{Timeout: wait}
+		_, _, err = client.ExchangeWithConn(new(dns.Msg).SetQuestion("a.", dns.TypeA), &dns.Conn{Conn: conn})
+		return err == nil
+	}
+	passes := func(from *node, protocol string) bool { return answered(from, protocol, patience) }
+	dropped := func(from *node, protocol string) bool { return !answered(from, protocol, 200*time.Millisecond) }
+
+	must(t, w.Hub.Drop(rig.Filter{From: a.Addr, Protocol: "udp", Port: 53}))
+	must(t, w.Hub.Drop(rig.Filter{Port: 54}))
+	if !dropped(a, "udp") || !passes(a, "tcp") || !passes(b, "udp") {
+		t.Fatal("the filters must drop a's datagrams, and nothing else")
+	}
+
+	must(t, w.Hub.DropNothing())
+	must(t, w.Hub.Drop(rig.Filter{Percent: 30}))
+	const sent = 400
+	before := w.DNS.Queries()
+	conn, err := a.Dial(t.Context(), "udp", w.DNS.Addr)
+	must(t, err)
+	defer conn.Close()
+	for range sent {
+		must(t, (&dns.Conn{Conn: conn}).WriteMsg(new(dns.Msg).SetQuestion("a.", dns.TypeA)))
+		time.Sleep(2 * time.Millisecond)
+	}
+	must(t, w.Hub.DropNothing())
+	if !passes(a, "udp") {
+		t.Fatal("a filter outlived DropNothing")
+	}
+	if got := w.DNS.Queries() - before; got < sent/2 || got > sent*9/10 {
+		t.Fatalf("%d of %d datagrams passed a loss of 30%%", got, sent)
+	}
+
+	must(t, a.Unplug())
+	if !dropped(a, "tcp") || !passes(b, "tcp") {
+		t.Fatal("Unplug must cut a off, and a alone")
+	}
+}
