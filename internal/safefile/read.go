@@ -22,7 +22,6 @@ func Read(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tooLarge := fmt.Errorf("%s %w of %s", path, ErrTooLarge, Size(limit))
 	switch {
 	case info.IsDir():
 		return nil, fmt.Errorf("%s is a directory", path)
@@ -31,7 +30,7 @@ func Read(path string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s %w", path, ErrNotRegular)
 	case info.Size() > limit:
-		return nil, tooLarge
+		return nil, TooLarge(path, limit)
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -41,9 +40,14 @@ func Read(path string, limit int64) ([]byte, error) {
 	// Files in /proc report no size, and any file can grow.
 	data, err := io.ReadAll(io.LimitReader(f, limit+1))
 	if int64(len(data)) > limit {
-		return nil, tooLarge
+		return nil, TooLarge(path, limit)
 	}
 	return data, err
+}
+
+// TooLarge returns ErrTooLarge for one file.
+func TooLarge(path string, limit int64) error {
+	return fmt.Errorf("%s %w of %s", path, ErrTooLarge, Size(limit))
 }
 
 // Size formats a limit.

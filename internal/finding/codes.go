@@ -1,0 +1,69 @@
+package finding
+
+// The codes of an agent's own settings and files. docs/checks.md explains each.
+const (
+	BadArgument        Code = "bad-argument"
+	UnknownSetting     Code = "unknown-setting"
+	UnexpandedVariable Code = "unexpanded-variable"
+
+	ConfigInvalid Code = "config-invalid"
+	ConfigSkipped Code = "config-skipped"
+	ConsulRejects Code = "consul-rejects"
+
+	KeyInvalid      Code = "key-invalid"
+	KeyMissing      Code = "key-missing"
+	KeyOverridden   Code = "key-overridden"
+	KeyEncodedTwice Code = "key-encoded-twice"
+	KeyNotInKeyring Code = "key-not-in-keyring"
+	KeyOnDataVolume Code = "key-on-data-volume"
+
+	IDInvalid Code = "id-invalid"
+	IDMissing Code = "id-missing"
+	IDRenamed Code = "id-renamed"
+
+	PeerInvalid  Code = "peer-invalid"
+	TooManyPeers Code = "too-many-peers"
+	NoPeers      Code = "no-peers"
+
+	DataDirMissing    Code = "data-dir-missing"
+	DataDirUnwritable Code = "data-dir-unwritable"
+	DataDirInUse      Code = "data-dir-in-use"
+	DataDirRootOnly   Code = "data-dir-root-only"
+	KeyringDamaged    Code = "keyring-damaged"
+	RaftUnreadable    Code = "raft-unreadable"
+	PeersJSONInvalid  Code = "peers-json-invalid"
+	PeersJSONIgnored  Code = "peers-json-ignored"
+	OutMissing        Code = "out-missing"
+	OutUnwritable     Code = "out-unwritable"
+	OutNotOurs        Code = "out-not-ours"
+	AgentRunning      Code = "agent-running"
+
+	AddressInvalid  Code = "address-invalid"
+	AddressNotLocal Code = "address-not-local"
+	PortInUse       Code = "port-in-use"
+
+	BootstrapConflict Code = "bootstrap-conflict"
+	EvenServers       Code = "even-servers"
+	TooFewServers     Code = "too-few-servers"
+
+	TLSFile   Code = "tls-file"
+	TLSExpiry Code = "tls-expiry"
+)
+
+// The codes of an agent among its peers.
+const (
+	PeerUnresolved     Code = "peer-unresolved"
+	PeerWildcard       Code = "peer-wildcard"
+	TooFewPeers        Code = "too-few-peers"
+	KeyMismatch        Code = "key-mismatch"
+	IDTaken            Code = "id-taken"
+	NameTaken          Code = "name-taken"
+	NameHeld           Code = "name-held"
+	DatacenterMismatch Code = "datacenter-mismatch"
+	ExpectMismatch     Code = "expect-mismatch"
+	SeveralBootstrap   Code = "several-bootstrap"
+	ClusterSplit       Code = "cluster-split"
+	UDPBlocked         Code = "udp-blocked"
+	TLSRejected        Code = "tls-rejected"
+	ACLTokenUnknown    Code = "acl-token-unknown"
+)
