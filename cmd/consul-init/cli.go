@@ -40,6 +40,8 @@ func commands() []command {
 		{"run", &runCommand{}, true, "Check, wait for peers, write the config and exec the agent: run [flags] -- consul agent ARGS"},
 		{"prepare", &prepareCommand{}, true, "The same without the exec, for an initContainer: prepare [flags] -- consul agent ARGS"},
 		{"check", &checkCommand{}, true, "Dry run, which writes nothing: check [flags] -- consul agent ARGS"},
+		{"lint", &lintCommand{}, false, "Check every Consul agent in Kubernetes manifests or a Compose file: lint [flags] FILE..."},
+		{"doctor", &doctorCommand{}, true, "Say why a running cluster is unwell; it only reads: doctor [flags] [-- consul agent ARGS]"},
 		{"entrypoint", &entrypointCommand{}, true, "The official image's entrypoint, with run in front of any agent: entrypoint ARGS"},
 		{"install", &installCommand{}, false, "Copy this binary into a directory, such as a shared volume."},
 		{"wait", &waitCommand{}, true, "Block until the cluster has a leader, then exit or exec: wait [flags] [-- COMMAND]"},

@@ -1,0 +1,7 @@
+package main
+
+import "errors"
+
+type doctorCommand struct{}
+
+func (*doctorCommand) Run(*invocation) error { return errors.ErrUnsupported }
