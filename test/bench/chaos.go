@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"regexp"
 	"runtime"
 	"slices"
@@ -18,6 +17,8 @@ import (
 
 	"github.com/consul-init/consul-init/test/rig"
 )
+
+func init() { benchmarks["chaos"] = chaos }
 
 // cell is one contender's runs in one scenario.
 type cell struct {
@@ -85,14 +86,6 @@ func chaos(tools rig.Tools, args []string) error {
 		}
 	}
 	return assertOutcomes(slices.Concat(table...))
-}
-
-func need(programs ...string) (err error) {
-	for _, program := range programs {
-		_, missing := exec.LookPath(program)
-		err = errors.Join(err, missing)
-	}
-	return err
 }
 
 // play gives every contender the same faults for the same seed.

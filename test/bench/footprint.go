@@ -13,12 +13,20 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
+func init() { benchmarks["footprint"] = footprint }
+
 func footprint(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("footprint", flag.ExitOnError)
 	rounds := flags.Int("runs", 31, "runs of each command")
+	baseline := flags.String("baseline", "", "another consul-init binary, to measure by turns with this one")
 	_ = flags.Parse(args) // it exits on an error
 	if err := need("wait4x", "curl", "grep", "time"); err != nil {
 		return err
+	}
+	if *baseline != "" {
+		if err := need(*baseline); err != nil {
+			return fmt.Errorf("-baseline: %w", err)
+		}
 	}
 	return withNet(func(network *rig.Net) error {
 		server, fresh, err := serverAndFreshHost(tools, network)
@@ -26,47 +34,59 @@ func footprint(tools rig.Tools, args []string) error {
 			return err
 		}
 		const url = "http://127.0.0.1:8500/v1/status/leader"
-		// `true` stands in for Consul, so that the figures end at the exec.
-		run := []string{tools.ConsulInit, "run", "--", "true", "agent", "-data-dir=" + dataDir(fresh)}
-		gated := &subject{name: "`run`, healthy DNS", argv: append(slices.Clone(run), "-retry-join="+serviceName), binary: tools.ConsulInit}
-		alone := &subject{name: "`run`, no peers", argv: run, binary: tools.ConsulInit}
+		gated, alone, probe := ourCommands(tools.ConsulInit, "", fresh)
 		rivalDNS := &subject{name: "`wait4x dns A`", argv: []string{"wait4x", "dns", "A", serviceName, "--quiet", "--", "true"}, binary: "wait4x"}
-		probe := &subject{name: "`probe`", argv: []string{tools.ConsulInit, "probe"}, binary: tools.ConsulInit}
 		rivalHTTP := &subject{name: "`wait4x http`", argv: []string{"wait4x", "http", url, "--quiet", "--expect-body-regex", `".+"`}, binary: "wait4x"}
 		curl := &subject{name: "`curl \\| grep`", argv: []string{"sh", "-c", `curl -s ` + url + ` | grep -E '".+"'`}}
-		if err := measure(fresh, *rounds, dataDir(fresh), gated, alone, rivalDNS); err != nil {
+		starts, probes := []*subject{gated, alone, rivalDNS}, []*subject{probe, rivalHTTP, curl}
+		pairs := [][2]*subject{{gated, rivalDNS}, {probe, rivalHTTP}, {probe, curl}}
+		if *baseline != "" {
+			oldGated, oldAlone, oldProbe := ourCommands(*baseline, "baseline ", fresh)
+			starts, probes = append(starts, oldGated, oldAlone), append(probes, oldProbe)
+			pairs = append(pairs, [][2]*subject{{gated, oldGated}, {alone, oldAlone}, {probe, oldProbe}}...)
+		}
+		if err := measure(fresh, *rounds, dataDir(fresh), starts...); err != nil {
 			return err
 		}
-		if err := measure(server, *rounds, dataDir(fresh), probe, rivalHTTP, curl); err != nil {
+		if err := measure(server, *rounds, dataDir(fresh), probes...); err != nil {
 			return err
 		}
-
-		printHeader("Command", "Wall time", "CPU", "Peak resident", "Binary")
-		for _, s := range []*subject{gated, alone, rivalDNS, probe, rivalHTTP, curl} {
-			size := "shared libraries"
-			if s.binary != "" {
-				size = fmt.Sprintf("%.1f MB", s.megabytes())
-			}
-			printRow(s.name, milliseconds(median(s.wall)), milliseconds(median(s.cpu)), mebibytes(median(s.resident)), size)
-		}
+		printFootprints(slices.Concat(starts, probes))
 		fmt.Println()
-		printGoal(median(gated.wall) < 1200*time.Millisecond, "under 1.2 s to exec with healthy DNS: %.2f s", median(gated.wall).Seconds())
-		printGoal(median(alone.wall) < 20*time.Millisecond, "under 20 ms to exec with no peers: %s", milliseconds(median(alone.wall)))
-		printGoal(median(gated.resident) < 15<<20, "under 15 MiB resident: %s", mebibytes(median(gated.resident)))
-		printGoal(gated.megabytes() < 14, "the binary under 14 MB: %.1f MB", gated.megabytes())
-		underHalf("binary size against wait4x", gated.megabytes(), rivalDNS.megabytes())
-		for _, pair := range [][2]*subject{{gated, rivalDNS}, {probe, rivalHTTP}} {
-			underHalf("CPU of "+pair[0].name+" against wait4x", median(pair[0].cpu), median(pair[1].cpu))
-			underHalf("memory of "+pair[0].name+" against wait4x", median(pair[0].resident), median(pair[1].resident))
-		}
-		underHalf("CPU of `probe` against curl and grep", median(probe.cpu), median(curl.cpu))
+		printRatios(pairs)
 		return nil
 	})
 }
 
-func underHalf[T time.Duration | int64 | float64](what string, ours, theirs T) {
-	ratio := float64(ours) / float64(theirs)
-	printGoal(ratio < 0.5, "under half the %s: %.2f", what, ratio)
+// ourCommands lets `true` stand in for Consul, so that the figures end at the exec.
+func ourCommands(binary, prefix string, fresh *rig.Host) (gated, alone, probe *subject) {
+	run := []string{binary, "run", "--", "true", "agent", "-data-dir=" + dataDir(fresh)}
+	return &subject{name: prefix + "`run`, healthy DNS", argv: append(slices.Clone(run), "-retry-join="+serviceName), binary: binary},
+		&subject{name: prefix + "`run`, no peers", argv: run, binary: binary},
+		&subject{name: prefix + "`probe`", argv: []string{binary, "probe"}, binary: binary}
+}
+
+func printFootprints(subjects []*subject) {
+	printHeader("Command", "Wall time", "CPU", "Peak resident", "Binary")
+	for _, s := range subjects {
+		size := "shared libraries"
+		if s.binary != "" {
+			size = fmt.Sprintf("%.1f MB", s.megabytes())
+		}
+		printRow(s.name, milliseconds(median(s.wall)), milliseconds(median(s.cpu)), mebibytes(median(s.resident)), size)
+	}
+}
+
+func printRatios(pairs [][2]*subject) {
+	printHeader("Ratio of", "To", "Wall time", "CPU", "Peak resident", "Binary")
+	for _, pair := range pairs {
+		of, to, size := pair[0], pair[1], "none"
+		if to.binary != "" {
+			size = ratio(of.megabytes(), to.megabytes())
+		}
+		printRow(of.name, to.name, ratio(median(of.wall), median(to.wall)), ratio(median(of.cpu), median(to.cpu)),
+			ratio(median(of.resident), median(to.resident)), size)
+	}
 }
 
 func (s *subject) megabytes() float64 {

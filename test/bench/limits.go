@@ -15,6 +15,8 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
+func init() { benchmarks["limits"] = limits }
+
 // limits runs `check` on inputs of the usual size, and of 10 and 100 times that.
 func limits(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("limits", flag.ExitOnError)

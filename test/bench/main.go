@@ -3,23 +3,27 @@
 // Command bench measures consul-init beside its alternatives. docs/benchmark.md
 // gives the method and the figures.
 //
-//	bench chaos|footprint|scale|limits [flags]
+//	bench NAME [flags]
 package main
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/consul-init/consul-init/test/rig"
 )
 
+// benchmarks holds each benchmark by name. A benchmark's own file adds it in init.
+var benchmarks = map[string]func(tools rig.Tools, args []string) error{}
+
 func main() {
-	benchmarks := map[string]func(rig.Tools, []string) error{"chaos": chaos, "footprint": footprint, "scale": scale, "limits": limits}
 	if len(os.Args) < 2 || benchmarks[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: bench chaos|footprint|scale|limits [flags]")
+		fmt.Fprintf(os.Stderr, "usage: bench %s [flags]\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
 		os.Exit(2)
 	}
 	os.Exit(rig.Isolated(func(tools rig.Tools) int {
@@ -46,26 +50,10 @@ func withNet(body func(*rig.Net) error) error {
 	return body(network)
 }
 
-// median sorts values.
-func median[T time.Duration | int64](values []T) T {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
-func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
-
-func printHeader(cells ...string) {
-	printRow(cells...)
-	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
-}
-
-func printGoal(met bool, format string, args ...any) {
-	verdict := "MISSED"
-	if met {
-		verdict = "met"
+func need(programs ...string) (err error) {
+	for _, program := range programs {
+		_, missing := exec.LookPath(program)
+		err = errors.Join(err, missing)
 	}
-	fmt.Printf("- %s: %s\n", verdict, fmt.Sprintf(format, args...))
+	return err
 }
-
-func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
-func mebibytes(bytes int64) string        { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }

@@ -16,6 +16,8 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
+func init() { benchmarks["scale"] = scale }
+
 // scale starts many gates at once against one real CoreDNS, and counts its queries.
 func scale(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("scale", flag.ExitOnError)
@@ -51,16 +53,15 @@ func scale(tools rig.Tools, args []string) error {
 		printRow("healthy", fmt.Sprintf("%.1f", float64(len(healthy))/float64(*gates)), fmt.Sprint(peak(healthy, time.Second)), "none: the gates are open")
 		printRow("20 s outage", fmt.Sprintf("%.1f", float64(len(outage))/float64(*gates)), fmt.Sprint(peak(outage, time.Second)), fmt.Sprintf("%.0f a second", settledRate))
 		fmt.Println()
-		printGoal(settledRate < float64(peak(outage, time.Second))/2, "the rate falls in an outage: to %.2f of its peak", settledRate/float64(peak(outage, time.Second)))
+		fmt.Printf("- In an outage the rate settles at %.2f of its peak.\n", settledRate/float64(peak(outage, time.Second)))
 		bunching := float64(peak(settled, 100*time.Millisecond)) / (settledRate / 10)
-		printGoal(bunching < 3, "retries are not in step: the busiest 100 ms has %.1f times the mean, where 7.5 would be lockstep", bunching)
+		fmt.Printf("- The busiest 100 ms then has %.1f times the mean; gates in lockstep would give 7.5.\n", bunching)
 
 		check, err := h.Start(rig.Command(tools.ConsulInit, "check", "--", "-data-dir="+dataDir(h), "-bind="+h.Addr.String(), "-retry-join=large"))
 		if err != nil {
 			return err
 		}
 		whole := check.State().Success() && check.Logged(fmt.Sprintf("large: %d other agents", largeRecords))
-		printGoal(whole, "a name with %d records resolves whole", largeRecords)
 		// A first round costs 8 queries and a wildcard probe, and each of the 9 others 2.
 		// A busy machine loses some, and walking the search list in every round would cost 80.
 		if due := *gates * (8 + 1 + 9*2); !whole || len(healthy) < due/2 || len(healthy) > 2*due {
