@@ -2,7 +2,6 @@ package entrypoint
 
 import (
 	"context"
-	"path/filepath"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/exit"
@@ -21,9 +20,17 @@ func validateLocalConfig(text string, agentArgs []string) error {
 	return nil
 }
 
-func writeLocalConfig(ctx context.Context, dir, text string) error {
-	path := filepath.Join(dir, "local.json")
-	if err := safefile.For(dir).WriteLocked(ctx, path, []byte(text+"\n")); err != nil {
+func writeLocalConfig(ctx context.Context, launch Launch) error {
+	if launch.LocalConfig == "" {
+		return nil
+	}
+	if launch.IsAgent {
+		if err := validateLocalConfig(launch.LocalConfig, launch.Command[2:]); err != nil {
+			return err
+		}
+	}
+	path := launch.LocalConfigPath()
+	if err := safefile.For(launch.ConfigDir).WriteLocked(ctx, path, []byte(launch.LocalConfig)); err != nil {
 		return exit.Errorf(exit.CannotWrite, "Mount a writable volume there, or set CONSUL_CONFIG_DIR to one.",
 			"cannot write %s to %s: %v", localConfigVariable, path, err)
 	}
