@@ -3,8 +3,9 @@ package rig
 import (
 	"crypto/rand"
 	"encoding/base64"
-	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -28,11 +29,34 @@ type Agent struct {
 
 // NewAgent panics on an address that is no host and port.
 func NewAgent(addr string, transport http.RoundTripper) Agent {
-	client, err := api.NewClient(&api.Config{Address: addr, HttpClient: &http.Client{Transport: transport, Timeout: 2 * time.Second}})
+	return newAgent(addr, &http.Client{Transport: transport, Timeout: 2 * time.Second})
+}
+
+// AgentThrough is a read-only client for an agent that only get can reach, as
+// in a pod. get takes a path and query, such as /v1/catalog/nodes?consistent=,
+// and returns the body.
+func AgentThrough(get func(path string) (string, error)) Agent {
+	return newAgent("127.0.0.1:8500", &http.Client{Transport: getter(get)})
+}
+
+func newAgent(addr string, through *http.Client) Agent {
+	client, err := api.NewClient(&api.Config{Address: addr, HttpClient: through})
 	if err != nil {
 		panic(err)
 	}
 	return Agent{client}
+}
+
+type getter func(path string) (string, error)
+
+func (get getter) RoundTrip(request *http.Request) (*http.Response, error) {
+	body, err := get(request.URL.RequestURI())
+	if err != nil {
+		return nil, err
+	}
+	// The client fails a query whose reply lacks this header.
+	header := http.Header{"X-Consul-Lastcontact": {"0"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(body))}, nil
 }
 
 // NodeID returns the ID that the agent runs with.
@@ -42,53 +66,15 @@ func (a Agent) NodeID() (string, error) {
 	return id, err
 }
 
-// Healthy returns nil if agents are one cluster: each sees all of them alive and
-// the same leader, every server votes, and the catalog has each under its own ID.
-func Healthy(agents ...Agent) error {
-	leader, servers, ids := "", 0, map[string]string{}
-	for _, agent := range agents {
-		known, err := agent.Status().Leader()
-		if err != nil || known == "" || leader != "" && known != leader {
-			return fmt.Errorf("no common leader: %q and %q (%v)", leader, known, err) //nolint:errorlint // err may be nil
-		}
-		leader = known
-		members, err := agent.Agent().Members(false)
-		if err != nil {
-			return err
-		}
-		servers = 0
-		clear(ids)
-		for _, member := range members {
-			if member.Status == 1 { // alive
-				ids[member.Name] = member.Tags["id"]
-				if member.Tags["role"] == "consul" {
-					servers++
-				}
-			}
-		}
-		if len(ids) != len(agents) {
-			return fmt.Errorf("%d of %d members are alive", len(ids), len(agents))
-		}
-	}
-	if voters, err := agents[0].Status().Peers(); err != nil || len(voters) < servers {
-		return fmt.Errorf("%d of %d servers vote (%v)", len(voters), servers, err) //nolint:errorlint // err may be nil
-	}
-	nodes, _, err := agents[0].Catalog().Nodes(&api.QueryOptions{RequireConsistent: true})
-	for _, node := range nodes {
-		if ids[node.Node] == node.ID {
-			delete(ids, node.Node)
-		}
-	}
-	if len(ids) > 0 {
-		return fmt.Errorf("the catalog lacks %v (%v)", ids, err) //nolint:errorlint // err may be nil
-	}
-	return nil
-}
-
 // Until polls condition until it returns nil, and returns its last error if it
 // never does.
 func Until(timeout time.Duration, condition func() error) error {
-	for deadline := time.Now().Add(timeout); ; time.Sleep(50 * time.Millisecond) {
+	return Poll(timeout, 50*time.Millisecond, condition)
+}
+
+// Poll is Until with a pause of the caller's choice, for a costly condition.
+func Poll(timeout, pause time.Duration, condition func() error) error {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(pause) {
 		if err := condition(); err == nil || time.Now().After(deadline) {
 			return err
 		}

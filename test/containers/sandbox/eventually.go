@@ -5,17 +5,15 @@ package sandbox
 import (
 	"testing"
 	"time"
+
+	"github.com/consul-init/consul-init/test/rig"
 )
 
 // Eventually repeats a check until it passes, or fails the test with the check's last error.
 func Eventually(t *testing.T, limit time.Duration, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(limit)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatalf("after %s: %v", limit, err)
-		}
-		time.Sleep(500 * time.Millisecond)
+	if err := rig.Poll(limit, 500*time.Millisecond, check); err != nil {
+		t.Fatalf("after %s: %v", limit, err)
 	}
 }
 
