@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [containers, release]
+  build-tags: [containers, life, release]
 linters:
   default: standard
   enable:

@@ -12,9 +12,7 @@ ARG TARGETOS
 ARG TARGETARCH
 ARG VERSION=dev
 ARG COMMIT=unknown
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -gcflags all=-l \
-      -ldflags "-s -w -X main.version=$VERSION -X main.commit=$COMMIT" \
-      -o /out/consul-init ./cmd/consul-init \
+RUN GOOS=$TARGETOS GOARCH=$TARGETARCH sh internal/dist/build.sh -o /out/consul-init \
  && mkdir /out/drop-in \
  && cp /out/consul-init /out/drop-in/docker-entrypoint.sh \
  && ln -s docker-entrypoint.sh /out/drop-in/consul-init

@@ -1,8 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 COMMIT  ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
-# Without inlining the binary is a tenth smaller, and so is what a start pages in.
-GCFLAGS := all=-l
-LDFLAGS := -s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)
+export VERSION COMMIT
+TAGS    := containers,life,release
 
 # Consul comes from $CONSUL, else from the PATH, else from tools/.
 TOOLS         := $(CURDIR)/.cache/bin
@@ -17,13 +16,14 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-images test-k8s test-release fuzz lint bench bench-footprint bench-scale bench-limits dist clean
+.PHONY: help build demo test test-e2e test-images test-k8s test-k8s-life test-release twins fuzz lint dist clean
+.PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-doctor bench-lint
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/consul-init
-	CGO_ENABLED=0 go build -trimpath -gcflags '$(GCFLAGS)' -ldflags '$(LDFLAGS)' -o bin/consul-init ./cmd/consul-init
+	internal/dist/build.sh -o bin/consul-init
 
 demo: $(CONSUL) ## Start three real servers behind flapping DNS
 	@go run ./test/demo
@@ -40,22 +40,40 @@ test-images: $(CONSUL) ## Build and run both container images
 test-k8s: $(CONSUL) ## Run deploy/ on a real Kubernetes
 	go test -tags containers -count=1 -timeout 20m ./test/containers/k8s/...
 
+test-k8s-life: $(CONSUL) ## Roll, kill and scale the servers of deploy/ under a writer (slow)
+	go test -tags containers,life -count=1 -timeout 90m -v -run '^TestLife' ./test/containers/k8s/... $(ARGS)
+
 test-release: $(CONSUL) ## Install from an archive and from git, and form a cluster with each
 	go test -tags release -count=1 -timeout 30m ./test/release
 
+twins: $(CONSUL) ## Run random scenarios twice, with and without consul-init
+	go run ./test/twins $(ARGS)
+
 fuzz: ## Fuzz each parser for FUZZTIME
-	@set -e; for package in keyring dnswait internal/agentconfig internal/cluster; do \
+	@set -e; for package in $$(grep -rl --include='*_test.go' '^func Fuzz' * | xargs -n 1 dirname | sort -u); do \
 		for target in $$(go test -list '^Fuzz' ./$$package | grep '^Fuzz'); do \
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./$$package; \
 		done; \
 	done
 
 lint: ## Run go vet and golangci-lint
-	go vet -tags containers,release ./...
+	go vet -tags $(TAGS) ./...
 	golangci-lint run
 
 bench: $(CONSUL) $(TOOLS)/wait4x ## Compare with the alternatives under DNS faults
 	PATH="$(TOOLS):$$PATH" go run ./test/bench chaos $(ARGS)
+
+bench-restart: $(CONSUL) ## Time the return of a killed agent at a new address
+	go run ./test/bench restart $(ARGS)
+
+bench-members: $(CONSUL) ## Measure reading a large member list, and the follow-up process
+	go run ./test/bench members $(ARGS)
+
+bench-doctor: $(CONSUL) ## Measure doctor
+	go run ./test/bench doctor $(ARGS)
+
+bench-lint: $(CONSUL) ## Measure lint as manifests grow
+	go run ./test/bench lint $(ARGS)
 
 bench-footprint: $(CONSUL) $(TOOLS)/wait4x ## Measure time to exec, CPU, memory and size
 	PATH="$(TOOLS):$$PATH" go run ./test/bench footprint $(ARGS)
@@ -67,7 +85,7 @@ bench-limits: $(CONSUL) ## Measure growth with the size of the input
 	go run ./test/bench limits $(ARGS)
 
 dist: ## Build the release archives and checksums in dist/
-	go run ./internal/dist -version '$(VERSION)' -out dist -- -gcflags '$(GCFLAGS)' -ldflags '$(LDFLAGS)'
+	go run ./internal/dist -version '$(VERSION)' -out dist
 
 clean: ## Remove all that was built
 	rm -rf bin dist .cache

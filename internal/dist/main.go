@@ -1,5 +1,5 @@
 // Command dist builds the release archives and their checksums. The same commit
-// and Go version give the same bytes. Arguments after -- go to `go build`.
+// and Go version give the same bytes. Run it from the root of the repository.
 package main
 
 import (
@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -17,13 +16,13 @@ func main() {
 	version := flag.String("version", "devel", "version in the archives' names")
 	out := flag.String("out", "dist", "directory for the archives")
 	flag.Parse()
-	if err := release(*version, *out, flag.Args()); err != nil {
+	if err := release(*version, *out); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func release(version, out string, buildFlags []string) error {
+func release(version, out string) error {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
@@ -36,7 +35,7 @@ func release(version, out string, buildFlags []string) error {
 		} else {
 			name += ".tar.gz"
 		}
-		binary, err := build(goos, goarch, buildFlags)
+		binary, err := build(version, goos, goarch)
 		if err != nil {
 			return err
 		}
@@ -57,15 +56,15 @@ func release(version, out string, buildFlags []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
 }
 
-func build(goos, goarch string, buildFlags []string) ([]byte, error) {
+func build(version, goos, goarch string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "dist")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "binary")
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-o", binary}, buildFlags, []string{"./cmd/consul-init"})...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOAMD64=v1", "GOARM64=v8.0")
+	cmd := exec.Command("sh", "internal/dist/build.sh", "-buildvcs=false", "-o", binary)
+	cmd.Env = append(os.Environ(), "VERSION="+version, "GOOS="+goos, "GOARCH="+goarch, "GOAMD64=v1", "GOARM64=v8.0")
 	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, fmt.Errorf("building for %s/%s: %w", goos, goarch, err)

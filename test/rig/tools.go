@@ -27,8 +27,12 @@ func FindTools(dir string) (Tools, error) {
 		return tools, err
 	}
 	tools.ConsulInit = filepath.Join(dir, "consul-init")
-	build := exec.Command("go", "build", "-trimpath", "-gcflags=all=-l", "-ldflags=-s -w", "-o", tools.ConsulInit, "github.com/consul-init/consul-init/cmd/consul-init")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return Tools{}, fmt.Errorf("finding the repository: %w", err)
+	}
+	build := exec.Command("sh", "internal/dist/build.sh", "-o", tools.ConsulInit)
+	build.Dir = filepath.Dir(string(module))
 	if out, err := build.CombinedOutput(); err != nil {
 		return Tools{}, fmt.Errorf("building consul-init: %w\n%s", err, out)
 	}

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Builds consul-init as it is released: make, the Dockerfile, the archives and the
+# tests all come here. Run it from the root of the repository. Its arguments go to
+# `go build`; VERSION and COMMIT are what `consul-init version` prints.
+#
+# Without inlining the binary is a tenth smaller, and so is what a start pages in.
+CGO_ENABLED=0 exec go build -trimpath -gcflags all=-l \
+  -ldflags "-s -w${VERSION:+ -X main.version=$VERSION}${COMMIT:+ -X main.commit=$COMMIT}" \
+  "$@" ./cmd/consul-init
