@@ -1,0 +1,33 @@
+package gossip
+
+import "github.com/consul-init/consul-init/keyring"
+
+// Client speaks to the members of a pool as the agent will.
+type Client struct {
+	// Keys is the keyring, primary first. It is empty for plain text.
+	Keys                           []keyring.Key
+	VerifyIncoming, VerifyOutgoing bool
+}
+
+// Encrypts reports whether only agents with a key of ours can take part.
+func (c Client) Encrypts() bool { return len(c.Keys) > 0 && c.VerifyIncoming && c.VerifyOutgoing }
+
+// sendingKey is nil for plain text.
+func (c Client) sendingKey() *keyring.Key {
+	if len(c.Keys) == 0 || !c.VerifyOutgoing {
+		return nil
+	}
+	return &c.Keys[0]
+}
+
+func (c Client) takesPlainText() bool { return len(c.Keys) == 0 || !c.VerifyIncoming }
+
+// Answer says whether an agent is there.
+type Answer int
+
+// Only Present and Absent are proof of anything.
+const (
+	Unknown Answer = iota
+	Present
+	Absent
+)

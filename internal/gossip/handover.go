@@ -1,0 +1,131 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+var (
+	errSignOfLife = errors.New("the old entry has changed since it was found gone")
+	errNotTaken   = errors.New("the members did not take the news, which goes over UDP")
+)
+
+// Pool is one of Consul's two kinds of gossip pool.
+type Pool int
+
+// Only servers are in the WAN pool.
+const (
+	LAN Pool = iota
+	WAN
+)
+
+// Handover marks gone, an entry that Probe has found Absent, as left. That
+// frees its name for another address or ID. via is a running member.
+//
+// Each member gets the news from us directly. Each packet takes it from one
+// whole state to another, so a kill at any instant leaves nothing half done.
+func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gone Member) error {
+	list, err := c.Members(ctx, via)
+	if err != nil {
+		return err
+	}
+	entry, listed := list.Named(gone.Name)
+	switch {
+	case !listed || entry.State == Left:
+		return nil
+	case entry.Addr != gone.Addr || entry.Incarnation != gone.Incarnation:
+		return errSignOfLife
+	}
+	members := slices.DeleteFunc(slices.Clone(list.Members), func(m Member) bool { return !m.Running() || m.Addr == entry.Addr })
+	members, lastTold := c.tell(ctx, members, leftMessage(entry))
+	if entry.State != Alive {
+		members, lastTold = c.tell(ctx, members, revivedAndLeft(entry, pool))
+	}
+	if len(members) == 0 {
+		return errNotTaken
+	}
+	if pool == WAN {
+		// A late echo there costs nothing: no check and no vote depends on that pool.
+		return nil
+	}
+	// An echo of the news would mark the successor as left too, until it objects.
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(time.Until(lastTold.Add(echoTime(len(list.Members))))):
+	}
+	if list, err = c.Members(ctx, via); err != nil {
+		return err
+	}
+	if entry, listed = list.Named(gone.Name); listed && entry.State != Left {
+		return errNotTaken
+	}
+	return nil
+}
+
+// leftMessage is what a member says of itself when it leaves. Serf takes it for
+// a failure, since no intent to leave came first, so nothing is deregistered.
+func leftMessage(m Member) message {
+	return newMessage(typeDead, 3).number("Incarnation", m.Incarnation).raw("Node", []byte(m.Name)).raw("From", []byte(m.Name))
+}
+
+// revivedAndLeft is for members that hold the entry as dead, and so ignore
+// leftMessage. Without tags the leader does not take the revived entry for a
+// healthy node. The WAN pool refuses an entry without them.
+func revivedAndLeft(m Member, pool Pool) message {
+	m.Incarnation++
+	if pool == LAN {
+		m = m.WithTags()
+	}
+	return compound(newMessage(typeAlive, 6).raw("Node", []byte(m.Name)).entry(m), leftMessage(m))
+}
+
+// echoTime is how long a pool with Consul's defaults repeats a piece of news.
+func echoTime(members int) time.Duration {
+	const repeatsPerDigit, repeatsPerRound, round = 4, 3, 200 * time.Millisecond
+	repeats := repeatsPerDigit * math.Ceil(math.Log10(float64(members+1)))
+	return time.Duration(math.Ceil(repeats/repeatsPerRound)) * round
+}
+
+// tell sends news to each member that first answers a ping to its name. A
+// listed address may by now belong to another cluster, with a namesake of its own.
+func (c Client) tell(ctx context.Context, members []Member, news message) (told []Member, last time.Time) {
+	const patience, burst = 400 * time.Millisecond, 100
+	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(len(members)/burst)*10*time.Millisecond)
+	defer cancel()
+	socket, err := c.openSocket(ctx)
+	if err != nil {
+		return nil, last
+	}
+	done := make([]bool, len(members))
+	hear := func(reply packetReply) {
+		if i := int(reply.index); reply.ack && reply.index < uint32(len(members)) && !done[i] {
+			// Twice, in case one is lost.
+			socket.send(members[i].Addr, news)
+			socket.send(members[i].Addr, news)
+			done[i], told, last = true, append(told, members[i]), time.Now()
+		}
+	}
+	for again := newPacer(); len(told) < len(members) && ctx.Err() == nil; {
+		select {
+		case <-again.next:
+			for i, m := range members {
+				if !done[i] {
+					socket.send(m.Addr, pingMessage(socket.base+uint32(i), m.Name))
+				}
+				for len(socket.replies) > 0 {
+					hear(<-socket.replies)
+				}
+			}
+			again.widen()
+		case reply := <-socket.replies:
+			hear(reply)
+		case <-ctx.Done():
+		}
+	}
+	return told, last
+}
