@@ -35,12 +35,13 @@ func (c *waitCommand) Run(call *invocation) error {
 type probeCommand struct {
 	// The default stays inside the kubelet's own default of one second.
 	Timeout   time.Duration `default:"800ms" placeholder:"D" help:"Longest wait for the agent. Default: 800ms."`
-	Grace     time.Duration `placeholder:"D" help:"Stay ready for this long after a probe last saw a leader."`
+	Grace     time.Duration `placeholder:"D" help:"Stay ready for this long after a probe last succeeded."`
 	StateFile string        `placeholder:"FILE" help:"Where --grace keeps that time. Default: a file in $TMPDIR or /tmp."`
+	Voter     bool          `help:"A server is ready only once it votes and has caught up. No effect on a client."`
 }
 
 func (c *probeCommand) Run(call *invocation) error {
-	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile}
+	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile, Voter: c.Voter}
 	if c.Grace < 0 {
 		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for none.", "--grace cannot be %v", c.Grace)
 	}

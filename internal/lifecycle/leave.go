@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/neterr"
 )
@@ -17,23 +18,23 @@ import (
 func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer bool, log hclog.Logger) error {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	left, err := within(bounded, func() (bool, error) {
-		if !evenServer {
-			if isClient, err := a.isClient(); err != nil || !isClient {
-				return false, err
-			}
-		}
-		return true, a.leave(bounded)
-	})
+	var self consulapi.Self
+	var err error
+	if !evenServer {
+		self, err = a.client.Self(bounded)
+	}
+	if err == nil && !self.Server {
+		err = a.leave(bounded)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, errNoAnswer):
+	case errors.Is(err, consulapi.ErrNoAnswer):
 		return exit.Errorf(exit.Unavailable, "The others will mark it failed once it stops; raise --timeout if it only needs longer.",
-			"the agent at %s did not leave within %v", a.address, timeout)
+			"the agent at %s did not leave within %v", a.client.Address(), timeout)
 	case err != nil:
-		return a.explain(err)
-	case left:
+		return a.explain(err, "agent:write for this node")
+	case !self.Server:
 		log.Info("the agent has left")
 	default:
 		log.Info("the agent is a server and stays a voter; pass --server to remove it from the cluster")
@@ -44,27 +45,15 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 // leave allows for an agent that exits before its reply is out, as Consul may:
 // a dropped connection counts as success once the agent has stopped listening.
 func (a *Agent) leave(ctx context.Context) error {
-	err := a.client.Agent().Leave()
+	err := a.client.Leave(ctx)
 	if !neterr.Dropped(err) {
 		return err
 	}
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		_, next := a.client.Status().Leader()
+		_, next := a.client.Leader(ctx)
 		if neterr.Refused(next) || errors.Is(next, fs.ErrNotExist) {
 			return nil
 		}
 	}
-	return errNoAnswer
-}
-
-func (a *Agent) isClient() (bool, error) {
-	self, err := a.client.Agent().Self()
-	if err != nil {
-		return false, err
-	}
-	server, known := self["Config"]["Server"].(bool)
-	if !known {
-		return false, errors.New("it does not say whether it is a server")
-	}
-	return !server, nil
+	return consulapi.ErrNoAnswer
 }

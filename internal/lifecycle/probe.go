@@ -2,10 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -16,51 +12,34 @@ import (
 // Probe is one readiness check.
 type Probe struct {
 	Timeout, Grace time.Duration
-	// StateFile's modification time is when a leader was last seen. So the grace
+	// StateFile's modification time is when the agent was last ready. So the grace
 	// is judged by time, however many calls there are.
 	StateFile string
+	// Voter holds a server back until it votes and has caught up.
+	Voter bool
 }
 
-// Probe returns nil if the agent knows a leader, or knew one less than Grace ago.
+// Probe returns nil if the agent is ready, or was less than Grace ago.
 func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
-	if p.StateFile == "" {
-		sum := sha256.Sum256([]byte(a.address))
-		p.StateFile = filepath.Join(os.TempDir(), fmt.Sprintf("consul-init-probe-%d-%x", os.Getuid(), sum[:4]))
+	state := newGraceFile(p, a.client.Address())
+	var s standing
+	if _, s.why = a.leader(ctx); s.why == nil && p.Voter {
+		s = a.standing(ctx)
 	}
-	_, why := a.leader(ctx)
 	switch {
-	case why == nil && p.Grace > 0:
-		if err := touch(p.StateFile); err != nil {
-			log.Warn("--grace has no effect: " + err.Error() + ". Give --state-file a writable path.")
+	case s.why == nil:
+		if err := state.record(s.server); err != nil {
+			log.Warn("--grace has no effect: " + err.Error())
 		}
-	case why == nil:
-	case p.seenWithinGrace():
-		log.Warn("ready within the grace period, although " + why.Cause)
-	default:
-		why.Code = exit.NotReady
-		return why
+		return nil
+	case s.noVote:
+		state.revoke()
+	case state.covers():
+		log.Warn("ready within the grace period, although " + s.why.Cause)
+		return nil
 	}
-	return nil
-}
-
-func (p Probe) seenWithinGrace() bool {
-	info, err := os.Stat(p.StateFile)
-	if err != nil {
-		return false
-	}
-	// A time in the future, after the clock was set back, forgives nothing.
-	age := time.Since(info.ModTime())
-	return age >= 0 && age < p.Grace
-}
-
-// touch never writes to a file that exists, which in a shared /tmp may be anyone's.
-func touch(path string) error {
-	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		f.Close()
-	} else if !os.IsExist(err) {
-		return err
-	}
-	return os.Chtimes(path, time.Now(), time.Now())
+	s.why.Code = exit.NotReady
+	return s.why
 }

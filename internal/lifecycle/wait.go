@@ -48,7 +48,7 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 		return context.Cause(ctx)
 	}
 	if last == nil {
-		last = a.explain(errNoAnswer)
+		last = a.unavailable(askDoctor, "gave no answer in time")
 	}
 	return exit.Errorf(exit.Unavailable, last.Fix, "no leader within %v: %s", timeout, last.Cause)
 }
