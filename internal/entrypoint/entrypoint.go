@@ -1,6 +1,7 @@
 package entrypoint
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -19,12 +20,17 @@ func Prepare(ctx context.Context, args []string, log hclog.Logger) (command []st
 	if err != nil {
 		return nil, false, err
 	}
+	if err := cmp.Or(validateLocalConfig(launch), noticeMoves(args, launch, DefaultDataDir, DefaultConfigDir, log)); err != nil {
+		return nil, false, err
+	}
+	localConfig := openLocalConfig(launch)
+	defer localConfig.Close()
 	if launch.DropsRoot {
 		if err := becomeConsulUser([]string{launch.DataDir, launch.ConfigDir}, log); err != nil {
 			return nil, false, err
 		}
 	}
-	return launch.Command, launch.IsAgent, writeLocalConfig(ctx, launch)
+	return launch.Command, launch.IsAgent, writeLocalConfig(launch, localConfig)
 }
 
 // ReaperCommand returns this process's own command line under dumb-init, if it

@@ -16,6 +16,9 @@ import (
 	"github.com/consul-init/consul-init/internal/safefile"
 )
 
+// plainFileOnly makes an open fail on a link, and not wait on a FIFO.
+const plainFileOnly = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+
 type account struct {
 	uid, gid int
 	groups   []int

@@ -10,6 +10,9 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 )
 
+// plainFileOnly guards a change of user, and there is none here.
+const plainFileOnly = 0
+
 // becomeConsulUser refuses to run Consul as root where it cannot change user.
 func becomeConsulUser([]string, hclog.Logger) error {
 	if os.Geteuid() != 0 {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/consul-init/consul-init/internal/safefile"
 	"github.com/consul-init/consul-init/test/rig"
@@ -127,6 +128,69 @@ func TestEntrypointStartsAsAnotherUser(t *testing.T) {
 	if c.status("Groups") != "4242" || c.owner("data") != [2]int{0, 4242} || c.owner("config") != [2]int{0, 0} {
 		t.Errorf("groups are %q, and the data directory belongs to %v", c.status("Groups"), c.owner("data"))
 	}
+}
+
+// The official script redirects into local.json as root, so it starts in all of these.
+func TestEntrypointWritesALocalConfigThatCannotBeReplaced(t *testing.T) {
+	t.Parallel()
+	const longerThanTheNew = `{"node_meta": {"written": "by an earlier start of this container"}}`
+	bind := func(c container) string {
+		outside, inside := c.write("outside.json", longerThanTheNew), c.write("config/local.json", "")
+		must(c.w.t, c.Do(func() error { return syscall.Mount(outside, inside, "", syscall.MS_BIND, "") }))
+		return outside
+	}
+	makeConfigReadOnly := func(c container) {
+		must(c.w.t, c.Do(func() error {
+			return errors.Join(
+				syscall.Mount(c.path("config"), c.path("config"), "", syscall.MS_BIND|syscall.MS_REC, ""),
+				unix.MountSetattr(unix.AT_FDCWD, c.path("config"), 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+		}))
+	}
+	for name, setUp := range map[string]func(*container) (written string){
+		"bind mount": func(c *container) string { return bind(*c) },
+		"bind mount that only root may write": func(c *container) string {
+			needsUsers(c.w.t)
+			c.env = slices.DeleteFunc(c.env, func(v string) bool { return v == stayRoot })
+			return bind(*c)
+		},
+		"bind mount in a read-only directory": func(c *container) string {
+			defer makeConfigReadOnly(*c)
+			return bind(*c)
+		},
+		"link out of a read-only directory": func(c *container) string {
+			must(c.w.t, os.Symlink(c.path("outside.json"), c.path("config/local.json")))
+			makeConfigReadOnly(*c)
+			return c.path("outside.json")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const config = `{"node_meta": {"written": "now"}}`
+			c := newWorld(t).container(stayRoot, "CONSUL_LOCAL_CONFIG="+config)
+			written := setUp(&c)
+			c.enter("agent", "-client=0.0.0.0").up()
+			if c.read(written) != config+"\n" || c.debugConfig().NodeMeta["written"] != "now" {
+				t.Errorf("the file holds %q, and the agent has %v", c.read(written), c.debugConfig().NodeMeta)
+			}
+		})
+	}
+}
+
+func TestEntrypointFollowsNoLinkAsRoot(t *testing.T) {
+	needsUsers(t)
+	c := newWorld(t).container("CONSUL_LOCAL_CONFIG={}")
+	rootsOwn := c.write("roots-own", "untouched")
+	c.mount("config", 0, "")
+	must(t, c.Do(func() error {
+		return errors.Join(os.Symlink(rootsOwn, c.path("config/local.json")), syscall.Mount("", c.path("config"), "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+	}))
+	c.enter("agent").exits(73, "local.json", "permission denied")
+	if got := c.read(rootsOwn); got != "untouched" {
+		t.Errorf("root's file holds %q", got)
+	}
+}
+
+func TestEntrypointIgnoresALocalConfigThatIsNotLoaded(t *testing.T) {
+	newWorld(t).container(stayRoot, "CONSUL_LOCAL_CONFIG={").enter("consul", "agent", "-data-dir=data", rig.QuietAndQuick).up()
 }
 
 func TestEntrypointBadInput(t *testing.T) {

@@ -43,6 +43,11 @@ func buildArgumentsApply(t *testing.T, podman sandbox.Shell) {
 	}
 }
 
+func buildsOnTheNamedConsul(t *testing.T, podman sandbox.Shell) {
+	expect(t, "Consul's version", podman.Run(t, "podman run --rm consul-drop-in:1.14.11 version"),
+		podman.Run(t, "podman run --rm --entrypoint consul "+engine.ConsulImage+" version"))
+}
+
 func bothTargetsCrossCompile(t *testing.T, podman sandbox.Shell) {
 	// This base has no shell, so the build would also fail on a RUN that needs an emulator.
 	podman.With("NATIVE=linux/"+runtime.GOARCH).Run(t, `

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/consul-init/consul-init/test/containers/engine"
 	"github.com/consul-init/consul-init/test/containers/sandbox"
 )
 
@@ -50,6 +52,28 @@ func keepsGroupsAndBindsLowPorts(t *testing.T, podman sandbox.Shell) {
 		t.Errorf("the agent's groups are %v, want 4242 and not 0", groups)
 	}
 	expect(t, "the owner of port 53", agent.run(t, `awk '$2 == "0100007F:0035" {print $8}' /proc/net/udp`), "100")
+}
+
+// The stand-in for the UBI image has its user, and is given the flags that its script would add.
+func keepsTheDataOfTheUBIImage(t *testing.T, podman sandbox.Shell) {
+	podman = podman.With("BASE="+engine.ConsulImage, "AGENT=agent -server -bootstrap-expect=1 -node=ubi -bind=127.0.0.1")
+	const run = "podman run --volume ubi-data:/consul/data "
+	podman.Run(t, `printf 'FROM %s\nUSER 100\n' $BASE | podman build --tag ubi -
+		podman build --target drop-in --tag ubi-drop-in --build-arg CONSUL_IMAGE=ubi .
+		`+run+`--detach --name before --env CONSUL_DATA_DIR=/consul/moved --entrypoint consul ubi $AGENT -data-dir=/consul/data -hcl disable_update_check=true`)
+	podman.Await(t, time.Minute, "podman exec before consul kv put kept yes")
+	podman.Run(t, "podman stop before")
+
+	refusal := podman.Run(t, run+"--rm --timeout 20 --env CONSUL_DATA_DIR=/consul/moved "+noUpdateCheck+`ubi-drop-in $AGENT 2>&1 || echo "exit $?"`)
+	if !strings.HasSuffix(refusal, "exit 78") || !strings.Contains(refusal, "/consul/data holds a server's raft state") {
+		t.Errorf("with CONSUL_DATA_DIR it says:\n%s", refusal)
+	}
+
+	podman.Run(t, run+"--detach --name after "+noUpdateCheck+"ubi-drop-in $AGENT")
+	agent := inside(podman, "after")
+	agent.awaitLeader(t)
+	agent.expectProperStart(t)
+	expect(t, "the stored key", agent.run(t, "consul kv get kept"), "yes")
 }
 
 func passesOtherCommandsOn(t *testing.T, podman sandbox.Shell) {

@@ -29,6 +29,8 @@ func TestImages(t *testing.T) {
 	}{
 		{name: "minimal holds only the binary", run: minimalHoldsOnlyTheBinary},
 		{name: "build arguments", run: buildArgumentsApply},
+		{name: "own Consul", run: buildsOnTheNamedConsul, commands: page.Commands(t, "Build on the Consul that you run")},
+		{name: "after the UBI image", run: keepsTheDataOfTheUBIImage},
 		{name: "arm64", run: bothTargetsCrossCompile, commands: page.Commands(t, "Build for another platform")},
 		{name: "drops root", run: dropsRoot, commands: page.Commands(t, "Run an agent")},
 		{name: "without root", run: startsWithoutRoot, commands: page.Commands(t, "Run without root")},
