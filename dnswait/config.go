@@ -1,10 +1,6 @@
 package dnswait
 
 import (
-	"bufio"
-	"net"
-	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -20,53 +16,85 @@ type Config struct {
 	Ndots       int
 	// Timeout is the longest that one query may take.
 	Timeout time.Duration
-	// HostsFile is read at each lookup, ahead of DNS. It may be empty.
+	// HostsFile is read at each lookup. It may be empty.
 	HostsFile string
+
+	options options
+	// origin is nil unless the Config was read from a file.
+	origin *origin
+}
+
+// options are the rest of what resolv.conf and nsswitch.conf say.
+type options struct {
+	attempts                     int
+	useTCP, rotate, oneAtATime   bool
+	directNameserver, switchFile string
+}
+
+// origin is a resolv.conf as it was read, to notice when the file or the
+// caller changes something.
+type origin struct {
+	path, text string
+	// nameservers is the very slice that the caller got.
+	nameservers []string
 }
 
 // SystemConfig reads /etc/resolv.conf, with the fallbacks of Go's resolver,
-// which Consul uses.
+// which Consul uses. A Resolver that is made from it follows later changes of
+// that file, except in the fields that the caller has replaced.
 func SystemConfig() Config {
 	return readConfig("/etc/resolv.conf")
 }
 
-func readConfig(path string) Config {
-	const mostNameservers = 3
-	config := Config{Ndots: 1, Timeout: 5 * time.Second, HostsFile: "/etc/hosts"}
-	if file, err := dns.ClientConfigFromFile(path); err == nil {
-		config.Search, config.Ndots, config.Timeout = file.Search, file.Ndots, time.Duration(file.Timeout)*time.Second
-		for _, server := range file.Servers {
-			if _, err := netip.ParseAddr(server); err == nil && len(config.Nameservers) < mostNameservers {
-				config.Nameservers = append(config.Nameservers, net.JoinHostPort(server, "53"))
-			}
-		}
+// reread returns the Config with the file's present content, if that is new.
+func (c Config) reread() (_ Config, changed bool) {
+	if c.origin == nil || readText(c.origin.path) == c.origin.text {
+		return c, false
 	}
-	if len(config.Nameservers) == 0 {
-		config.Nameservers = []string{"127.0.0.1:53", "[::1]:53"}
+	was, now := parseResolvConf(c.origin.text), readConfig(c.origin.path)
+	if c.ownNameservers() {
+		now.Nameservers = c.Nameservers
 	}
-	if len(config.Search) == 0 {
-		hostname, _ := os.Hostname()
-		if _, domain, _ := strings.Cut(hostname, "."); domain != "" {
-			config.Search = []string{domain}
-		}
+	if !slices.Equal(c.Search, was.Search) {
+		now.Search = c.Search
 	}
-	return config
+	if c.Ndots != was.Ndots {
+		now.Ndots = c.Ndots
+	}
+	if c.Timeout != was.Timeout {
+		now.Timeout = c.Timeout
+	}
+	now.HostsFile, now.options.switchFile = c.HostsFile, c.options.switchFile
+	return now, true
 }
 
-// candidates lists the full names to try for name, in Consul's order. A name
-// with a dot is tried as it is first, whatever ndots says, because memberlist
-// asks for that itself before it falls back to Go's resolver.
+// ownNameservers reports whether the caller chose the nameservers, even if they
+// are those that the file names today.
+func (c Config) ownNameservers() bool {
+	return c.origin == nil || !slices.Equal(c.Nameservers, parseResolvConf(c.origin.text).Nameservers) ||
+		&c.Nameservers[0] != &c.origin.nameservers[0]
+}
+
+// directNameserver is the one that memberlist asks before Go's resolver runs.
+func (c Config) directNameserver() string {
+	if c.ownNameservers() || c.options.directNameserver == "" {
+		return c.Nameservers[0]
+	}
+	return c.options.directNameserver
+}
+
+// candidates lists the full names that Go's resolver tries for name, in order.
 func (c Config) candidates(name string) []string {
-	asIs := dns.CanonicalName(name)
-	if dns.IsFqdn(name) {
-		return []string{asIs}
+	domains := append(slices.Clone(c.Search), "")
+	switch {
+	case dns.IsFqdn(name):
+		domains = []string{""}
+	case strings.Count(name, ".") >= c.Ndots:
+		domains = slices.Insert(domains, 0, "")
 	}
 	var names []string
-	if strings.Contains(name, ".") || c.Ndots == 0 {
-		names = append(names, asIs)
-	}
-	for _, domain := range append(slices.Clone(c.Search), "") {
-		full := dns.CanonicalName(asIs + strings.Trim(domain, "."))
+	for _, domain := range domains {
+		full := dns.Fqdn(dns.Fqdn(name) + strings.Trim(domain, "."))
 		if _, valid := dns.IsDomainName(full); valid && !slices.Contains(names, full) {
 			names = append(names, full)
 		}
@@ -74,38 +102,20 @@ func (c Config) candidates(name string) []string {
 	return names
 }
 
-// likeliest guesses the candidate under which a missing name will appear. With
+// likeliest guesses the full name under which a missing name will appear. With
 // svc.cluster.local on the search list, consul.infra.svc belongs in cluster.local.
 // A wrong guess costs time, never a wrong answer.
-func (c Config) likeliest(name string, candidates []string) int {
-	if dot := strings.LastIndex(name, "."); dot >= 0 {
-		for _, domain := range c.Search {
-			first, parent, _ := strings.Cut(domain, ".")
-			i := slices.Index(candidates, dns.CanonicalName(name+"."+parent))
-			if i >= 0 && strings.EqualFold(first, name[dot+1:]) {
-				return i
-			}
+func (c Config) likeliest(name string) string {
+	candidates := c.candidates(name)
+	dot := strings.LastIndex(name, ".")
+	if dot < 0 {
+		return candidates[0]
+	}
+	for _, domain := range c.Search {
+		first, parent, _ := strings.Cut(domain, ".")
+		if full := dns.Fqdn(name + "." + parent); strings.EqualFold(first, name[dot+1:]) && slices.Contains(candidates, full) {
+			return full
 		}
 	}
-	return 0
-}
-
-func (c Config) lookUpHosts(name string) []netip.Addr {
-	f, err := os.Open(c.HostsFile)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	name = strings.TrimSuffix(name, ".")
-	isName := func(field string) bool { return strings.EqualFold(strings.TrimSuffix(field, "."), name) }
-	var addrs []netip.Addr
-	for lines := bufio.NewScanner(f); lines.Scan(); {
-		line, _, _ := strings.Cut(lines.Text(), "#")
-		if fields := strings.Fields(line); len(fields) > 1 && slices.ContainsFunc(fields[1:], isName) {
-			if addr, err := netip.ParseAddr(fields[0]); err == nil {
-				addrs = append(addrs, addr.Unmap())
-			}
-		}
-	}
-	return addrs
+	return dns.Fqdn(name)
 }

@@ -2,12 +2,12 @@ package dnswait
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/miekg/dns"
 )
@@ -16,8 +16,13 @@ import (
 var (
 	errNXDomain  = errors.New("NXDOMAIN")
 	errNoAddress = errors.New("no address record")
+)
+
+var (
 	errTimeout   = errors.New("timeout")
 	errMalformed = errors.New("malformed reply")
+	errTruncated = errors.New("the reply is truncated, and TCP fails")
+	errLame      = errors.New("the nameserver does not recurse")
 )
 
 type question struct {
@@ -28,111 +33,133 @@ type question struct {
 type reply struct {
 	addrs []netip.Addr
 	err   error
-	// viaTCP is set when the answer does not fit a datagram.
-	viaTCP bool
 }
+
+func (r reply) found() bool  { return r.err == nil }
+func (r reply) absent() bool { return errors.Is(r.err, errNXDomain) }
 
 // conclusive reports whether the nameserver did its job, with a yes or a no.
 func (r reply) conclusive() bool {
-	return r.err == nil || errors.Is(r.err, errNXDomain) || errors.Is(r.err, errNoAddress)
+	return r.found() || r.absent() || errors.Is(r.err, errNoAddress)
 }
 
-// transport is the way to one nameserver.
-type transport struct {
-	server  string
-	timeout time.Duration
-	tcp     bool
-}
-
-// askBoth sends two questions at once.
-func (t transport) askBoth(ctx context.Context, first, second question) (a, b reply) {
-	var wg sync.WaitGroup
-	wg.Go(func() { b = t.ask(ctx, second) })
-	a = t.ask(ctx, first)
-	wg.Wait()
-	return a, b
-}
-
-// addresses asks for A and AAAA. As in Go's resolver, either one is an answer.
-func (t transport) addresses(ctx context.Context, name string) reply {
-	return merge(t.askBoth(ctx, question{name, dns.TypeA}, question{name, dns.TypeAAAA}))
-}
-
+// merge joins the replies for A and AAAA. As in Go's resolver, either one is an answer.
 func merge(v4, v6 reply) reply {
-	if v4.err == nil || v6.err == nil {
-		return reply{addrs: append(v4.addrs, v6.addrs...), viaTCP: v4.viaTCP || v6.viaTCP}
+	switch {
+	case v4.found() || v6.found():
+		addrs := slices.Concat(v4.addrs, v6.addrs)
+		slices.SortFunc(addrs, netip.Addr.Compare)
+		return reply{addrs: slices.Compact(addrs)}
+	case v6.absent() && !v4.conclusive():
+		return v6
 	}
 	return v4
 }
 
-func (t transport) ask(ctx context.Context, q question) reply {
+// carrier is how a query travels.
+type carrier int
+
+const (
+	plainUDP carrier = iota
+	extendedUDP
+	overTCP
+)
+
+// exchange sends one query, and listens until ctx ends. Like Go's resolver it
+// passes over datagrams that are no reply to it, and tells onJunk of them.
+func exchange(ctx context.Context, server string, via carrier, q question, onJunk func()) reply {
 	const safeDatagramSize = 1232
-	query := new(dns.Msg).SetQuestion(q.name, q.qtype).SetEdns0(safeDatagramSize, false)
-	response, err := t.exchange(ctx, query)
-	// A reply cut in the middle of a record fails to parse, but has its header.
-	if response != nil && response.Truncated && !t.tcp {
-		t.tcp = true
-		response, err = t.exchange(ctx, query)
+	query, network := new(dns.Msg).SetQuestion(q.name, q.qtype), "udp"
+	switch via {
+	case plainUDP:
+	case extendedUDP:
+		query.SetEdns0(safeDatagramSize, false)
+	case overTCP:
+		network = "tcp"
 	}
-	var netErr net.Error
+	failed := func() reply {
+		if ctx.Err() != nil {
+			return reply{err: errTimeout}
+		}
+		return reply{err: errors.New("nameserver " + server + " is unreachable")}
+	}
+	socket, err := new(net.Dialer).DialContext(ctx, network, server)
+	if err != nil {
+		return failed()
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	conn := dns.Conn{Conn: socket, UDPSize: dns.DefaultMsgSize}
+	if conn.WriteMsg(query) != nil {
+		return failed()
+	}
+	for {
+		data, err := conn.ReadMsgHeader(nil)
+		if err != nil && !errors.Is(err, dns.ErrShortRead) {
+			return failed()
+		}
+		if response, damaged := unpack(data); answers(response, query) {
+			return interpret(response, via, q, damaged)
+		}
+		if via == overTCP {
+			return reply{err: errMalformed}
+		}
+		onJunk()
+	}
+}
+
+// unpack keeps the answers that come before any damage, as Go's resolver does.
+func unpack(data []byte) (response *dns.Msg, damaged bool) {
+	const headerSize, typeAndClassSize = 12, 4
+	response = new(dns.Msg)
+	if damaged = response.Unpack(data) != nil; !damaged || len(response.Answer) > 0 || len(response.Question) != 1 {
+		return response, damaged
+	}
+	_, offset, err := dns.UnpackDomainName(data, headerSize)
+	offset += typeAndClassSize
+	for left := binary.BigEndian.Uint16(data[6:]); left > 0 && err == nil && offset < len(data); left-- {
+		var record dns.RR
+		if record, offset, err = dns.UnpackRR(data, offset); err == nil {
+			response.Answer = append(response.Answer, record)
+		}
+	}
+	return response, true
+}
+
+func answers(response, query *dns.Msg) bool {
+	want := query.Question[0]
+	if want.Qtype == dns.TypeANY { // memberlist checks no more than this
+		return response.Id == query.Id
+	}
+	if !response.Response || response.Id != query.Id || len(response.Question) != 1 {
+		return false
+	}
+	got := response.Question[0]
+	return got.Qtype == want.Qtype && got.Qclass == want.Qclass && strings.EqualFold(got.Name, want.Name)
+}
+
+func interpret(response *dns.Msg, via carrier, q question, damaged bool) reply {
+	addrs := addressesOf(response.Answer)
 	switch {
-	case errors.As(err, &netErr) && netErr.Timeout(), ctx.Err() != nil:
-		return reply{err: errTimeout}
-	case netErr != nil:
-		return reply{err: errors.New("nameserver " + t.server + " is unreachable")}
-	case err != nil, !answers(response, query):
-		return reply{err: errMalformed}
+	case response.Truncated && via != overTCP:
+		return reply{err: errTruncated}
+	case len(addrs) > 0 && (response.Rcode == dns.RcodeSuccess || q.qtype == dns.TypeANY):
+		return reply{addrs: addrs}
 	case response.Rcode == dns.RcodeNameError:
 		return reply{err: errNXDomain}
 	case response.Rcode != dns.RcodeSuccess:
 		return reply{err: errors.New("the nameserver says " + dns.RcodeToString[response.Rcode])}
+	case damaged:
+		return reply{err: errMalformed}
+	case len(response.Answer) == 0 && !response.Authoritative && !response.RecursionAvailable:
+		return reply{err: errLame}
 	}
-	addrs := addressesOf(q, response.Answer)
-	if len(addrs) == 0 {
-		return reply{err: errNoAddress}
-	}
-	return reply{addrs: addrs, viaTCP: t.tcp}
+	return reply{err: errNoAddress}
 }
 
-func (t transport) exchange(ctx context.Context, query *dns.Msg) (*dns.Msg, error) {
-	client := dns.Client{Net: "udp", Timeout: t.timeout}
-	if t.tcp {
-		client.Net = "tcp"
-	}
-	conn, err := client.DialContext(ctx, t.server)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	// The client honours a deadline, but not a cancellation.
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	response, _, err := client.ExchangeWithConnContext(ctx, query, conn)
-	return response, err
-}
-
-func answers(response, query *dns.Msg) bool {
-	if !response.Response || response.Id != query.Id || response.Truncated || len(response.Question) != 1 {
-		return false
-	}
-	got, want := response.Question[0], query.Question[0]
-	return got.Qtype == want.Qtype && got.Qclass == want.Qclass && strings.EqualFold(got.Name, want.Name)
-}
-
-// addressesOf follows CNAMEs from the name asked, and ignores all other owners.
-func addressesOf(q question, records []dns.RR) []netip.Addr {
-	aliases := map[string]string{}
-	for _, record := range records {
-		if alias, ok := record.(*dns.CNAME); ok {
-			aliases[dns.CanonicalName(alias.Hdr.Name)] = dns.CanonicalName(alias.Target)
-		}
-	}
-	owner := q.name
-	for hops := 0; aliases[owner] != ""; hops++ {
-		if hops == len(aliases) {
-			return nil // a loop
-		}
-		owner = aliases[owner]
-	}
+// addressesOf takes records of any owner, as Consul does: a nameserver that
+// rewrites names may answer under the new one.
+func addressesOf(records []dns.RR) []netip.Addr {
 	var addrs []netip.Addr
 	for _, record := range records {
 		var ip net.IP
@@ -142,9 +169,7 @@ func addressesOf(q question, records []dns.RR) []netip.Addr {
 		case *dns.AAAA:
 			ip = record.AAAA
 		}
-		addr, ok := netip.AddrFromSlice(ip)
-		header := record.Header()
-		if ok && header.Rrtype == q.qtype && strings.EqualFold(header.Name, owner) && !addr.Unmap().IsUnspecified() {
+		if addr, ok := netip.AddrFromSlice(ip); ok && !addr.Unmap().IsUnspecified() {
 			addrs = append(addrs, addr.Unmap())
 		}
 	}

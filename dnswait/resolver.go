@@ -23,31 +23,48 @@ type LookupFunc func(ctx context.Context, name string) Answer
 // which search domain and nameserver answer, so that repeating a lookup costs
 // two queries. It is safe for concurrent use.
 type Resolver struct {
-	config Config
-
 	mu       sync.Mutex
+	network  *network
 	searches map[string]*search
 }
 
 // NewResolver returns a Resolver that has learned nothing yet.
 func NewResolver(config Config) *Resolver {
-	return &Resolver{config: config, searches: map[string]*search{}}
+	return &Resolver{network: newNetwork(config), searches: map[string]*search{}}
 }
 
 // Lookup is a LookupFunc.
 func (r *Resolver) Lookup(ctx context.Context, name string) Answer {
-	if addrs := r.config.lookUpHosts(name); len(addrs) > 0 {
-		return Answer{Addrs: addrs}
-	}
-	r.mu.Lock()
-	s := r.searches[name]
-	if s == nil {
-		s = newSearch(r.config, name)
-		r.searches[name] = s
-	}
-	r.mu.Unlock()
-	if len(s.candidates) == 0 || len(r.config.Nameservers) == 0 {
+	config, s := r.searchFor(name)
+	listed := config.lookUpHosts(name)
+	switch {
+	case len(listed) == 0 && s == nil:
 		return Answer{Err: errors.New("not a valid name, or no nameserver")}
+	case len(listed) == 0:
+		return s.lookup(ctx)
+	case s == nil:
+	case config.dnsComesFirst():
+		if answer := s.lookup(ctx); answer.Err == nil && answer.Wildcard == "" {
+			return answer
+		}
+	default:
+		if addrs := s.aheadOfHosts(ctx); len(addrs) > 0 {
+			return Answer{Addrs: addrs}
+		}
 	}
-	return s.lookup(ctx)
+	return Answer{Addrs: listed}
+}
+
+// searchFor forgets all that was learned if resolv.conf has changed.
+func (r *Resolver) searchFor(name string) (Config, *search) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if config, changed := r.network.reread(); changed {
+		r.network = newNetwork(config)
+		clear(r.searches)
+	}
+	if r.searches[name] == nil {
+		r.searches[name] = newSearch(r.network, name)
+	}
+	return r.network.Config, r.searches[name]
 }

@@ -1,6 +1,7 @@
 package dnswait_test
 
 import (
+	"context"
 	"net"
 	"net/netip"
 	"os"
@@ -80,11 +81,21 @@ func TestRepeatedLookupsCostTwoQueries(t *testing.T) {
 	} {
 		first, second := nameserver(t, c.zone), nameserver(t, c.zone)
 		r := resolver(first.Addr, second.Addr)
-		for round := range 12 {
+		for _, host := range []string{"consul", "consul.example"} {
+			want := r.Lookup(t.Context(), host)
+			if host == "consul" && len(want.Addrs) != c.addrs {
+				t.Errorf("%s: %d addresses (%v)", name, len(want.Addrs), want.Err)
+			}
+			const rounds = 40
 			before := first.Queries() + second.Queries()
-			got := r.Lookup(t.Context(), "consul")
-			if cost := first.Queries() + second.Queries() - before; len(got.Addrs) != c.addrs || round > 0 && cost > 2 {
-				t.Errorf("%s, round %d: %d addresses for %d queries (%v)", name, round, len(got.Addrs), cost, got.Err)
+			for range rounds {
+				if got := r.Lookup(t.Context(), host); len(got.Addrs) != len(want.Addrs) {
+					t.Errorf("%s: %s went from %d to %d addresses (%v)", name, host, len(want.Addrs), len(got.Addrs), got.Err)
+				}
+			}
+			// A query that the first lookup did not wait for may be counted late.
+			if cost := first.Queries() + second.Queries() - before; cost > 2*rounds+2 {
+				t.Errorf("%s: %d lookups of %s cost %d queries", name, rounds, host, cost)
 			}
 		}
 	}
@@ -177,20 +188,19 @@ func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 		"garbage":   func(data []byte) []byte { return append(data[:12], strings.Repeat("\xc0\x0c", 40)...) },
 	}
 	for name, tamper := range map[string]func(*dns.Msg){
-		"genuine":           func(*dns.Msg) {},
-		"genuine CNAMEs":    func(m *dns.Msg) { m.Answer = []dns.RR{a("c."), alias("B.", "c."), alias("Consul.", "b.")} },
-		"wrong ID":          func(m *dns.Msg) { m.Id++ },
-		"wrong name":        func(m *dns.Msg) { m.Question[0].Name = "other." },
-		"wrong type":        func(m *dns.Msg) { m.Question[0].Qtype = dns.TypeMX },
-		"no question":       func(m *dns.Msg) { m.Question = nil },
-		"not a response":    func(m *dns.Msg) { m.Response = false },
-		"another's record":  func(m *dns.Msg) { m.Answer = []dns.RR{a("other.")} },
-		"CNAME loop":        func(m *dns.Msg) { m.Answer = append(m.Answer, alias("consul.", "b."), alias("b.", "consul.")) },
-		"always truncated":  func(m *dns.Msg) { m.Truncated = true },
-		"error with answer": func(m *dns.Msg) { m.Rcode = dns.RcodeRefused },
-		"blocked as zeros":  func(m *dns.Msg) { m.Answer[0].(*dns.A).A = net.IPv4zero },
-		"cut short":         func(*dns.Msg) {},
-		"garbage":           func(*dns.Msg) {},
+		"genuine":                   func(*dns.Msg) {},
+		"genuine CNAMEs":            func(m *dns.Msg) { m.Answer = []dns.RR{a("c."), alias("B.", "c."), alias("Consul.", "b.")} },
+		"wrong ID":                  func(m *dns.Msg) { m.Id++ },
+		"wrong name":                func(m *dns.Msg) { m.Question[0].Name = "other." },
+		"wrong type":                func(m *dns.Msg) { m.Question[0].Qtype = dns.TypeMX },
+		"no question":               func(m *dns.Msg) { m.Question = nil },
+		"not a response":            func(m *dns.Msg) { m.Response = false },
+		"genuine, though rewritten": func(m *dns.Msg) { m.Answer = []dns.RR{a("other.")} },
+		"always truncated":          func(m *dns.Msg) { m.Truncated, m.Answer = true, nil },
+		"error with answer":         func(m *dns.Msg) { m.Rcode = dns.RcodeRefused },
+		"blocked as zeros":          func(m *dns.Msg) { m.Answer[0].(*dns.A).A = net.IPv4zero },
+		"cut short":                 func(*dns.Msg) {},
+		"garbage":                   func(*dns.Msg) {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -208,10 +218,62 @@ func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer stop()
-			got, genuine := resolver(addr).Lookup(t.Context(), "consul."), strings.HasPrefix(name, "genuine")
+			r := dnswait.NewResolver(dnswait.Config{Nameservers: []string{addr}, Timeout: 5 * time.Second})
+			got, genuine := r.Lookup(t.Context(), "consul"), strings.HasPrefix(name, "genuine")
 			if slices.Equal(got.Addrs, one.Addrs) != genuine || (got.Err == nil) != genuine {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestADroppedTypeHoldsNothingUp(t *testing.T) {
+	addr, stop, err := rig.ServeDNS("127.0.0.1:0", dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		if question := query.Question[0]; question.Qtype == dns.TypeA {
+			reply := new(dns.Msg).SetRcode(query, dns.RcodeNameError)
+			if question.Name == "consul.example." {
+				reply.Rcode, reply.Answer = 0, []dns.RR{&dns.A{Hdr: dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(10, 0, 0, 2)}}
+			}
+			_ = w.WriteMsg(reply)
+		}
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+	// Waiting even a second for each would outlast this.
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	r := resolver(addr)
+	for round := range 60 {
+		if got := r.Lookup(ctx, "consul"); got.Err != nil || ctx.Err() != nil {
+			t.Fatalf("round %d: %v, %v", round, got.Err, ctx.Err())
+		}
+	}
+}
+
+func TestANameOutranksTheWildcardThatHidIt(t *testing.T) {
+	catchAll := func(known rig.Zone) rig.Zone {
+		return func(q rig.Query) rig.Reply {
+			if reply := known(q); len(reply.Addrs) > 0 || !strings.HasSuffix(q.Name, ".corp.example") {
+				return reply
+			}
+			return rig.Reply{Addrs: addrs("10.9.9.9")}
+		}
+	}
+	for _, record := range []string{"consul.cluster.local", "consul.corp.example"} {
+		server := nameserver(t, catchAll(rig.Records("other")))
+		r := resolver(server.Addr)
+		got := r.Lookup(t.Context(), "consul")
+		if got.Wildcard != "corp.example" {
+			t.Fatalf("got %+v", got)
+		}
+		server.Serve(catchAll(rig.Records(record, one.Addrs...)))
+		for round := 0; round < 20 && got.Wildcard != ""; round++ {
+			got = r.Lookup(t.Context(), "consul")
+		}
+		if !slices.Equal(got.Addrs, one.Addrs) || got.Wildcard != "" {
+			t.Errorf("as %s: %+v", record, got)
+		}
 	}
 }

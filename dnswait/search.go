@@ -1,25 +1,41 @@
 package dnswait
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/miekg/dns"
 )
 
-// Most queries get quickTimeout, so that a dead nameserver costs little. Every
-// few misses one gets the full timeout and the first nameserver, so that a slow
-// one is still heard.
-const (
-	quickTimeout = time.Second
-	patientEvery = 4
-)
+// candidate is one step of Consul's search: A and AAAA for a full name, or
+// memberlist's ANY query over TCP, which has no second probe.
+type candidate struct {
+	main, v6 *probe
+}
+
+func (c *candidate) direct() bool { return c.v6 == nil }
+
+// ask spends the effort on each probe for which worth is true, and one query on any other.
+func (c *candidate) ask(ctx context.Context, e effort, worth func(*probe) bool) reply {
+	request := func(p *probe) request {
+		own := once
+		if worth(p) {
+			own = e
+		}
+		return p.request(func(ctx context.Context) reply { return p.ask(ctx, own) })
+	}
+	if c.direct() {
+		return request(c.main).ask(ctx)
+	}
+	return merge(c.main.network.both(ctx, request(c.main), request(c.v6), func(r reply) bool { return r.found() || r.absent() }))
+}
+
+func everyProbe(*probe) bool      { return true }
+func gaveAddresses(p *probe) bool { return p.fruitful.Load() }
 
 // search is what a Resolver has learned about one name.
 //
@@ -27,177 +43,203 @@ const (
 // AAAA for the candidate that resolves, or, while none does, one for the
 // favourite and one for the others in turn.
 type search struct {
-	config     Config
-	name       string
-	candidates []string
+	network *network
+	// name has a final dot.
+	name string
 
-	mu        sync.Mutex
-	walked    bool
-	favourite int
+	mu         sync.Mutex
+	candidates []*candidate
+	likeliest  *candidate
+	favourite  *candidate
+	walked     bool
 	// settled means that a walk ended at the favourite, so none ahead of it resolves.
 	settled   bool
 	resolving bool
-	// exists marks candidates that lack an A record, and so may have an AAAA.
-	exists []bool
-	turn   int
-	// wildcard is the last walk's answer if it came from a wildcard. Then only
-	// the candidates ahead of it, up to limit, are still worth asking for.
+	// queue holds the probes that have yet to take their turn in this lap.
+	queue []*probe
+	laps  int
+	// wildcard is the last walk's answer if it came from a wildcard, that of
+	// catchAll. Consul gets no further than that candidate.
 	wildcard Answer
-	limit    int
-	server   int
-	tcp      bool
-	misses   int
+	catchAll *candidate
 }
 
-func newSearch(config Config, name string) *search {
-	candidates := config.candidates(name)
-	return &search{
-		config: config, name: name, candidates: candidates,
-		favourite: config.likeliest(name, candidates),
-		exists:    make([]bool, len(candidates)), limit: len(candidates),
+// newSearch returns nil if there is nothing to ask, or nobody.
+func newSearch(n *network, name string) *search {
+	names := n.candidates(name)
+	if len(names) == 0 || len(n.Nameservers) == 0 {
+		return nil
 	}
+	s := &search{network: n, name: dns.Fqdn(name)}
+	if strings.Contains(name, ".") {
+		s.candidates = append(s.candidates, &candidate{main: n.newProbe(s.name, dns.TypeANY)})
+	}
+	likeliest := n.likeliest(name)
+	for _, full := range names {
+		c := &candidate{n.newProbe(full, dns.TypeA), n.newProbe(full, dns.TypeAAAA)}
+		if s.candidates = append(s.candidates, c); full == likeliest || s.likeliest == nil {
+			s.likeliest, s.favourite = c, c
+		}
+	}
+	return s
 }
 
 func (s *search) lookup(ctx context.Context) Answer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var answer Answer
 	switch {
 	case !s.walked:
-		answer = s.walk(ctx)
+		return s.walk(ctx, eachServer)
 	case s.resolving:
-		answer = s.accept(s.transport().addresses(ctx, s.candidates[s.favourite]))
-	default:
-		answer = s.poll(ctx)
+		// Consul would try again at once, so one lost query is no outage.
+		return s.accept(s.favourite.ask(ctx, insisting, gaveAddresses))
 	}
-	if answer.Err != nil {
-		if s.misses++; s.patient() {
-			s.server = 0
-		}
-	}
-	return answer
+	return s.poll(ctx)
 }
 
-func (s *search) patient() bool { return s.misses%patientEvery == patientEvery-1 }
-
-func (s *search) transport() transport {
-	timeout := cmp.Or(s.config.Timeout, quickTimeout)
-	if !s.patient() {
-		timeout = min(timeout, quickTimeout)
+// aheadOfHosts returns what memberlist's own query gives, which Consul prefers
+// to the hosts file.
+func (s *search) aheadOfHosts(ctx context.Context) []netip.Addr {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.candidates[0]; c.direct() {
+		return afterthought(ctx, c.main.request(c.main.poll)).addrs
 	}
-	return transport{server: s.config.Nameservers[s.server], timeout: timeout, tcp: s.tcp}
+	return nil
 }
 
 // accept takes a reply for the favourite.
 func (s *search) accept(r reply) Answer {
-	s.resolving, s.tcp = r.err == nil, r.viaTCP
-	if !r.conclusive() {
-		s.nextServer()
+	s.resolving = r.found()
+	if !s.resolving && s.favourite.direct() {
+		// Waiting is cheaper over UDP, and ANY keeps its turn.
+		s.favourite, s.settled = s.asItIs(), false
 	}
 	return Answer{Addrs: r.addrs, Err: r.err}
 }
 
-func (s *search) nextServer() { s.server = (s.server + 1) % len(s.config.Nameservers) }
+// asItIs returns the candidate with A and AAAA and no search domain.
+func (s *search) asItIs() *candidate {
+	for _, c := range s.candidates {
+		if !c.direct() && c.main.name == s.name {
+			return c
+		}
+	}
+	return s.likeliest
+}
 
 // walk tries the candidates in order, each on one nameserver after another.
-func (s *search) walk(ctx context.Context) Answer {
-	s.walked, s.wildcard, s.limit = true, Answer{}, len(s.candidates)
-	var unanswered []int
+func (s *search) walk(ctx context.Context, e effort) Answer {
+	s.walked, s.wildcard, s.catchAll, s.queue = true, Answer{}, nil, nil
+	var unanswered []*candidate
 	var cause error
-	for i := range s.candidates {
-		r := s.askEachServer(ctx, i)
-		if r.err == nil {
-			// DNS may have come back in mid-walk, and a later candidate may be another cluster.
+	for _, c := range s.candidates {
+		r := c.ask(ctx, e, everyProbe)
+		if r.found() {
+			// DNS may be slow or have come back in mid-walk, and a later candidate may be another cluster.
 			for _, earlier := range unanswered {
-				if again := s.askEachServer(ctx, earlier); again.err == nil {
-					return s.settle(ctx, earlier, again)
+				again := patiently
+				if earlier.direct() {
+					again = once
+				}
+				if r := earlier.ask(ctx, again, everyProbe); r.found() {
+					return s.settle(ctx, earlier, r)
 				}
 			}
-			return s.settle(ctx, i, r)
+			return s.settle(ctx, c, r)
 		}
 		if !r.conclusive() {
-			unanswered = append(unanswered, i)
+			unanswered = append(unanswered, c)
 		}
-		if i == s.favourite {
+		if c == s.favourite {
 			cause = r.err
 		}
 	}
 	return Answer{Err: cause}
 }
 
-func (s *search) askEachServer(ctx context.Context, candidate int) reply {
-	var r reply
-	for range s.config.Nameservers {
-		if r = s.transport().addresses(ctx, s.candidates[candidate]); r.conclusive() {
-			break
-		}
-		s.nextServer()
+func (s *search) settle(ctx context.Context, c *candidate, r reply) Answer {
+	domain := strings.TrimPrefix(c.main.name, s.name)
+	if domain == "" || !s.answersAnyName(ctx, domain, r) {
+		s.favourite, s.settled = c, true
+		return s.accept(r)
 	}
-	s.exists[candidate] = !errors.Is(r.err, errNXDomain)
-	return r
-}
-
-func (s *search) settle(ctx context.Context, candidate int, r reply) Answer {
-	domain := strings.TrimPrefix(s.candidates[candidate], dns.CanonicalName(s.name))
-	if domain != "" && s.answersAnyName(ctx, domain, r) {
-		s.wildcard = Answer{Addrs: r.addrs, Wildcard: strings.TrimSuffix(domain, ".")}
-		s.limit, s.settled = candidate, false
-		if s.favourite >= candidate {
-			s.favourite = 0
-		}
-		return s.wildcard
+	at, last := slices.Index(s.candidates, c), len(s.candidates)-1
+	if asItIs := s.candidates[last]; s.candidates[0].direct() && asItIs.main.name == s.name {
+		// A name with a dot of its own is worth more than a wildcard's guess.
+		s.candidates = slices.Insert(s.candidates[:last], at, asItIs)
+		return s.walk(ctx, eachServer)
 	}
-	s.favourite, s.settled = candidate, true
-	return s.accept(r)
+	s.wildcard, s.catchAll, s.settled = Answer{Addrs: r.addrs, Wildcard: strings.TrimSuffix(domain, ".")}, c, false
+	if slices.Index(s.candidates, s.favourite) > at {
+		s.favourite = c
+	}
+	return s.wildcard
 }
 
 func (s *search) answersAnyName(ctx context.Context, domain string, got reply) bool {
-	probe := question{"consul-init-" + strings.ToLower(rand.Text()) + "." + domain, dns.TypeA}
+	qtype := dns.TypeA
 	if got.addrs[0].Is6() {
-		probe.qtype = dns.TypeAAAA
+		qtype = dns.TypeAAAA
 	}
-	return slices.Contains(s.transport().ask(ctx, probe).addrs, got.addrs[0])
+	anyName := s.network.newProbe("consul-init-"+strings.ToLower(rand.Text())+"."+domain, qtype)
+	return slices.Contains(anyName.ask(ctx, once).addrs, got.addrs[0])
 }
 
 // poll spends two queries on a name that did not resolve last time.
 func (s *search) poll(ctx context.Context) Answer {
-	if s.limit == 0 {
-		// The wildcard is in the first search domain, so the name can only appear there.
-		if r := s.transport().addresses(ctx, s.candidates[0]); r.err != nil || slices.Contains(r.addrs, s.wildcard.Addrs[0]) {
-			return s.wildcard
-		}
-		return s.walk(ctx)
-	}
-	other, qtype := s.nextInTurn()
-	main, side := s.transport().askBoth(ctx, question{s.candidates[s.favourite], dns.TypeA}, question{s.candidates[other], qtype})
-	s.exists[s.favourite] = !errors.Is(main.err, errNXDomain)
-	if other == s.favourite {
-		main, side.err = merge(main, side), errNoAddress
-	} else if qtype == dns.TypeA {
-		s.exists[other] = !errors.Is(side.err, errNXDomain)
+	own, other := s.favourite.main, s.nextInTurn()
+	main, side := s.network.both(ctx, own.request(own.poll), other.request(other.poll), reply.found)
+	mainIsNews, sideIsNews := s.isNews(own, main), s.isNews(other, side)
+	if other == s.favourite.v6 {
+		main, mainIsNews, sideIsNews = merge(main, side), mainIsNews || sideIsNews, false
 	}
 	switch {
-	case main.err == nil && (s.settled || len(s.candidates) == 1):
+	case mainIsNews && (s.settled || len(s.candidates) == 1) && s.catchAll == nil:
 		return s.accept(main)
-	case main.err == nil || side.err == nil:
+	case mainIsNews || sideIsNews:
 		// The name has appeared. One more walk shows whether an earlier candidate has too.
-		return s.walk(ctx)
-	case s.wildcard.Wildcard != "":
+		return s.walk(ctx, insisting)
+	case s.catchAll != nil:
 		return s.wildcard
 	}
 	return s.accept(main)
 }
 
-func (s *search) nextInTurn() (candidate int, qtype uint16) {
-	for range 2 * s.limit {
-		s.turn = (s.turn + 1) % (2 * s.limit)
-		candidate = s.turn / 2
-		if s.turn%2 == 0 && candidate != s.favourite {
-			return candidate, dns.TypeA
+// isNews reports whether r holds addresses other than the wildcard's. It keeps
+// those of the wildcard current.
+func (s *search) isNews(p *probe, r reply) bool {
+	if !r.found() || s.catchAll == nil || p != s.catchAll.main && p != s.catchAll.v6 {
+		return r.found()
+	}
+	if !slices.ContainsFunc(r.addrs, func(addr netip.Addr) bool { return slices.Contains(s.wildcard.Addrs, addr) }) {
+		return true
+	}
+	s.wildcard.Addrs = merge(s.catchAll.main.last, s.catchAll.v6.last).addrs
+	return false
+}
+
+// nextInTurn returns the probe that goes along with the favourite's.
+func (s *search) nextInTurn() *probe {
+	// Some nameservers say NXDOMAIN for a name that only lacks the type asked for.
+	const distrustEvery = 4
+	for {
+		if len(s.queue) == 0 {
+			s.laps++
+			for _, c := range s.candidates {
+				if s.queue = append(s.queue, c.main, c.v6); c == s.catchAll {
+					break
+				}
+			}
 		}
-		if s.turn%2 == 1 && s.exists[candidate] {
-			return candidate, dns.TypeAAAA
+		p := s.queue[0]
+		s.queue = s.queue[1:]
+		if p == nil || p == s.favourite.main {
+			continue
+		}
+		owner := s.candidates[slices.IndexFunc(s.candidates, func(c *candidate) bool { return c.main == p || c.v6 == p })]
+		if p == owner.main || !owner.main.last.absent() || s.laps%distrustEvery == 0 {
+			return p
 		}
 	}
-	return s.favourite, dns.TypeAAAA
 }
