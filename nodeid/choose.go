@@ -26,6 +26,7 @@ const (
 	OriginFile    Origin = "file"
 	OriginDerived Origin = "derived"
 	OriginRandom  Origin = "random"
+	OriginAdopted Origin = "adopted" // from a namesake that is gone
 	OriginConsul  Origin = "consul"
 )
 
@@ -41,6 +42,10 @@ type Agent struct {
 	ConfiguredID string
 	// TakenID is an ID that a live member of another name is proved to hold.
 	TakenID string
+	// NamesakeID is the ID of the member with this agent's name, if one is listed.
+	// That member may be proved live, or gone, or neither.
+	NamesakeID                 string
+	NamesakeLive, NamesakeGone bool
 }
 
 // Choice is the ID that an agent will run with.
@@ -53,9 +58,9 @@ type Choice struct {
 	name string
 }
 
-// Choose keeps an ID that exists and otherwise makes one. It gives up a stored
-// ID only on proof that the disk is a clone, and never for a raft voter. So
-// the result may be TakenID, which the caller must then refuse.
+// Choose keeps an ID that exists and otherwise adopts or makes one. It gives up
+// a stored ID only on proof that the disk is a clone, and never for a raft voter.
+// So the result may be TakenID, which the caller must then refuse.
 func Choose(agent Agent, stored Stored) Choice {
 	if agent.ConfiguredID != "" {
 		return Choice{ID: agent.ConfiguredID, Origin: OriginConfig}
@@ -63,20 +68,35 @@ func Choose(agent Agent, stored Stored) Choice {
 	handsOff := agent.Mode == ModeOff || agent.Server && agent.HasRaftState
 	renamed := !agent.Server && stored.Name != "" && !strings.EqualFold(stored.Name, agent.Name)
 	switch {
-	case stored.ID != "" && (handsOff || !renamed && stored.ID != agent.TakenID):
+	case stored.ID != "" && (handsOff || !renamed && !agent.provedTaken(stored.ID)):
 		return Choice{ID: stored.ID, Origin: OriginFile}
 	case handsOff:
 		return Choice{Origin: OriginConsul}
 	}
 	choice := Choice{Replaces: stored.ID, name: agent.Name}
 	derived := Derive(agent.Datacenter, agent.Partition, agent.Name)
-	provedTaken := agent.TakenID != "" && (agent.TakenID == derived || agent.TakenID == stored.ID && !renamed)
-	if agent.derives() && !provedTaken {
+	// Two live agents with one name and one ID overwrite each other's services,
+	// so a namesake's ID is free only on proof.
+	derivedIsFree := !agent.provedTaken(derived) && (agent.NamesakeID != derived || agent.NamesakeGone)
+	switch {
+	case stored.ID != "" && !renamed:
+		choice.ID, choice.Origin = uuid.NewString(), OriginRandom
+	case agent.adopts() && agent.NamesakeID != stored.ID:
+		choice.ID, choice.Origin = agent.NamesakeID, OriginAdopted
+	case agent.derives() && derivedIsFree:
 		choice.ID, choice.Origin = derived, OriginDerived
-	} else {
+	default:
 		choice.ID, choice.Origin = uuid.NewString(), OriginRandom
 	}
 	return choice
+}
+
+func (a Agent) provedTaken(id string) bool {
+	return id == a.TakenID || id == a.NamesakeID && a.NamesakeLive
+}
+
+func (a Agent) adopts() bool {
+	return !a.Server && (a.Mode == "" || a.Mode == ModeAuto) && a.NamesakeGone && a.NamesakeID != "" && !a.provedTaken(a.NamesakeID)
 }
 
 func (a Agent) derives() bool {

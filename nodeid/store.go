@@ -40,9 +40,12 @@ func recordPath(dataDir string) string {
 
 // Load reads a data directory, which need not exist. It fails where Consul
 // would fail on the node-id file.
-func Load(dataDir string) (Stored, error) {
+func Load(dataDir string) (Stored, error) { return LoadWith(dataDir, readRegular) }
+
+// LoadWith is Load for a data directory that read gives the files of.
+func LoadWith(dataDir string, read func(path string) ([]byte, error)) (Stored, error) {
 	path := Path(dataDir)
-	data, err := readRegular(path)
+	data, err := read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return Stored{}, nil
 	}
@@ -60,14 +63,14 @@ func Load(dataDir string) (Stored, error) {
 		}
 		return Stored{}, fmt.Errorf("%s does not hold a UUID", path)
 	}
-	return Stored{ID: id, Name: loadNames(dataDir)[id]}, nil
+	return Stored{ID: id, Name: loadNames(dataDir, read)[id]}, nil
 }
 
-// Save stores a derived or random choice, and does nothing for any other.
+// Save stores a derived, adopted or random choice, and does nothing for any other.
 // write must create parent directories and replace the file atomically; then
 // an interruption leaves the old ID or the new one.
 func Save(dataDir string, choice Choice, write func(path string, data []byte) error) error {
-	if choice.Origin != OriginDerived && choice.Origin != OriginRandom {
+	if choice.Origin != OriginDerived && choice.Origin != OriginRandom && choice.Origin != OriginAdopted {
 		return nil
 	}
 	names := map[string]string{choice.ID: choice.name}
@@ -75,7 +78,7 @@ func Save(dataDir string, choice Choice, write func(path string, data []byte) er
 		if err := write(BackupPath(dataDir, old), []byte(old)); err != nil {
 			return err
 		}
-		if name := loadNames(dataDir)[old]; name != "" && old != choice.ID {
+		if name := loadNames(dataDir, readRegular)[old]; name != "" && old != choice.ID {
 			names[old] = name
 		}
 	}
@@ -90,9 +93,9 @@ func Save(dataDir string, choice Choice, write func(path string, data []byte) er
 }
 
 // loadNames treats a damaged record as none, which keeps the ID.
-func loadNames(dataDir string) map[string]string {
+func loadNames(dataDir string, read func(string) ([]byte, error)) map[string]string {
 	var rec record
-	data, err := readRegular(recordPath(dataDir))
+	data, err := read(recordPath(dataDir))
 	if err != nil || json.Unmarshal(data, &rec) != nil {
 		return nil
 	}
