@@ -3,69 +3,89 @@ package bootstrap
 import (
 	"context"
 
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/checks"
+	"github.com/consul-init/consul-init/internal/gate"
+	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/plan"
 	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/internal/systemd"
 )
 
 // Run prepares the agent and replaces this process with it. It returns only on failure.
 func Run(ctx context.Context, opts Options) error {
-	command, err := prepare(ctx, opts, forRun)
+	local, err := checkLocally(opts, opts.request())
 	if err != nil {
 		return err
 	}
+	if _, err := process.Find(local.Command.Head[0]); err != nil {
+		return err
+	}
+	command, err := waitAndApply(ctx, opts, local)
+	if err != nil {
+		return err
+	}
+	systemd.Starting()
 	return process.Exec(ctx, command)
 }
 
 // Prepare does all that Run does short of the exec, and returns the command
 // that starts the agent.
 func Prepare(ctx context.Context, opts Options) (command []string, err error) {
-	return prepare(ctx, opts, forPrepare)
-}
-
-func prepare(ctx context.Context, opts Options, purpose purpose) ([]string, error) {
-	a, err := load(opts, purpose)
+	request := opts.request()
+	request.StartsLater = true
+	local, err := checkLocally(opts, request)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.stopOnFailure(a.checkLocally()); err != nil {
-		return nil, err
-	}
-	if err := a.canFinish(); err != nil {
-		return nil, err
-	}
-	if err := a.waitForPeers(ctx); err != nil {
-		return nil, err
-	}
-	if err := a.stopOnFailure(a.checkAgainstPeers()); err != nil {
-		return nil, err
-	}
-	plan := a.plan()
-	err = a.apply(ctx, plan)
-	if err != nil && opts.Disable && !a.needsConfig() {
-		a.log.Warn("starting without the generated config, which is empty", "error", err)
-		return a.command.asGiven(), nil
-	}
-	return plan.command, err
+	return waitAndApply(ctx, opts, local)
 }
 
 // Check is the dry run: every check, one round of lookups, and what Run would
 // do. It writes nothing. A failed check is in the Report, and is not an error.
 func Check(ctx context.Context, opts Options) (Report, error) {
-	a, err := load(opts, forCheck)
+	local, err := observe(opts.machine(), opts.request())
 	if err != nil {
 		return Report{}, err
 	}
-	findings := a.checkLocally()
-	if err := a.waitForPeers(ctx); err != nil {
+	peers, err := gate.Look(ctx, local)
+	if err != nil {
 		return Report{}, err
 	}
-	return a.report(append(findings, a.checkAgainstPeers()...), a.plan()), nil
+	start := agent.Settle(local, peers)
+	return newReport(start, checks.All(start), plan.For(start), opts.Strict), nil
 }
 
-// purpose is which of the three functions above is at work.
-type purpose int
+func observe(m machine.Machine, request agent.Request) (agent.Local, error) {
+	if err := checks.ValidateSkip(request.Skip); err != nil {
+		return agent.Local{}, err
+	}
+	facts, err := agent.Observe(m, request)
+	if err != nil {
+		return agent.Local{}, err
+	}
+	return agent.Decide(facts), nil
+}
 
-const (
-	forRun purpose = iota
-	forPrepare
-	forCheck
-)
+func checkLocally(opts Options, request agent.Request) (agent.Local, error) {
+	local, err := observe(machine.Local(), request)
+	if err != nil {
+		return agent.Local{}, err
+	}
+	if request.Disable {
+		opts.log().Warn("--disable is set: no checks, no gate and no node ID")
+	}
+	return local, stopOnFailure(opts.log(), checks.Local(local))
+}
+
+func waitAndApply(ctx context.Context, opts Options, local agent.Local) ([]string, error) {
+	peers, err := gate.Wait(ctx, local, opts.log())
+	if err != nil {
+		return nil, err
+	}
+	start := agent.Settle(local, peers)
+	if err := stopOnFailure(opts.log(), checks.Live(start)); err != nil {
+		return nil, err
+	}
+	return plan.For(start).Apply(ctx, opts.log())
+}

@@ -1,24 +1,19 @@
 package bootstrap
 
 import (
-	"cmp"
-	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/agentconfig"
-	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
 // The gate's defaults.
 const (
-	DefaultStreak   = 10
-	DefaultInterval = 50 * time.Millisecond
+	DefaultStreak   = agent.DefaultStreak
+	DefaultInterval = agent.DefaultInterval
 )
 
 // OnTimeout says what follows when the gate stays shut.
@@ -55,84 +50,39 @@ type Options struct {
 	Skip       []string
 	Disable    bool
 
+	// NoHandover is --handover off.
+	NoHandover bool
+	// FollowUpCommand is the path of a consul-init binary and the word follow-up.
+	// Run starts it for a server whose gate gave up. If it is empty, there is no follow-up.
+	FollowUpCommand []string
+
 	// Strict and Offline apply to Check alone.
 	Strict, Offline bool
 
 	Logger hclog.Logger
 }
 
-// normalized fills the defaults in, expands Peers and gives Nameservers a port.
-func (o Options) normalized() (Options, error) {
-	o.Streak, o.Interval = cmp.Or(o.Streak, DefaultStreak), cmp.Or(o.Interval, DefaultInterval)
+func (o Options) request() agent.Request {
+	return agent.Request{
+		Command: o.Command,
+		Peers:   o.Peers, Streak: o.Streak, Interval: o.Interval, MinPeers: o.MinPeers,
+		Timeout: o.Timeout, OnTimeout: string(o.OnTimeout), Nameservers: o.Nameservers,
+		GossipKey: o.GossipKey, GossipKeyFile: o.GossipKeyFile, RequireEncryption: o.RequireEncryption,
+		NodeIDMode: o.NodeIDMode, Out: o.Out, Skip: o.Skip, Disable: o.Disable,
+		NoHandover: o.NoHandover, FollowUpCommand: o.FollowUpCommand,
+	}
+}
+
+func (o Options) machine() machine.Machine {
+	if o.Offline {
+		return machine.Local().Offline("--offline")
+	}
+	return machine.Local()
+}
+
+func (o Options) log() hclog.Logger {
 	if o.Logger == nil {
-		o.Logger = hclog.NewNullLogger()
+		return hclog.NewNullLogger()
 	}
-	err := o.validate()
-	if err == nil {
-		o.Peers, err = expandPeers(o.Peers)
-	}
-	if err == nil {
-		o.Nameservers, err = withDNSPort(o.Nameservers)
-	}
-	return o, err
-}
-
-func (o Options) validate() error {
-	modes := []nodeid.Mode{"", nodeid.ModeAuto, nodeid.ModeDerive, nodeid.ModeRandom, nodeid.ModeOff}
-	switch {
-	case o.Streak < 0 || o.Interval < 0 || o.Timeout < 0:
-		return exit.Errorf(exit.Usage, "Give a value above zero.", "--streak, --interval or --timeout is negative")
-	case o.MinPeers != nil && *o.MinPeers < 0:
-		return exit.Errorf(exit.Usage, "Give a count, or 0 to wait for none.", "--min-peers is negative")
-	case !slices.Contains([]OnTimeout{"", OnTimeoutFail, OnTimeoutStart}, o.OnTimeout):
-		return exit.Errorf(exit.Usage, "Give fail or start.", "--on-timeout cannot be %q", o.OnTimeout)
-	case !slices.Contains(modes, o.NodeIDMode):
-		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.", "--node-id-mode cannot be %q", o.NodeIDMode)
-	case o.Out != "" && !strings.HasSuffix(o.Out, ".json"):
-		return exit.Errorf(exit.Usage, "Give a name that ends in .json: Consul would skip any other.", "--out %s does not end in .json", o.Out)
-	}
-	for _, name := range o.Skip {
-		if !slices.Contains(checkNames(), name) {
-			return exit.Errorf(exit.Usage, "The checks are "+strings.Join(checkNames(), ", ")+".", "--skip names no check: %q", name)
-		}
-	}
-	return nil
-}
-
-func expandPeers(patterns []string) ([]string, error) {
-	var entries []string
-	for _, pattern := range patterns {
-		if _, err := dnswait.ParsePeer(pattern, 1); isProvider(err) {
-			entries = append(entries, pattern)
-			continue
-		}
-		names, err := dnswait.Expand(strings.TrimSpace(pattern))
-		if err != nil {
-			return nil, exit.Errorf(exit.Usage, "Write it like consul-{0..2}.consul.", "--peer %.80q: %v", agentconfig.Show(pattern), err)
-		}
-		for _, name := range names {
-			if _, err := dnswait.ParsePeer(name, 1); err != nil {
-				return nil, exit.Errorf(exit.Usage, entryFix(err), "--peer %.80q: %v", agentconfig.Show(name), err)
-			}
-		}
-		if entries = append(entries, names...); len(entries) > dnswait.MaxPeers {
-			return nil, exit.Errorf(exit.Usage, "List the servers only, or one name for them all.", "--peer gives more than the limit of %d peers", dnswait.MaxPeers)
-		}
-	}
-	return entries, nil
-}
-
-func withDNSPort(nameservers []string) ([]string, error) {
-	var servers []string
-	for _, text := range nameservers {
-		server, err := netip.ParseAddrPort(text)
-		if addr, addrErr := netip.ParseAddr(strings.Trim(text, "[]")); addrErr == nil {
-			server, err = netip.AddrPortFrom(addr, 53), nil
-		}
-		if err != nil || server.Port() == 0 {
-			return nil, exit.Errorf(exit.Usage, "Give an IP address, with a port if it is not 53.", "--nameserver cannot be %q", text)
-		}
-		servers = append(servers, server.String())
-	}
-	return servers, nil
+	return o.Logger
 }

@@ -1,10 +1,10 @@
 package bootstrap
 
 import (
-	"slices"
-
+	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/agentconfig"
-	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/plan"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -27,21 +27,36 @@ type Finding struct {
 	Hint    string `json:"hint"`
 	// Source is the flag, variable or file that the finding is about.
 	Source string `json:"source"`
+	// Code names the kind of a warning or failure, and never changes.
+	Code string `json:"code,omitempty"`
+	// Subject is the other member that the finding is about, if any.
+	Subject string `json:"subject,omitempty"`
 }
 
 // String gives the check, the message and the source.
-func (f Finding) String() string {
-	if f.Source == "" {
-		return f.Check + ": " + f.Message
-	}
-	return f.Check + ": " + f.Message + " (from " + f.Source + ")"
+func (f Finding) String() string { return f.internal().String() }
+
+func (f Finding) internal() finding.Finding {
+	return finding.Finding{Check: f.Check, Message: f.Message, Hint: f.Hint, Source: f.Source}
 }
 
-func (f Finding) err() error {
-	return &exit.Error{Code: exit.CheckFailed, Cause: f.String(), Fix: f.Hint}
+// Config is the generated config. Unknown keys are fatal to Consul, so it has
+// only keys that every version knows.
+type Config struct {
+	Encrypt       string   `json:"encrypt,omitempty"`
+	RetryJoin     []string `json:"retry_join,omitempty"`
+	RetryInterval string   `json:"retry_interval,omitempty"`
 }
 
-// NodeID is the ID that the agent would run with. A random one has no Value yet.
+// Action is a step that Run would take before the exec.
+type Action struct {
+	// Kind is write-config, write-keyring, write-node-id or handover.
+	Kind   string `json:"kind"`
+	Detail string `json:"detail"`
+}
+
+// NodeID is the ID that the agent would run with. A random one has no Value yet,
+// nor has one that is derived from a name which is not known.
 type NodeID struct {
 	Value  string        `json:"value"`
 	Origin nodeid.Origin `json:"origin"`
@@ -55,36 +70,45 @@ type Report struct {
 	NodeID   NodeID    `json:"node_id"`
 	Config   Config    `json:"config"`
 	Command  []string  `json:"command"`
+	Actions  []Action  `json:"actions,omitempty"`
 }
 
 // Err returns the first failure, or nil.
 func (r Report) Err() error {
 	for _, f := range r.Findings {
 		if f.Status == StatusFail {
-			return f.err()
+			return f.internal().Err()
 		}
 	}
 	return nil
 }
 
-func (a *agent) report(findings []Finding, p plan) Report {
-	order := checkNames()
-	slices.SortStableFunc(findings, func(x, y Finding) int { return slices.Index(order, x.Check) - slices.Index(order, y.Check) })
-	for i, f := range findings {
-		findings[i] = f.fatalIf(a.opts.Strict && f.Status == StatusWarn)
+func newReport(s agent.Start, findings []finding.Finding, p plan.Plan, strict bool) Report {
+	judged := finding.NewReport(findings, strict)
+	r := Report{Schema: judged.Schema, OK: judged.OK, NodeID: NodeID{s.Identity.ID, s.Identity.Origin}, Config: redacted(s.Generated)}
+	if r.NodeID.Origin == nodeid.OriginRandom {
+		r.NodeID.Value = ""
 	}
-	id := a.chooseID(a.disk.id)
-	if id.Origin == nodeid.OriginRandom {
-		id.ID = ""
+	for _, f := range judged.Findings {
+		r.Findings = append(r.Findings, Finding{f.Check, Status(f.Status), f.Message, f.Hint, f.Source, string(f.Code), f.Subject})
 	}
-	head := len(a.command.head)
-	r := Report{
-		Schema: 1, Findings: findings, NodeID: NodeID{id.ID, id.Origin}, Config: p.config.redacted(),
+	for _, action := range p.Actions() {
+		r.Actions = append(r.Actions, Action{action.Kind, finding.Printable(action.Detail)})
 	}
-	for _, word := range p.command[:head] {
+	for _, word := range s.Command.Head {
 		r.Command = append(r.Command, agentconfig.Show(word))
 	}
-	r.Command = append(r.Command, agentconfig.RedactArgs(p.command[head:])...)
-	r.OK = r.Err() == nil
+	r.Command = append(r.Command, agentconfig.RedactArgs(p.Command[len(s.Command.Head):])...)
 	return r
+}
+
+func redacted(g agent.Generated) Config {
+	c := Config{RetryInterval: g.RetryInterval}
+	if g.Encrypt != "" {
+		c.Encrypt = agentconfig.Redacted
+	}
+	for _, entry := range g.RetryJoin {
+		c.RetryJoin = append(c.RetryJoin, agentconfig.Show(entry))
+	}
+	return c
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/consul-init/consul-init/bootstrap"
 	"github.com/consul-init/consul-init/internal/entrypoint"
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/followup"
 	"github.com/consul-init/consul-init/internal/process"
 	"github.com/consul-init/consul-init/nodeid"
 )
@@ -21,12 +23,14 @@ type agentFlags struct {
 	Timeout           *time.Duration `placeholder:"D" help:"Longest wait. Default: 5m for a new server, else 20s."`
 	OnTimeout         string         `placeholder:"fail|start" help:"What follows a timeout. Default: fail for a new server, else start."`
 	Nameserver        []string       `placeholder:"ADDR" help:"Nameserver in place of resolv.conf's. Addresses are then written in place of names."`
-	GossipKeyFile     string         `placeholder:"FILE" help:"File with the gossip key, which then stays out of ps. Or set CONSUL_INIT_GOSSIP_KEY."`
+	GossipKeyFile     string         `placeholder:"FILE" help:"File with the gossip key, or with several during a rotation, kept out of ps. Or set CONSUL_INIT_GOSSIP_KEY."`
 	RequireEncryption bool           `help:"Fail if there is no gossip key."`
 	NodeIDMode        string         `name:"node-id-mode" placeholder:"auto|derive|random|off" help:"How a missing node ID is made. Default: auto."`
 	Out               string         `placeholder:"FILE" help:"The generated config. Default: DATA_DIR/consul-init/agent.json."`
-	Skip              []string       `placeholder:"CHECK" help:"Check to skip: arguments, config, gossip-key, node-id, peers, data-dir, address, bootstrap."`
+	Skip              []string       `placeholder:"CHECK" help:"Check to skip, by the name in its findings: config, gossip-key, peers and so on."`
 	Disable           bool           `help:"No checks, gate or node ID. The config is still written, with the key and the --peer names."`
+	Handover          string         `enum:"on,off" default:"on" placeholder:"on|off" help:"Mark this agent's former self as left once it is proved gone, so that its name is free at once. Default: on."`
+	FollowUp          string         `enum:"on,off" default:"on" placeholder:"on|off" help:"If a server starts without its peers, leave a process behind that introduces it to them. Default: on."`
 }
 
 func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
@@ -34,7 +38,10 @@ func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 		Command: call.rest, Logger: call.log,
 		Peers: f.Peer, MinPeers: f.MinPeers, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
 		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
-		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable,
+		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable, NoHandover: f.Handover == "off",
+	}
+	if self, err := os.Executable(); err == nil && f.FollowUp != "off" {
+		opts.FollowUpCommand = slices.Concat([]string{self, followUpName}, call.logFlags)
 	}
 	if key, set := os.LookupEnv(variableOf("gossip-key")); set {
 		opts.GossipKey = &key
@@ -81,6 +88,15 @@ func (c *prepareCommand) Run(call *invocation) error {
 		_, err = bootstrap.Prepare(call.ctx, opts)
 	}
 	return err
+}
+
+const followUpName = "follow-up"
+
+// followUpCommand is started by run, and is not in the help.
+type followUpCommand struct{}
+
+func (*followUpCommand) Run(call *invocation) error {
+	return followup.Run(call.ctx, os.Stdin, call.log)
 }
 
 // entrypointCommand gets run's flags from the environment alone.

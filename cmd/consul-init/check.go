@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/bootstrap"
+	"github.com/consul-init/consul-init/internal/finding"
 )
 
 type checkCommand struct {
@@ -27,45 +29,28 @@ func (c *checkCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
 	if c.Format == "json" {
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(report)
+		err = finding.WriteJSON(os.Stdout, report)
 	} else {
-		printFindings(os.Stdout, report.Findings)
-		fmt.Printf("\nnode ID: %s\n", strings.TrimSpace(report.NodeID.Value+" ("+string(report.NodeID.Origin)+")"))
-		fmt.Print("config:  ")
-		err = encoder.Encode(report.Config)
-		fmt.Printf("command: %s\n", shellWords(report.Command))
+		err = printReport(os.Stdout, report)
 	}
-	if err != nil {
-		return err
-	}
-	return report.Err()
+	return cmp.Or(err, report.Err())
 }
 
-func printFindings(w io.Writer, findings []bootstrap.Finding) {
-	for _, f := range findings {
-		label := string(f.Status)
-		if f.Status == bootstrap.StatusWarn || f.Status == bootstrap.StatusFail {
-			label = strings.ToUpper(label)
-		}
-		fmt.Fprintf(w, "%-4s %v\n", label, f)
-		if f.Hint != "" {
-			fmt.Fprintf(w, "     %s\n", f.Hint)
-		}
+func printReport(w io.Writer, report bootstrap.Report) error {
+	var findings []finding.Finding
+	for _, f := range report.Findings {
+		findings = append(findings, finding.Finding{Check: f.Check, Status: finding.Status(f.Status), Message: f.Message, Hint: f.Hint, Source: f.Source})
 	}
-}
-
-// shellWords quotes for the reader. Nothing here is ever given to a shell.
-func shellWords(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if word == "" || strings.ContainsAny(word, " \t\r\n'\"$`\\{}()|&;*?#") {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+	finding.WriteText(w, findings)
+	fmt.Fprintf(w, "\nnode ID: %s\n", strings.TrimSpace(report.NodeID.Value+" ("+string(report.NodeID.Origin)+")"))
+	fmt.Fprint(w, "config:  ")
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(report.Config)
+	for _, action := range report.Actions {
+		fmt.Fprintf(w, "action:  %s\n", action.Detail)
 	}
-	return strings.Join(quoted, " ")
+	fmt.Fprintf(w, "command: %s\n", finding.ShellWords(report.Command...))
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -68,6 +69,9 @@ func (c *cli) parse(own, rest []string) (command, error) {
 		own = []string{"version"}
 	}
 	known := commands()
+	if len(own) > 0 && own[0] == followUpName {
+		known = []command{{name: followUpName, runner: &followUpCommand{}}}
+	}
 	// Building every command's grammar would be a quarter of a probe's CPU time.
 	if i := slices.IndexFunc(known, func(c command) bool { return len(own) > 0 && c.name == own[0] }); i >= 0 {
 		known = known[i : i+1]
@@ -143,6 +147,10 @@ func (c *cli) level() hclog.Level {
 		return level
 	}
 	return hclog.NoLevel
+}
+
+func (c *cli) logFlags() []string {
+	return []string{"--log-level=" + c.LogLevel, "--log-json=" + strconv.FormatBool(c.LogJSON)}
 }
 
 func (c *cli) logger() hclog.Logger {

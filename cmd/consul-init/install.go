@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -23,7 +25,11 @@ func (c *installCommand) Run(call *invocation) error {
 		binary, err = os.ReadFile(self)
 	}
 	if err == nil {
-		err = safefile.Public(0o755).WriteLocked(call.ctx, target, binary)
+		err = safefile.Public(0o755).Write(target, binary)
+	}
+	// Another install at the same moment takes this one's temp file for a leftover.
+	if errors.Is(err, fs.ErrNotExist) && binary != nil {
+		err = safefile.Public(0o755).Write(target, binary)
 	}
 	if err != nil {
 		return exit.Errorf(exit.CannotWrite, "Mount a writable volume there, such as an emptyDir.", "cannot install %s: %v", target, err)

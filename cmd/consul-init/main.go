@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/process"
 )
@@ -20,6 +21,8 @@ import (
 type invocation struct {
 	ctx context.Context
 	log hclog.Logger
+	// logFlags make a child process log as this one does.
+	logFlags []string
 	// rest is what follows `--`, or all the arguments of the entrypoint.
 	rest []string
 }
@@ -28,12 +31,15 @@ func main() {
 	own, rest := splitArgs(os.Args)
 	var c cli
 	chosen, err := c.parse(own, rest)
-	call := &invocation{ctx: context.Background(), log: c.logger(), rest: rest}
-	// A probe runs every few seconds beside the agent. It spares the threads that
-	// watch for signals, and leaves the container's last words to the agent.
-	isProbe := chosen.name == "probe" || len(own) > 0 && own[0] == "probe"
-	if !isProbe {
-		call.ctx = process.WatchSignals(call.ctx)
+	name := chosen.name
+	if name == "" && len(own) > 0 {
+		name = own[0]
+	}
+	call := &invocation{ctx: context.Background(), log: c.logger(), logFlags: c.logFlags(), rest: rest}
+	beforeAgent := slices.Contains([]string{"run", "prepare", "entrypoint"}, name)
+	// A probe runs every few seconds beside the agent, so it spares the threads that watch for signals.
+	if name != "probe" {
+		call.ctx = process.WatchSignals(call.ctx, beforeAgent || name == followUpName)
 	}
 	if err == nil {
 		err = chosen.runner.Run(call)
@@ -45,9 +51,9 @@ func main() {
 	if failure, ok := errors.AsType[*exit.Error](err); ok {
 		code = failure.Code
 	}
-	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(err.Error())
+	line := agentconfig.Scrub(strings.NewReplacer("\n", " ", "\r", " ").Replace(err.Error()))
 	call.log.Error(line)
-	if !isProbe {
+	if beforeAgent || name != "probe" && name != followUpName && isContainersOwn() {
 		writeTerminationMessage(line)
 	}
 	os.Exit(code)
@@ -76,4 +82,13 @@ func writeTerminationMessage(line string) {
 		fmt.Fprintln(f, line)
 		f.Close()
 	}
+}
+
+// isContainersOwn tells the container's command from one that `kubectl exec` or
+// a hook runs beside it, whose failure is not the agent's last word. Only the
+// former writes to the container's log.
+func isContainersOwn() bool {
+	ours, err := os.Stderr.Stat()
+	containers, logErr := os.Stat("/proc/1/fd/2")
+	return os.Getpid() == 1 || err == nil && logErr == nil && os.SameFile(ours, containers)
 }

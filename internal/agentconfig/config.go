@@ -11,14 +11,17 @@ type Config struct {
 	Server, Bootstrap Value[bool]
 	BootstrapExpect   Value[int]
 
-	RetryJoin     List
-	RetryInterval Value[string]
-	RetryMax      Value[int]
-	Rejoin        Value[bool]
+	// StartJoin is -join, which Consul 1.15 made another name for RetryJoin.
+	RetryJoin, StartJoin List
+	RetryInterval        Value[string]
+	RetryMax             Value[int]
+	Rejoin               Value[bool]
 
 	Encrypt                                      Value[string]
 	EncryptVerifyIncoming, EncryptVerifyOutgoing Value[bool]
 	DisableKeyringFile, AutoConfig               Value[bool]
+	// Cloud is the HCP resource from which a newer Consul fetches settings, the key among them.
+	Cloud Value[string]
 
 	Bind, Advertise, AdvertiseWAN, Client Value[string]
 	SerfLANBind, SerfWANBind              Value[string]
@@ -33,6 +36,9 @@ type Config struct {
 	ConfigDirs []string
 	// Ignored are files that a flag names, but Consul skips for their extension.
 	Ignored List
+	// Unread are files and arguments that only Consul will see: a pipe, or what
+	// the Machine does not know.
+	Unread List
 	// Files counts the config files that were read.
 	Files int
 	// ArgumentProblems and FileProblems would stop Consul, or make it lose a flag.
@@ -80,6 +86,7 @@ func (c *Config) bindings() []binding {
 		{"bootstrap", "bootstrap", &c.Bootstrap},
 		{"bootstrap_expect", "bootstrap-expect", &c.BootstrapExpect},
 		{"retry_join", "retry-join", &c.RetryJoin},
+		{"start_join", "join", &c.StartJoin},
 		{"retry_interval", "retry-interval", &c.RetryInterval},
 		{"retry_max", "retry-max", &c.RetryMax},
 		{"rejoin_after_leave", "rejoin", &c.Rejoin},
@@ -88,6 +95,7 @@ func (c *Config) bindings() []binding {
 		{"encrypt_verify_outgoing", "", &c.EncryptVerifyOutgoing},
 		{"disable_keyring_file", "disable-keyring-file", &c.DisableKeyringFile},
 		{"auto_config.enabled", "", &c.AutoConfig},
+		{"cloud.resource_id", "", &c.Cloud},
 		{"auto_encrypt.tls", "", &c.autoEncrypt},
 		{"bind_addr", "bind", &c.Bind},
 		{"advertise_addr", "advertise", &c.Advertise},
@@ -130,7 +138,7 @@ func (t *tlsBlock) bindings(prefix string) []binding {
 
 // Incomplete reports whether a setting that seems unset may be in a file that
 // could not be read.
-func (c *Config) Incomplete() bool { return len(c.FileProblems) > 0 }
+func (c *Config) Incomplete() bool { return len(c.FileProblems)+len(c.Unread) > 0 }
 
 // AgentToken returns the ACL token that the agent uses for itself.
 func (c *Config) AgentToken() string {

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/safefile"
 )
 
@@ -22,6 +22,7 @@ const pastLimit = "Make the config smaller, or pass --skip config to start with 
 
 // fileFinder lists the files that Consul will read, in its order.
 type fileFinder struct {
+	from   machine.Files
 	config *Config
 	// format overrides every file's extension.
 	format string
@@ -34,23 +35,42 @@ type configFile struct {
 
 func (f *fileFinder) add(flag Flag) {
 	source := "-" + flag.Name
-	info, err := os.Stat(flag.Value)
+	info, err := f.from.Stat(flag.Value)
 	switch {
+	case machine.AsUnknown(err) != nil && f.addKnownPart(flag.Value, source):
+	case machine.HasPlaceholder(flag.Value), f.isStream(flag.Value):
+		f.leaveUnread(flag.Value, source)
 	case err != nil:
 		f.unreadable(flag.Value, err, source)
 	case info.IsDir():
 		f.addDir(flag.Value, source)
-	case info.Mode()&fs.ModeNamedPipe != 0:
-		// Consul opens it before it looks at the extension, and would block.
-		f.unreadable(flag.Value, fmt.Errorf("%s %w", flag.Value, safefile.ErrNotRegular), source)
 	case !f.addFile(flag.Value, flag.Value, source):
-		f.config.Ignored = append(f.config.Ignored, Value[string]{flag.Value, source})
+		f.config.Ignored = append(f.config.Ignored, Value[string]{V: flag.Value, Source: source})
 	}
+}
+
+// isStream is true where our reading would use up what Consul is meant to read.
+func (f *fileFinder) isStream(path string) bool {
+	info, err := f.from.Stat(path)
+	return err == nil && !info.IsDir() && (info.Mode()&fs.ModeNamedPipe != 0 || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/"))
+}
+
+func (f *fileFinder) leaveUnread(path, source string) {
+	f.config.Unread = append(f.config.Unread, Value[string]{V: path, Source: source})
+}
+
+// addKnownPart adds a directory of which only some files are known.
+func (f *fileFinder) addKnownPart(dir, source string) bool {
+	entries, _ := f.from.ReadDir(dir)
+	if len(entries) > 0 {
+		f.addDir(dir, source)
+	}
+	return len(entries) > 0
 }
 
 func (f *fileFinder) addDir(dir, source string) {
 	f.config.ConfigDirs = append(f.config.ConfigDirs, dir)
-	entries, err := os.ReadDir(dir)
+	entries, err := f.from.ReadDir(dir)
 	if err != nil {
 		f.unreadable(dir, err, source)
 	}
@@ -59,8 +79,8 @@ func (f *fileFinder) addDir(dir, source string) {
 		target, isDir := path, entry.IsDir()
 		if entry.Type()&fs.ModeSymlink != 0 {
 			var info fs.FileInfo
-			if target, err = filepath.EvalSymlinks(path); err == nil {
-				info, err = os.Stat(target)
+			if target, err = f.from.Resolve(path); err == nil {
+				info, err = f.from.Stat(target)
 			}
 			if err != nil {
 				f.problem(path+" is a symlink that leads nowhere", "Remove it, or restore its target.", source)
@@ -95,7 +115,7 @@ func (f *fileFinder) read(yield func(document) bool) {
 	}
 	var total int64
 	for _, file := range f.files {
-		if info, err := os.Stat(file.path); err == nil && info.Size() <= maxFileSize {
+		if info, err := f.from.Stat(file.path); err == nil && info.Size() <= maxFileSize {
 			total += info.Size()
 		}
 		if total > maxTotalSize {
@@ -104,7 +124,7 @@ func (f *fileFinder) read(yield func(document) bool) {
 		}
 	}
 	for _, file := range f.files {
-		data, err := safefile.Read(file.path, maxFileSize)
+		data, err := f.from.ReadFile(file.path, maxFileSize)
 		if err != nil {
 			f.unreadable(file.path, err, file.flag)
 		} else if !yield(document{source: file.path, format: file.format, data: data}) {
@@ -115,6 +135,8 @@ func (f *fileFinder) read(yield func(document) bool) {
 
 func (f *fileFinder) unreadable(path string, err error, source string) {
 	switch {
+	case machine.AsUnknown(err) != nil, errors.Is(err, safefile.ErrNotRegular) && f.isStream(path):
+		f.leaveUnread(path, source)
 	case errors.Is(err, fs.ErrNotExist):
 		f.problem(fmt.Sprintf("%q does not exist", ShowPath(path)), "Create or mount it, or drop the flag.", source)
 	case errors.Is(err, safefile.ErrTooLarge):

@@ -10,10 +10,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 func loadDir(dir string) *Config {
-	return Load([]string{"-config-dir", dir}, func(string) bool { return false })
+	return Load(machine.Local(), []string{"-config-dir", dir}, nil)
 }
 
 func sparse(path string, size int64) error {
@@ -43,7 +45,7 @@ func TestLimitsAndOddFiles(t *testing.T) {
 		"deep HCL":       {text("a = " + strings.Repeat("[", 1<<20)), "nests deeper"},
 		"deep JSON":      {text(strings.Repeat(`{"a":`, 1<<20)), "nests deeper"},
 		"braces in text": {text("# " + strings.Repeat("{", 500) + "\na = \"" + strings.Repeat("[", 500) + `"`), ""},
-		"FIFO":           {func(path string) error { return syscall.Mkfifo(path, 0o600) }, "not a regular file"},
+		"FIFO":           {func(path string) error { return syscall.Mkfifo(path, 0o600) }, ""},
 		"dead symlink":   {func(path string) error { return os.Symlink("gone.hcl", path) }, "leads nowhere"},
 		"symlink loop":   {func(path string) error { return os.Symlink(path, path) }, "leads nowhere"},
 		"masked":         {func(path string) error { return os.Symlink(os.DevNull, path) }, ""},

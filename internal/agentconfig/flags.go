@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 // The flags of `consul agent`. Knowing which take a value is what shows that
@@ -24,6 +26,7 @@ var (
 
 // Flag is one flag of a command line, with its value.
 type Flag struct {
+	// Name is empty for an argument that is unknown as a whole.
 	Name, Value string
 	// at is the index of the argument that holds Value, or -1.
 	at int
@@ -42,6 +45,10 @@ func ParseFlags(args []string) (Flags, []Problem) {
 			break
 		}
 		name, value, inline := splitFlag(args[i])
+		if name == "" && machine.HasPlaceholder(args[i]) {
+			flags = append(flags, Flag{Value: args[i], at: -1})
+			continue
+		}
 		if name == "" {
 			problems = append(problems, strayArgument(args[i], i, flags))
 			continue
@@ -68,9 +75,29 @@ func ParseFlags(args []string) (Flags, []Problem) {
 			i++
 			flag.Value, flag.at = args[i], i
 		}
+		if inner := flagInside(flag); inner != "" {
+			problems = append(problems, Problem{
+				Cause:  fmt.Sprintf("the value of -%s holds -%s: several flags are in one argument", name, inner),
+				Fix:    "Make each flag an argument of its own: an item of the list in YAML, and no quotes around them all in a shell.",
+				Source: "-" + name,
+			})
+			continue
+		}
 		flags = append(flags, flag)
 	}
 	return flags, problems
+}
+
+// flagInside returns a flag that is a later word of f's value. Free text may
+// hold such a word, so there only the key's flag counts.
+func flagInside(f Flag) string {
+	isFreeText := f.Name == "hcl" || f.Name == "node-meta" || !isKnownFlag(f.Name)
+	for _, word := range strings.Fields("=" + f.Value)[1:] {
+		if name, _, _ := splitFlag(word); isKnownFlag(name) && (!isFreeText || name == "encrypt") {
+			return name
+		}
+	}
+	return ""
 }
 
 const emptyVariable = "A variable or $(lookup) after it was probably empty. Give it a value, or drop the flag."

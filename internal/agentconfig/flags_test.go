@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 const key = "q+3Jm/8ZpL0sVb6TnYc2Xw9Rk4HdGf7aUe1oIi5MNBQ="
 
 func TestFlagsOfANewerConsulPass(t *testing.T) {
-	c := Load(strings.Fields("-future -server -later value -port -1 -new=x -node n"), nil)
+	c := Load(machine.Local(), strings.Fields("-future -server -later value -port -1 -new=x -node n"), nil)
 	if len(c.ArgumentProblems) > 0 || !c.Server.V || c.NodeName.V != "n" {
 		t.Errorf("got %+v", c)
 	}
@@ -19,8 +21,20 @@ func TestFlagsOfANewerConsulPass(t *testing.T) {
 
 func TestSwallowedFlagIsStillRead(t *testing.T) {
 	for _, line := range []string{"-retry-join -server", "-join -server", "--node --server", "-retry-join-wan -future -server"} {
-		if c := Load(strings.Fields(line), nil); len(c.ArgumentProblems) != 1 || !c.Server.V {
+		if c := Load(machine.Local(), strings.Fields(line), nil); len(c.ArgumentProblems) != 1 || !c.Server.V {
 			t.Errorf("%s gives %v", line, c.ArgumentProblems)
+		}
+	}
+}
+
+func TestScrub(t *testing.T) {
+	for text, want := range map[string]string{
+		`"agent -encrypt=` + key + ` -server" was not found`:       `"agent -encrypt=` + Redacted + ` -server" was not found`,
+		"x --encrypt '" + key + "'":                                "x --encrypt '" + Redacted + "'",
+		"the key is empty (from -encrypt). Give -encrypt a value.": "the key is empty (from -encrypt). Give -encrypt a value.",
+	} {
+		if got := Scrub(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }
@@ -32,6 +46,7 @@ func TestRedactArgs(t *testing.T) {
 		{{"-retry-join=provider=aws secret=s", "-retry-join=a:1"}, {"-retry-join=" + Redacted, "-retry-join=a:1"}},
 		{{`-hcl=acl { tokens { agent = "s" } }`, "-hcl=ports { grpc = 1 }"}, {"-hcl=" + Redacted, "-hcl=ports { grpc = 1 }"}},
 		{{"-token", "s", "-node", key, "-encrypt " + key}, {"-token", Redacted, "-node", Redacted, Redacted}},
+		{{"-config-dir=/x -encrypt=" + key + " -server", "-node", "a -encrypt " + key}, {Redacted, "-node", Redacted}},
 		{{"-encrypt" + key, "-" + key}, {Redacted, Redacted}},
 	} {
 		if got := RedactArgs(c[0]); !slices.Equal(got, c[1]) {
@@ -65,7 +80,7 @@ func FuzzParseFlags(f *testing.F) {
 		for _, f := range flags {
 			got = append(got, f.Name+"="+f.Value)
 		}
-		swallow := len(problems) > 0 && strings.Contains(problems[0].Cause, "swallows")
+		swallow := len(problems) > 0 && (strings.Contains(problems[0].Cause, "swallows") || strings.Contains(problems[0].Cause, "in one argument"))
 		if accepted && !swallow && (len(problems) > 0 || !slices.Equal(got, want)) {
 			t.Fatalf("%q gives %q and %v, want %q", args, got, problems, want)
 		}

@@ -2,9 +2,10 @@ package agentconfig
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 // Load reads the arguments after `consul agent` and the files that they name.
@@ -13,37 +14,55 @@ import (
 //
 // Consul's order is: list flags, files, scalar flags, -hcl. Later scalars
 // override, and lists concatenate.
-func Load(args []string, isGenerated func(path string) bool) *Config {
+func Load(m machine.Machine, args []string, isGenerated func(path string) bool) *Config {
 	c := defaults()
 	bindings := c.bindings()
 	var flags Flags
 	flags, c.ArgumentProblems = ParseFlags(args)
 
-	c.applyFlags(flags, bindings, true)
-	finder := fileFinder{config: c, format: c.configFormat(flags)}
 	for _, flag := range flags {
-		if (flag.Name == "config-dir" || flag.Name == "config-file") && !isGenerated(flag.Value) {
+		if flag.Name == "" {
+			c.Unread = append(c.Unread, Value[string]{V: flag.Value, Source: "the command line"})
+		}
+	}
+
+	c.applyFlags(flags, bindings, true)
+	finder := fileFinder{from: m.Files, config: c, format: c.configFormat(flags)}
+	for _, flag := range flags {
+		if (flag.Name == "config-dir" || flag.Name == "config-file") && (isGenerated == nil || !isGenerated(flag.Value)) {
 			finder.add(flag)
 		}
 	}
 	for doc := range finder.read {
 		c.Files++
-		c.FileProblems = append(c.FileProblems, doc.apply(bindings)...)
+		c.take(doc, bindings)
 	}
 	c.applyFlags(flags, bindings, false)
 	for _, flag := range flags {
 		if flag.Name == "hcl" {
-			doc := document{source: "-hcl", format: "hcl", data: []byte(flag.Value)}
-			c.FileProblems = append(c.FileProblems, doc.apply(bindings)...)
+			c.take(document{source: "-hcl", format: "hcl", data: []byte(flag.Value)}, bindings)
 		}
 	}
 
 	if c.NodeName.V == "" {
-		c.NodeName.V, _ = os.Hostname()
+		var err error
+		if c.NodeName.V, err = m.Hostname(); err != nil {
+			c.NodeName.V, c.NodeName.Unknown = machine.Placeholder("its host name"), true
+		}
 	}
 	c.NodeName.V = strings.TrimSpace(c.NodeName.V)
 	c.Datacenter.V = strings.ToLower(c.Datacenter.V)
 	return c
+}
+
+// take does not blame a text for the gaps that a placeholder leaves in it.
+func (c *Config) take(doc document, bindings []binding) {
+	problems := doc.apply(bindings)
+	if len(problems) > 0 && machine.HasPlaceholder(string(doc.data)) {
+		c.Unread = append(c.Unread, Value[string]{V: doc.source, Source: doc.source})
+		return
+	}
+	c.FileProblems = append(c.FileProblems, problems...)
 }
 
 // Validate returns the faults of one config that is not yet a file. An empty
@@ -55,7 +74,7 @@ func Validate(source, format string, data []byte) []Problem {
 func (c *Config) applyFlags(flags Flags, bindings []binding, lists bool) {
 	for _, flag := range flags {
 		i := slices.IndexFunc(bindings, func(b binding) bool { return b.flag == flag.Name })
-		if i < 0 {
+		if i < 0 || flag.Name == "" {
 			continue
 		}
 		if _, isList := bindings[i].setting.(*List); isList != lists {

@@ -6,19 +6,41 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-sockaddr/template"
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 // Network is where the agent will listen, and the address that it will advertise.
 type Network struct {
-	// Advertise is invalid where it could not be worked out.
-	Advertise netip.Addr
-	Listeners []Listener
+	Self
+	// Known is false for a host whose Interfaces cannot be read from here.
+	Known      bool
+	Interfaces machine.Interfaces
+	Listeners  []Listener
 	// Problems would stop Consul.
 	Problems []Problem
+}
 
-	serf  netip.AddrPort
-	local []netip.Addr
+// Self is the addresses that lead to the agent's serf port.
+type Self struct {
+	// Advertise is invalid where it could not be worked out.
+	Advertise netip.Addr
+	// Serf is what the agent binds, and Local what its host has.
+	Serf  netip.AddrPort
+	Local []netip.Addr
+}
+
+// Member returns the address under which the agent will be listed.
+func (n Self) Member() netip.AddrPort { return netip.AddrPortFrom(n.Advertise, n.Serf.Port()) }
+
+// Reach returns where the agent's own host reaches it.
+func (n Self) Reach() netip.AddrPort {
+	switch {
+	case !n.Serf.Addr().IsUnspecified():
+		return n.Serf
+	case slices.Contains(n.Local, n.Advertise):
+		return n.Member()
+	}
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), n.Serf.Port())
 }
 
 // Listener is one socket that the agent will open.
@@ -31,33 +53,34 @@ type Listener struct {
 }
 
 // IsSelf reports whether joining addr would reach this very agent.
-func (n Network) IsSelf(addr netip.AddrPort) bool {
-	if addr.Port() != n.serf.Port() {
+func (n Self) IsSelf(addr netip.AddrPort) bool {
+	if addr.Port() != n.Serf.Port() {
 		return false
 	}
 	ip := addr.Addr().WithZone("")
-	underWildcard := n.serf.Addr().IsUnspecified() && (ip.IsLoopback() || slices.Contains(n.local, ip))
-	return ip == n.Advertise || ip == n.serf.Addr() || underWildcard
+	underWildcard := n.Serf.Addr().IsUnspecified() && (ip.IsLoopback() || slices.Contains(n.Local, ip))
+	return ip == n.Advertise || ip == n.Serf.Addr() || underWildcard
 }
 
-// Network works the addresses out as Consul does. A nil host means that this is
-// not the agent's host: then templates and address detection are left out.
-func (c *Config) Network(host *Host) Network {
-	r := networkResolver{host: host}
+// Network works the addresses out as Consul does. On a host whose interfaces
+// are unknown, templates and address detection are left out.
+func (c *Config) Network(host machine.Network) Network {
+	interfaces, err := host.Interfaces()
+	r := networkResolver{Network: Network{Interfaces: interfaces, Known: err == nil}, host: host}
 	bind := r.one("bind_addr", c.Bind)
 	if c.Bind.V == "" {
 		r.problem("bind_addr is empty", "Set the variable that it comes from, or drop the setting.", c.Bind)
 	}
 	r.Advertise = r.advertised("advertise_addr", c.Advertise)
 	r.advertised("advertise_addr_wan", c.AdvertiseWAN)
-	if !r.Advertise.IsValid() && len(r.Problems) == 0 && (host != nil || !IsTemplate(c.Advertise.V)) {
+	if !r.Advertise.IsValid() && len(r.Problems) == 0 && r.canRead(c.Advertise) {
 		r.Advertise = bind
 	}
 	if r.Advertise.IsUnspecified() {
 		r.Advertise = r.detect(r.Advertise, c)
 	}
 
-	r.serf = r.listenOne("serf_lan", c.SerfLANPort, c.SerfLANBind, bind, c.Bind)
+	r.Serf = r.listenOne("serf_lan", c.SerfLANPort, c.SerfLANBind, bind, c.Bind)
 	if c.Server.V {
 		r.listenOne("serf_wan", c.SerfWANPort, c.SerfWANBind, bind, c.Bind)
 		r.listen("server", c.ServerPort, bind, c.Bind)
@@ -67,15 +90,17 @@ func (c *Config) Network(host *Host) Network {
 	r.listenEach("http", c.HTTP, clients, c.Client)
 	r.listenEach("https", c.HTTPS, clients, c.Client)
 	r.listenEach("grpc", c.GRPC, clients, c.Client)
-	if host != nil {
-		r.local = host.addrs(func(Interface) bool { return true })
-	}
+	r.Local = interfaces.Addrs(anyInterface)
 	return r.Network
 }
 
 type networkResolver struct {
 	Network
-	host *Host
+	host machine.Network
+}
+
+func (r *networkResolver) canRead(value Value[string]) bool {
+	return !value.Unknown && (r.Known || !IsTemplate(value.V))
 }
 
 func (r *networkResolver) problem(cause, fix string, from Value[string]) {
@@ -87,22 +112,22 @@ func IsTemplate(text string) bool { return strings.Contains(text, "{{") }
 
 // ExpandTemplate evaluates a go-sockaddr template into its words. Any other
 // text is returned whole.
-func ExpandTemplate(text string) ([]string, error) {
+func ExpandTemplate(host machine.Network, text string) ([]string, error) {
 	if !IsTemplate(text) {
 		return []string{text}, nil
 	}
-	expanded, err := template.Parse(text)
+	expanded, err := host.ExpandTemplate(text)
 	return strings.Fields(expanded), err
 }
 
 // all returns the addresses of a setting that may hold several.
 func (r *networkResolver) all(key string, value Value[string]) []netip.Addr {
-	if IsTemplate(value.V) && r.host == nil {
+	if !r.canRead(value) {
 		return nil
 	}
-	words, err := ExpandTemplate(value.V)
+	words, err := ExpandTemplate(r.host, value.V)
 	if err != nil {
-		r.problem(fmt.Sprintf("the template in %s fails: %v", key, err), "Correct it. "+r.host.Describe(), value)
+		r.problem(fmt.Sprintf("the template in %s fails: %v", key, err), "Correct it. "+r.Interfaces.Describe(), value)
 		return nil
 	}
 	var addrs []netip.Addr
@@ -142,15 +167,15 @@ func (r *networkResolver) one(key string, value Value[string]) netip.Addr {
 	case len(addrs) == 1:
 		return addrs[0]
 	case len(addrs) > 1:
-		r.problem(fmt.Sprintf("%s gives several addresses: %s", key, join(addrs)), `Give one, or end the template with | limit 1 | attr "address".`, value)
-	case key == "bind_addr" && IsTemplate(value.V) && r.host != nil && len(r.Problems) == before:
+		r.problem(fmt.Sprintf("%s gives several addresses: %s", key, machine.List(addrs)), `Give one, or end the template with | limit 1 | attr "address".`, value)
+	case key == "bind_addr" && IsTemplate(value.V) && r.canRead(value) && len(r.Problems) == before:
 		r.emptyTemplate(key, value)
 	}
 	return netip.Addr{}
 }
 
 func (r *networkResolver) emptyTemplate(key string, value Value[string]) {
-	r.problem(fmt.Sprintf("the template in %s, %s, gives no address", key, value.V), "Name an interface that has one. "+r.host.Describe(), value)
+	r.problem(fmt.Sprintf("the template in %s, %s, gives no address", key, value.V), "Name an interface that has one. "+r.Interfaces.Describe(), value)
 }
 
 func (r *networkResolver) advertised(key string, value Value[string]) netip.Addr {
@@ -160,7 +185,7 @@ func (r *networkResolver) advertised(key string, value Value[string]) netip.Addr
 	case addr.IsUnspecified() && !IsTemplate(value.V):
 		r.problem(key+" cannot be the wildcard "+addr.String(), "Give the address at which other agents reach this one.", value)
 		return netip.Addr{}
-	case key == "advertise_addr" && !addr.IsValid() && IsTemplate(value.V) && r.host != nil && len(r.Problems) == before:
+	case key == "advertise_addr" && !addr.IsValid() && IsTemplate(value.V) && r.canRead(value) && len(r.Problems) == before:
 		// Consul would fall back to another address, and say nothing.
 		r.emptyTemplate(key, value)
 	}
@@ -168,12 +193,12 @@ func (r *networkResolver) advertised(key string, value Value[string]) netip.Addr
 }
 
 func (r *networkResolver) detect(wildcard netip.Addr, c *Config) netip.Addr {
-	if r.host == nil {
+	if !r.Known {
 		return netip.Addr{}
 	}
-	kind, found := "private IPv4", r.host.privateIPv4()
+	kind, found := "private IPv4", privateIPv4(r.Interfaces)
 	if wildcard.Is6() {
-		kind, found = "public IPv6", r.host.publicIPv6()
+		kind, found = "public IPv6", publicIPv6(r.Interfaces)
 	}
 	if len(found) == 1 {
 		return found[0]
@@ -182,9 +207,9 @@ func (r *networkResolver) detect(wildcard netip.Addr, c *Config) netip.Addr {
 	switch {
 	case c.Incomplete():
 	case len(found) == 0:
-		r.problem("the bind address is a wildcard, and this host has no "+kind+" address to advertise", fix+r.host.Describe(), c.Bind)
+		r.problem("the bind address is a wildcard, and this host has no "+kind+" address to advertise", fix+r.Interfaces.Describe(), c.Bind)
 	default:
-		r.problem("the bind address is a wildcard, and this host has several "+kind+" addresses: "+join(found), fix+r.host.Describe(), c.Bind)
+		r.problem("the bind address is a wildcard, and this host has several "+kind+" addresses: "+machine.List(found), fix+r.Interfaces.Describe(), c.Bind)
 	}
 	return netip.Addr{}
 }
@@ -210,7 +235,7 @@ func (r *networkResolver) listen(name string, port Value[int], addr netip.Addr, 
 	switch {
 	case port.V > 65535:
 		r.Problems = append(r.Problems, Problem{fmt.Sprintf("ports.%s is %d", name, port.V), "A port is at most 65535.", port.Source})
-	case port.V > 0 && addr.IsValid():
+	case port.V > 0 && addr.IsValid() && !port.Unknown:
 		r.Listeners = append(r.Listeners, Listener{
 			Name: name, Addr: netip.AddrPortFrom(addr, uint16(port.V)), AddrFrom: from.Source,
 			UDP: name == "dns" || strings.HasPrefix(name, "serf"),

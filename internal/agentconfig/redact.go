@@ -68,12 +68,27 @@ func mayHoldSecret(value string) bool {
 	return strings.ContainsAny(value, "=@?") || looksLikeKey(value)
 }
 
+// Scrub hides a key that follows its flag anywhere in text, as it does when a
+// whole command line was given as one argument.
+func Scrub(text string) string {
+	const flag = "-encrypt"
+	parts := strings.Split(text, flag)
+	for i, part := range parts[1:] {
+		value := strings.TrimLeft(part, "= \\\"'")
+		rest := strings.TrimLeft(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=")
+		if shortestKey := 22; len(value)-len(rest) >= shortestKey {
+			parts[i+1] = strings.TrimSuffix(part, value) + Redacted + rest
+		}
+	}
+	return strings.Join(parts, flag)
+}
+
 // ShowPath is Show for a file name, which is hidden only if it looks like a key.
 func ShowPath(path string) string {
 	if looksLikeKey(path) {
 		return Redacted
 	}
-	return path
+	return Scrub(path)
 }
 
 func looksLikeKey(text string) bool {

@@ -3,6 +3,8 @@ package agentconfig
 import (
 	"errors"
 	"strconv"
+
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 // Value is a setting and where it was set.
@@ -10,6 +12,8 @@ type Value[T string | int | bool] struct {
 	V T
 	// Source is a flag or a file. It is empty for Consul's default.
 	Source string
+	// Unknown means that only the agent's own host knows it. V is then no more than a label.
+	Unknown bool
 }
 
 // IsSet reports whether the user set the value.
@@ -38,6 +42,9 @@ var (
 )
 
 func (v *Value[T]) fromFlag(text, source string) error {
+	if v.takeUnknown(text, source) {
+		return nil
+	}
 	var parsed T
 	var err error
 	switch target := any(&parsed).(type) {
@@ -52,7 +59,7 @@ func (v *Value[T]) fromFlag(text, source string) error {
 			return errNotBool
 		}
 	}
-	*v = Value[T]{parsed, source}
+	*v = Value[T]{V: parsed, Source: source}
 	return nil
 }
 
@@ -63,11 +70,14 @@ func (v *Value[T]) fromTree(node any, source string) error {
 			return nil
 		}
 	}
+	if text, ok := node.(string); ok && v.takeUnknown(text, source) {
+		return nil
+	}
 	if number, ok := node.(float64); ok {
 		node = int(number)
 	}
 	if parsed, ok := node.(T); ok {
-		*v = Value[T]{parsed, source}
+		*v = Value[T]{V: parsed, Source: source}
 		return nil
 	}
 	switch any(v.V).(type) {
@@ -79,8 +89,19 @@ func (v *Value[T]) fromTree(node any, source string) error {
 	return errNotString
 }
 
+func (v *Value[T]) takeUnknown(text, source string) bool {
+	if !machine.HasPlaceholder(text) {
+		return false
+	}
+	if label, isText := any(text).(T); isText {
+		v.V = label
+	}
+	v.Source, v.Unknown = source, true
+	return true
+}
+
 func (l *List) fromFlag(text, source string) error {
-	*l = append(*l, Value[string]{text, source})
+	*l = append(*l, Value[string]{text, source, machine.HasPlaceholder(text)})
 	return nil
 }
 

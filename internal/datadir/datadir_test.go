@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 func dirWith(t *testing.T, name, content string) string {
@@ -28,9 +30,10 @@ func TestHasRaftState(t *testing.T) {
 		{"raft/raft.db", strings.Repeat("junk", 5000), true, true},
 		{"raft/snapshots/2-10-1/meta.json", "{}", true, false},
 		{"raft/snapshots/2-10-1.tmp/meta.json", "{}", false, false},
-		{"raft/wal/wal-meta.db", "", true, false},
+		{"raft/wal/wal-meta.db", "", false, false},
+		{"raft/wal/wal-meta.db", strings.Repeat("junk", 5000), true, true},
 	} {
-		if has, err := HasRaftState(dirWith(t, c.name, c.content)); has != c.has || (err != nil) != c.damaged {
+		if has, err := HasRaftState(machine.Local().Disk, dirWith(t, c.name, c.content)); has != c.has || (err != nil) != c.damaged {
 			t.Errorf("%s gives %v, %v", c.name, has, err)
 		}
 	}
@@ -45,7 +48,7 @@ func TestRememberedPeers(t *testing.T) {
 		{me, false, false}, {me + peer, false, true}, {me + peer + "not-alive: a peer\n", false, false},
 		{peer + "leave\n", false, false}, {peer + "leave\n", true, true}, {me + "alive: cut 10.", false, false},
 	} {
-		if got := RememberedPeers(dirWith(t, "serf/local.snapshot", c.snapshot), "me", c.rejoin); (fmt.Sprint(got) == "[10.0.0.2:8301]") != c.want || !c.want && len(got) > 0 {
+		if got := ReadMemory(machine.Local().Disk, dirWith(t, "serf/local.snapshot", c.snapshot), "me", c.rejoin).Peers; (fmt.Sprint(got) == "[10.0.0.2:8301]") != c.want || !c.want && len(got) > 0 {
 			t.Errorf("%q gives %v", c.snapshot, got)
 		}
 	}

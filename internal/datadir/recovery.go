@@ -6,7 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 // PeersJSON returns the path of the outage recovery file.
@@ -14,11 +14,13 @@ func PeersJSON(dir string) string { return filepath.Join(dir, "raft", "peers.jso
 
 // HeedsPeersJSON reports whether Consul would act on peers.json. Without
 // peers.info it deletes the file instead.
-func HeedsPeersJSON(dir string) bool { return Exists(filepath.Join(dir, "raft", "peers.info")) }
+func HeedsPeersJSON(disk machine.Files, dir string) bool {
+	return machine.Exists(disk, filepath.Join(dir, "raft", "peers.info"))
+}
 
 // ValidatePeersJSON applies raft's rules for a recovery file.
-func ValidatePeersJSON(dir string) error {
-	data, err := safefile.Read(PeersJSON(dir), 1<<20)
+func ValidatePeersJSON(disk machine.Files, dir string) error {
+	data, err := disk.ReadFile(PeersJSON(dir), 1<<20)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -24,8 +24,8 @@ func WANKeyring(dir string) string { return filepath.Join(dir, "serf", "remote.k
 func SerfSnapshot(dir string) string { return filepath.Join(dir, "serf", "local.snapshot") }
 
 // ReadKeyring returns no keys and no error if there is no such file.
-func ReadKeyring(path string) ([]keyring.Key, error) {
-	data, err := safefile.Read(path, 1<<20)
+func ReadKeyring(disk machine.Files, path string) ([]keyring.Key, error) {
+	data, err := disk.ReadFile(path, 1<<20)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
@@ -35,11 +35,18 @@ func ReadKeyring(path string) ([]keyring.Key, error) {
 	return keyring.ParseRing(data)
 }
 
-// RememberedPeers returns the agents that Consul will rejoin from its serf
-// snapshot, with no need of DNS. A graceful leave empties that memory, unless
+// Memory is what a serf snapshot holds.
+type Memory struct {
+	// Peers are the agents that Consul will rejoin, with no need of DNS.
+	Peers []netip.AddrPort
+	// Self is the address at which the agent last ran, if it is there.
+	Self netip.AddrPort
+}
+
+// ReadMemory reads the serf snapshot. A graceful leave empties it, unless
 // rejoinAfterLeave is set.
-func RememberedPeers(dir, self string, rejoinAfterLeave bool) []netip.AddrPort {
-	data, _ := safefile.Read(SerfSnapshot(dir), 16<<20)
+func ReadMemory(disk machine.Files, dir, self string, rejoinAfterLeave bool) Memory {
+	data, _ := disk.ReadFile(SerfSnapshot(dir), 16<<20)
 	alive := map[string]netip.AddrPort{}
 	for line := range strings.Lines(string(data)) {
 		line, whole := strings.CutSuffix(line, "\n")
@@ -56,6 +63,7 @@ func RememberedPeers(dir, self string, rejoinAfterLeave bool) []netip.AddrPort {
 			clear(alive)
 		}
 	}
+	former := alive[self]
 	delete(alive, self)
-	return slices.Collect(maps.Values(alive))
+	return Memory{Peers: slices.Collect(maps.Values(alive)), Self: former}
 }

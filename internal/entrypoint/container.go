@@ -11,8 +11,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/process"
 )
 
@@ -43,12 +43,12 @@ func consulHasSubcommand(ctx context.Context, name string) bool {
 }
 
 func firstIPv4(variable, name string) (netip.Addr, error) {
-	host, err := agentconfig.ThisHost()
+	host, err := machine.Local().Network.Interfaces()
 	if err != nil {
 		return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Give the address itself, with -bind or -client.", "%s: cannot list the interfaces: %v", variable, err)
 	}
 	problem := "does not exist"
-	for _, iface := range host.Interfaces {
+	for _, iface := range host {
 		if iface.Name != name {
 			continue
 		}

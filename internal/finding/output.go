@@ -58,7 +58,7 @@ func ShellWords(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = Printable(word)
-		if word == "" || strings.Trim(word, plain) != "" {
+		if word == "" || strings.Trim(strings.ReplaceAll(word, "<redacted>", ""), plain) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
 		}
 	}

@@ -2,21 +2,28 @@ package gossip
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
 )
 
+// ErrUnfit marks a peer that Consul's own join would refuse.
+var ErrUnfit = errors.New("a join would be refused")
+
 // Introduce joins the agent whose list is ours to peer, on its behalf. Each gets
 // the other's list as a join, so each also applies Consul's own tests for one.
 func (c Client) Introduce(ctx context.Context, ours List, peer netip.AddrPort) error {
 	theirs, err := c.Members(ctx, peer)
-	if err != nil {
+	switch {
+	case err == nil:
+		// A join that one side took and the other refused would be half made.
+		err = joinable(ours, theirs)
+	case !errors.Is(err, errUnreadable) && !errors.Is(err, errRefused):
 		return err
 	}
-	// A join that one side took and the other refused would be half made.
-	if err := joinable(ours, theirs); err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnfit, err)
 	}
 	if _, err := c.pushPull(ctx, peer, ours, true); err != nil {
 		return err

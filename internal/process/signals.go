@@ -14,10 +14,11 @@ import (
 type stopWatchingKey struct{}
 
 // WatchSignals returns a context that a signal ends, with an *exit.Error of
-// code 128+n as its cause.
-func WatchSignals(parent context.Context) context.Context {
+// code 128+n as its cause. In front of an agent SIGHUP does not end it: to
+// Consul that signal means reload.
+func WatchSignals(parent context.Context, beforeAgent bool) context.Context {
 	ctx, cancel := context.WithCancelCause(parent)
-	signals := make(chan os.Signal, 1)
+	signals := make(chan os.Signal, 4)
 	for _, s := range []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
 		// A signal that nohup ignores must still be ignored after the exec.
 		if !signal.Ignored(s) {
@@ -27,7 +28,11 @@ func WatchSignals(parent context.Context) context.Context {
 	handled := make(chan struct{})
 	go func() {
 		defer close(handled)
-		if s, ok := (<-signals).(syscall.Signal); ok {
+		for received := range signals {
+			s, _ := received.(syscall.Signal)
+			if s == syscall.SIGHUP && beforeAgent {
+				continue
+			}
 			cancel(exit.Errorf(exit.Signalled+int(s), "Nothing was started; run it again to start.", "stopped by signal %d (%v)", s, s))
 		}
 	}()

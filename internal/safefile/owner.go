@@ -40,6 +40,13 @@ func (w Writer) ForSameUser() Writer {
 	return w
 }
 
+// ForUpdates is for files that the agent rewrites in place. Where it reads them
+// as a member of the group, it must be able to write as one too.
+func (w Writer) ForUpdates() Writer {
+	w.fileMode |= w.dirMode & 0o020
+	return w
+}
+
 // Public returns a Writer for files that hold no secret.
 func Public(mode fs.FileMode) Writer {
 	return Writer{uid: -1, gid: -1, fileMode: mode, dirMode: 0o755}

@@ -10,16 +10,19 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
 )
 
-// Owner returns the user and group that own a file.
+// Owner returns the user and group that own a file, or -1 twice.
 func Owner(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return int(stat.Uid), int(stat.Gid)
+	if stat, known := info.Sys().(*syscall.Stat_t); known {
+		return int(stat.Uid), int(stat.Gid)
+	}
+	return -1, -1
 }
 
 // Write replaces path atomically and durably, creating its directory. Hold
@@ -132,20 +135,23 @@ func syncDir(dir string) {
 	}
 }
 
-// Lock excludes other consul-init processes from dir until unlock, exec or
-// death. Where the file system has no locks it excludes nobody.
-func Lock(ctx context.Context, dir string) (unlock func(), err error) {
-	f, err := os.Open(dir)
+// Lock excludes other consul-init processes until unlock, exec or death, through
+// a file of our own at path. It calls waiting if another holds it, and goes on
+// without the lock if ctx ends first, or if the file cannot be made or locked.
+func (w Writer) Lock(ctx context.Context, path string, waiting func()) (unlock func()) {
+	if w.MkdirAll(filepath.Dir(path)) != nil {
+		return func() {}
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
-		return nil, err
+		return func() {}
 	}
-	for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		select {
-		case <-ctx.Done():
-			f.Close()
-			return nil, context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
+	_ = w.handOver(f, w.fileMode) // a user who cannot open it goes on without
+	for tell := sync.OnceFunc(waiting); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+		if !errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+			break
 		}
+		tell()
 	}
-	return func() { f.Close() }, nil
+	return func() { f.Close() }
 }

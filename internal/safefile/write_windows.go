@@ -20,5 +20,5 @@ func (Writer) MkdirAll(string) error { return errWindows }
 // RemoveTemps has nothing to remove, since Write leaves nothing.
 func RemoveTemps(_, _ string) {}
 
-// Lock fails, as Write does.
-func Lock(context.Context, string) (unlock func(), err error) { return nil, errWindows }
+// Lock has nothing to guard, since Write fails.
+func (Writer) Lock(context.Context, string, func()) (unlock func()) { return func() {} }

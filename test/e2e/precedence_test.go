@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/machine"
 )
 
 type debugConfig struct {
@@ -86,7 +87,7 @@ func TestPrecedenceMatchesConsul(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			n := newWorld(t).node("host", "-node=first")
 			scatter(n, rand.New(rand.NewPCG(seed, 0)))
-			ours := agentconfig.Load(n.args, func(string) bool { return false })
+			ours := agentconfig.Load(machine.Local(), n.args, nil)
 			if report, printed := n.check(); !report.OK {
 				t.Fatalf("it was refused:\n%s", printed)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-init/consul-init/internal/datadir"
+	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -32,7 +33,7 @@ func asPlainConsul(n *node) { n.plain() }
 func (n *node) remembers(peer *node) {
 	n.w.t.Helper()
 	n.w.until("the snapshot lists "+peer.Name, func() error {
-		if slices.Contains(datadir.RememberedPeers(n.data, n.Name, false), netip.AddrPortFrom(peer.Addr, 8301)) {
+		if slices.Contains(datadir.ReadMemory(machine.Local().Disk, n.data, n.Name, false).Peers, netip.AddrPortFrom(peer.Addr, 8301)) {
 			return nil
 		}
 		// Serf flushes its snapshot only when something happens.

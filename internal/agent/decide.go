@@ -1,0 +1,94 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/gossip"
+	"github.com/consul-init/consul-init/keyring"
+)
+
+// Local is the facts, and the decisions that need no peer.
+type Local struct {
+	Facts
+	Key     Key
+	Policy  Policy
+	Writing Writing
+}
+
+// Decide makes the decisions that need no peer.
+func Decide(f Facts) Local {
+	key := decideKey(f)
+	return Local{Facts: f, Key: key, Policy: decidePolicy(f), Writing: decideWriting(f, key)}
+}
+
+// Start is all the facts and all the decisions.
+type Start struct {
+	Local
+	Peers Peers
+
+	Identity   Identity
+	KeyVerdict *KeyVerdict
+	Generated  Generated
+	// NewKeyring is the keyring to give a new agent, if it has several keys.
+	NewKeyring []keyring.Key
+	// Handover is the old entry to mark as left, if any.
+	Handover *gossip.Member
+	FollowUp bool
+}
+
+// Settle makes the decisions that depend on the peers.
+func Settle(l Local, p Peers) Start {
+	s := Start{Local: l, Peers: p, Identity: decideIdentity(l, p), KeyVerdict: l.JudgeKey(p)}
+	ring := ringInUse(l.Key, p.Survey)
+	s.Generated = generate(l, p, ring)
+	if l.Key.ChoosesKey() && !l.Config.DisableKeyringFile.V && l.Disk.Known() && !l.PassThrough {
+		s.NewKeyring = ring
+	}
+	if namesake := s.InTheWay(); namesake != nil && namesake.Answer == gossip.Absent && !l.Request.NoHandover {
+		s.Handover = &namesake.Member
+	}
+	s.FollowUp = p.GaveUp && l.CanFollowUp()
+	return s
+}
+
+// CanFollowUp reports whether a follow-up would be left behind if the gate gave up.
+func (l Local) CanFollowUp() bool {
+	return l.Policy.Role != Client && l.Key.Known && len(l.Request.FollowUpCommand) > 0 && !l.Request.StartsLater
+}
+
+// Speaker returns a client that speaks with the key that the agent will really start with.
+func (s Start) Speaker() gossip.Client {
+	client := s.Gossip()
+	client.Keys = ringInUse(s.Key, s.Peers.Survey)
+	return client
+}
+
+// InTheWay returns the namesake if Consul would refuse the agent because of it:
+// it has not left, and has another address or another ID.
+func (s Start) InTheWay() *Sighting {
+	if s.Peers.Survey == nil {
+		return nil
+	}
+	namesake := s.Peers.Survey.Namesake
+	if namesake == nil || namesake.State == gossip.Left ||
+		namesake.Addr == s.Network.Member() && (namesake.ID() == s.Identity.ID || s.Identity.ID == "") {
+		return nil
+	}
+	return namesake
+}
+
+// ringInUse puts the key that the peers speak with first.
+func ringInUse(k Key, survey *Survey) []keyring.Key {
+	if survey == nil {
+		return k.Ring
+	}
+	return WithPrimary(k.Ring, survey.KeyInUse)
+}
+
+// WithPrimary returns ring with its i-th key first.
+func WithPrimary(ring []keyring.Key, i int) []keyring.Key {
+	if i == 0 {
+		return ring
+	}
+	return slices.Concat(ring[i:i+1], ring[:i], ring[i+1:])
+}

@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/machine"
+)
+
+// Fact is a value, or the reason why it is not known.
+type Fact[T any] struct {
+	V   T
+	Err error
+}
+
+// Known reports whether V holds.
+func (f Fact[T]) Known() bool { return f.Err == nil }
+
+func fact[T any](value T, err error) Fact[T] { return Fact[T]{value, err} }
+
+// Facts are all that the agent's Machine tells of it.
+type Facts struct {
+	Request Request
+	Command Command
+	// PassThrough is set for a -dev agent and for -help.
+	PassThrough bool
+	Config      *agentconfig.Config
+	Network     agentconfig.Network
+	Ports       Fact[Ports]
+	Joins       Joins
+	OwnKey      GivenKey
+	Disk        Fact[Disk]
+	Out         Output
+	// UID is the agent's user, or -1.
+	UID int
+}
+
+// Observe reads m. Its error is a fault in the request; the agent's own faults are facts.
+func Observe(m machine.Machine, request Request) (Facts, error) {
+	request, err := request.normalized()
+	if err != nil {
+		return Facts{}, err
+	}
+	command, err := ParseCommand(request.Command)
+	if err != nil {
+		return Facts{}, err
+	}
+	flags, _ := agentconfig.ParseFlags(command.Args)
+	config, out := loadConfig(m, command.Args, request.Out)
+	f := Facts{Request: request, Command: command, PassThrough: flags.StartsNoRealAgent(), Config: config, UID: m.UID}
+	if !f.PassThrough {
+		if err := out.outsideConfigDirs(m.Files, config); err != nil {
+			return Facts{}, err
+		}
+	}
+	f.Network = config.Network(m.Network)
+	f.Ports = observePorts(m.Network, f.Network.Listeners, f.Skips(CheckAddress))
+	f.Joins = observeJoins(m.Network, request.Peers, config)
+	f.OwnKey = observeOwnKey(m.Files, request)
+	f.Disk = observeDisk(m, config, f.HandsOff())
+	f.Out = out.observe(m.Disk)
+	return f, nil
+}
+
+// HandsOff is true when there are no checks, no gate and no node ID.
+func (f Facts) HandsOff() bool { return f.PassThrough || f.Request.Disable }
+
+// Skips reports whether the user turned a check off.
+func (f Facts) Skips(check string) bool {
+	return f.HandsOff() || slices.Contains(f.Request.Skip, check)
+}
+
+// AlreadyRunning reports whether this very agent runs: its data directory and
+// its serf port are both in use.
+func (f Facts) AlreadyRunning() bool {
+	return f.Disk.V.InUse() && f.Ports.V.IsBusy(f.Network.Serf)
+}

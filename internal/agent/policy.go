@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/consul-init/consul-init/dnswait"
+)
+
+const (
+	// ShortWait is the longest that the defaults hold back an agent that might have started.
+	ShortWait        = 20 * time.Second
+	newServerTimeout = 5 * time.Minute
+)
+
+// Role is what an agent stands to lose by starting early, or by not starting.
+type Role int
+
+// The roles.
+const (
+	Client Role = iota
+	NewServer
+	ServerWithState
+)
+
+// Policy is the decision on how long an agent waits, and for what.
+type Policy struct {
+	Role Role
+	// Asks is false if no peer is looked up or asked at all.
+	Asks bool
+	// Waits is false with no name to resolve, or no agent needed from one.
+	Waits bool
+	Need  int
+	// Insists means that Need is the user's own figure, which is never relaxed.
+	Insists bool
+	// Lenient means that the user set no bound of their own, so that any sign of
+	// the cluster lets a new server start in the end.
+	Lenient           bool
+	Timeout, Patience time.Duration
+	FailsOnTimeout    bool
+}
+
+func decidePolicy(f Facts) Policy {
+	c, r, disk := f.Config, f.Request, f.Disk.V
+	p := Policy{Role: Client, Need: 1, Timeout: ShortWait}
+	switch {
+	case !c.Server.V:
+		if len(disk.Memory.Peers) > 0 {
+			p.Need = 0
+		}
+	case disk.RaftState.V:
+		p.Role = ServerWithState
+	default:
+		p.Role, p.Lenient = NewServer, r.MinPeers == nil && r.Timeout == 0 && r.OnTimeout == ""
+		if c.BootstrapExpect.V > 0 {
+			p.Need = c.BootstrapExpect.V - 1
+		}
+		// With auto-join beside the names, Consul has a way in that DNS does not show.
+		if !f.Joins.UseProvider() {
+			p.Timeout, p.FailsOnTimeout = newServerTimeout, true
+		}
+	}
+	if c.Server.V && (c.Bootstrap.V || c.BootstrapExpect.V == 1) {
+		p.Need = 0
+	}
+
+	if r.MinPeers != nil {
+		p.Need, p.Insists = *r.MinPeers, true
+	}
+	p.Timeout = cmp.Or(r.Timeout, p.Timeout)
+	if r.OnTimeout != "" {
+		p.FailsOnTimeout = r.OnTimeout == onTimeoutFail
+	}
+	// A long --timeout meant for new servers must not hold back a vote that the others need.
+	if p.Role == ServerWithState && !p.FailsOnTimeout {
+		p.Timeout = min(p.Timeout, ShortWait)
+	}
+	if p.Role == NewServer && !p.Insists {
+		p.Patience = min(p.Timeout, ShortWait)
+	}
+
+	peers := f.Joins.Gating()
+	// An unread config may change the role, the key and the peers.
+	p.Asks = !f.Skips(CheckPeers) && len(peers) <= dnswait.MaxPeers && len(c.Unread) == 0 && f.Network.Known
+	p.Waits = p.Asks && slices.ContainsFunc(peers, IsName) && f.LiteralOthers() < p.Need
+	return p
+}

@@ -1,0 +1,120 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/machine"
+)
+
+type check struct {
+	name string
+	// always runs whatever the user skips: going on would lose a key or a file.
+	always func(agent.Local) []finding.Finding
+	// local needs no peer, so its failures come before the gate. live comes after it.
+	local func(agent.Local) []finding.Finding
+	live  func(agent.Start) []finding.Finding
+}
+
+func all() []check {
+	return []check{
+		{name: "arguments", local: arguments},
+		{name: "config", local: config},
+		{name: agent.CheckGossipKey, always: ownKey, local: gossipKey, live: keyAmongPeers},
+		{name: agent.CheckNodeID, local: storedID, live: identity},
+		{name: agent.CheckPeers, local: joinEntries, live: lookups},
+		{name: "data-dir", always: generatedConfig, local: dataDir},
+		{name: agent.CheckAddress, local: address},
+		{name: "bootstrap", local: bootstrap},
+	}
+}
+
+// Names returns the checks in the order of a report.
+func Names() (names []string) {
+	for _, c := range all() {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// ValidateSkip refuses a name that is no check's.
+func ValidateSkip(skip []string) error {
+	for _, name := range skip {
+		if !slices.Contains(Names(), name) {
+			return exit.Errorf(exit.Usage, "The checks are "+strings.Join(Names(), ", ")+".", "--skip names no check: %q", agentconfig.Show(name))
+		}
+	}
+	return nil
+}
+
+// Local runs the part of each check that needs no peer.
+func Local(l agent.Local) (findings []finding.Finding) {
+	for _, c := range all() {
+		var found []finding.Finding
+		if c.always != nil {
+			found = c.always(l)
+		}
+		switch {
+		case l.PassThrough:
+			found = finding.OrElse(found, finding.Skip("a -dev agent passes straight through"))
+		case l.Request.Disable:
+			found = finding.OrElse(found, finding.Skip("turned off").From("--disable"))
+		case l.Skips(c.name):
+			found = finding.OrElse(found, finding.Skip("skipped").From("--skip"))
+		case c.local != nil:
+			found = beside(found, c.local(l))
+		}
+		findings = append(findings, finding.Of(c.name, found...)...)
+	}
+	return findings
+}
+
+// beside drops an "all is well" that a failure contradicts.
+func beside(always, local []finding.Finding) []finding.Finding {
+	if finding.FirstFailure(always) != nil {
+		local = slices.DeleteFunc(local, func(f finding.Finding) bool { return f.Status == finding.StatusOK })
+	}
+	return append(local, always...)
+}
+
+// Live runs the part of each check that needs what the peers said.
+func Live(s agent.Start) (findings []finding.Finding) {
+	for _, c := range all() {
+		if c.live != nil && !s.Skips(c.name) {
+			findings = append(findings, finding.Of(c.name, c.live(s)...)...)
+		}
+	}
+	return findings
+}
+
+// All returns the findings of Local and Live, check by check.
+func All(s agent.Start) []finding.Finding {
+	findings, order := append(Local(s.Local), Live(s)...), Names()
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return slices.Index(order, a.Check) - slices.Index(order, b.Check) })
+	return findings
+}
+
+func one(f finding.Finding) []finding.Finding { return []finding.Finding{f} }
+
+func failures(code finding.Code, problems []agentconfig.Problem) (findings []finding.Finding) {
+	for _, p := range problems {
+		findings = append(findings, finding.Fail(code, p.Fix, "%s", p.Cause).From(p.Source))
+	}
+	return findings
+}
+
+func configUnread() finding.Finding {
+	return finding.Skip("could not check: the config could not be read")
+}
+
+func onlyItsHostKnows(setting, source string) finding.Finding {
+	return finding.Skip("could not check: %s is known only where the agent runs", setting).From(source)
+}
+
+func notLookedAt(what string, why *machine.Unknown) finding.Finding {
+	return finding.Skip("%s %s", what, why.Why).From(why.Source)
+}

@@ -1,0 +1,78 @@
+package gate
+
+import (
+	"context"
+	"net"
+	"runtime"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/systemd"
+)
+
+// How long a single round may take where there is no gate: long enough in a dry
+// run to tell why a name fails, and short where it only delays the agent.
+const (
+	dryRunLookup = 8 * time.Second
+	sideLookup   = time.Second
+)
+
+// Look makes one round of lookups and asks the peers, for a dry run.
+func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
+	if !l.Policy.Asks {
+		return agent.Peers{}, context.Cause(ctx)
+	}
+	round := resolveOnce(ctx, l, NewLookup(l.Request.Nameservers), dryRunLookup)
+	return agent.Peers{Round: round, Survey: survey(ctx, l, round.Others)}, context.Cause(ctx)
+}
+
+// Wait holds the agent at the gate, and asks the peers that it finds. Peers that
+// reject the key at an address from DNS may be strangers behind a stale record,
+// so it looks again for a while before it lets that stand.
+func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, error) {
+	if !l.Policy.Asks {
+		return agent.Peers{}, context.Cause(ctx)
+	}
+	w := waiter{Local: l, lookup: NewLookup(l.Request.Nameservers), log: log, started: time.Now()}
+	for {
+		peers, err := w.pass(ctx)
+		verdict := l.JudgeKey(peers)
+		if err != nil || verdict == nil || !verdict.Fatal || !verdict.MayBeStrangers || l.Skips(agent.CheckGossipKey) ||
+			w.left(min(l.Policy.Timeout, agent.ShortWait)) < time.Second {
+			return peers, err
+		}
+		if !w.again {
+			log.Warn("a peer disagrees on the key; looking again, in case a stale DNS record points to another cluster", "peer", verdict.Proof.Peer)
+			w.again = true
+		}
+		systemd.Waiting("a peer disagrees on the gossip key")
+		sleep(ctx, time.Second)
+	}
+}
+
+func resolveOnce(ctx context.Context, l agent.Local, lookup dnswait.LookupFunc, limit time.Duration) dnswait.Round {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return dnswait.Resolve(ctx, lookup, l.Joins.Gating(), l.Network.IsSelf)
+}
+
+// NewLookup resolves as Consul will, or through nameservers if there are any.
+func NewLookup(nameservers []string) dnswait.LookupFunc {
+	config := dnswait.SystemConfig()
+	switch {
+	case len(nameservers) > 0:
+		config.Nameservers = nameservers
+	case runtime.GOOS == "windows": // which has no resolv.conf
+		return func(ctx context.Context, name string) dnswait.Answer {
+			addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+			for i := range addrs {
+				addrs[i] = addrs[i].Unmap()
+			}
+			return dnswait.Answer{Addrs: addrs, Err: err}
+		}
+	}
+	return dnswait.NewResolver(config).Lookup
+}
