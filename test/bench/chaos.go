@@ -3,13 +3,9 @@
 package main
 
 import (
-	"errors"
 	"flag"
-	"fmt"
-	"math/rand/v2"
+	"net/netip"
 	"os"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -20,124 +16,141 @@ import (
 
 func init() { benchmarks["chaos"] = chaos }
 
-// cell is one contender's runs in one scenario.
-type cell struct {
-	scenario  scenario
-	contender contender
-	runs      int
-	// times has an entry for each run that formed a cluster.
-	times []time.Duration
-}
-
+// chaos forms clusters under faults of DNS and of identity.
 func chaos(tools rig.Tools, args []string) error {
+	c := contest{tools: tools, title: "Seconds to one healthy cluster", scenarios: faults(), timeout: 90 * time.Second, parallel: 28}
 	flags := flag.NewFlagSet("chaos", flag.ExitOnError)
-	runs := flags.Int("runs", 9, "runs of each contender in each scenario")
-	seed := flags.Uint64("seed", 1, "seed of the first run")
-	timeout := flags.Duration("timeout", 100*time.Second, "time after which a run has failed")
-	parallel := flags.Int("parallel", 20, "clusters at once")
-	stagger := flags.Duration("stagger", time.Second, "least time between two starts, which keeps them from competing for CPU")
-	only := flags.String("only", "", "regular expression for SCENARIO/CONTENDER")
+	c.addFlags(flags)
 	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
-	chart := flags.String("svg", "", "file for the chart")
 	_ = flags.Parse(args) // it exits on an error
-	selected, err := regexp.Compile(*only)
-	if err := errors.Join(err, need("wait4x", "getent")); err != nil {
+	if err := need("wait4x", "getent"); err != nil {
 		return err
 	}
+	c.contenders = []contender{
+		plainConsul(), quickRetry(), behindScript("shell loop", shellLoop), behindScript("wait4x", wait4xThenExec),
+		consulInit(tools, strings.Fields(*ourFlags)),
+	}
+	return c.run()
+}
 
-	var table [][]*cell
-	var jobs []func() error
+func faults() []scenario {
+	return []scenario{
+		{name: "healthy", play: func(t *trial, servers []*rig.Host) error { return t.form(servers) }, harmless: true},
+		{name: "late DNS", play: lateDNS},
+		{name: "one answer, then flapping", play: flapping},
+		{name: "only self listed", play: onlySelf, breaksPlain: true},
+		{name: "only self listed for 40 s", play: onlySelfForLong, breaksPlain: true},
+		{name: "cached NXDOMAIN", play: cachedNXDomain},
+		{name: "first nameserver dead", play: deadNameserver},
+		{name: "shared boot_id", play: sharedBootID, breaksPlain: true},
+		{name: "client killed and wiped", play: wipedClient, breaksPlain: true},
+		{name: "servers on new addresses", play: newAddresses},
+	}
+}
+
+func lateDNS(t *trial, servers []*rig.Host) error {
+	t.serveUntil(t.between(5*time.Second, 10*time.Second), listing(nil), listing(servers))
+	return t.form(servers)
+}
+
+// flapping answers each host's first lookup, and then fails and answers by turns.
+func flapping(t *trial, servers []*rig.Host) error {
+	const length, oneLookup = 25 * time.Second, 20 * time.Millisecond
+	var flips []time.Duration
+	for at := time.Duration(0); at < length; {
+		up := at + t.between(500*time.Millisecond, 3*time.Second)
+		at = up + t.between(200*time.Millisecond, 1500*time.Millisecond)
+		flips = append(flips, up, at)
+	}
+	start, healthy := time.Now(), listing(servers)
 	var mu sync.Mutex
-	for _, s := range scenarios() {
-		var row []*cell
-		for _, c := range contenders(tools, strings.Fields(*ourFlags)) {
-			result := &cell{scenario: s, contender: c}
-			row = append(row, result)
-			if selected.MatchString(s.name + "/" + c.name) {
-				result.runs = *runs
-			}
-			for run := range uint64(result.runs) {
-				jobs = append(jobs, func() error {
-					took, err := play(tools, result, *seed+run, *timeout)
-					mu.Lock()
-					defer mu.Unlock()
-					if err == nil {
-						result.times = append(result.times, took)
-					} else if !errors.Is(err, errNotFormed) {
-						return err
-					}
-					return nil
-				})
-			}
+	firstAsked := map[netip.Addr]time.Time{}
+	t.serveUntil(length, func(q rig.Query) rig.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		if firstAsked[q.From].IsZero() {
+			firstAsked[q.From] = time.Now()
 		}
-		table = append(table, row)
-	}
-	rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(jobs), func(i, j int) { jobs[i], jobs[j] = jobs[j], jobs[i] })
-	if err := runStaggered(jobs, *parallel, *stagger); err != nil {
-		return err
-	}
-
-	fmt.Printf("Consul %s, %d CPUs, %d runs from seed %d, limit %v. Runs that formed, then median / worst seconds.\n\n",
-		tools.ConsulVersion(), runtime.NumCPU(), *runs, *seed, *timeout)
-	printChaos(table)
-	if *chart != "" {
-		if err := os.WriteFile(*chart, drawChart(table), 0o644); err != nil {
-			return err
+		if passed, _ := slices.BinarySearch(flips, time.Since(start)); passed%2 == 1 || time.Since(firstAsked[q.From]) < oneLookup {
+			return healthy(q)
 		}
-	}
-	return assertOutcomes(slices.Concat(table...))
+		return rig.Failing(q)
+	}, healthy)
+	return t.form(servers)
 }
 
-// play gives every contender the same faults for the same seed.
-func play(tools rig.Tools, c *cell, seed uint64, timeout time.Duration) (took time.Duration, err error) {
-	err = withNet(func(network *rig.Net) error {
-		t := &trial{
-			Net: network, tools: tools, contender: c.contender, random: rand.New(rand.NewPCG(seed, 1)),
-			timeout: timeout, key: rig.NewKey(32), running: map[*rig.Host]*rig.Process{},
+func onlySelf(t *trial, servers []*rig.Host) error {
+	t.serveUntil(t.between(10*time.Second, 15*time.Second), rig.OnlySelf(serviceName), listing(servers))
+	return t.form(servers)
+}
+
+// onlySelfForLong outlasts the gate's patience, so every server starts alone.
+func onlySelfForLong(t *trial, servers []*rig.Host) error {
+	t.serveUntil(40*time.Second, rig.OnlySelf(serviceName), listing(servers))
+	return t.form(servers)
+}
+
+// cachedNXDomain has the records appear after 2 s. A miss before that is held for 30 s.
+func cachedNXDomain(t *trial, servers []*rig.Host) error {
+	published, healthy := time.Now().Add(2*time.Second), listing(servers)
+	var mu sync.Mutex
+	var heldUntil time.Time
+	t.DNS.Serve(func(q rig.Query) rig.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		if q.Name == serviceName && heldUntil.IsZero() && time.Now().Before(published) {
+			heldUntil = time.Now().Add(30 * time.Second)
 		}
-		servers, err := t.addServers()
-		if err != nil {
-			return err
+		if time.Now().Before(heldUntil) {
+			return rig.Reply{}
 		}
-		t.DNS.Serve(listing(servers))
-		err = c.scenario.play(t, servers)
-		took = time.Since(t.began)
-		if err != nil && c.contender.name == ourName {
-			fmt.Fprintf(os.Stderr, "%s, seed %d: %v\n", c.scenario.name, seed, err)
-			for _, h := range t.Hosts {
-				fmt.Fprint(os.Stderr, h.Logs())
-			}
-		}
-		return err
+		return healthy(q)
 	})
-	return took, err
+	return t.form(servers)
 }
 
-func runStaggered(jobs []func() error, parallel int, stagger time.Duration) error {
-	slots, errs := make(chan struct{}, max(parallel, 1)), make([]error, len(jobs))
-	var wg sync.WaitGroup
-	for i, job := range jobs {
-		slots <- struct{}{}
-		if i%25 == 0 {
-			fmt.Fprintf(os.Stderr, "starting cluster %d of %d\n", i+1, len(jobs))
+func deadNameserver(t *trial, servers []*rig.Host) error {
+	for _, h := range servers {
+		if err := h.SetResolvConf("nameserver " + rig.DeadNameserver + "\nnameserver " + rig.Nameserver + "\n" + rig.SearchList); err != nil {
+			return err
 		}
-		wg.Go(func() {
-			errs[i] = job()
-			<-slots
-		})
-		time.Sleep(stagger)
 	}
-	wg.Wait()
-	return errors.Join(errs...)
+	return t.form(servers)
 }
 
-// assertOutcomes judges no time.
-func assertOutcomes(cells []*cell) (err error) {
-	for _, c := range cells {
-		mustForm := c.contender.name == ourName || c.scenario.name == "healthy"
-		if mustForm && len(c.times) < c.runs || c.contender.name == plainName && c.scenario.breaksPlain && len(c.times) > 0 {
-			err = errors.Join(err, fmt.Errorf("%s: %s formed %d of %d clusters", c.scenario.name, c.contender.name, len(c.times), c.runs))
+func sharedBootID(t *trial, servers []*rig.Host) error {
+	return t.form(servers, "-disable-host-node-id=false")
+}
+
+func wipedClient(t *trial, servers []*rig.Host) error {
+	client, err := t.addClient(servers)
+	if err != nil {
+		return err
+	}
+	t.running[client].Kill()
+	if err := os.RemoveAll(dataDir(client)); err != nil {
+		return err
+	}
+	return t.join(servers, client)
+}
+
+// newAddresses kills all servers and moves their disks. DNS lags behind.
+func newAddresses(t *trial, old []*rig.Host) error {
+	moved, err := t.addServers()
+	if err != nil {
+		return err
+	}
+	if err := t.form(old); err != nil {
+		return err
+	}
+	for _, h := range old {
+		t.running[h].Kill()
+	}
+	for i, h := range old {
+		if err := os.Rename(dataDir(h), dataDir(moved[i])); err != nil {
+			return err
 		}
 	}
-	return err
+	t.serveUntil(t.between(2*time.Second, 5*time.Second), listing(old), listing(moved))
+	return t.form(moved)
 }

@@ -7,56 +7,81 @@ import (
 	"fmt"
 	"html"
 	"slices"
+	"strings"
 )
 
-// drawChart draws a bar for each median, with a line out to the worst run.
-func drawChart(table [][]*cell) []byte {
-	const left, plotWidth, top, bar, gap = 190.0, 520.0, 62.0, 12.0, 14.0
-	colours := []string{"#8c8c8c", "#e69f00", "#56b4e9", "#009e73", "#c2185b"}
-	longest := 10.0
-	for _, c := range slices.Concat(table...) {
-		if len(c.times) > 0 {
-			longest = max(longest, slices.Max(c.times).Seconds())
-		}
-	}
-	x := func(seconds float64) float64 { return left + plotWidth*seconds/longest }
-	rowHeight := bar*float64(len(table[0])) + gap
-	bottom := top + rowHeight*float64(len(table))
+const (
+	chartWidth, plotLeft, plotWidth, plotTop = 860.0, 210.0, 520.0, 62.0
+	barHeight, rowGap                        = 12.0, 14.0
+)
 
-	var svg bytes.Buffer
-	text := func(x, y float64, attributes, content string) {
-		fmt.Fprintf(&svg, `<text x="%.1f" y="%.1f" %s>%s</text>`+"\n", x, y, attributes, html.EscapeString(content))
+type canvas struct{ bytes.Buffer }
+
+func (svg *canvas) text(x, y float64, attributes, content string) {
+	fmt.Fprintf(svg, `<text x="%.1f" y="%.1f" %s>%s</text>`+"\n", x, y, attributes, html.EscapeString(content))
+}
+
+func (svg *canvas) rect(x, y, width, height float64, colour string, opacity float64) {
+	fmt.Fprintf(svg, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s" fill-opacity="%v"/>`+"\n", x, y, width, height, colour, opacity)
+}
+
+// drawChart draws a bar for each median, with a line out to the worst run.
+func drawChart(title string, table [][]*cell) []byte {
+	limit := table[0][0].limit.Seconds()
+	rowHeight := barHeight*float64(len(table[0])) + rowGap
+	bottom := plotTop + rowHeight*float64(len(table))
+
+	var svg canvas
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" font-family="sans-serif" font-size="12">`+"\n", chartWidth, bottom+24)
+	svg.rect(0, 0, chartWidth, bottom+24, "#fff", 1)
+	svg.text(12, 20, `font-size="14" font-weight="bold"`, title+": median (bar) and worst (line)")
+	x := plotLeft
+	for column, c := range table[0] {
+		svg.rect(x, 34, 10, 10, colourOf(column, c), 1)
+		svg.text(x+15, 43, "", c.contender)
+		x += 40 + 7*float64(len(c.contender))
 	}
-	rect := func(x, y, width, height float64, colour string) {
-		fmt.Fprintf(&svg, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`+"\n", x, y, width, height, colour)
-	}
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="820" height="%.0f" font-family="sans-serif" font-size="12">`+"\n", bottom+24)
-	rect(0, 0, 820, bottom+24, "#fff")
-	text(12, 20, `font-size="14" font-weight="bold"`, "Seconds to one healthy cluster: median (bar) and worst (line)")
-	for i, c := range table[0] {
-		rect(left+float64(i)*112, 34, 10, 10, colours[i])
-		text(left+float64(i)*112+15, 43, "", c.contender.name)
-	}
-	for seconds := 0.0; seconds <= longest; seconds += 10 {
-		rect(x(seconds), top-4, 1, bottom-top, "#e4e4e4")
-		text(x(seconds), bottom+12, `text-anchor="middle"`, fmt.Sprint(seconds))
+	for seconds := 0.0; seconds <= limit; seconds += 10 {
+		svg.rect(plotLeft+plotWidth*seconds/limit, plotTop-4, 1, bottom-plotTop, "#e4e4e4", 1)
+		svg.text(plotLeft+plotWidth*seconds/limit, bottom+12, `text-anchor="middle"`, fmt.Sprint(seconds))
 	}
 	for r, row := range table {
-		text(left-10, top+rowHeight*float64(r)+(rowHeight-gap)/2+4, `text-anchor="end"`, row[0].scenario.name)
-		for i, c := range row {
-			y, end, label := top+rowHeight*float64(r)+bar*float64(i), left, ""
-			if len(c.times) > 0 {
-				middle := median(c.times).Seconds()
-				end, label = x(slices.Max(c.times).Seconds()), fmt.Sprintf("%.1f ", middle)
-				rect(left, y, x(middle)-left, bar-2, colours[i])
-				rect(left, y+bar/2-1.5, end-left, 1, colours[i])
+		top := plotTop + rowHeight*float64(r)
+		scenario, lap, hasLap := strings.Cut(row[0].row, ": ")
+		middle := top + (rowHeight-rowGap)/2 + 4
+		if hasLap {
+			middle -= 7
+			svg.text(plotLeft-10, middle+14, `text-anchor="end" fill="#666"`, lap)
+		}
+		svg.text(plotLeft-10, middle, `text-anchor="end"`, scenario)
+		for column, c := range row {
+			if c.runs > 0 {
+				svg.bar(top+barHeight*float64(column), c, colourOf(column, c))
 			}
-			if len(c.times) < c.runs {
-				label += fmt.Sprintf("%s failed %d of %d", c.contender.name, c.runs-len(c.times), c.runs)
-			}
-			text(end+4, y+bar-3, `font-size="10" fill="`+colours[i]+`"`, label)
 		}
 	}
 	svg.WriteString("</svg>\n")
 	return svg.Bytes()
+}
+
+// bar is pale where the median lies beyond the limit.
+func (svg *canvas) bar(y float64, c *cell, colour string) {
+	worst, opacity, label := c.limit, 1.0, fmt.Sprintf("%.1f", c.atLeast().Seconds())
+	switch missed := c.runs - len(c.times); {
+	case missed == 0:
+		worst = slices.Max(c.times)
+	case 2*missed >= c.runs:
+		opacity, label = 0.35, fmt.Sprintf("over %.0f in %d of %d", c.limit.Seconds(), missed, c.runs)
+	}
+	scale := plotWidth / c.limit.Seconds()
+	svg.rect(plotLeft, y, scale*c.atLeast().Seconds(), barHeight-2, colour, opacity)
+	svg.rect(plotLeft, y+barHeight/2-1.5, scale*worst.Seconds(), 1, colour, opacity)
+	svg.text(plotLeft+scale*worst.Seconds()+4, y+barHeight-3, `font-size="10" fill="`+colour+`"`, label)
+}
+
+func colourOf(column int, c *cell) string {
+	if c.contender == ourName {
+		return "#c2185b"
+	}
+	return []string{"#777777", "#d18f00", "#2f97d1", "#009e73"}[column]
 }

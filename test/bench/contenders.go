@@ -14,7 +14,6 @@ const serviceName = "consul-server" + rig.Domain
 
 const (
 	plainName = "plain Consul"
-	loopName  = "shell loop"
 	ourName   = "consul-init"
 )
 
@@ -33,21 +32,23 @@ done`
 
 const wait4xThenExec = `wait4x dns A "$0" --timeout 5m --interval 100ms --quiet && exec "$@"`
 
-func contenders(tools rig.Tools, ourFlags []string) []contender {
-	// The waiting tools get Consul's quick retry as well, since nothing forbids it.
-	quick := []string{"-retry-interval=1s"}
-	behind := func(script string) func([]string) []string {
-		return func(agent []string) []string {
-			return slices.Concat([]string{"sh", "-c", script, serviceName}, agent, quick)
-		}
-	}
-	return []contender{
-		{plainName, func(agent []string) []string { return agent }},
-		{"retry 1s", func(agent []string) []string { return slices.Concat(agent, quick) }},
-		{loopName, behind(shellLoop)},
-		{"wait4x", behind(wait4xThenExec)},
-		{ourName, func(agent []string) []string {
-			return slices.Concat([]string{tools.ConsulInit, "run"}, ourFlags, []string{"--"}, agent)
-		}},
-	}
+func withFlags(name string, flags ...string) contender {
+	return contender{name, func(agent []string) []string { return slices.Concat(agent, flags) }}
+}
+
+func plainConsul() contender { return withFlags(plainName) }
+
+func quickRetry() contender { return withFlags("retry 1s", "-retry-interval=1s") }
+
+// behindScript gives a waiting tool Consul's quick retry as well, since nothing forbids it.
+func behindScript(name, script string) contender {
+	return contender{name, func(agent []string) []string {
+		return slices.Concat([]string{"sh", "-c", script, serviceName}, quickRetry().wrap(agent))
+	}}
+}
+
+func consulInit(tools rig.Tools, flags []string) contender {
+	return contender{ourName, func(agent []string) []string {
+		return slices.Concat([]string{tools.ConsulInit, "run"}, flags, []string{"--"}, agent)
+	}}
 }

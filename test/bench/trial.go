@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/consul-init/consul-init/test/rig"
@@ -24,9 +25,10 @@ type trial struct {
 	running   map[*rig.Host]*rig.Process
 	// began is when the clock started: at the last call of start.
 	began time.Time
+	laps  []time.Duration
 }
 
-var errNotFormed = errors.New("no healthy cluster")
+var errOverLimit = errors.New("not within the limit")
 
 func (t *trial) between(low, high time.Duration) time.Duration {
 	return low + time.Duration(t.random.Int64N(int64(high-low)))
@@ -69,12 +71,37 @@ func (t *trial) start(hosts []*rig.Host, args ...string) error {
 	return nil
 }
 
-func (t *trial) awaitHealthy(hosts []*rig.Host) error {
-	agents := t.Agents(hosts...)
-	if err := rig.Until(t.timeout-time.Since(t.began), func() error { return rig.Healthy(agents...) }); err != nil {
-		return fmt.Errorf("%w: %w", errNotFormed, err)
+// await gives condition the trial's timeout, counted from since. It asks less often
+// as time goes on, or dozens of slow clusters would take the CPU from the quick ones.
+func (t *trial) await(since time.Time, condition func() error) error {
+	err := rig.Until(t.timeout-time.Since(since), func() error {
+		err := condition()
+		if err != nil {
+			time.Sleep(time.Since(since) / 100)
+		}
+		return err
+	})
+	if err == nil && time.Since(since) > t.timeout {
+		err = errors.New("too late")
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errOverLimit, err)
 	}
 	return nil
+}
+
+// lap awaits condition, and notes how long after since it came true.
+func (t *trial) lap(since time.Time, condition func() error) error {
+	err := t.await(since, condition)
+	if err == nil {
+		t.laps = append(t.laps, time.Since(since))
+	}
+	return err
+}
+
+func (t *trial) awaitHealthy(hosts []*rig.Host) error {
+	agents := t.Agents(hosts...)
+	return t.await(t.began, func() error { return rig.Healthy(agents...) })
 }
 
 // form starts servers and waits for their cluster.
@@ -83,6 +110,26 @@ func (t *trial) form(servers []*rig.Host, args ...string) error {
 		return err
 	}
 	return t.awaitHealthy(servers)
+}
+
+// join starts client, and waits until it is part of the servers' cluster.
+func (t *trial) join(servers []*rig.Host, client *rig.Host) error {
+	if err := t.start([]*rig.Host{client}); err != nil {
+		return err
+	}
+	return t.awaitHealthy(append(slices.Clone(servers), client))
+}
+
+// addClient forms the servers' cluster, and returns a client that has joined it.
+func (t *trial) addClient(servers []*rig.Host) (*rig.Host, error) {
+	client, err := t.AddHost("worker-1")
+	if err != nil {
+		return nil, err
+	}
+	if err := t.form(servers); err != nil {
+		return nil, err
+	}
+	return client, t.join(servers, client)
 }
 
 // serveUntil serves faulty for a time from now, and healthy from then on.

@@ -1,0 +1,168 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+func init() { benchmarks["restart"] = restart }
+
+// restart kills agents of a healthy cluster, and starts them at new addresses.
+func restart(tools rig.Tools, args []string) error {
+	c := contest{tools: tools, title: "Seconds to come back at a new address", timeout: 100 * time.Second, parallel: 22}
+	flags := flag.NewFlagSet("restart", flag.ExitOnError)
+	c.addFlags(flags)
+	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
+	gently := flags.Bool("sigterm", false, "stop agents with SIGTERM, which lets them leave, and not with SIGKILL")
+	_ = flags.Parse(args) // it exits on an error
+
+	brief := outage{signal: syscall.SIGKILL, length: time.Second}
+	if *gently {
+		brief.signal = syscall.SIGTERM
+	}
+	long, wiping := brief, brief
+	long.length, wiping.wipes = 15*time.Second, true
+	memberThenVoter := []string{"a member", "a voter"}
+	c.scenarios = []scenario{
+		{name: "client, down 1 s", play: brief.ofClient},
+		{name: "client, down 15 s", play: long.ofClient},
+		{name: "server, down 1 s", play: brief.ofFollower, laps: memberThenVoter},
+		{name: "server, down 15 s", play: long.ofFollower, laps: memberThenVoter},
+		{name: "server, wiped", play: wiping.ofFollower, laps: memberThenVoter},
+		{name: "all servers", play: brief.ofAllServers, laps: []string{"a leader", "then a client's write", "all agree"}},
+	}
+	c.contenders = []contender{
+		plainConsul(), quickRetry(), withFlags("leave_on_terminate", "-hcl=leave_on_terminate = true"),
+		consulInit(tools, strings.Fields(*ourFlags)),
+	}
+	return c.run()
+}
+
+// outage ends agents, and brings them back as a rescheduled pod comes back.
+type outage struct {
+	signal syscall.Signal
+	length time.Duration
+	wipes  bool
+}
+
+func (o outage) ofClient(t *trial, servers []*rig.Host) error {
+	client, err := t.formWithClient(servers)
+	if err != nil {
+		return err
+	}
+	moved, err := o.move(t, client)
+	if err != nil {
+		return err
+	}
+	return t.join(servers, moved[0])
+}
+
+func (o outage) ofFollower(t *trial, servers []*rig.Host) error {
+	client, err := t.formWithClient(servers)
+	if err != nil {
+		return err
+	}
+	leader, err := t.Agent(client).Status().Leader()
+	if err != nil {
+		return err
+	}
+	follower := slices.IndexFunc(servers, func(h *rig.Host) bool { return leader != h.Addr.String()+":8300" })
+	moved, err := o.move(t, servers[follower])
+	if err != nil {
+		return err
+	}
+	servers[follower] = moved[0]
+	t.DNS.Serve(listing(servers))
+	if err := t.start(moved, asServer...); err != nil {
+		return err
+	}
+	agents := t.Agents(append(servers, client)...)
+	if err := t.lap(t.began, func() error { return rig.Joined(agents...) }); err != nil {
+		return err
+	}
+	return t.lap(t.began, func() error { return rig.Healthy(agents...) })
+}
+
+func (o outage) ofAllServers(t *trial, servers []*rig.Host) error {
+	client, err := t.formWithClient(servers)
+	if err != nil {
+		return err
+	}
+	moved, err := o.move(t, servers...)
+	if err != nil {
+		return err
+	}
+	t.DNS.Serve(listing(moved))
+	if err := t.start(moved, asServer...); err != nil {
+		return err
+	}
+	agents := t.Agents(append(moved, client)...)
+	if err := t.lap(t.began, func() error { return anyKnowsALeader(agents[:len(moved)]) }); err != nil {
+		return err
+	}
+	if err := t.lap(time.Now(), func() error { return write(agents[len(moved)]) }); err != nil {
+		return err
+	}
+	return t.lap(t.began, func() error { return rig.Healthy(agents...) })
+}
+
+// move returns the hosts that take the place of old, once the outage has passed.
+func (o outage) move(t *trial, old ...*rig.Host) (moved []*rig.Host, err error) {
+	for _, h := range old {
+		t.running[h].Signal(o.signal)
+	}
+	for _, h := range old {
+		t.running[h].State()
+	}
+	back := time.After(o.length)
+	for _, h := range old {
+		next, err := t.AddHost(h.Name)
+		if err := errors.Join(err, h.Unplug()); err != nil {
+			return nil, err
+		}
+		if !o.wipes {
+			if err := os.Rename(dataDir(h), dataDir(next)); err != nil {
+				return nil, err
+			}
+		}
+		moved = append(moved, next)
+	}
+	<-back
+	return moved, nil
+}
+
+// formWithClient returns the client of a healthy cluster whose gossip has died down.
+func (t *trial) formWithClient(servers []*rig.Host) (*rig.Host, error) {
+	client, err := t.addClient(servers)
+	time.Sleep(t.between(2*time.Second, 3*time.Second))
+	return client, err
+}
+
+func anyKnowsALeader(agents []rig.Agent) error {
+	for _, agent := range agents {
+		if leader, _ := agent.Status().Leader(); leader != "" {
+			return nil
+		}
+	}
+	return errors.New("no leader")
+}
+
+// write does not sit out a call that the client has sent to a server's old address.
+func write(agent rig.Agent) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
+	defer cancel()
+	_, err := agent.KV().Put(&api.KVPair{Key: "written"}, new(api.WriteOptions).WithContext(ctx))
+	return err
+}
