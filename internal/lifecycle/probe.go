@@ -24,9 +24,10 @@ func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 	state := newGraceFile(p, a.client.Address())
-	var s standing
-	if _, s.why = a.leader(ctx); s.why == nil && p.Voter {
-		s = a.standing(ctx)
+	leader, why := a.leader(ctx)
+	s := standing{why: why}
+	if why == nil && p.Voter {
+		s = a.standing(ctx, leader)
 	}
 	switch {
 	case s.why == nil:

@@ -2,11 +2,15 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/raftlog"
+	"github.com/consul-init/consul-init/internal/running"
 )
 
 // maxLag is autopilot's default for max_trailing_logs.
@@ -27,14 +31,23 @@ type seat struct {
 	id, address        string
 	raft               []consulapi.RaftServer
 	index, leaderIndex uint64
+	// outOfDate is set if raft is this server's own copy, and the leader has a newer one.
+	outOfDate bool
 }
 
-func (a *Agent) standing(ctx context.Context) standing {
+func (a *Agent) standing(ctx context.Context, leader string) standing {
 	s, err := a.seatOverHTTP(ctx)
-	if err != nil {
-		return standing{why: a.explain(err, "agent:read for this node and operator:read, which --voter needs")}
+	if err == nil {
+		return s.judge()
 	}
-	return s.judge()
+	why := a.explain(err, "agent:read for this node and operator:read, which --voter needs")
+	if consulapi.Denied(err) {
+		if s, err = seatWithoutToken(ctx, leader); err == nil {
+			return s.judge()
+		}
+		why.Cause += "; and without a token it cannot tell: " + err.Error()
+	}
+	return standing{why: why}
 }
 
 func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
@@ -50,6 +63,37 @@ func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
 	return s, err
 }
 
+// seatWithoutToken takes the indexes from the RPC port. That does not say who
+// votes, so this server's own log does, once it agrees with the leader's.
+func seatWithoutToken(ctx context.Context, leader string) (seat, error) {
+	local, err := running.Find(nil)
+	if err != nil {
+		return seat{}, errors.New("the agent's process and settings cannot be read from here")
+	}
+	if !local.Config.Server.V {
+		return seat{}, nil
+	}
+	ownAddr := netip.AddrPortFrom(local.Network.Advertise, uint16(local.Config.ServerPort.V))
+	leaderAddr, err := netip.ParseAddrPort(leader)
+	if err != nil {
+		return seat{}, consulapi.ErrGarbled
+	}
+	// The leader goes first, so that writes in between are not taken for lag.
+	theirs, err := consulapi.AskServer(ctx, leaderAddr, local.RPC())
+	if err != nil {
+		return seat{}, fmt.Errorf("the leader's RPC port, %v: %w", leaderAddr, err)
+	}
+	own, err := consulapi.AskServer(ctx, ownAddr, local.RPC())
+	if err != nil {
+		return seat{}, fmt.Errorf("its own RPC port, %v: %w", ownAddr, err)
+	}
+	s := seat{server: true, id: local.ID(), address: ownAddr.String(), index: own.LastIndex, leaderIndex: theirs.LastIndex}
+	// An entry of the leader's term is the proof that the two logs agree up to there.
+	s.outOfDate = own.LastTerm != theirs.LastTerm || !slices.Equal(own.Peers, theirs.Peers)
+	s.raft, err = raftlog.Servers(local.Path(local.Config.DataDir.V))
+	return s, err
+}
+
 func (s seat) judge() standing {
 	if !s.server {
 		return standing{}
@@ -60,6 +104,8 @@ func (s seat) judge() standing {
 	}
 	i := slices.IndexFunc(s.raft, func(entry consulapi.RaftServer) bool { return entry.ID == s.id })
 	switch {
+	case s.outOfDate:
+		return notYet(false, "has not caught up: its list of servers is not the leader's")
 	case i < 0:
 		return notYet(true, "does not vote yet: raft does not list its ID")
 	case s.raft[i].Address != s.address:
