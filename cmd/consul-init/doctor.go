@@ -1,7 +1,58 @@
 package main
 
-import "errors"
+import (
+	"fmt"
+	"os"
+	"strings"
 
-type doctorCommand struct{}
+	"github.com/mattn/go-isatty"
 
-func (*doctorCommand) Run(*invocation) error { return errors.ErrUnsupported }
+	"github.com/consul-init/consul-init/internal/doctor"
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/finding"
+)
+
+type doctorCommand struct {
+	Format    string `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
+	Strict    bool   `help:"Warnings are failures."`
+	PeersJSON bool   `name:"peers-json" help:"Print only the recovery file, if that is the cure."`
+}
+
+func (c *doctorCommand) Run(call *invocation) error {
+	target, err := doctor.Find(call.rest)
+	if err != nil {
+		return err
+	}
+	cluster, err := doctor.Observe(call.ctx, target)
+	if err != nil {
+		return err
+	}
+	report := doctor.Diagnose(cluster, c.Strict)
+	switch {
+	case c.PeersJSON:
+		return printPeersJSON(call, report)
+	case c.Format == "json":
+		err = finding.WriteJSON(os.Stdout, report)
+	default:
+		err = report.WriteText(os.Stdout, wantsColour(os.Stdout))
+	}
+	if err != nil {
+		return err
+	}
+	return finding.FirstFailure(report.Findings)
+}
+
+func printPeersJSON(call *invocation, report doctor.Report) error {
+	first := report.Findings[0]
+	if report.PeersJSON == "" {
+		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.", "peers.json is not the cure: %s", first.Message)
+	}
+	call.log.Warn(report.Fix[0].Text + " The file is for " + strings.Join(report.Fix[1].On, ", ") + ".")
+	_, err := fmt.Println(report.PeersJSON)
+	return err
+}
+
+// wantsColour follows no-color.org.
+func wantsColour(out *os.File) bool {
+	return isatty.IsTerminal(out.Fd()) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}

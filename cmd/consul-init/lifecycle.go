@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/doctor"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/lifecycle"
 	"github.com/consul-init/consul-init/internal/process"
@@ -26,7 +27,7 @@ func (c *waitCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.Wait(call.ctx, c.Timeout, call.log); err != nil || len(call.rest) == 0 {
+	if err := agent.Wait(call.ctx, c.Timeout, doctor.Cause, call.log); err != nil || len(call.rest) == 0 {
 		return err
 	}
 	return process.Exec(call.ctx, call.rest)

@@ -82,3 +82,15 @@ func (c *Client) LeaderIndex(ctx context.Context) (index uint64, err error) {
 	}
 	return index, err
 }
+
+// ServerIDs returns the node ID that the catalog has for each server's name. It
+// needs no leader. ACLs leave out what the token may not read, and do not say so.
+func (c *Client) ServerIDs(ctx context.Context) (map[string]string, error) {
+	var reply []struct{ Node, ID string }
+	err := c.Get(ctx, "/v1/catalog/service/consul?stale=", &reply)
+	ids := map[string]string{}
+	for _, server := range reply {
+		ids[server.Node] = server.ID
+	}
+	return ids, err
+}

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -11,7 +12,7 @@ import (
 )
 
 // Wait blocks until the agent knows a leader. A timeout of zero means never.
-func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logger) error {
+func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause CauseFinder, log hclog.Logger) error {
 	const attemptTimeout, reminder = 3 * time.Second, 10 * time.Second
 	waiting := ctx
 	if timeout > 0 {
@@ -19,6 +20,8 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
+	lastCause := watchCause(waiting, findCause, log)
+	defer lastCause()
 	pauses := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
 	var last *exit.Error
@@ -50,5 +53,40 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 	if last == nil {
 		last = a.unavailable(askDoctor, "gave no answer in time")
 	}
+	if cause := lastCause(); cause != "" {
+		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", timeout, last.Cause, cause)
+	}
 	return exit.Errorf(exit.Unavailable, last.Fix, "no leader within %v: %s", timeout, last.Cause)
+}
+
+// CauseFinder says why there is no leader, or returns "" if it cannot tell.
+type CauseFinder func(context.Context) string
+
+const askDoctorForFix = "Run `consul-init doctor` beside the agent for the fix."
+
+// watchCause logs each new cause. The function that it returns ends the watch,
+// and gives the last one. A look asks every server, so the pauses are long.
+func watchCause(ctx context.Context, find CauseFinder, log hclog.Logger) (stop func() string) {
+	ctx, cancel := context.WithCancel(ctx)
+	// An election needs no explaining, so the first look comes after one could have ended.
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(3*time.Second), backoff.WithMultiplier(2), backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
+	var last atomic.Pointer[string]
+	last.Store(new(string))
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pauses.NextBackOff()):
+			}
+			if cause := find(ctx); ctx.Err() == nil && cause != *last.Swap(&cause) && cause != "" {
+				log.Warn("there is no leader: " + cause + ". " + askDoctorForFix)
+			}
+		}
+	}()
+	return func() string {
+		cancel()
+		return *last.Load()
+	}
 }

@@ -1,0 +1,135 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/consulapi"
+	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/gossip"
+	"github.com/consul-init/consul-init/internal/running"
+)
+
+// Target is the local agent, and how it speaks to its peers.
+type Target struct {
+	Name   string
+	Server bool
+	// Addr is where its gossip port can be reached from this host.
+	Addr   netip.AddrPort
+	IsSelf func(netip.AddrPort) bool
+	Gossip gossip.Client
+	// RPC is nil for plain text. VerifiesNames is verify_server_hostname.
+	RPC           *consulapi.TLS
+	VerifiesNames bool
+	Joins         []dnswait.Peer
+	Lookup        dnswait.LookupFunc
+	// API is nil if the agent's HTTP API cannot be used.
+	API *consulapi.Client
+	// Disk is the data directory as this process reaches it.
+	Disk  string
+	Local Local
+}
+
+// Find returns the agent that has the given command line, or with none the one
+// that runs here.
+func Find(command []string) (Target, error) {
+	a, err := running.Find(command)
+	if err != nil {
+		return Target{}, err
+	}
+	c := a.Config
+	// A guess at settings that cannot be read would blame the cluster for it.
+	const asItsUser = "Run doctor as the agent's user. If the file has changed since the agent started, mend it before the next start."
+	switch problems := slices.Concat(c.ArgumentProblems, c.FileProblems, a.Network.Problems); {
+	case !a.Network.Serf.IsValid() && len(problems) > 0 || len(c.FileProblems) > 0:
+		return Target{}, exit.Errorf(exit.Unavailable, asItsUser, "the agent's settings cannot be read: %s (from %s)", problems[0].Cause, problems[0].Source)
+	case !a.Disk.V.Keyring.Known():
+		return Target{}, exit.Errorf(exit.Unavailable, asItsUser, "the agent's gossip keys cannot be read: %v", a.Disk.V.Keyring.Err)
+	}
+	t := Target{
+		Name: c.NodeName.V, Server: c.Server.V || a.PassThrough, Addr: a.Network.Reach(), IsSelf: a.Network.IsSelf, Gossip: a.Gossip(),
+		RPC: a.RPC(), VerifiesNames: c.TLS().VerifyServerHostname,
+		Joins: a.Joins.Gating(), Lookup: dnswait.NewResolver(dnswait.SystemConfig()).Lookup, Disk: a.Path(c.DataDir.V),
+		Local: Local{
+			DataDir: a.Absolute(c.DataDir.V), CertFile: a.Absolute(c.TLS().CertFile), KeyFile: a.Absolute(c.TLS().KeyFile),
+			Domain: strings.TrimSuffix(c.Domain.V, "."), Program: program(),
+		},
+	}
+	t.API, t.Local.CLIFlags = localAPI(a)
+	return t, nil
+}
+
+// program gives a path unless the PATH has consul-init. In a pod it seldom does.
+func program() string {
+	const name = "consul-init"
+	path, err := os.Executable()
+	if _, missing := exec.LookPath(name); missing == nil || err != nil {
+		return name
+	}
+	return path
+}
+
+// localAPI also returns the flags with which the consul command reaches the
+// agent. Consul's client variables win if the user has set any.
+func localAPI(a running.Agent) (client *consulapi.Client, flags []string) {
+	if os.Getenv("CONSUL_HTTP_ADDR") != "" {
+		client, _ = consulapi.Local()
+		return client, nil
+	}
+	t := a.Config.TLS()
+	for _, name := range []string{"http", "https"} {
+		i := slices.IndexFunc(a.Network.Listeners, func(l agentconfig.Listener) bool { return l.Name == name })
+		if i < 0 {
+			continue
+		}
+		addr := a.Network.Listeners[i].Addr
+		if addr.Addr().IsUnspecified() {
+			addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
+		}
+		if name == "http" && addr.String() == "127.0.0.1:8500" {
+			client, _ = consulapi.Local()
+			return client, nil
+		}
+		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: t.InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Config.AgentToken())}
+		flags = []string{fmt.Sprintf("-http-addr=%s://%v", name, addr)}
+		if name == "https" {
+			s.HTTPSPort, s.TLS = s.HTTPPort, consulapi.TLS{CAFile: a.Path(t.CAFile), CAPath: a.Path(t.CAPath), CertFile: a.Path(t.CertFile), KeyFile: a.Path(t.KeyFile)}
+			for _, file := range [][2]string{{"-ca-file=", t.CAFile}, {"-ca-path=", t.CAPath}, {"-client-cert=", t.CertFile}, {"-client-key=", t.KeyFile}} {
+				if file[1] != "" {
+					flags = append(flags, file[0]+a.Absolute(file[1]))
+				}
+			}
+		}
+		client, _ = consulapi.Peer(addr.Addr(), s)
+		return client, flags
+	}
+	return nil, nil
+}
+
+// Cause returns the root cause for the agent that runs here, or "" if there is
+// no such agent or no cause is known.
+func Cause(ctx context.Context) string {
+	target, err := Find(nil)
+	if err != nil {
+		return ""
+	}
+	cluster, err := Observe(ctx, target)
+	if err != nil {
+		return ""
+	}
+	for _, f := range Diagnose(cluster, false).Findings {
+		if f.Status == finding.StatusFail && f.Code != finding.NoLeader && f.Code != finding.NoFaultTolerance {
+			return f.Message
+		}
+	}
+	return ""
+}

@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+)
+
+// view is a Cluster with the groupings that several rules need.
+type view struct {
+	Cluster
+	self Agent
+	// datacenter is the one that most of the agents that answer are in.
+	datacenter string
+	// servers are those of that datacenter that answer on either port.
+	servers []Agent
+	// sides are the servers that hold data, grouped by the cluster that they
+	// belong to. The side with the longest log is first, as is its server.
+	sides [][]Agent
+	// leader is that of the first side. It is invalid if there is none.
+	leader netip.AddrPort
+	// expect is the most common bootstrap_expect.
+	expect int
+}
+
+func newView(c Cluster) view {
+	v := view{Cluster: c, self: c.Agents[0]}
+	answering := where(c.Agents, func(a Agent) bool { return a.Reach == Answers })
+	v.datacenter = mostCommon(each(answering, func(a Agent) string { return a.Datacenter }))
+	v.servers = where(c.Agents, func(a Agent) bool {
+		return a.isServer() && a.Datacenter == v.datacenter && (a.Reach == Answers || a.Raft != nil && a.Reach != OtherKey)
+	})
+	slices.SortStableFunc(v.servers, byName)
+
+	holders := where(v.servers, Agent.hasData)
+	slices.SortStableFunc(holders, func(a, b Agent) int { return cmp.Compare(b.Raft.LastIndex, a.Raft.LastIndex) })
+	// Addresses change, but servers of one cluster remember some of the same ones.
+	v.sides = groups(holders, func(a, b Agent) bool {
+		return slices.ContainsFunc(a.Raft.Peers, func(peer netip.AddrPort) bool { return slices.Contains(b.Raft.Peers, peer) })
+	})
+	if len(v.sides) > 0 {
+		v.leader = leaderOf(v.sides[0])
+	} else if !slices.ContainsFunc(v.servers, Agent.isEmpty) {
+		v.leader = c.Local.Leader
+	}
+
+	expects := where(each(v.servers, func(a Agent) int { return a.Expect }), func(n int) bool { return n > 0 })
+	// In a tie, the value that these servers can meet wins.
+	v.expect = mostCommon(append(where(expects, func(n int) bool { return n == len(v.servers) }), where(expects, func(n int) bool { return n != len(v.servers) })...))
+	return v
+}
+
+func byName(a, b Agent) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Addr.Compare(b.Addr)) }
+
+// leaderOf prefers a server's own word, since followers learn of a change later.
+func leaderOf(side []Agent) netip.AddrPort {
+	if i := slices.IndexFunc(side, func(a Agent) bool { return a.leader() == a.RaftAddr }); i >= 0 {
+		return side[i].RaftAddr
+	}
+	return mostCommon(where(each(side, Agent.leader), netip.AddrPort.IsValid))
+}
+
+// peers is the raft configuration as the leader has it, or else the newest log.
+func (v view) peers() []netip.AddrPort {
+	if len(v.sides) == 0 {
+		return nil
+	}
+	if leader, found := v.at(v.leader); found && leader.hasData() {
+		return leader.Raft.Peers
+	}
+	return v.sides[0][0].Raft.Peers
+}
+
+// at returns the agent that was asked at a raft address.
+func (v view) at(raftAddr netip.AddrPort) (Agent, bool) {
+	i := slices.IndexFunc(v.Agents, func(a Agent) bool { return a.isServer() && a.RaftAddr == raftAddr })
+	if i < 0 {
+		return Agent{Member: Member{Addr: raftAddr, RaftAddr: raftAddr}}, false
+	}
+	return v.Agents[i], true
+}
+
+// votes reports whether raft gives an address a vote. Where that could not be
+// read, every peer but a read replica is taken to have one.
+func (v view) votes(raftAddr netip.AddrPort) bool {
+	for _, server := range v.Votes {
+		if server.Address == raftAddr.String() {
+			return server.Voter
+		}
+	}
+	agent, _ := v.at(raftAddr)
+	return v.Votes == nil && !agent.Replica && slices.Contains(v.peers(), raftAddr)
+}
+
+func (v view) voters() []netip.AddrPort { return where(v.peers(), v.votes) }
+
+// unknown returns the agents that may be running servers, and whose raft state
+// is not known.
+func (v view) unknown() []Agent {
+	return where(v.Agents, func(a Agent) bool {
+		ours := a.Reach != Answers || a.isServer() && a.Datacenter == v.datacenter
+		// Gossip may reach a server that a firewall hides from this host alone.
+		return ours && a.Raft == nil && (!a.isDown() || a.Reach == Unreachable && a.Alive)
+	})
+}
+
+// complete is true if the cluster works, and lacks no server that it expects.
+func (v view) complete() bool {
+	return v.leader.IsValid() && len(v.servers) >= max(v.expect, len(v.peers())) && v.self.Datacenter == v.datacenter
+}
+
+func quorum(voters int) int { return voters/2 + 1 }
+
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
+}
+
+func each[T, U any](all []T, get func(T) U) []U {
+	got := make([]U, len(all))
+	for i, item := range all {
+		got[i] = get(item)
+	}
+	return got
+}
+
+// mostCommon returns the earliest in a tie.
+func mostCommon[T comparable](values []T) (best T) {
+	counts := map[T]int{}
+	for _, value := range values {
+		counts[value]++
+	}
+	for _, value := range values {
+		if counts[value] > counts[best] || counts[value] == counts[best] && slices.Index(values, value) < slices.Index(values, best) {
+			best = value
+		}
+	}
+	return best
+}
+
+// groups joins agents that are linked, directly or through others. Each group
+// starts with its earliest agent.
+func groups(agents []Agent, linked func(a, b Agent) bool) (all [][]Agent) {
+	for rest := slices.Clone(agents); len(rest) > 0; {
+		group := []Agent{rest[0]}
+		rest = rest[1:]
+		for i := 0; i < len(group); i++ {
+			joins := func(other Agent) bool { return linked(group[i], other) || linked(other, group[i]) }
+			group = append(group, where(rest, joins)...)
+			rest = slices.DeleteFunc(rest, joins)
+		}
+		all = append(all, group)
+	}
+	return all
+}

@@ -1,0 +1,10 @@
+package finding
+
+// The codes of a running cluster, which only doctor gives.
+const (
+	RaftStalePeers   Code = "raft-stale-peers"
+	NoFaultTolerance Code = "no-fault-tolerance"
+	ServerNotVoting  Code = "server-not-voting"
+	NoServers        Code = "no-servers"
+	NoLeader         Code = "no-leader"
+)

@@ -1,0 +1,242 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+var everyWard = flag.Bool("every-ward", false, "build each broken cluster both plain and secured")
+
+// TestDoctor builds each broken cluster, and heals it by the printed fix. To be
+// quick it builds only one form of each, unless -every-ward is given.
+func TestDoctor(t *testing.T) {
+	t.Parallel()
+	const plain, secure = "plain", "secured"
+	for _, test := range []struct {
+		name, usual string
+		run         func(*ward)
+	}{
+		{"healthy", secure, healthyWard},
+		{"each joined itself", plain, eachJoinedItself},
+		{"two halves", secure, twoHalves},
+		{"lost volumes", secure, lostVolumes},
+		{"redeploy", plain, redeploy},
+		{"merely stopped", plain, merelyStopped},
+		{"never started", plain, neverStarted},
+		{"expectations differ", plain, expectationsDiffer},
+		{"other datacenter", secure, otherDatacenter},
+		{"other key", plain, otherKey},
+		{"expired certificates", secure, expiredCertificates},
+		{"UDP blocked", plain, udpBlocked},
+		{"not yet a voter", secure, notYetAVoter},
+		{"servers moved", plain, serversMoved},
+	} {
+		for _, form := range []string{plain, secure} {
+			needsTLS := test.name == "expired certificates"
+			if form == test.usual || *everyWard && !needsTLS {
+				t.Run(test.name+"/"+form, func(t *testing.T) { test.run(newWard(newWorld(t), form == secure)) })
+			}
+		}
+	}
+}
+
+func healthyWard(wd *ward) {
+	servers := wd.formedOf("server", 3)
+	client := wd.admit("worker-1", nil)
+	wd.start(client)
+	wd.well(wd.running()...)
+	wd.ends(0, func() *node { return servers[1].doctor("--strict") }, "server-0  ", " leader ", " voter ", "leads 3 voters, among 4 live members; 1 may fail\n")
+	wd.ends(0, func() *node { return client.doctor("--strict") }, "1 may fail")
+	servers[0].doctor("--peers-json").exits(78, "peers.json is not the cure")
+
+	var report struct {
+		Schema            int
+		OK                bool
+		Findings, Servers []json.RawMessage
+	}
+	asJSON := servers[0].doctor("--format=json").exits(0).Output()
+	if err := json.Unmarshal([]byte(asJSON), &report); err != nil || report.Schema != 1 || !report.OK || len(report.Servers) != 3 || len(report.Findings) == 0 {
+		wd.t.Errorf("%v:\n%s", err, asJSON)
+	}
+	if strings.Contains(asJSON, managementToken) || wd.key != "" && strings.Contains(asJSON, wd.key) {
+		wd.t.Error("a secret is shown")
+	}
+	wd.ends(0, func() *node { return servers[0].tool(nil, "doctor", "--", "consul", "agent", "-config-file=agent.json") }, "1 may fail")
+	for _, p := range wd.running() {
+		wd.ends(0, func() *node { return p.tool(nil, "probe", "--voter", probeTimeout) })
+	}
+
+	client.Kill()
+	client.doctor().exits(69, "no Consul agent runs")
+	client.tool(nil, "doctor", "--", "consul", "agent", "-config-file=agent.json").exits(69, "no agent answers")
+}
+
+func eachJoinedItself(wd *ward) {
+	servers := wd.admitServers("server", 3)
+	wd.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	wd.start(servers...)
+	for _, s := range servers {
+		s.logs("Synced with")
+	}
+	wd.list(servers...)
+	printed := servers[0].diagnosed("cluster-split", "3 groups", "server-1 knows no other server")
+	servers[0].tool(nil, "probe", probeTimeout).exits(1, "knows no leader", "consul-init doctor")
+	waiting := servers[1].tool(nil, "wait").logs("the servers are in 3 groups")
+	servers[0].cures(printed)
+	waiting.exits(0, "has a leader")
+}
+
+func twoHalves(wd *ward) {
+	halves := map[string][]*patient{"east": wd.formedOf("east", 2), "west": wd.formedOf("west", 2)}
+	halves["west"][0].sh("for i in 1 2 3 4 5 6 7 8; do consul kv put more/$i; done").exits(0)
+	wd.list(wd.patients...)
+	printed := halves["east"][0].diagnosed("cluster-split", "east-0 and east-1 (led by east-", "west-0 and west-1 (led by west-", "last index", "take a snapshot", "1. DATA CAN BE LOST")
+	halves["east"][0].cures(printed)
+	_, kept, _ := strings.Cut(printed, "keep the data of ")
+	halves["east"][0].sh("consul kv get kept").exits(0, kept[:len("east")])
+	for _, half := range halves {
+		half[0].sh(fmt.Sprintf("consul snapshot inspect $(ls %s/*.snap %s/*.snap 2>/dev/null)", half[0].data, half[1].data)).exits(0)
+	}
+}
+
+// recovers heals a cluster in which only holder has data.
+func recovers(holder, asked *patient, gone ...*patient) {
+	words := []string{holder.Name + " holds the data", "1. DATA CAN BE LOST"}
+	for _, p := range gone {
+		words = append(words, p.Addr.String()+":8300")
+	}
+	printed := asked.diagnosed("raft-stale-peers", words...)
+	holder.w.ends(0, func() *node { return holder.doctor("--peers-json") }, holder.Addr.String()+":8300", strings.TrimSpace(holder.read("data/node-id")))
+	asked.cures(printed)
+	asked.sh("consul kv get kept").exits(0, "server")
+}
+
+func lostVolumes(wd *ward) {
+	old := wd.formedOf("server", 3)
+	servers := []*patient{old[0], old[1].movedTo("server-1", false), old[2].movedTo("server-2", false)}
+	// Restarted, the survivor does not hold the two names for a minute.
+	old[0].Kill()
+	wd.list(servers...)
+	wd.start(servers...)
+	recovers(old[0], old[0], old[1:]...)
+}
+
+func redeploy(wd *ward) {
+	old := wd.formedOf("server", 3)
+	servers := []*patient{old[0].movedTo("next-0", false), old[1].movedTo("next-1", true), old[2].movedTo("next-2", false)}
+	wd.list(servers...)
+	wd.start(servers...)
+	recovers(servers[1], servers[0], old[0], old[2])
+}
+
+func merelyStopped(wd *ward) {
+	servers := wd.formedOf("server", 3)
+	each(nodesOf(servers[1:]...), (*node).Kill)
+	printed := servers[0].diagnosed("too-few-servers", "needs 2 of the 3 voters", "start the agent")
+	if strings.Contains(printed, "peers.json") {
+		wd.t.Error("recovery is advised")
+	}
+	servers[0].doctor("--peers-json").exits(78, "peers.json is not the cure")
+	servers[0].cures(printed)
+}
+
+func neverStarted(wd *ward) {
+	servers := wd.admitServers("server", 3)
+	for _, s := range servers {
+		s.settings["retry_join"] = []string{"server-0.consul", "server-1.consul", "server-2.consul"}
+	}
+	wd.DNS.Serve(rig.Names(map[string][]netip.Addr{"server-0.consul" + rig.Domain: {servers[0].Addr}, "server-1.consul" + rig.Domain: {servers[1].Addr}}))
+	wd.start(servers[:2]...)
+	wd.spare = servers[2]
+	servers[0].cures(servers[0].diagnosed("too-few-servers", "3 servers are expected", "server-2.consul does not resolve"))
+}
+
+// withOddOne starts three servers, the last with a setting of its own.
+func (wd *ward) withOddOne(key string, value any) []*patient {
+	servers := wd.admitServers("server", 3)
+	if key == "encrypt" && wd.key == "" {
+		wd.key = rig.NewKey(32)
+		servers[0].settings[key], servers[1].settings[key] = wd.key, wd.key
+	}
+	servers[2].settings[key] = value
+	wd.list(servers...)
+	wd.start(servers...)
+	return servers
+}
+
+func expectationsDiffer(wd *ward) {
+	servers := wd.withOddOne("bootstrap_expect", 5)
+	servers[0].cures(servers[0].diagnosed("expect-mismatch", "server-0 has 3, server-1 has 3 and server-2 has 5"))
+}
+
+func otherDatacenter(wd *ward) {
+	servers := wd.withOddOne("datacenter", "dc2")
+	words := fmt.Sprintf("server-2 (%v) is in datacenter dc2", servers[2].Addr)
+	servers[2].diagnosed("datacenter-mismatch", words)
+	servers[0].cures(servers[0].diagnosed("datacenter-mismatch", words))
+}
+
+func otherKey(wd *ward) {
+	servers := wd.withOddOne("encrypt", rig.NewKey(32))
+	servers[2].diagnosed("key-mismatch", "this agent, server-2")
+	servers[0].cures(servers[0].diagnosed("key-mismatch", servers[2].Addr.String()+" does not share the gossip key"))
+}
+
+func expiredCertificates(wd *ward) {
+	servers, expiry := wd.admitServers("server", 3), time.Now().AddDate(0, 0, -3)
+	for _, s := range servers {
+		s.certify("server", expiry)
+	}
+	wd.list(servers...)
+	wd.start(servers...)
+	date := " expired on " + expiry.UTC().Format(time.DateOnly)
+	servers[0].cures(servers[0].diagnosed("tls-expiry", "server-0"+date, "server-1"+date, "server-2"+date))
+}
+
+func udpBlocked(wd *ward) {
+	servers := wd.formedOf("server", 3)
+	must(wd.t, servers[2].Drop(rig.Filter{Protocol: "udp", Port: 8301}))
+	servers[0].cures(servers[0].diagnosed("udp-blocked", fmt.Sprintf("server-2 (%v) answers on port 8301 over TCP", servers[2].Addr)))
+}
+
+func notYetAVoter(wd *ward) {
+	servers := wd.formedOf("server", 2)
+	stabilize := func(after string) {
+		servers[0].sh("consul operator autopilot set-config -server-stabilization-time=" + after).exits(0)
+	}
+	stabilize("1h")
+	late := wd.admit("server-2", settings{"server": true})
+	wd.start(late)
+	printed := servers[0].diagnosed("no-fault-tolerance", "non-voter", "server-2 ("+late.Addr.String()+") does not vote yet", "Stop no other server now")
+	wd.ends(1, func() *node { return late.tool(nil, "probe", "--voter", probeTimeout) }, "autopilot has not promoted it")
+	stabilize("1s") // the hour is over
+	servers[0].cures(printed)
+	wd.ends(0, func() *node { return late.tool(nil, "probe", "--voter", probeTimeout) })
+}
+
+func serversMoved(wd *ward) {
+	old := wd.formedOf("server", 3)
+	client := wd.admit("worker-1", nil)
+	wd.start(client)
+	wd.well(wd.running()...)
+	var servers []*patient
+	for _, s := range old {
+		servers = append(servers, s.movedTo(s.Name, true))
+		// Serf may or may not have saved the client's address. With it they would find each other.
+		must(wd.t, os.Remove(servers[len(servers)-1].path("data/serf/local.snapshot")))
+	}
+	wd.list(servers...)
+	wd.start(servers...)
+	wd.well(servers...)
+	client.cures(client.diagnosed("no-servers", "it knows ", service+" gives "+servers[0].Addr.String()))
+}

@@ -1,0 +1,206 @@
+//go:build linux
+
+package e2e
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+type settings = map[string]any
+
+// ward is a cluster for doctor to look at. Its agents are plain Consul, since
+// `run` would prevent most of the faults. Like pods, they all have their files
+// at the same paths, and serve HTTP on loopback alone.
+type ward struct {
+	*world
+	// ca is set for a cluster with TLS, a gossip key and default-deny ACLs.
+	// No agent has a token.
+	ca       *node
+	home     string
+	key      string
+	patients []*patient
+	// spare is a server that is expected, and has not been started.
+	spare *patient
+}
+
+// patient is an agent whose settings a fix can change.
+type patient struct {
+	*node
+	ward     *ward
+	settings settings
+}
+
+func newWard(w *world, secure bool) *ward {
+	w.t.Helper()
+	wd := &ward{world: w, home: filepath.Join(w.Hub.Dir, "consul")}
+	must(w.t, os.Mkdir(wd.home, 0o755))
+	if secure {
+		wd.key, wd.ca = rig.NewKey(32), w.bare("ca").start(tools.Consul, "tls", "ca", "create").exits(0)
+	}
+	return wd
+}
+
+func (wd *ward) admit(name string, own settings) *patient {
+	wd.t.Helper()
+	p := &patient{node: wd.bare(name), ward: wd, settings: settings{
+		"data_dir": wd.home + "/data", "retry_join": []string{service}, "retry_interval": "1s",
+		"autopilot": settings{"server_stabilization_time": "1s"}, "performance": settings{"leave_drain_time": "1ms"},
+	}}
+	must(wd.t, p.Do(func() error { return syscall.Mount(p.Dir, wd.home, "", syscall.MS_BIND, "") }))
+	// A relative path, which doctor must read from the agent's directory.
+	p.args = []string{"-config-file=agent.json", rig.QuietAndQuick}
+	if wd.ca != nil {
+		maps.Copy(p.settings, settings{
+			"encrypt": wd.key, "ca_file": wd.ca.path("consul-agent-ca.pem"), "cert_file": wd.home + "/cert.pem", "key_file": wd.home + "/key.pem",
+			"verify_incoming": true, "verify_outgoing": true, "verify_server_hostname": true, "primary_datacenter": "dc1",
+			"acl": settings{"enabled": true, "default_policy": "deny", "tokens": settings{"master": managementToken}},
+		})
+		p.certify(map[bool]string{true: "server", false: "client"}[own["server"] == true], time.Now().AddDate(1, 0, 0))
+	}
+	maps.Copy(p.settings, own)
+	wd.patients = append(wd.patients, p)
+	return p
+}
+
+func (wd *ward) admitServers(prefix string, count int) (servers []*patient) {
+	for i := range count {
+		servers = append(servers, wd.admit(fmt.Sprint(prefix, "-", i), settings{"server": true, "bootstrap_expect": count}))
+	}
+	return servers
+}
+
+// certify makes the certificate itself, because Consul's command cannot date one back.
+func (p *patient) certify(role string, until time.Time) {
+	t := p.w.t
+	ca, err := tls.LoadX509KeyPair(p.ward.ca.path("consul-agent-ca.pem"), p.ward.ca.path("consul-agent-ca-key.pem"))
+	must(t, err)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	cert, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		DNSNames: []string{role + ".dc1.consul"}, NotBefore: until.AddDate(-2, 0, 0), NotAfter: until,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, ca.Leaf, key.Public(), ca.PrivateKey)
+	must(t, err)
+	private, err := x509.MarshalECPrivateKey(key)
+	must(t, err)
+	p.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})))
+	p.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private})))
+}
+
+func (p *patient) configure() *patient {
+	config, err := json.Marshal(p.settings)
+	must(p.w.t, err)
+	p.write("agent.json", string(config))
+	return p
+}
+
+func nodesOf(patients ...*patient) (nodes []*node) {
+	for _, p := range patients {
+		nodes = append(nodes, p.node)
+	}
+	return nodes
+}
+
+func (wd *ward) list(patients ...*patient) { wd.publish(nodesOf(patients...)...) }
+
+func (wd *ward) start(patients ...*patient) {
+	wd.t.Helper()
+	for _, p := range patients {
+		p.configure().plain()
+	}
+	for _, p := range patients {
+		p.up()
+	}
+}
+
+// formedOf returns a healthy cluster that holds one key.
+func (wd *ward) formedOf(prefix string, count int) []*patient {
+	wd.t.Helper()
+	servers := wd.admitServers(prefix, count)
+	wd.list(servers...)
+	wd.start(servers...)
+	wd.well(servers...)
+	servers[0].sh("consul kv put kept " + prefix).exits(0)
+	for _, s := range servers {
+		wd.ends(0, func() *node { return s.sh("consul kv get -stale kept") })
+	}
+	return servers
+}
+
+// sh runs a command as an operator would beside the agent.
+func (p *patient) sh(command string) *node {
+	env := []string{"PATH=" + p.ward.bin() + ":" + os.Getenv("PATH"), "TMPDIR=" + p.Dir}
+	if p.ward.ca != nil {
+		env = append(env, "CONSUL_HTTP_TOKEN="+managementToken)
+	}
+	return p.beside(env...).start("sh", "-ec", command)
+}
+
+// bin has the two programs under their usual names.
+func (wd *ward) bin() string {
+	for name, program := range map[string]string{"consul": tools.Consul, "consul-init": tools.ConsulInit} {
+		dir := filepath.Join(wd.Hub.Dir, "bin")
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Symlink(program, filepath.Join(dir, name))); !errors.Is(err, os.ErrExist) {
+			must(wd.t, err)
+		}
+	}
+	return filepath.Join(wd.Hub.Dir, "bin")
+}
+
+// RoundTrip reaches the agent's loopback, with the management token.
+func (p *patient) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request = request.Clone(request.Context()); p.ward.ca != nil {
+		request.Header.Set("X-Consul-Token", managementToken)
+	}
+	return (&http.Transport{DialContext: p.Dial, DisableKeepAlives: true}).RoundTrip(request)
+}
+
+func (wd *ward) well(patients ...*patient) {
+	wd.t.Helper()
+	var agents []rig.Agent
+	for _, p := range patients {
+		agents = append(agents, rig.NewAgent("127.0.0.1:8500", p))
+	}
+	wd.slowly("the cluster is healthy", func() error { return rig.Healthy(agents...) })
+}
+
+func (wd *ward) running() (patients []*patient) {
+	for _, p := range wd.patients {
+		if p.Process != nil && p.Running() {
+			patients = append(patients, p)
+		}
+	}
+	return patients
+}
+
+// movedTo returns the same agent on a new host, with its volume or without.
+func (p *patient) movedTo(name string, withVolume bool) *patient {
+	p.Kill()
+	moved := p.ward.admit(name, p.settings)
+	if withVolume {
+		must(p.w.t, os.Rename(p.data, moved.data))
+	}
+	return moved
+}
+
+// gets repeats a command until it exits with code and has printed words.
+func (p *patient) gets(code int, command string, words ...string) {
+	p.w.t.Helper()
+	p.w.ends(code, func() *node { return p.sh(command) }, words...)
+}
