@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -28,7 +29,7 @@ type contest struct {
 	seed             uint64
 	timeout, stagger time.Duration
 	only             *regexp.Regexp
-	chart            string
+	chart, logs      string
 }
 
 // scenario plays a fault on three servers, whose name resolves unless it says
@@ -66,6 +67,7 @@ func (c *contest) addFlags(flags *flag.FlagSet) {
 	flags.DurationVar(&c.stagger, "stagger", 750*time.Millisecond, "least time between two starts, which keeps them from competing for CPU")
 	flags.TextVar(c.only, "only", regexp.MustCompile(""), "regular expression for SCENARIO/CONTENDER")
 	flags.StringVar(&c.chart, "svg", "", "file for the chart")
+	flags.StringVar(&c.logs, "logs", "", "directory for each run's logs, to see where the time goes")
 }
 
 func (c *contest) run() error {
@@ -151,10 +153,12 @@ func (c *contest) play(s scenario, who contender, seed uint64) (laps []time.Dura
 			laps = []time.Duration{time.Since(t.began)}
 		}
 		if err != nil && who.name == ourName {
-			fmt.Fprintf(os.Stderr, "%s, seed %d: %v\n", s.name, seed, err)
-			for _, h := range t.Hosts {
-				logs := h.Logs()
-				fmt.Fprintf(os.Stderr, "--- the end of %s (%v)\n%s", h.Name, h.Addr, logs[max(0, len(logs)-8000):])
+			fmt.Fprintf(os.Stderr, "%s, seed %d: %v\n%s", s.name, seed, err, t.logs())
+		}
+		if c.logs != "" {
+			name := filepath.Join(c.logs, fmt.Sprintf("%s, %s, seed %d.log", s.name, who.name, seed))
+			if err := errors.Join(os.MkdirAll(c.logs, 0o755), os.WriteFile(name, []byte(t.logs()), 0o644)); err != nil {
+				return err
 			}
 		}
 		return err

@@ -45,6 +45,13 @@ func (t *trial) addServers() (hosts []*rig.Host, err error) {
 	return hosts, nil
 }
 
+func (t *trial) logs() (text string) {
+	for _, h := range t.Hosts {
+		text += h.Logs()
+	}
+	return text
+}
+
 func listing(hosts []*rig.Host) rig.Zone { return rig.Records(serviceName, rig.Addrs(hosts...)...) }
 
 func dataDir(h *rig.Host) string { return filepath.Join(h.Dir, "data") }
