@@ -25,12 +25,16 @@ type Config struct {
 
 	Bind, Advertise, AdvertiseWAN, Client Value[string]
 	SerfLANBind, SerfWANBind              Value[string]
-	DNS, HTTP, HTTPS, GRPC                Service
+	DNS, HTTP, HTTPS, GRPC, GRPCTLS       Service
 	SerfLANPort, SerfWANPort, ServerPort  Value[int]
 
-	agentToken, oldAgentToken, defaultToken, oldDefaultToken Value[string]
-	oldTLS, defaultTLS, httpsTLS, rpcTLS                     tlsBlock
-	autoEncrypt                                              Value[bool]
+	LogFile, PIDFile, RejoinAgeMax Value[string]
+	Tokens                         Tokens
+
+	joinWAN                 List
+	logLevel, aclDatacenter Value[string]
+	aclEnabled, autoEncrypt Value[bool]
+	tls                     tlsStanza
 
 	// ConfigDirs are the directories whose files Consul reads.
 	ConfigDirs []string
@@ -43,6 +47,14 @@ type Config struct {
 	Files int
 	// ArgumentProblems and FileProblems would stop Consul, or make it lose a flag.
 	ArgumentProblems, FileProblems []Problem
+	// Misspelt are the flags and keys that are close to one of Consul's.
+	Misspelt []Misspelling
+	// Variables are the settings that hold a variable which nothing expanded.
+	Variables []Variable
+
+	// flags and files are what was read, for AsJSON.
+	flags Flags
+	files []configFile
 }
 
 // Service is one of the agent's client listeners.
@@ -51,9 +63,11 @@ type Service struct {
 	Port    Value[int]
 }
 
-type tlsBlock struct {
-	caFile, caPath, certFile, keyFile    Value[string]
-	verifyOutgoing, verifyServerHostname Value[bool]
+// Tokens are the agent's ACL tokens. None may reach a message.
+type Tokens struct {
+	Agent, Default, InitialManagement Value[string]
+	// Persist means that tokens in the data directory beat these.
+	Persist Value[bool]
 }
 
 func defaults() *Config {
@@ -63,6 +77,7 @@ func defaults() *Config {
 	c.EncryptVerifyIncoming.V, c.EncryptVerifyOutgoing.V = true, true
 	c.Bind.V, c.Client.V = "0.0.0.0", "127.0.0.1"
 	c.ServerPort.V, c.SerfLANPort.V, c.SerfWANPort.V = 8300, 8301, 8302
+	c.RejoinAgeMax.V = "168h"
 	c.HTTP.Port.V, c.DNS.Port.V = 8500, 8600
 	return c
 }
@@ -114,54 +129,35 @@ func (c *Config) bindings() []binding {
 		{"ports.serf_lan", "serf-lan-port", &c.SerfLANPort},
 		{"ports.serf_wan", "serf-wan-port", &c.SerfWANPort},
 		{"ports.server", "server-port", &c.ServerPort},
-		{"acl.tokens.agent", "", &c.agentToken},
-		{"acl.tokens.default", "", &c.defaultToken},
-		{"acl_agent_token", "", &c.oldAgentToken},
-		{"acl_token", "", &c.oldDefaultToken},
+		{"addresses.grpc_tls", "", &c.GRPCTLS.Address},
+		{"ports.grpc_tls", "grpc-tls-port", &c.GRPCTLS.Port},
+		{"retry_join_wan", "retry-join-wan", &c.joinWAN},
+		{"start_join_wan", "join-wan", &c.joinWAN},
+		{"log_file", "log-file", &c.LogFile},
+		{"log_level", "log-level", &c.logLevel},
+		{"pid_file", "pid-file", &c.PIDFile},
+		{"server_rejoin_age_max", "", &c.RejoinAgeMax},
+		{"acl.enabled", "", &c.aclEnabled},
+		{"acl_datacenter", "", &c.aclDatacenter},
+		{"acl.enable_token_persistence", "", &c.Tokens.Persist},
+		// An old key comes before its successor, which then wins within one file.
+		{"acl_agent_token", "", &c.Tokens.Agent},
+		{"acl.tokens.agent", "", &c.Tokens.Agent},
+		{"acl_token", "", &c.Tokens.Default},
+		{"acl.tokens.default", "", &c.Tokens.Default},
+		{"acl_master_token", "", &c.Tokens.InitialManagement},
+		{"acl.tokens.master", "", &c.Tokens.InitialManagement},
+		{"acl.tokens.initial_management", "", &c.Tokens.InitialManagement},
 	}
-	all = append(all, c.oldTLS.bindings("")...)
-	all = append(all, c.defaultTLS.bindings("tls.defaults.")...)
-	all = append(all, c.httpsTLS.bindings("tls.https.")...)
-	return append(all, c.rpcTLS.bindings("tls.internal_rpc.")...)
-}
-
-func (t *tlsBlock) bindings(prefix string) []binding {
-	return []binding{
-		{prefix + "ca_file", "", &t.caFile},
-		{prefix + "ca_path", "", &t.caPath},
-		{prefix + "cert_file", "", &t.certFile},
-		{prefix + "key_file", "", &t.keyFile},
-		{prefix + "verify_outgoing", "", &t.verifyOutgoing},
-		{prefix + "verify_server_hostname", "", &t.verifyServerHostname},
-	}
+	return append(all, c.tls.bindings()...)
 }
 
 // Incomplete reports whether a setting that seems unset may be in a file that
 // could not be read.
 func (c *Config) Incomplete() bool { return len(c.FileProblems)+len(c.Unread) > 0 }
 
-// AgentToken returns the ACL token that the agent uses for itself.
-func (c *Config) AgentToken() string {
-	return cmp.Or(c.agentToken.V, c.oldAgentToken.V, c.defaultToken.V, c.oldDefaultToken.V)
-}
+// ACLsEnabled reports whether the agent enforces ACLs. The old acl_datacenter turns them on too.
+func (c *Config) ACLsEnabled() bool { return c.aclEnabled.V || c.aclDatacenter.V != "" }
 
-// TLS is what the agent has for speaking HTTPS.
-type TLS struct {
-	// InUse is set if the agent has any TLS setting, for any protocol.
-	InUse                             bool
-	CAFile, CAPath, CertFile, KeyFile string
-	VerifyServerHostname              bool
-}
-
-// TLS merges the tls blocks and their older top-level forms.
-func (c *Config) TLS() TLS {
-	t := TLS{InUse: c.HTTPS.Port.V > 0 || c.autoEncrypt.V || c.AutoConfig.V}
-	for _, block := range []tlsBlock{c.httpsTLS, c.defaultTLS, c.oldTLS, c.rpcTLS} {
-		t.CAFile, t.CAPath = cmp.Or(t.CAFile, block.caFile.V), cmp.Or(t.CAPath, block.caPath.V)
-		t.CertFile, t.KeyFile = cmp.Or(t.CertFile, block.certFile.V), cmp.Or(t.KeyFile, block.keyFile.V)
-		t.VerifyServerHostname = t.VerifyServerHostname || block.verifyServerHostname.V
-		t.InUse = t.InUse || block.verifyOutgoing.V
-	}
-	t.InUse = t.InUse || t.VerifyServerHostname || t.CAFile+t.CAPath+t.CertFile != ""
-	return t
-}
+// AgentToken returns the configured ACL token that the agent uses for itself.
+func (c *Config) AgentToken() string { return cmp.Or(c.Tokens.Agent.V, c.Tokens.Default.V) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,18 +22,26 @@ type document struct {
 // static type.
 type tree = map[string]any
 
-func (d document) apply(bindings []binding) []Problem {
+// parse returns a nil tree for an empty text, and beside a problem.
+func (d document) parse() (tree, []Problem) {
 	if len(d.data) == 0 {
-		return nil
+		return nil, nil
 	}
 	if line := d.tooDeepAt(); line > 0 {
-		return []Problem{d.problem(line, fmt.Sprintf("it nests deeper than the limit of %d", maxDepth), pastLimit)}
+		return nil, []Problem{d.problem(line, fmt.Sprintf("it nests deeper than the limit of %d", maxDepth), pastLimit)}
 	}
 	root, err := d.decode()
 	if err != nil {
-		return []Problem{d.syntaxProblem(err)}
+		return nil, []Problem{d.syntaxProblem(err)}
 	}
-	var problems []Problem
+	return root, nil
+}
+
+func (d document) apply(bindings []binding) (tree, []Problem) {
+	root, problems := d.parse()
+	if root == nil {
+		return nil, problems
+	}
 	for _, b := range bindings {
 		node, key, err := lookUp(root, b.key)
 		if err == nil && node != nil {
@@ -46,7 +55,7 @@ func (d document) apply(bindings []binding) []Problem {
 			problems = append(problems, p)
 		}
 	}
-	return problems
+	return root, problems
 }
 
 // decode makes the same calls as Consul, so that it accepts the same texts.
@@ -107,6 +116,26 @@ func asBlock(node any) (tree, bool) {
 		return nil, len(node) == 0
 	}
 	return nil, false
+}
+
+// eachText visits the strings below node in a fixed order, each with its dotted key.
+func eachText(key string, node any, visit func(key, text string)) {
+	switch node := node.(type) {
+	case string:
+		visit(key, node)
+	case tree:
+		for _, name := range slices.Sorted(maps.Keys(node)) {
+			eachText(strings.TrimPrefix(key+"."+strings.ToLower(name), "."), node[name], visit)
+		}
+	case []tree:
+		for _, child := range node {
+			eachText(key, child, visit)
+		}
+	case []any:
+		for _, child := range node {
+			eachText(key, child, visit)
+		}
+	}
 }
 
 func (d document) problem(line int, cause, fix string) Problem {

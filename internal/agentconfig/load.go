@@ -1,6 +1,7 @@
 package agentconfig
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 		}
 	}
 
+	c.flags, c.Misspelt = flags, misspeltFlags(flags)
+	c.noteFlagVariables(flags)
 	c.applyFlags(flags, bindings, true)
 	finder := fileFinder{from: m.Files, config: c, format: c.configFormat(flags)}
 	for _, flag := range flags {
@@ -44,6 +47,12 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 		}
 	}
 
+	c.files = finder.files
+	c.dropOverriddenVariables(bindings)
+
+	if c.Server.V && !c.GRPCTLS.Port.IsSet() {
+		c.GRPCTLS.Port.V = 8503
+	}
 	if c.NodeName.V == "" {
 		var err error
 		if c.NodeName.V, err = m.Hostname(); err != nil {
@@ -57,7 +66,11 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 
 // take does not blame a text for the gaps that a placeholder leaves in it.
 func (c *Config) take(doc document, bindings []binding) {
-	problems := doc.apply(bindings)
+	root, problems := doc.apply(bindings)
+	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
+	if bytes.ContainsRune(doc.data, '$') {
+		eachText("", root, func(key, text string) { c.noteVariable(Variable{Setting: key, Key: key, Source: doc.source}, text) })
+	}
 	if len(problems) > 0 && machine.HasPlaceholder(string(doc.data)) {
 		c.Unread = append(c.Unread, Value[string]{V: doc.source, Source: doc.source})
 		return
@@ -68,7 +81,8 @@ func (c *Config) take(doc document, bindings []binding) {
 // Validate returns the faults of one config that is not yet a file. An empty
 // format means JSON.
 func Validate(source, format string, data []byte) []Problem {
-	return document{source: source, format: format, data: data}.apply(defaults().bindings())
+	_, problems := document{source: source, format: format, data: data}.apply(defaults().bindings())
+	return problems
 }
 
 func (c *Config) applyFlags(flags Flags, bindings []binding, lists bool) {

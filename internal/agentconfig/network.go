@@ -1,10 +1,12 @@
 package agentconfig
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
+	"text/template/parse"
 
 	"github.com/consul-init/consul-init/internal/machine"
 )
@@ -46,10 +48,20 @@ func (n Self) Reach() netip.AddrPort {
 // Listener is one socket that the agent will open.
 type Listener struct {
 	// Name is the key under "ports".
-	Name     string
-	Addr     netip.AddrPort
-	UDP      bool
-	AddrFrom string
+	Name string
+	Addr netip.AddrPort
+	UDP  bool
+	// AddrFrom and PortFrom are empty for Consul's defaults.
+	AddrFrom, PortFrom string
+}
+
+// GRPCTLS names the listener that servers open by default since Consul 1.14.
+const GRPCTLS = "grpc_tls"
+
+// Collides reports whether the two cannot both be open. Go's wildcards cover IPv4 and IPv6 alike.
+func (l Listener) Collides(other Listener) bool {
+	a, b := l.Addr.Addr(), other.Addr.Addr()
+	return l.Addr.Port() == other.Addr.Port() && (a == b || a.IsUnspecified() || b.IsUnspecified())
 }
 
 // IsSelf reports whether joining addr would reach this very agent.
@@ -90,6 +102,12 @@ func (c *Config) Network(host machine.Network) Network {
 	r.listenEach("http", c.HTTP, clients, c.Client)
 	r.listenEach("https", c.HTTPS, clients, c.Client)
 	r.listenEach("grpc", c.GRPC, clients, c.Client)
+	r.listenEach(GRPCTLS, c.GRPCTLS, clients, c.Client)
+	for _, entry := range c.joinWAN {
+		if _, err := ExpandTemplate(host, entry.V); err != nil && machine.AsUnknown(err) == nil {
+			r.problem("the template in a WAN join entry fails: "+err.Error(), "Correct it.", entry)
+		}
+	}
 	r.Local = interfaces.Addrs(anyInterface)
 	return r.Network
 }
@@ -117,6 +135,19 @@ func ExpandTemplate(host machine.Network, text string) ([]string, error) {
 		return []string{text}, nil
 	}
 	expanded, err := host.ExpandTemplate(text)
+	switch {
+	case machine.HasPlaceholder(text):
+		return nil, &machine.Unknown{Why: "is known only where the agent runs"}
+	case machine.AsUnknown(err) != nil:
+		// The syntax is the same on every host.
+		syntax := parse.Tree{Mode: parse.SkipFuncCheck}
+		if _, broken := syntax.Parse(text, "", "", map[string]*parse.Tree{}); broken != nil {
+			err = broken
+		}
+	}
+	if err != nil && machine.AsUnknown(err) == nil && mayHoldSecret(text) {
+		err = errors.New("it cannot be evaluated") // the parser quotes the text
+	}
 	return strings.Fields(expanded), err
 }
 
@@ -237,7 +268,7 @@ func (r *networkResolver) listen(name string, port Value[int], addr netip.Addr, 
 		r.Problems = append(r.Problems, Problem{fmt.Sprintf("ports.%s is %d", name, port.V), "A port is at most 65535.", port.Source})
 	case port.V > 0 && addr.IsValid() && !port.Unknown:
 		r.Listeners = append(r.Listeners, Listener{
-			Name: name, Addr: netip.AddrPortFrom(addr, uint16(port.V)), AddrFrom: from.Source,
+			Name: name, Addr: netip.AddrPortFrom(addr, uint16(port.V)), AddrFrom: from.Source, PortFrom: port.Source,
 			UDP: name == "dns" || strings.HasPrefix(name, "serf"),
 		})
 	}

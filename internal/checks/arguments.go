@@ -6,5 +6,17 @@ import (
 )
 
 func arguments(l agent.Local) []finding.Finding {
-	return finding.OrElse(failures(finding.BadArgument, l.Config.ArgumentProblems), finding.OK("every flag has its value"))
+	findings := append(failures(finding.BadArgument, l.Config.ArgumentProblems), misspelt(l, true)...)
+	return finding.OrElse(findings, finding.OK("every flag has its value"))
+}
+
+// misspelt only warns: a newer Consul may know the word.
+func misspelt(l agent.Local, flags bool) (findings []finding.Finding) {
+	for _, word := range l.Config.Misspelt {
+		if word.IsFlag == flags {
+			findings = append(findings, finding.Warn(finding.UnknownSetting, "Correct it: Consul refuses to start with a flag or key that it does not know.",
+				"%s is no known setting; did you mean %s?", word.Given, word.Likely).From(word.Source))
+		}
+	}
+	return findings
 }

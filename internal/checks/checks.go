@@ -11,6 +11,8 @@ import (
 	"github.com/consul-init/consul-init/internal/machine"
 )
 
+const checkArguments, checkConfig = "arguments", "config"
+
 type check struct {
 	name string
 	// always runs whatever the user skips: going on would lose a key or a file.
@@ -22,8 +24,8 @@ type check struct {
 
 func all() []check {
 	return []check{
-		{name: "arguments", local: arguments},
-		{name: "config", local: config},
+		{name: checkArguments, local: arguments},
+		{name: checkConfig, local: config},
 		{name: agent.CheckGossipKey, always: ownKey, local: gossipKey, live: keyAmongPeers},
 		{name: agent.CheckNodeID, local: storedID, live: identity},
 		{name: agent.CheckPeers, local: joinEntries, live: lookups},
@@ -70,7 +72,7 @@ func Local(l agent.Local) (findings []finding.Finding) {
 		}
 		findings = append(findings, finding.Of(c.name, found...)...)
 	}
-	return findings
+	return withVariables(l, findings)
 }
 
 // beside drops an "all is well" that a failure contradicts.

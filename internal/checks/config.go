@@ -12,6 +12,7 @@ import (
 func config(l agent.Local) []finding.Finding {
 	c := l.Config
 	findings := failures(finding.ConfigInvalid, c.FileProblems)
+	findings = append(findings, misspelt(l, false)...)
 	for _, file := range c.Ignored {
 		findings = append(findings, finding.Warn(finding.ConfigSkipped, "Give it the extension .json or .hcl, in lower case, or set -config-format.",
 			"Consul will skip %s, for its extension", agentconfig.ShowPath(file.V)).From(file.Source))

@@ -6,9 +6,10 @@ const (
 	UnknownSetting     Code = "unknown-setting"
 	UnexpandedVariable Code = "unexpanded-variable"
 
-	ConfigInvalid Code = "config-invalid"
-	ConfigSkipped Code = "config-skipped"
-	ConsulRejects Code = "consul-rejects"
+	ConfigInvalid  Code = "config-invalid"
+	ConfigSkipped  Code = "config-skipped"
+	ConsulRejects  Code = "consul-rejects"
+	FileUnwritable Code = "file-unwritable"
 
 	KeyInvalid      Code = "key-invalid"
 	KeyMissing      Code = "key-missing"
@@ -24,11 +25,14 @@ const (
 	PeerInvalid  Code = "peer-invalid"
 	TooManyPeers Code = "too-many-peers"
 	NoPeers      Code = "no-peers"
+	NeverReady   Code = "never-ready"
 
 	DataDirMissing    Code = "data-dir-missing"
 	DataDirUnwritable Code = "data-dir-unwritable"
 	DataDirInUse      Code = "data-dir-in-use"
 	DataDirRootOnly   Code = "data-dir-root-only"
+	DataDirIsConfig   Code = "data-dir-is-config-dir"
+	ServerTooOld      Code = "server-too-old"
 	KeyringDamaged    Code = "keyring-damaged"
 	RaftUnreadable    Code = "raft-unreadable"
 	PeersJSONInvalid  Code = "peers-json-invalid"
@@ -48,6 +52,8 @@ const (
 
 	TLSFile   Code = "tls-file"
 	TLSExpiry Code = "tls-expiry"
+
+	ACLTokenFile Code = "acl-token-file"
 )
 
 // The codes of an agent among its peers.
