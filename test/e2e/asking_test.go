@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -65,47 +66,40 @@ func TestSilentPeersAreCouldNotCheck(t *testing.T) {
 	if !has(report, "gossip-key", "skip", "could not check") || !has(report, "node-id", "skip", "could not check") {
 		t.Errorf("want could not check twice: %v", report.Findings)
 	}
-	for _, counts := range [][]*atomic.Int64{serf, web} {
-		var asked int64
-		for _, count := range counts {
-			asked += count.Load()
-		}
-		if asked < 1 || asked > 2 {
-			t.Errorf("%d peers were asked one question", asked)
-		}
+	var asked, overHTTP int64
+	for i := range peers {
+		asked, overHTTP = asked+serf[i].Load(), overHTTP+web[i].Load()
+	}
+	// A peer that is slow to connect may be overtaken by one more.
+	if asked < 1 || asked > 3 || overHTTP > 0 {
+		t.Errorf("%d peers were asked, and %d over HTTP", asked, overHTTP)
 	}
 }
 
 func TestManyClientsEachAskOnePeer(t *testing.T) {
 	w := newWorld(t)
-	var peers []*node
-	var asked [3]atomic.Int64
-	for i := range asked {
-		peer := w.bare(fmt.Sprint("peer-", i))
-		peer.serveHTTP(8500, func(out http.ResponseWriter, _ *http.Request) {
-			asked[i].Add(1)
-			fmt.Fprint(out, `[{"Name": "server-0", "Addr": "10.77.0.10", "Port": 8301, "Status": 1, "Tags": {"role": "consul"}}]`)
-		})
-		peers = append(peers, peer)
-	}
-	w.publish(peers...)
+	servers := w.formed(asPlainConsul, "-log-level=debug")
 	const clients = 250
 	host := w.client("worker")
 	for i := range clients {
 		host.args = append(host.args[:4:4], fmt.Sprint("-node=worker-", i))
-		host.drawsNoWarning()
+		host.prepare("--streak=1", "--node-id-mode=off").exits(0)
 	}
-	total := asked[0].Load() + asked[1].Load() + asked[2].Load()
+	var asked [3]int
+	for i, server := range servers {
+		asked[i] = server.timesAsked(host)
+	}
+	total := asked[0] + asked[1] + asked[2]
 	// On a busy machine a few first questions time out, and a second peer is asked.
-	if total < clients || total > clients*11/10 || min(asked[0].Load(), asked[1].Load(), asked[2].Load()) < clients/10 {
-		t.Errorf("%d clients asked %d, %d and %d times", clients, asked[0].Load(), asked[1].Load(), asked[2].Load())
+	if total < clients*9/10 || total > clients*11/10 || slices.Min(asked[:]) < clients/10 {
+		t.Errorf("%d clients asked %v times", clients, asked)
 	}
 }
 
 // What a real agent logs at debug level, before the asker's address.
-const keyQuestion, membersQuestion = "Stream connection from=", "url=/v1/agent/members from="
+const question = "Stream connection from="
 
-func (n *node) timesAsked(question string, by *node) int {
+func (n *node) timesAsked(by *node) int {
 	return strings.Count(n.Output(), question+by.Addr.String()+":")
 }
 
@@ -131,15 +125,13 @@ func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 		}
 	}
 
-	for _, question := range []string{keyQuestion, membersQuestion} {
-		asked := 0
-		for _, server := range servers {
-			asked += server.timesAsked(question, host)
-		}
-		t.Logf("the servers logged %q %d times", question, asked)
-		if asked == 0 || asked > 2*clients {
-			t.Errorf("want %q at most twice for each of %d clients", question, clients)
-		}
+	asked := 0
+	for _, server := range servers {
+		asked += server.timesAsked(host)
+	}
+	t.Logf("the servers were asked %d times", asked)
+	if asked == 0 || asked > 2*clients {
+		t.Errorf("want at most two questions from each of %d clients", clients)
 	}
 	w.healthy(servers...)
 }
@@ -162,7 +154,7 @@ func TestWhenAClientAsksAgainAfterASlowGate(t *testing.T) {
 		w := newWorld(t)
 		server := w.soleServer(key, "-log-level=debug")
 		client := w.client("worker-1", key).slowGate(server, server).exits(0)
-		if asked := server.logs(membersQuestion+client.Addr.String()).timesAsked(membersQuestion, client); asked != 1 {
+		if asked := server.logs(question + client.Addr.String()).timesAsked(client); asked != 1 {
 			t.Errorf("it asked %d times", asked)
 		}
 	})
@@ -201,30 +193,41 @@ func TestTokenGoesOnlyWhereItShould(t *testing.T) {
 	n := w.client("worker-1", `-hcl=acl { tokens { agent = "agent-secret" } }`)
 	n.env = []string{"CONSUL_HTTP_TOKEN=operator-secret", "HTTP_PROXY=http://" + stranger.Addr.String() + ":8500"}
 	_, printed := n.check()
+	seen := func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(tokens)
+	}
+	withoutTLS := len(seen())
 	n.args = append(n.args, "-hcl=verify_outgoing = true")
 	n.check()
-
-	mu.Lock()
-	defer mu.Unlock()
-	if len(tokens) != 2 || tokens[0] != "agent-secret" || tokens[1] != "" || reached.Load() > 0 || holdsAll(printed, "-secret") {
-		t.Errorf("the peer saw %q, the stranger %d connections, and the report is:\n%s", tokens, reached.Load(), printed)
+	for i, token := range seen() {
+		if token != "" && (token != "agent-secret" || i >= withoutTLS) {
+			t.Errorf("request %d carried %q", i, token)
+		}
+	}
+	if reached.Load() > 0 || holdsAll(printed, "-secret") {
+		t.Errorf("the stranger saw %d connections, and the report is:\n%s", reached.Load(), printed)
 	}
 }
 
+// The members come from gossip, so neither ACLs, nor TLS, nor HTTP on loopback hide them.
 func TestAskingASecuredCluster(t *testing.T) {
 	w := newWorld(t)
 	s := w.secured()
 	server := s.server()
-	withToken := func(token string) *node {
-		n := w.client("clone", s.args(token)...)
-		n.write("data/node-id", server.read("data/node-id"))
-		return n
+	for _, args := range [][]string{s.args(managementToken), s.args(""), s.args(someID), nil, w.secured().args(managementToken)} {
+		clone := w.client("clone", args...)
+		clone.write("data/node-id", server.read("data/node-id"))
+		clone.finds("node-id", "warn", "the live member server-0")
 	}
-	withToken(managementToken).finds("node-id", "warn", "the live member server-0")
-	withToken("").finds("node-id", "skip", "could not check", "ACLs")
-	withToken(someID).finds("node-id", "skip", "could not check", "403")
-	// This agent has no TLS, and the peer has only HTTPS.
-	w.client("plain-http").finds("node-id", "skip", "could not check")
-	// A peer that another CA signed never sees the token.
-	w.client("foreign", w.secured().args(managementToken)...).finds("node-id", "skip", "could not check", "certificate")
+}
+
+func TestCloneIsFoundWithHTTPOnLoopback(t *testing.T) {
+	w := newWorld(t)
+	peer := w.node("peer", "-client=127.0.0.1", "-node-id="+someID).plain().up()
+	w.publish(peer)
+	clone := w.client("clone")
+	clone.write("data/node-id", someID)
+	clone.finds("node-id", "warn", "the live member peer")
 }

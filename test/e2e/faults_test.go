@@ -43,7 +43,9 @@ func stored(t *testing.T, dir string) map[string]string {
 		case strings.HasSuffix(name, ".json") && !json.Valid(data), strings.HasPrefix(name, "node-id") && notID != nil:
 			return fmt.Errorf("%s is torn: %q", path, data)
 		}
-		files[name] = string(data)
+		if name != "lock" {
+			files[name] = string(data)
+		}
 		return nil
 	})
 	if err != nil && !os.IsNotExist(err) {
@@ -138,10 +140,14 @@ func TestFullDisk(t *testing.T) {
 		}))
 	}
 	n.mount("data", 0, "nr_blocks=1")
-	// Each of the three files needs a page, so each write fails in its turn.
+	// The agent's container needs the config, so it cannot do without the first write.
+	n.beside().start("sh", "-c", "echo > data/filler").exits(0)
+	n.prepare().exits(73, "no space left", "Free some space")
+	n.beside().start("rm", "data/filler").exits(0)
+	// Each of the three files needs a page, so the two of the ID fail in their turn.
 	for pages := 1; pages < 3; pages++ {
 		resize(pages)
-		n.prepare().exits(73, "no space left", "Free some space")
+		n.prepare().exits(0, "no space left", "starts all the same")
 		noTempFiles(t, files())
 	}
 	resize(3)
@@ -152,7 +158,8 @@ func TestFullDisk(t *testing.T) {
 	n.prepare("--peer=10.77.0.1").exits(73, "no space left")
 	must(t, n.Do(func() error { return syscall.Mount("", n.data, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") }))
 	n.prepare().exits(78, "read-only")
-	n.prepare("--skip=data-dir").exits(73, "read-only")
+	n.prepare("--skip=data-dir").exits(0).logs("read-only")
+	n.prepare("--skip=data-dir", "--peer=10.77.0.1").exits(73, "read-only")
 	if after := files(); len(before) != 3 || !maps.Equal(after, before) {
 		t.Errorf("the files went from %v to %v", before, after)
 	}

@@ -108,7 +108,8 @@ func TestOnlySelfForAWhile(t *testing.T) {
 
 func TestDNSDiesRightAfterTheGate(t *testing.T) {
 	w := newWorld(t)
-	servers := w.servers()
+	// Only with a key are addresses written that nobody has answered at yet.
+	servers := w.servers("-encrypt=" + rig.NewKey(32))
 	passed := func(addr netip.Addr) bool {
 		n := servers[slices.IndexFunc(servers, func(n *node) bool { return n.Addr == addr })]
 		_, err := os.Stat(n.out())

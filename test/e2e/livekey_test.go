@@ -11,14 +11,14 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// gossip is one agent's encryption.
-type gossip struct {
+// encryption is one agent's encryption.
+type encryption struct {
 	key               string
 	ring              []string
 	plainIn, plainOut bool
 }
 
-func (g gossip) apply(n *node) *node {
+func (g encryption) apply(n *node) *node {
 	if g.key != "" {
 		n.args = append(n.args, "-encrypt="+g.key)
 	}
@@ -37,28 +37,28 @@ func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
 	a, b := rig.NewKey(32), rig.NewKey(16)
 	for _, c := range []struct {
 		name         string
-		theirs, ours gossip
+		theirs, ours encryption
 		status       bootstrap.Status
 		says         string
 		joins        bool
 	}{
-		{"same key", gossip{key: a}, gossip{key: a}, "ok", "accepts the key", true},
-		{"no keys", gossip{}, gossip{}, "ok", "accepts plain text", true},
-		{"another key", gossip{key: a}, gossip{key: b}, "fail", "rejects the key", false},
-		{"another key in our keyring", gossip{key: a}, gossip{ring: []string{b}}, "warn", "rejects the key", false},
-		{"they have none", gossip{}, gossip{key: a}, "fail", "has none", false},
-		{"we have none", gossip{key: a}, gossip{}, "fail", "has no key", false},
-		{"rotation, we have both", gossip{ring: []string{b, a}}, gossip{ring: []string{a, b}}, "ok", "accepts the key", true},
-		{"rotation, new key not yet primary", gossip{ring: []string{a, b}}, gossip{key: a}, "ok", "accepts the key", true},
-		{"rotation, we lack their primary", gossip{ring: []string{b, a}}, gossip{key: a}, "fail", "rotation is under way", false},
-		{"rotation, they dropped our primary", gossip{key: b}, gossip{ring: []string{a, b}}, "warn", "missed a key rotation", false},
-		{"first step of a migration", gossip{}, gossip{key: a, plainIn: true, plainOut: true}, "ok", "no key yet", true},
-		{"they took the first step", gossip{key: a, plainIn: true, plainOut: true}, gossip{}, "ok", "accepts plain text", true},
-		{"second step of a migration", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: a, plainIn: true}, "ok", "accepts the key", true},
-		{"last step of a migration", gossip{key: a, plainIn: true}, gossip{key: a}, "ok", "accepts the key", true},
-		{"a step was left out", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: a}, "warn", "plain text", false},
-		{"another key, their error in plain text", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: b}, "fail", "rejects the key", false},
-		{"another key, nobody insists", gossip{key: a, plainIn: true, plainOut: true}, gossip{key: b, plainIn: true, plainOut: true}, "warn", "rejects the key", true},
+		{"same key", encryption{key: a}, encryption{key: a}, "ok", "accepts the key", true},
+		{"no keys", encryption{}, encryption{}, "ok", "accepts plain text", true},
+		{"another key", encryption{key: a}, encryption{key: b}, "fail", "rejects the key", false},
+		{"another key in our keyring", encryption{key: a}, encryption{ring: []string{b}}, "warn", "rejects the key", false},
+		{"they have none", encryption{}, encryption{key: a}, "fail", "has none", false},
+		{"we have none", encryption{key: a}, encryption{}, "fail", "has no key", false},
+		{"rotation, we have both", encryption{ring: []string{b, a}}, encryption{ring: []string{a, b}}, "ok", "accepts the key", true},
+		{"rotation, new key not yet primary", encryption{ring: []string{a, b}}, encryption{key: a}, "ok", "accepts the key", true},
+		{"rotation, we lack their primary", encryption{ring: []string{b, a}}, encryption{key: a}, "fail", "rotation is under way", false},
+		{"rotation, they dropped our primary", encryption{key: b}, encryption{ring: []string{a, b}}, "warn", "missed a key rotation", false},
+		{"first step of a migration", encryption{}, encryption{key: a, plainIn: true, plainOut: true}, "ok", "no key yet", true},
+		{"they took the first step", encryption{key: a, plainIn: true, plainOut: true}, encryption{}, "ok", "accepts plain text", true},
+		{"second step of a migration", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: a, plainIn: true}, "ok", "accepts the key", true},
+		{"last step of a migration", encryption{key: a, plainIn: true}, encryption{key: a}, "ok", "accepts the key", true},
+		{"a step was left out", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: a}, "warn", "plain text", false},
+		{"another key, their error in plain text", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: b}, "fail", "rejects the key", false},
+		{"another key, nobody insists", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: b, plainIn: true, plainOut: true}, "warn", "rejects the key", true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)
@@ -70,7 +70,7 @@ func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
 				t.Fatalf("the proof joined something: %d members (%v)", len(members), err)
 			}
 			if c.status == "fail" {
-				n.run("--streak=1").exits(78, c.says)
+				n.run("--streak=1", "--timeout=5s").exits(78, c.says)
 			}
 			n.plain().logs(map[bool]string{true: "Synced with", false: "Join cluster failed"}[c.joins])
 		})

@@ -42,7 +42,9 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	if ours.id() != worker1ID || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
 		t.Errorf("it came back as %s, or with a complaint", ours.id())
 	}
-	wipe(plain).finds("node-id", "warn", "still listed with another ID")
+	if report, printed := wipe(plain).check("--handover=off", "--node-id-mode=derive"); !has(report, "node-id", "warn", "still listed with another ID") {
+		t.Errorf("no warning of the reserved name:\n%s", printed)
+	}
 	plain.plain().logs("is reserved by node")
 }
 
@@ -56,7 +58,7 @@ func TestClonedDiskIsHealedByProof(t *testing.T) {
 		return n
 	}
 	all := []*node{server, original, cloneOf("client-clone").run(), cloneOf("server-clone", "-server").run()}
-	w.healthy(all...)
+	w.joined(all...)
 	for _, clone := range all[2:] {
 		clone.logs("the live member original")
 		if clone.id() == original.id() || clone.read(nodeid.BackupPath(clone.data, original.id())) != original.id() {

@@ -134,11 +134,22 @@ func (w *world) until(what string, condition func() error) {
 
 func (w *world) healthy(nodes ...*node) {
 	w.t.Helper()
-	var agents []rig.Agent
+	agents := apis(nodes)
+	w.until("the cluster is healthy", func() error { return rig.Healthy(agents...) })
+}
+
+// joined does not wait for autopilot to let a new server vote.
+func (w *world) joined(nodes ...*node) {
+	w.t.Helper()
+	agents := apis(nodes)
+	w.until("all have joined", func() error { return rig.Joined(agents...) })
+}
+
+func apis(nodes []*node) (agents []rig.Agent) {
 	for _, n := range nodes {
 		agents = append(agents, n.api())
 	}
-	w.until("the cluster is healthy", func() error { return rig.Healthy(agents...) })
+	return agents
 }
 
 func (n *node) api() rig.Agent { return n.w.Agent(n.Host) }

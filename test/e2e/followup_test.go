@@ -1,0 +1,101 @@
+//go:build linux
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// Plain Consul stays split here: see TestOnlySelfSplitsPlainConsul.
+func TestFollowUpJoinsServersThatStartedAlone(t *testing.T) {
+	w := newWorld(t)
+	key := rig.NewKey(32)
+	servers := w.servers("-encrypt=" + key)
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	each(servers, underRun)
+	each(servers, func(n *node) { n.logs("Synced with") })
+	for _, n := range servers {
+		helper := n.followUp()
+		if helper == "" || strings.Contains(n.read(helper+"/cmdline")+n.read(helper+"/environ"), key) {
+			t.Fatalf("%s has no follow-up, or it shows the key", n.Name)
+		}
+		if n.argv()[0] != tools.Consul || strings.Contains(n.read(helper+"/status"), fmt.Sprintf("PPid:\t%d\n", n.PID())) {
+			t.Errorf("%s is not Consul, or has the follow-up as its child", n.Name)
+		}
+	}
+	// Consul's own join would refuse each of these.
+	otherDC, twinID := w.node("other-dc", "-encrypt="+key, "-datacenter=dc2").plain(), w.node("twin", "-encrypt="+key, "-node-id="+servers[0].id()).plain()
+	otherDC.up()
+	twinID.up()
+	w.DNS.Serve(func(q rig.Query) rig.Reply {
+		if q.From == servers[0].Addr {
+			return listing(otherDC, twinID)(q)
+		}
+		return rig.OnlySelf(service + rig.Domain)(q)
+	})
+	servers[0].logs("it is in the datacenter").logs("the same node ID")
+	if otherDC.Logged("server-0") || twinID.Logged("server-0") {
+		t.Error("a peer that Consul would refuse was told of the agent")
+	}
+
+	w.publish(servers...)
+	w.healthy(servers...)
+	each(servers, func(n *node) { n.logs("knows enough servers").followUpEnds() })
+}
+
+func TestFollowUpBringsBackAServerThatLeft(t *testing.T) {
+	w := newWorld(t)
+	servers := w.formed(underRun, "-hcl=leave_on_terminate = true")
+	servers[0].stop()
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	servers[0].run("--timeout=2s").logs("a follow-up will introduce it").logs("Synced with")
+	w.publish(servers...)
+	w.healthy(servers...)
+}
+
+func TestFollowUpEndsWithTheAgentAndCanBeTurnedOff(t *testing.T) {
+	w := newWorld(t)
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	n := w.servers()[0].run("--timeout=1s").up()
+	if n.followUp() == "" {
+		t.Fatal("there is no follow-up")
+	}
+	n.Signal(syscall.SIGKILL)
+	n.followUpEnds()
+	w.exitCode(n.Process)
+	if n.run("--timeout=1s", "--follow-up=off").up().followUp() != "" {
+		t.Error("there is a follow-up")
+	}
+}
+
+// followUp returns the /proc directory of the follow-up in the agent's process group, if any.
+func (n *node) followUp() string {
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		pid, _ := strconv.Atoi(filepath.Base(dir))
+		cmdline, _ := os.ReadFile(dir + "/cmdline")
+		if group, _ := syscall.Getpgid(pid); group == n.PID() && strings.HasPrefix(string(cmdline), "consul-init\x00follow-up") {
+			return dir
+		}
+	}
+	return ""
+}
+
+func (n *node) followUpEnds() {
+	n.w.t.Helper()
+	n.w.until("the follow-up has ended", func() error {
+		if dir := n.followUp(); dir != "" {
+			return errors.New(dir + " is still there")
+		}
+		return nil
+	})
+}
