@@ -1,0 +1,234 @@
+package gossip
+
+import (
+	"bytes"
+	"compress/lzw"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+
+	"github.com/consul-init/consul-init/keyring"
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+func newKey() keyring.Key {
+	key, _ := keyring.Parse(rig.NewKey(32))
+	return key
+}
+
+func speaking(keys ...keyring.Key) Client {
+	return Client{Keys: keys, VerifyIncoming: true, VerifyOutgoing: true}
+}
+
+// tagged gives a member the tags of a Consul agent.
+type tagged struct {
+	memberlist.Delegate
+	meta []byte
+}
+
+func (t tagged) NodeMeta(int) []byte           { return t.meta }
+func (tagged) LocalState(bool) []byte          { return []byte("serf") }
+func (tagged) MergeRemoteState([]byte, bool)   {}
+func (tagged) GetBroadcasts(int, int) [][]byte { return nil }
+
+// The end-to-end tests prove this package against Consul. These hold it to the newest memberlist as well.
+func newPeer(t *testing.T, name string, key keyring.Key, compress bool, tags ...string) (*memberlist.Memberlist, netip.AddrPort) {
+	t.Helper()
+	config := memberlist.DefaultLANConfig()
+	config.Name, config.BindAddr, config.BindPort, config.LogOutput = name, "127.0.0.1", 0, io.Discard
+	config.SecretKey, config.EnableCompression, config.ProbeInterval = key.Bytes(), compress, time.Hour
+	config.Delegate = tagged{meta: Member{}.WithTags(tags...).meta}
+	list, err := memberlist.Create(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = list.Shutdown() })
+	return list, netip.MustParseAddrPort(list.LocalNode().Address())
+}
+
+func TestQuestionsJoinNothing(t *testing.T) {
+	const name = "ip-10-0-3-17.eu-central-1.compute.internal"
+	ours, other := newKey(), newKey()
+	for _, compress := range []bool{true, false} {
+		peer, addr := newPeer(t, name, ours, compress, "dc", "dc1", "role", "consul", "port", "8300")
+		for want, keys := range map[KeyMatch][]keyring.Key{Accepted: {ours}, Rejected: {other}, WeHaveNone: nil, PeerLacksFirst: {other, ours}} {
+			if proof, err := speaking(keys...).ProveKey(t.Context(), addr); proof != (KeyProof{addr, want, want == Accepted}) {
+				t.Errorf("got %+v (%v), want match %d", proof, err, want)
+			}
+			if _, err := speaking(keys...).Members(t.Context(), addr); (err == nil) != (want == Accepted) {
+				t.Errorf("with match %d the pull gives %v", want, err)
+			}
+		}
+		if i, known := speaking(other, ours).KeyInUse(t.Context(), addr); i != 1 || !known {
+			t.Errorf("the key in use is %d (%v)", i, known)
+		}
+		c := speaking(ours)
+		list, _ := c.Members(t.Context(), addr)
+		if len(list.Servers()) != 1 || list.Datacenter() != "dc1" || list.Members[0].Name != name || list.Members[0].Addr != addr {
+			t.Errorf("the list is %+v", list)
+		}
+		brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		got := []Answer{c.PingUDP(brief, addr, "another"), c.PingUDP(t.Context(), addr, name), c.Ping(t.Context(), addr, name), c.Ping(t.Context(), addr, "another")}
+		cancel()
+		if !slices.Equal(got, []Answer{Unknown, Present, Present, Absent}) || peer.NumMembers() != 1 {
+			t.Errorf("the pings give %v, with %d members", got, peer.NumMembers())
+		}
+	}
+}
+
+func TestIntroduceProbeAndHandover(t *testing.T) {
+	key := newKey()
+	c := speaking(key)
+	members := func(addr netip.AddrPort) List {
+		list, err := c.Members(t.Context(), addr)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return list
+	}
+	stays, at := newPeer(t, "stays", key, true, "dc", "dc1", "id", "a")
+	goes, old := newPeer(t, "goes", key, true, "dc", "dc1", "id", "b")
+	_, otherDC := newPeer(t, "far", key, true, "dc", "dc2", "id", "c")
+	_, sameID := newPeer(t, "twin", key, true, "dc", "dc1", "id", "A")
+	_, otherKey := newPeer(t, "locked", newKey(), true, "dc", "dc1", "id", "d")
+	for _, unfit := range []netip.AddrPort{otherDC, sameID, otherKey} {
+		if err := c.Introduce(t.Context(), members(at), unfit); !errors.Is(err, ErrUnfit) {
+			t.Errorf("an unfit peer gives %v", err)
+		}
+	}
+	if err := errors.Join(c.Introduce(t.Context(), members(at), old), rig.Until(time.Minute, func() error {
+		if stays.NumMembers() != 2 || goes.NumMembers() != 2 {
+			return errors.New("they are not one pool of two")
+		}
+		return nil
+	})); err != nil {
+		t.Fatal(err)
+	}
+
+	list := members(at)
+	entry, _ := list.Named("GOES")
+	if got := c.Probe(t.Context(), list, entry, true); got != Present {
+		t.Fatalf("a live member is %v", got)
+	}
+	_ = goes.Shutdown()
+	frozen, err := net.Listen("tcp", old.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Probe(t.Context(), list, entry, false); got != Unknown {
+		t.Errorf("a member that accepts and says nothing is %v", got)
+	}
+	frozen.Close()
+	if got := c.Probe(t.Context(), List{From: otherKey}, entry, false); got != Unknown {
+		t.Errorf("with no relay a member is %v", got)
+	}
+	if got := c.Probe(t.Context(), list, entry, false); got != Absent {
+		t.Fatalf("a stopped member is %v", got)
+	}
+
+	outdated := entry
+	outdated.Incarnation--
+	if err := c.Handover(t.Context(), LAN, at, outdated); !errors.Is(err, errSignOfLife) || stays.NumMembers() != 2 {
+		t.Errorf("an entry that has changed gives %v", err)
+	}
+	err = c.Handover(t.Context(), LAN, at, entry)
+	if after, _ := members(at).Named("goes"); err != nil || after.State != Left {
+		t.Errorf("the entry is %+v (%v)", after, err)
+	}
+}
+
+func listOf(count int) message {
+	var list List
+	for i := range count {
+		list.Members = append(list.Members, Member{Name: fmt.Sprint("m", i), rawAddr: []byte{10, 0, 0, 1}, versions: make([]byte, 6)}.WithTags("dc", "dc1"))
+	}
+	list.serfState = []byte("serf")
+	return encodeList(list, false)
+}
+
+func compressed(data []byte) message {
+	var packed bytes.Buffer
+	w := lzw.NewWriter(&packed, lzw.LSB, 8)
+	_, _ = w.Write(data)
+	w.Close()
+	return newMessage(typeCompressed, 1).raw("Buf", packed.Bytes())
+}
+
+func TestOnlyAWholeListIsAList(t *testing.T) {
+	serve := func(reply []byte) (List, error) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		go func() {
+			if conn, err := listener.Accept(); err == nil {
+				_, _ = conn.Read(make([]byte, 1024))
+				_, _ = conn.Write(reply)
+				conn.Close()
+			}
+		}()
+		return Client{}.Members(t.Context(), netip.MustParseAddrPort(listener.Addr().String()))
+	}
+	if list, err := serve(compressed(listOf(20_000))); len(list.Members) != 20_000 {
+		t.Errorf("a large list gives %d members (%v)", len(list.Members), err)
+	}
+	whole := listOf(2)
+	bad := map[string][]byte{
+		"HTTP":                      []byte("HTTP/1.1 400 Bad Request\r\n\r\n"),
+		"oversized":                 append(slices.Clone(whole), make([]byte, maxListSize)...),
+		"oversized once inflated":   compressed(append(slices.Clone(whole), make([]byte, maxListSize)...)),
+		"more members than allowed": newMessage(typePushPull, 1).number("Nodes", maxMembers+1),
+		"trailing bytes":            append(slices.Clone(whole), 0),
+	}
+	for length := range len(whole) {
+		bad[fmt.Sprint("cut at ", length)] = whole[:length]
+	}
+	for name, reply := range bad {
+		if list, err := serve(reply); err == nil || len(list.Members) > 0 {
+			t.Errorf("%s gives %d members and %v", name, len(list.Members), err)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, seed := range [][]byte{
+		listOf(2), compressed(listOf(2)), compound(newMessage(typeAck, 1).number("SeqNo", 7), pingMessage(1, "a")),
+		[]byte("\x09\x81\xa3Buf\xdb\xff\xff\xff\xff"), []byte("\x0a\x00\x00\x00\x01\x01"), []byte("HTTP/1.1 400 Bad Request\r\n"),
+	} {
+		f.Add(seed)
+	}
+	keys := []keyring.Key{newKey()}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		Client{}.decodePacket(data)
+		if len(speaking(keys...).decodePacket(data)) > 0 {
+			t.Fatalf("%q passes for a packet under our key", data)
+		}
+		frame, err := decodeFrame(data, keys, 1<<16)
+		if frame.key != nil {
+			t.Fatalf("%q passes for a reply under our key", data)
+		}
+		if err != nil || frame.encrypted {
+			return
+		}
+		_, _ = decodePingReply(frame, 7)
+		list, err := decodeList(frame.body)
+		if err != nil {
+			return
+		}
+		again, err := decodeList(encodeList(list, false))
+		if err != nil || !slices.EqualFunc(list.Members, again.Members, func(a, b Member) bool {
+			return a.Name == b.Name && a.Addr == b.Addr && a.State == b.State && a.ID() == b.ID()
+		}) {
+			t.Fatalf("%q does not survive being passed on (%v)", data, err)
+		}
+	})
+}
