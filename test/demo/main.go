@@ -1,7 +1,8 @@
 //go:build unix
 
 // Command demo starts three real Consul servers on loopback, behind a flapping
-// nameserver, and shows consul-init bring them up as one cluster.
+// nameserver, and shows consul-init bring them up as one cluster. It then kills
+// one, and shows it back at a new address.
 package main
 
 import (
@@ -38,9 +39,9 @@ type demo struct {
 	tools   rig.Tools
 	dir     string
 	dns     *rig.DNS
-	addrs   []netip.Addr
-	servers []*rig.Process
-	agents  []rig.Agent
+	addrs   [3]netip.Addr
+	servers [3]*rig.Process
+	agents  [3]rig.Agent
 	shown   [3]int
 }
 
@@ -59,7 +60,9 @@ func run(ctx context.Context) (err error) {
 	defer d.dns.Close()
 	defer func() {
 		for _, server := range d.servers {
-			server.Kill()
+			if server != nil {
+				server.Kill()
+			}
 		}
 	}()
 
@@ -71,33 +74,62 @@ func run(ctx context.Context) (err error) {
 	if err := d.flap(ctx); err != nil {
 		return err
 	}
+	if err := d.printCluster(); err != nil {
+		return err
+	}
+	return d.move(ctx)
+}
+
+func (d *demo) keyFile() string { return filepath.Join(d.dir, "gossip.key") }
+
+func (d *demo) startServers() error {
+	err := os.WriteFile(d.keyFile(), []byte(rig.NewKey(32)), 0o600)
+	for i := 0; i < len(d.servers) && err == nil; i++ {
+		err = d.start(i, netip.AddrFrom4([4]byte{127, 0, 0, byte(11 + i)}))
+	}
+	return err
+}
+
+func (d *demo) start(i int, addr netip.Addr) (err error) {
+	name := fmt.Sprint("server-", i)
+	// The ports are not Consul's usual ones, which an agent on this host may hold.
+	d.servers[i], err = rig.Start(rig.Command(d.tools.ConsulInit, "run",
+		"--nameserver", d.dns.Addr, "--peer", service+".", "--gossip-key-file", d.keyFile(), "--",
+		d.tools.Consul, "agent", "-server", "-bootstrap-expect=3", "-disable-host-node-id=false", rig.QuietAndQuick,
+		"-node="+name, "-data-dir="+filepath.Join(d.dir, name), "-bind="+addr.String(), "-client="+addr.String(),
+		"-server-port=18300", "-serf-lan-port=18301", "-serf-wan-port=18302", "-http-port=18500", "-dns-port=18600"))
+	d.addrs[i], d.agents[i], d.shown[i] = addr, rig.NewAgent(addr.String()+":18500", &http.Transport{}), 0
+	return err
+}
+
+// move kills a server that is not the leader, and starts it at a new address, as Kubernetes replaces a pod.
+func (d *demo) move(ctx context.Context) error {
+	leader, err := d.agents[0].Status().Leader()
+	if err != nil {
+		return err
+	}
+	i, to := 2, netip.AddrFrom4([4]byte{127, 0, 0, 21})
+	if strings.HasPrefix(leader, d.addrs[i].String()+":") {
+		i = 1
+	}
+	fmt.Printf("\nKilling server-%d, and starting it again at %v. Plain Consul would refuse it for about a minute.\n", i, to)
+	d.servers[i].Kill()
+	addrs := d.addrs
+	addrs[i] = to
+	d.dns.Serve(rig.Records(service, addrs[:]...))
+	started := time.Now()
+	if err := d.start(i, to); err != nil {
+		return err
+	}
+	if err := d.followUntilHealthy(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("\nserver-%d is back, and votes, after %.1f s.\n", i, time.Since(started).Seconds())
 	return d.printCluster()
 }
 
-func (d *demo) startServers() error {
-	keyFile := filepath.Join(d.dir, "gossip.key")
-	if err := os.WriteFile(keyFile, []byte(rig.NewKey(32)), 0o600); err != nil {
-		return err
-	}
-	for i := range 3 {
-		name, addr := fmt.Sprint("server-", i), netip.AddrFrom4([4]byte{127, 0, 0, byte(11 + i)})
-		// The ports are not Consul's usual ones, which an agent on this host may hold.
-		server, err := rig.Start(rig.Command(d.tools.ConsulInit, "run",
-			"--nameserver", d.dns.Addr, "--peer", service+".", "--gossip-key-file", keyFile, "--",
-			d.tools.Consul, "agent", "-server", "-bootstrap-expect=3", "-disable-host-node-id=false", rig.QuietAndQuick,
-			"-node="+name, "-data-dir="+filepath.Join(d.dir, name), "-bind="+addr.String(), "-client="+addr.String(),
-			"-server-port=18300", "-serf-lan-port=18301", "-serf-wan-port=18302", "-http-port=18500", "-dns-port=18600"))
-		if err != nil {
-			return err
-		}
-		d.addrs, d.servers = append(d.addrs, addr), append(d.servers, server)
-		d.agents = append(d.agents, rig.NewAgent(addr.String()+":18500", &http.Transport{}))
-	}
-	return nil
-}
-
 func (d *demo) flap(ctx context.Context) error {
-	healthy := rig.Records(service, d.addrs...)
+	healthy := rig.Records(service, d.addrs[:]...)
 	for _, phase := range []struct {
 		what   string
 		zone   rig.Zone
@@ -117,9 +149,13 @@ func (d *demo) flap(ctx context.Context) error {
 			return err
 		}
 	}
+	return d.followUntilHealthy(ctx)
+}
+
+func (d *demo) followUntilHealthy(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no cluster formed within a minute"))
 	defer cancel()
-	return d.follow(ctx, func() bool { return rig.Healthy(d.agents...) == nil })
+	return d.follow(ctx, func() bool { return rig.Healthy(d.agents[:]...) == nil })
 }
 
 // follow prints consul-init's log lines until done.
