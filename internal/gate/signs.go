@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -13,7 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/gossip"
 )
 
-// signOfCluster is why a new server starts without all the peers that it waited for.
+// signOfCluster is why a server starts without all the peers that it waited for.
 type signOfCluster string
 
 func (s signOfCluster) Error() string { return string(s) }
@@ -107,7 +106,12 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 	listening, stopListening := context.WithCancel(ctx)
 	var listener sync.WaitGroup
 	if s.reasonToStart() == "" {
-		listener.Go(func() { s.listenForCalls(listening) })
+		// A server whose own names give nothing may be the one that the others join.
+		listener.Go(func() {
+			if s.Gossip().AwaitCall(listening, s.Network.Serf) {
+				s.saw("another agent is trying to reach it", false)
+			}
+		})
 	}
 	for sleep(ctx, poll) && (time.Now().Before(over) || s.reasonToStart() == "") {
 	}
@@ -116,25 +120,13 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 	open(s.reasonToStart())
 }
 
-// listenForCalls is for a server whose own names give nothing, but which the
-// others join. It answers nobody, so they go on trying.
-func (s *signs) listenForCalls(ctx context.Context) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Network.Serf.String())
-	if err != nil {
-		return
+// openWhenPinged is for a server that is back under its old ID before the
+// cluster has given it up. Every second that it waits could cost it its vote.
+func (s *signs) openWhenPinged(ctx context.Context, open context.CancelCauseFunc) {
+	// Most waits are over before the port is touched.
+	if sleep(ctx, time.Second/2) && s.Gossip().AwaitPing(ctx, s.Network.Serf, s.Config.NodeName.V) {
+		open(signOfCluster("the cluster still pings this server"))
 	}
-	defer listener.Close()
-	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	for called := false; !called; {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		_ = conn.SetDeadline(time.Now().Add(askingTime))
-		called = s.Gossip().IsCall(conn)
-		conn.Close()
-	}
-	s.saw("another agent is trying to reach it", false)
 }
 
 // confirm lets a running peer shorten a server's wait. A voter that sat out a

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -60,10 +61,17 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 	}
 	w.log.Info("waiting for peers", "need", p.Need, "streak", w.Request.Streak, "timeout", p.Timeout)
 	waiting, open := context.WithCancelCause(ctx)
+	// The agent's port must be free again before Consul starts.
+	var listeners sync.WaitGroup
+	defer listeners.Wait()
 	defer open(nil)
 	progress, signs := newProgress(waiting, w.log, p.Need), &signs{Local: w.Local}
 	if p.Lenient {
-		go signs.openAfter(waiting, w.left(p.Patience), open)
+		listeners.Go(func() { signs.openAfter(waiting, w.left(p.Patience), open) })
+	}
+	keepsID := w.Config.NodeID.V != "" || w.Disk.V.ID.V.ID != ""
+	if keepsID && (p.Lenient || p.Role == agent.ServerWithState && !p.Insists) {
+		listeners.Go(func() { signs.openWhenPinged(waiting, open) })
 	}
 	gate := dnswait.Gate{
 		Lookup: signs.watch(w.lookup), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,

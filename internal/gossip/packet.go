@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -64,6 +65,16 @@ func (s *socket) receive(ctx context.Context) {
 
 // decodePacket passes over the gossip that a peer adds to its reply.
 func (c Client) decodePacket(packet []byte) (replies []packetReply) {
+	for _, m := range c.unpack(packet) {
+		if f, _, err := readFields(m[1:]); err == nil && (m[0] == typeAck || m[0] == typeNack) {
+			replies = append(replies, packetReply{index: f.seqNo, ack: m[0] == typeAck})
+		}
+	}
+	return replies
+}
+
+// unpack returns the messages of a packet that the agent would accept. None is empty.
+func (c Client) unpack(packet []byte) [][]byte {
 	const checksumSize = 5
 	if plain, key := unseal(c.Keys, packet, nil); key != nil {
 		packet = plain
@@ -77,15 +88,7 @@ func (c Client) decodePacket(packet []byte) (replies []packetReply) {
 	if err != nil {
 		return nil
 	}
-	for _, m := range splitCompound(packet) {
-		if len(m) == 0 || m[0] != typeAck && m[0] != typeNack {
-			continue
-		}
-		if f, _, err := readFields(m[1:]); err == nil {
-			replies = append(replies, packetReply{index: f.seqNo, ack: m[0] == typeAck})
-		}
-	}
-	return replies
+	return slices.DeleteFunc(splitCompound(packet), func(m []byte) bool { return len(m) == 0 })
 }
 
 func splitCompound(packet []byte) (messages [][]byte) {

@@ -77,20 +77,3 @@ func (c Client) exchange(ctx context.Context, conn net.Conn, request message, ke
 
 // takes reports whether the agent would accept f.
 func (c Client) takes(f frame) bool { return f.key != nil || !f.encrypted && c.takesPlainText() }
-
-// IsCall reads what came in on the serf port, and reports whether an agent with
-// our key, or with none if we have none, asks for the members or to join.
-func (c Client) IsCall(conn net.Conn) bool {
-	var data []byte
-	for chunk := make([]byte, 64<<10); len(data) <= maxListSize; {
-		n, err := conn.Read(chunk)
-		data = append(data, chunk[:n]...)
-		if f, err := decodeFrame(data, c.Keys, maxListSize); err == nil {
-			return c.takes(f) && f.body[0] == typePushPull
-		}
-		if err != nil {
-			break
-		}
-	}
-	return false
-}

@@ -127,7 +127,7 @@ func (f *fields) place(name string) (number *uint32, raw *[]byte) {
 		raw = &f.err
 	case "Buf":
 		raw = &f.buf
-	case "Name":
+	case "Name", "Node":
 		raw = &f.name
 	case "Addr":
 		raw = &f.addr

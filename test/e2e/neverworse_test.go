@@ -312,23 +312,43 @@ func TestReloadDuringTheWait(t *testing.T) {
 	w.healthy(w.soleServer(), client)
 }
 
-func TestConfigOnAPipe(t *testing.T) {
-	t.Parallel()
-	for name, wrap := range map[string]func(*node) []string{
-		"plain": func(n *node) []string { return append([]string{tools.Consul, "agent"}, n.args...) },
-		"run":   func(n *node) []string { return n.wrapped("run") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			n := newWorld(t).node("host", "-config-format=json", "-config-file=/dev/stdin", "-bootstrap")
-			// Without the pipe's settings this would be a client that cannot bootstrap, on a port that is in use.
-			n.listen(8600)
-			cmd := n.command(wrap(n)...)
-			cmd.Stdin = strings.NewReader(`{"server": true, "node_name": "piped", "ports": {"dns": 9600}}`)
-			n.Process = n.spawn(cmd)
-			n.w.healthy(n)
-			if n.debugConfig().NodeName != "piped" || n.Logged("node ID settled") {
-				t.Error("the pipe was read, or something was decided without it")
-			}
-		})
-	}
+func TestConfigOnStandardInput(t *testing.T) {
+	bothWays(t, func(w *world, start func(*node)) {
+		// Without these settings it would be a client that cannot bootstrap, on a port that is in use.
+		n := w.node("host", "-config-format=json", "-config-file=/dev/stdin", "-bootstrap")
+		n.listen(8600)
+		file, err := os.Open(n.write("in", `{"server": true, "ports": {"dns": 9600}}`))
+		must(w.t, err)
+		defer file.Close()
+		n.stdin = file
+		start(n)
+		w.healthy(n)
+
+		// Newer versions read their config twice, and find a pipe empty the second time. Junk shows that they got the first.
+		piped := w.node("piped", "-config-format=json", "-config-file=/dev/stdin")
+		piped.stdin = strings.NewReader(`{"only_consul_reads_this": 1}`)
+		start(piped)
+		piped.logs("invalid config key only_consul_reads_this")
+		piped.stdin = strings.NewReader("{}")
+		start(piped)
+		if piped.up().Logged("node ID settled") || n.Logged("node ID settled") {
+			w.t.Error("something was decided without the config")
+		}
+	})
+}
+
+func TestVoterWithNeitherDNSNorASnapshot(t *testing.T) {
+	bothWays(t, func(w *world, start func(*node)) {
+		// The others go on pinging it for as long as a slow machine needs.
+		servers := w.formed(start, `-hcl=gossip_lan { suspicion_mult = 30 }`)
+		servers[0].Kill()
+		must(w.t, os.Remove(servers[0].path("data/serf/local.snapshot")))
+		w.DNS.Serve(rig.Failing)
+		start(servers[0])
+		if servers[0].up().Logged("consul-init:") && !servers[0].Logged("still pings this server") {
+			w.t.Error("it sat the wait out")
+		}
+		w.publish(servers...)
+		w.healthy(servers...)
+	})
 }

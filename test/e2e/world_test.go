@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -69,11 +70,12 @@ func must(t *testing.T, err error) {
 type node struct {
 	*rig.Host
 	*rig.Process
-	w    *world
-	data string
-	args []string
-	env  []string
-	user *syscall.Credential
+	w     *world
+	data  string
+	args  []string
+	env   []string
+	user  *syscall.Credential
+	stdin io.Reader
 }
 
 // bare is a node with no agent flags at all.
@@ -157,6 +159,7 @@ func (n *node) api() rig.Agent { return n.w.Agent(n.Host) }
 func (n *node) command(argv ...string) *exec.Cmd {
 	cmd := rig.Command(argv...)
 	cmd.Env, cmd.Dir, cmd.SysProcAttr.Credential = append(cmd.Env, n.env...), n.Dir, n.user
+	cmd.Stdin = n.stdin
 	return cmd
 }
 
