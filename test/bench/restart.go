@@ -26,9 +26,10 @@ func restart(tools rig.Tools, args []string) error {
 	c.addFlags(flags)
 	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
 	gently := flags.Bool("sigterm", false, "stop agents with SIGTERM, which lets them leave, and not with SIGKILL")
+	refuses := flags.Bool("refuse", false, "leave the old host on the network, so that it refuses connections and is not silent")
 	_ = flags.Parse(args) // it exits on an error
 
-	brief := outage{signal: syscall.SIGKILL, length: time.Second}
+	brief := outage{signal: syscall.SIGKILL, length: time.Second, unplugs: !*refuses}
 	if *gently {
 		brief.signal = syscall.SIGTERM
 	}
@@ -52,9 +53,9 @@ func restart(tools rig.Tools, args []string) error {
 
 // outage ends agents, and brings them back as a rescheduled pod comes back.
 type outage struct {
-	signal syscall.Signal
-	length time.Duration
-	wipes  bool
+	signal         syscall.Signal
+	length         time.Duration
+	wipes, unplugs bool
 }
 
 func (o outage) ofClient(t *trial, servers []*rig.Host) error {
@@ -129,13 +130,14 @@ func (o outage) move(t *trial, old ...*rig.Host) (moved []*rig.Host, err error) 
 	back := time.After(o.length)
 	for _, h := range old {
 		next, err := t.AddHost(h.Name)
-		if err := errors.Join(err, h.Unplug()); err != nil {
-			return nil, err
+		if err == nil && o.unplugs {
+			err = h.Unplug()
 		}
-		if !o.wipes {
-			if err := os.Rename(dataDir(h), dataDir(next)); err != nil {
-				return nil, err
-			}
+		if err == nil && !o.wipes {
+			err = os.Rename(dataDir(h), dataDir(next))
+		}
+		if err != nil {
+			return nil, err
 		}
 		moved = append(moved, next)
 	}
