@@ -3,9 +3,7 @@ package rig
 import (
 	"crypto/rand"
 	"encoding/base64"
-	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -29,34 +27,11 @@ type Agent struct {
 
 // NewAgent panics on an address that is no host and port.
 func NewAgent(addr string, transport http.RoundTripper) Agent {
-	return newAgent(addr, &http.Client{Transport: transport, Timeout: 2 * time.Second})
-}
-
-// AgentThrough is a read-only client for an agent that only get can reach, as
-// in a pod. get takes a path and query, such as /v1/catalog/nodes?consistent=,
-// and returns the body.
-func AgentThrough(get func(path string) (string, error)) Agent {
-	return newAgent("127.0.0.1:8500", &http.Client{Transport: getter(get)})
-}
-
-func newAgent(addr string, through *http.Client) Agent {
-	client, err := api.NewClient(&api.Config{Address: addr, HttpClient: through})
+	client, err := api.NewClient(&api.Config{Address: addr, HttpClient: &http.Client{Transport: transport, Timeout: 2 * time.Second}})
 	if err != nil {
 		panic(err)
 	}
 	return Agent{client}
-}
-
-type getter func(path string) (string, error)
-
-func (get getter) RoundTrip(request *http.Request) (*http.Response, error) {
-	body, err := get(request.URL.RequestURI())
-	if err != nil {
-		return nil, err
-	}
-	// The client fails a query whose reply lacks this header.
-	header := http.Header{"X-Consul-Lastcontact": {"0"}}
-	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(body))}, nil
 }
 
 // NodeID returns the ID that the agent runs with.
