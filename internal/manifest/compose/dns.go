@@ -1,0 +1,54 @@
+package compose
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/manifest/workload"
+)
+
+// namesOf returns the names and addresses under which other services reach one.
+func (p *project) namesOf(name string, s service) []string {
+	names := []string{name, "tasks." + name, p.text(s.last("hostname")).Value, p.text(s.last("container_name")).Value}
+	for _, networks := range s.all("networks") {
+		for _, network := range networks.Entries() {
+			names = append(names, p.text(network.Get("ipv4_address")).Value, p.text(network.Get("ipv6_address")).Value)
+			for _, alias := range network.Get("aliases").Items() {
+				names = append(names, p.text(alias).Value)
+			}
+		}
+	}
+	return names
+}
+
+func (p *project) names(agents []*workload.Workload) workload.Resolver {
+	// Any name that the project mentions is meant, even if it leads to no agent.
+	byName := map[string][]*workload.Workload{}
+	for w, names := range p.aliases {
+		for _, name := range names {
+			byName[strings.ToLower(name)] = nil
+		}
+		for _, link := range p.services[w.Containers[0].Name].items("links") {
+			_, alias, _ := strings.Cut(link.String(), ":")
+			byName[strings.ToLower(alias)] = nil
+		}
+	}
+	var known []string
+	for _, w := range agents {
+		for _, name := range p.aliases[w] {
+			name = strings.ToLower(name)
+			if have := byName[name]; name != "" && (len(have) == 0 || have[len(have)-1] != w) {
+				byName[name], known = append(have, w), append(known, name)
+			}
+		}
+	}
+	return func(_ *workload.Workload, host string) workload.Peer {
+		if found, meant := byName[host]; meant || strings.ContainsAny(host, ".:") {
+			return workload.Peer{Workloads: found}
+		}
+		if near, found := workload.Nearest(host, known); found {
+			return workload.Peer{Mistake: "the project has no service of that name", Fix: fmt.Sprintf("Did you mean %q?", near)}
+		}
+		return workload.Peer{}
+	}
+}

@@ -1,0 +1,37 @@
+package workload
+
+import "strings"
+
+// Env is a container's variables.
+type Env struct {
+	Vars map[string]Text
+	// Open says that a source that is not in the input may set others.
+	Open bool
+}
+
+// Lookup returns a variable that is used at a place. One that only the cluster
+// may set counts as set, and unknown.
+func (e Env) Lookup(name string, at Place) (Text, bool) {
+	if value, set := e.Vars[name]; set {
+		return value, true
+	}
+	// Kubernetes gives every pod the addresses of the Services beside it.
+	ofService := strings.HasSuffix(name, "_SERVICE_HOST") || strings.Contains(name, "_SERVICE_PORT") || strings.Contains(name, "_PORT_")
+	if IsName(name) && (e.Open || ofService) {
+		return Unknown(name, at), true
+	}
+	return Text{}, false
+}
+
+// NameLength returns the length of the variable name that text starts with.
+func NameLength(text string) int {
+	for i, r := range text {
+		if r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (i == 0 || r < '0' || r > '9') {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// IsName reports whether text is a variable's name.
+func IsName(text string) bool { return text != "" && NameLength(text) == len(text) }

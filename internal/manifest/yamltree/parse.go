@@ -1,0 +1,173 @@
+package yamltree
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/manifest/workload"
+)
+
+// The limits of one file. docs/lint.md states them.
+const (
+	MaxSize  = 32 << 20
+	maxDepth = 100
+	// maxAliased is the number of values that aliases may add.
+	maxAliased = 1_000_000
+)
+
+// Fault is why a file cannot be read. It quotes nothing of the file.
+type Fault struct{ finding.Finding }
+
+func (f *Fault) Error() string { return f.Message }
+
+type file struct {
+	name  string
+	lines []string
+}
+
+func (f *file) fault(line int, code finding.Code, hint, format string, args ...any) *Fault {
+	return &Fault{workload.Place{File: f.name, Line: line}.Mark(finding.Fail(code, hint, format, args...))}
+}
+
+// Parse returns the documents of a file that are not empty.
+func Parse(name string, data []byte) ([]Node, *Fault) {
+	f := &file{name: name, lines: strings.Split(string(data), "\n")}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	limits := measurer{file: f, anchors: map[*yaml.Node]extent{}}
+	var documents []Node
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, f.explain(err)
+		}
+		for _, root := range document.Content {
+			if _, fault := limits.measure(root, 0); fault != nil {
+				return nil, fault
+			}
+			if node := f.wrap(root); node.Exists() {
+				documents = append(documents, node)
+			}
+		}
+	}
+}
+
+func (f *file) explain(err error) *Fault {
+	text, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
+	if where, rest, found := strings.Cut(text, ": "); found && strings.HasPrefix(where, "line ") {
+		line, _ = strconv.Atoi(strings.TrimPrefix(where, "line "))
+		text = rest
+	}
+	if strings.Contains(text, "exceeded max depth") {
+		return f.tooDeep(line)
+	}
+	if at := f.firstLine(isTemplateLine); at > 0 {
+		return f.unrendered(at)
+	}
+	// The name may be a password that starts with a star.
+	if rest, found := strings.CutPrefix(text, "unknown anchor '"); found {
+		anchor, _, _ := strings.Cut(rest, "'")
+		text = "an alias has no anchor before it"
+		line = max(f.firstLine(func(row string) bool { return strings.Contains(row, "*"+anchor) }), 1)
+	}
+	return f.fault(line, finding.InputInvalid, "Check the indentation, quotes and brackets from this line on.", "this is not valid YAML or JSON: %s", text)
+}
+
+func (f *file) firstLine(matches func(string) bool) int {
+	for i, row := range f.lines {
+		if matches(row) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func isTemplateLine(row string) bool {
+	return strings.HasPrefix(strings.TrimSpace(row), "{{-") || HasHelmAction(row)
+}
+
+// HasHelmAction reports whether text holds a template action that is Helm's,
+// and not one of the address templates that Consul expands itself.
+func HasHelmAction(text string) bool {
+	_, action, found := strings.Cut(text, "{{")
+	if !found {
+		return false
+	}
+	for _, mark := range []string{".Values", ".Release", ".Chart", ".Capabilities"} {
+		if strings.Contains(action, mark) {
+			return true
+		}
+	}
+	action = strings.TrimLeft(action, "- ")
+	return strings.HasPrefix(action, `include "`) || strings.HasPrefix(action, `template "`)
+}
+
+// Unrendered is the finding for a template that was given in place of its output.
+func Unrendered() finding.Finding {
+	return finding.Fail(finding.UnrenderedTemplate, "Render it first: helm template RELEASE CHART | consul-init lint -",
+		"this is a template that was not rendered")
+}
+
+func (f *file) unrendered(line int) *Fault {
+	return &Fault{workload.Place{File: f.name, Line: line}.Mark(Unrendered())}
+}
+
+func (f *file) tooDeep(line int) *Fault {
+	return f.fault(line, finding.InputTooLarge, "Leave this file out: no deployment file needs that.", "values are nested more than %d deep", maxDepth)
+}
+
+// TooLarge is the finding for more input than lint reads.
+func TooLarge() finding.Finding {
+	return finding.Fail(finding.InputTooLarge, "Lint one cluster's files at a time.", "the input is larger than %d MiB", MaxSize>>20)
+}
+
+// extent is the size of a tree with its aliases written out.
+type extent struct{ values, depth int }
+
+type measurer struct {
+	*file
+	anchors map[*yaml.Node]extent
+	aliased int
+}
+
+func (m *measurer) measure(node *yaml.Node, depth int) (extent, *Fault) {
+	size := extent{values: 1 + len(node.Value)/1024}
+	switch {
+	case node.Kind == yaml.AliasNode:
+		var finished bool
+		if size, finished = m.anchors[node.Alias]; !finished {
+			return size, m.fault(node.Line, finding.InputInvalid, "Move it out of the value that it names.", "an alias refers to itself")
+		}
+		if m.aliased += size.values; m.aliased > maxAliased {
+			return size, m.fault(node.Line, finding.InputTooLarge, "Use fewer aliases inside anchored values.", "aliases expand to more than %d values", maxAliased)
+		}
+	case isBareAction(node):
+		return size, m.unrendered(node.Line)
+	}
+	if depth+size.depth > maxDepth {
+		return size, m.tooDeep(node.Line)
+	}
+	for _, child := range node.Content {
+		inner, fault := m.measure(child, depth+1)
+		if fault != nil {
+			return size, fault
+		}
+		size = extent{size.values + inner.values, max(size.depth, inner.depth+1)}
+	}
+	if node.Anchor != "" {
+		m.anchors[node] = size
+	}
+	return size, nil
+}
+
+// isBareAction recognises {{ x }}, which YAML takes for a map whose key is a map.
+func isBareAction(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
+}
