@@ -38,16 +38,12 @@ func imageOf(c *workload.Container) image {
 		return minimalImage
 	case base == "consul-init" && len(c.Args) > 0 && c.Args[0].Value != "agent":
 		return minimalImage
-	case mentions(base, "consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault"):
+	case workload.Mentions(base, "consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault"):
 		return otherImage
 	case strings.Contains(base, "consul") || hasEntrypointVariable(c.Env):
 		return derivedImage
 	}
 	return otherImage
-}
-
-func mentions(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 func hasEntrypointVariable(env workload.Env) bool {

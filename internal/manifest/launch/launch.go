@@ -138,7 +138,7 @@ func (t *tracer) start(p process, words []workload.Text) {
 		t.start(p, afterDuration(args))
 		return
 	case "env":
-		t.env(p, skipOptions(args))
+		t.setEnv(p, skipOptions(args))
 		return
 	default:
 		if t.script(p, words) {
@@ -178,7 +178,7 @@ func afterDuration(args []workload.Text) []workload.Text {
 
 func isUpper(name string) bool { return workload.IsName(name) && name == strings.ToUpper(name) }
 
-func (t *tracer) env(p process, args []workload.Text) {
+func (t *tracer) setEnv(p process, args []workload.Text) {
 	for ; len(args) > 0 && strings.Contains(args[0].Value, "="); args = args[1:] {
 		name, value, _ := strings.Cut(args[0].Value, "=")
 		p = p.with(name, workload.Text{Value: value, At: args[0].At})

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -109,4 +110,9 @@ func Words(at Place, values ...string) []Text {
 		texts[i] = Text{Value: value, At: at}
 	}
 	return texts
+}
+
+// Mentions reports whether text holds any of words.
+func Mentions(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

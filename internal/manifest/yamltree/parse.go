@@ -17,14 +17,16 @@ import (
 const (
 	MaxSize  = 32 << 20
 	maxDepth = 100
+	// maxItems bounds memory: a parsed value is a hundred times the size of its text.
+	maxItems = 1_000_000
 	// maxAliased is the number of values that aliases may add.
 	maxAliased = 1_000_000
 )
 
+const oneCluster = "Lint one cluster's files at a time."
+
 // Fault is why a file cannot be read. It quotes nothing of the file.
 type Fault struct{ finding.Finding }
-
-func (f *Fault) Error() string { return f.Message }
 
 type file struct {
 	name  string
@@ -37,7 +39,11 @@ func (f *file) fault(line int, code finding.Code, hint, format string, args ...a
 
 // Parse returns the documents of a file that are not empty.
 func Parse(name string, data []byte) ([]Node, *Fault) {
-	f := &file{name: name, lines: strings.Split(string(data), "\n")}
+	f := &file{name: name}
+	if bytes.Count(data, []byte("\n"))+bytes.Count(data, []byte(",")) > maxItems {
+		return nil, f.fault(1, finding.InputTooLarge, oneCluster, "the file has more than %d lines and commas", maxItems)
+	}
+	f.lines = strings.Split(string(data), "\n")
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	limits := measurer{file: f, anchors: map[*yaml.Node]extent{}}
 	var documents []Node
@@ -125,7 +131,7 @@ func (f *file) tooDeep(line int) *Fault {
 
 // TooLarge is the finding for more input than lint reads.
 func TooLarge() finding.Finding {
-	return finding.Fail(finding.InputTooLarge, "Lint one cluster's files at a time.", "the input is larger than %d MiB", MaxSize>>20)
+	return finding.Fail(finding.InputTooLarge, oneCluster, "the input is larger than %d MiB", MaxSize>>20)
 }
 
 // extent is the size of a tree with its aliases written out.
