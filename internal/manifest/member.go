@@ -123,7 +123,7 @@ func (m *member) request(opts Options, env map[string]string) (agent.Request, er
 
 func (m *member) check() []finding.Finding {
 	if m.PassThrough && m.OwnKey.Source == "" {
-		return finding.Of("config", m.launch.At.Mark(finding.Skip("a -dev agent is not checked")))
+		return finding.Of("config", m.launch.At.Mark(finding.Skip("could not check a -dev agent, which has defaults of its own")))
 	}
 	findings := checks.Local(m.Local)
 	for i, f := range findings {

@@ -26,7 +26,7 @@ func enoughServers(c *cluster) (findings []finding.Finding) {
 		case expect.V > size && needsQuorum:
 			findings = append(findings, m.at(place, finding.Fail(finding.TooFewServers,
 				"Run that many servers and let them join each other, or lower bootstrap_expect.",
-				"bootstrap_expect is %d, but its join names bring only %d server(s) together, so no leader is elected", expect.V, size)))
+				"bootstrap_expect is %d, but the cluster will have only %d server(s), so no leader is elected", expect.V, size)))
 		case expect.V > size && c.open:
 			findings = append(findings, m.at(place, finding.Skip("could not check that there are %d servers: the input shows %d", expect.V, size)))
 		case needsQuorum && len(c.members) == 1 && len(m.joins) == 0:

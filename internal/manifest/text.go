@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/consul-init/consul-init/internal/finding"
 )
 
-// WriteText writes what did not pass, under each workload's name, and a count.
+// WriteText writes the findings under each workload's name, and a count.
 func (r Report) WriteText(to io.Writer) error {
 	w := bufio.NewWriter(to)
 	counts, subject := map[finding.Status]int{}, ""
@@ -20,7 +21,7 @@ func (r Report) WriteText(to io.Writer) error {
 			fmt.Fprintln(w, f.Subject)
 		}
 		subject = f.Subject
-		if counts[f.Status]++; f.Status == finding.StatusOK {
+		if counts[f.Status]++; !isWorthReading(f) {
 			continue
 		}
 		if f.Code != "" {
@@ -31,4 +32,16 @@ func (r Report) WriteText(to io.Writer) error {
 	fmt.Fprintf(w, "\n%d agent(s): %d failure(s), %d warning(s), %d passed, %d not checked\n",
 		r.Agents, counts[finding.StatusFail], counts[finding.StatusWarn], counts[finding.StatusOK], counts[finding.StatusSkip])
 	return w.Flush()
+}
+
+// isWorthReading leaves out what passed, but for the line that says what the
+// agent is, and what no file could ever show, such as free ports.
+func isWorthReading(f finding.Finding) bool {
+	switch f.Status {
+	case finding.StatusOK:
+		return f.Check == "config"
+	case finding.StatusSkip:
+		return f.Code != "" || strings.HasPrefix(f.Message, "could not check")
+	}
+	return true
 }

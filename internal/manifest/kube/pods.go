@@ -31,6 +31,15 @@ func (r *reader) addWorkload(o *object) {
 	p := pod{o, templates[i]}
 	w := &workload.Workload{Subject: o.String(), At: cmp.Or(o.Get("metadata", "name").At(), o.At()), Scope: o.namespace}
 	w.Replicas, w.ReplicasAt = replicas(o)
+	// A dump of a cluster holds each workload's pods too, and each is one of many.
+	for _, owner := range o.Get("metadata", "ownerReferences").Items() {
+		if kind := owner.Get("kind").String(); r.find(kind, o.namespace, owner.Get("name").String(), o.At()) != nil && isController(kind) {
+			return
+		}
+		if o.kind == "Pod" {
+			w.Replicas = workload.UnknownReplicas
+		}
+	}
 	if o.kind == "StatefulSet" {
 		policy := o.Get("spec", "podManagementPolicy")
 		w.Ordered, w.OrderedAt = policy.String() != "Parallel", cmp.Or(policy.At(), w.At)
@@ -47,6 +56,10 @@ func (r *reader) addWorkload(o *object) {
 	}
 	r.pods[w] = p
 	r.Workloads = append(r.Workloads, w)
+}
+
+func isController(kind string) bool {
+	return slices.Contains([]string{"StatefulSet", "DaemonSet", "Deployment", "ReplicaSet", "CronJob", "Job"}, kind)
 }
 
 func replicas(o *object) (int, workload.Place) {

@@ -64,8 +64,18 @@ func commandOf(c *workload.Container, kind image) []workload.Text {
 		return slices.Concat(workload.Words(c.At, "consul-init"), c.Args)
 	case kind == stockImage && len(c.Args) == 0:
 		return workload.Words(c.At, entrypointName, "agent", "-dev", "-client", "0.0.0.0")
+	case kind == derivedImage && isAgentFlags(c.Args):
+		// Such an image has `consul agent` and flags of its own as its entrypoint.
+		return slices.Concat(workload.Words(c.Args[0].At, "consul", "agent", workload.Unknown("entrypoint", c.At).Value), c.Args)
 	case kind == otherImage || len(c.Args) == 0:
 		return c.Args
 	}
 	return slices.Concat(workload.Words(c.At, entrypointName), c.Args)
+}
+
+func isAgentFlags(args []workload.Text) bool {
+	return len(args) > 0 && strings.HasPrefix(args[0].Value, "-") && slices.ContainsFunc(args, func(arg workload.Text) bool {
+		flag, _, _ := strings.Cut(arg.Value, "=")
+		return slices.Contains([]string{"-server", "-bootstrap", "-bootstrap-expect", "-join", "-retry-join", "-advertise"}, flag)
+	})
 }

@@ -67,7 +67,7 @@ func Container(c *workload.Container) Result {
 	case slices.Contains(first, "agent") && kind == stockImage:
 		result.Findings = append(result.Findings, c.Entrypoint[0].At.Mark(finding.Fail(finding.BadArgument,
 			"It replaces the image's entrypoint. Start it with consul, and make each word an item of the list.", "the image has no program of this name")))
-	case kind == derivedImage && c.Entrypoint == nil && (len(c.Args) == 0 || strings.HasPrefix(c.Args[0].Value, "-")):
+	case kind == derivedImage && len(command) == 0:
 		result.Findings = append(result.Findings, c.At.Mark(finding.Skip("could not check what the image's own command starts")))
 	}
 	return result

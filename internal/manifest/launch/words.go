@@ -143,6 +143,9 @@ func (e *expansion) Get(name string) expand.Variable {
 	switch index, err := strconv.Atoi(name); {
 	case name == "IFS":
 		return expand.Variable{Set: set, Kind: expand.String, Str: value.Value}
+	case name == "PWD":
+		// Every expansion asks for it, so it must not count as a value that was put in.
+		return expand.Variable{Set: true, Kind: expand.String, Str: e.files.dir}
 	case set:
 	case name == "@" || name == "*":
 		var list []string
@@ -154,7 +157,7 @@ func (e *expansion) Get(name string) expand.Variable {
 		if set = index >= 0 && index < len(e.params); set {
 			value = e.params[index]
 		}
-	case e.image != stockImage || !workload.IsName(name) || strings.Contains(" HOME HOSTNAME PATH PWD RANDOM UID USER ", " "+name+" "):
+	case e.image != stockImage || !workload.IsName(name) || strings.Contains(" HOME HOSTNAME PATH RANDOM UID USER ", " "+name+" "):
 		// The image or the shell may set it.
 		value, set = workload.Unknown(name, e.at), true
 	default:
