@@ -47,6 +47,9 @@ type cluster struct {
 	members, servers []*member
 	// open says that servers which the input does not show may belong to it.
 	open bool
+	// unsure says that a server has settings that are not in the input. They are
+	// seldom joins, so what would be a failure is a warning.
+	unsure bool
 }
 
 // join is a join entry and whom it reaches.
@@ -73,7 +76,11 @@ func (m *member) resolveJoins(resolve workload.Resolver) {
 
 // mayJoinOthers reports whether a server may have peers that its joins do not show.
 func (m *member) mayJoinOthers() bool {
-	return m.Config.Incomplete() || m.launch.Env.Open && m.launch.Init != "" || slices.ContainsFunc(m.joins, join.leadsOutside)
+	return len(m.joins) == 0 && m.hasHiddenSettings() || slices.ContainsFunc(m.joins, join.leadsOutside)
+}
+
+func (m *member) hasHiddenSettings() bool {
+	return m.Config.Incomplete() || m.launch.Env.Open && m.launch.Init != ""
 }
 
 func (m *member) mayBeServer() bool {
@@ -126,6 +133,7 @@ func (c *cluster) add(m *member, inOpenScope bool) {
 	if m.mayBeServer() {
 		awaitsOthers := len(m.joins) == 0 && m.workload.Exposed
 		c.open = c.open || !m.isServer() || inOpenScope || awaitsOthers || m.launch.Maybe || m.workload.Replicas < 0
+		c.unsure = c.unsure || m.hasHiddenSettings()
 	}
 	if m.PassThrough || m.workload.Replicas == 0 {
 		return

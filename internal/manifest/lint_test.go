@@ -164,6 +164,8 @@ func TestBadInputIsNamedWithItsLine(t *testing.T) {
 		"empty":       {"", ":0 fail no-agent"},
 		"no agent":    {"kind: Service\n", "stdin:1 fail no-agent"},
 		"indentation": {"a:\n  b: 1\n   c: 2\n", "stdin:3 fail input-invalid"},
+		"outdent":     {"a:\n  b:\n    - x: 1\n      y: 2\n    - x: 1\n     y: 2\nc: 3\n", "stdin:6 fail input-invalid"},
+		"quote":       {"a: 1\nb: \"open\nc: 2\nd: 3\n", "stdin:2 fail input-invalid"},
 		"tab":         {"a:\n  b: 1\nc:\n\td: 2\n", "stdin:4 fail input-invalid"},
 		"alias":       {"a: 1\nb: *nowhere\n", "stdin:2 fail input-invalid"},
 		"cycle":       {"a: &a\n  b: *a\n", "stdin:2 fail input-invalid"},

@@ -24,9 +24,9 @@ func enoughServers(c *cluster) (findings []finding.Finding) {
 		place := cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect"))
 		switch {
 		case expect.V > size && needsQuorum:
-			findings = append(findings, m.at(place, finding.Fail(finding.TooFewServers,
+			findings = append(findings, m.at(place, finding.Warn(finding.TooFewServers,
 				"Run that many servers and let them join each other, or lower bootstrap_expect.",
-				"bootstrap_expect is %d, but the cluster will have only %d server(s), so no leader is elected", expect.V, size)))
+				"bootstrap_expect is %d, but the cluster will have only %d server(s), so no leader is elected", expect.V, size).FatalIf(!c.unsure)))
 		case expect.V > size && c.open:
 			findings = append(findings, m.at(place, finding.Skip("could not check that there are %d servers: the input shows %d", expect.V, size)))
 		case needsQuorum && len(c.members) == 1 && len(m.joins) == 0:
@@ -50,8 +50,8 @@ func peersPublished(c *cluster) (findings []finding.Finding) {
 			if j.ReadyOnly.Value == "" || slices.ContainsFunc(j.Workloads, readyWithoutLeader) {
 				return nil
 			}
-			findings = append(findings, m.at(j.ReadyOnly.At, finding.Fail(finding.PeersNeverPublished, "Set publishNotReadyAddresses: true on the Service.",
-				"%s lists only ready pods, and the servers are ready only with a leader, so they never find each other", j.ReadyOnly.Value)))
+			findings = append(findings, m.at(j.ReadyOnly.At, finding.Warn(finding.PeersNeverPublished, "Set publishNotReadyAddresses: true on the Service.",
+				"%s lists only ready pods, and the servers are ready only with a leader, so they never find each other", j.ReadyOnly.Value).FatalIf(!c.unsure)))
 		}
 	}
 	return findings
@@ -70,9 +70,9 @@ func startsInParallel(c *cluster) (findings []finding.Finding) {
 	}
 	for _, m := range stuck {
 		if started < m.Config.BootstrapExpect.V {
-			findings = append(findings, m.at(m.workload.OrderedAt, finding.Fail(finding.OrderedReadyDeadlock, "Set podManagementPolicy: Parallel.",
+			findings = append(findings, m.at(m.workload.OrderedAt, finding.Warn(finding.OrderedReadyDeadlock, "Set podManagementPolicy: Parallel.",
 				"under OrderedReady the second server waits until the first is ready, and that takes a leader, which takes %d servers",
-				m.Config.BootstrapExpect.V)))
+				m.Config.BootstrapExpect.V).FatalIf(!c.unsure)))
 		}
 	}
 	return findings

@@ -5,7 +5,7 @@ import "github.com/agnivade/levenshtein"
 // Nearest returns the name that a slip of the hand would have turned into typed.
 func Nearest(typed string, names []string) (name string, found bool) {
 	// Two edits make anything of a short name.
-	best := min(len(typed)/3, 2) + 1
+	best := min((len(typed)+1)/3, 2) + 1
 	for _, candidate := range names {
 		if max(len(candidate)-len(typed), len(typed)-len(candidate)) >= best {
 			continue

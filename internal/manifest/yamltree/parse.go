@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -52,7 +54,7 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, f.explain(err)
+			return nil, f.explain(err, len(data))
 		}
 		for _, root := range document.Content {
 			if _, fault := limits.measure(root, 0); fault != nil {
@@ -65,7 +67,7 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 	}
 }
 
-func (f *file) explain(err error) *Fault {
+func (f *file) explain(err error, size int) *Fault {
 	text, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if where, rest, found := strings.Cut(text, ": "); found && strings.HasPrefix(where, "line ") {
 		line, _ = strconv.Atoi(strings.TrimPrefix(where, "line "))
@@ -74,25 +76,34 @@ func (f *file) explain(err error) *Fault {
 	if strings.Contains(text, "exceeded max depth") {
 		return f.tooDeep(line)
 	}
-	if at := f.firstLine(isTemplateLine); at > 0 {
-		return f.unrendered(at)
+	if i := slices.IndexFunc(f.lines, isTemplateLine); i >= 0 {
+		return f.unrendered(i + 1)
 	}
 	// The name may be a password that starts with a star.
-	if rest, found := strings.CutPrefix(text, "unknown anchor '"); found {
-		anchor, _, _ := strings.Cut(rest, "'")
+	if strings.HasPrefix(text, "unknown anchor") {
 		text = "an alias has no anchor before it"
-		line = max(f.firstLine(func(row string) bool { return strings.Contains(row, "*"+anchor) }), 1)
 	}
-	return f.fault(line, finding.InputInvalid, "Check the indentation, quotes and brackets from this line on.", "this is not valid YAML or JSON: %s", text)
+	if size <= maxSearched {
+		line = f.firstLineWith(err)
+	}
+	return f.fault(line, finding.InputInvalid, "Check the indentation, quotes and brackets here and just above, and that the file is UTF-8.",
+		"this is not valid YAML or JSON: %s", text)
 }
 
-func (f *file) firstLine(matches func(string) bool) int {
-	for i, row := range f.lines {
-		if matches(row) {
-			return i + 1
+// maxSearched is the size up to which a file is parsed again to find a line.
+const maxSearched = 1 << 20
+
+// firstLineWith returns how many lines it takes to get err. The parser itself
+// names the start of the enclosing block, or no line at all.
+func (f *file) firstLineWith(err error) int {
+	return 1 + sort.Search(len(f.lines)-1, func(last int) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(strings.Join(f.lines[:last+1], "\n") + "\n"))
+		for {
+			if got := decoder.Decode(&yaml.Node{}); got != nil {
+				return got.Error() == err.Error()
+			}
 		}
-	}
-	return 0
+	})
 }
 
 func isTemplateLine(row string) bool {
