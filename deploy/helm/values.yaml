@@ -5,7 +5,12 @@ global:
   gossipEncryption:
     secretName: consul-gossip
     secretKey: key
+# The chart's probe calls a server ready before it votes, and no value changes that.
+# Before the first upgrade, give its StatefulSet a minReadySeconds, as the same page shows.
 server:
   replicas: 3
+  # A server that crashes keeps its vote, and one that left gets it back sooner.
+  extraConfig: |
+    {"autopilot": {"min_quorum": 3, "server_stabilization_time": "2s"}}
 client:
   enabled: true

@@ -19,6 +19,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: consul-client}
+      annotations: {kubectl.kubernetes.io/default-container: consul}
     spec:
       automountServiceAccountToken: false
       securityContext:
@@ -44,7 +45,7 @@ spec:
         - name: consul
           image: hashicorp/consul:1.14.11
           command:
-            - /opt/consul-init/consul-init
+            - consul-init
             - run
             - --gossip-key-file=/consul/gossip/key
             - --require-encryption
@@ -68,17 +69,18 @@ spec:
             - {name: http, containerPort: 8500}
           readinessProbe:
             exec:
-              command: [/opt/consul-init/consul-init, probe, --timeout=2s, --grace=15s]
+              command: [consul-init, probe, --timeout=2s, --grace=15s]
             periodSeconds: 3
             timeoutSeconds: 5
           lifecycle:
             preStop:
               exec:
-                command: [/opt/consul-init/consul-init, leave, --timeout=10s]
+                command: [consul-init, leave, --timeout=10s]
           resources:
             requests: {cpu: 50m, memory: 64Mi}
           volumeMounts:
-            - {name: consul-init, mountPath: /opt/consul-init, readOnly: true}
+            # One file, so that it is on the PATH and hides nothing of the image.
+            - {name: consul-init, mountPath: /usr/local/bin/consul-init, subPath: consul-init, readOnly: true}
             - {name: gossip, mountPath: /consul/gossip, readOnly: true}
             - {name: data, mountPath: /consul/data}
             - {name: tmp, mountPath: /tmp} # for the state of probe --grace

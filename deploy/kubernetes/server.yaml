@@ -33,6 +33,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: consul-server}
+      annotations: {kubectl.kubernetes.io/default-container: consul}
     spec:
       automountServiceAccountToken: false
       securityContext:
@@ -66,7 +67,7 @@ spec:
         - name: consul
           image: hashicorp/consul:1.14.11
           command:
-            - /opt/consul-init/consul-init
+            - consul-init
             - run
             - --gossip-key-file=/consul/gossip/key
             - --require-encryption
@@ -81,21 +82,35 @@ spec:
             - -client=0.0.0.0
             - -data-dir=/consul/data
             - -hcl=disable_update_check=true
+            # A leave has already given clients 3s to move on. The default of 5s more only slows a rollout.
+            - -hcl=performance { leave_drain_time = "1s" }
+            # A server that crashes keeps its vote, and so counts again as soon as it is back.
+            - -hcl=autopilot { min_quorum = 3 }
+            # A server that left votes again this long after it has caught up. The default is 10s.
+            - -hcl=autopilot { server_stabilization_time = "2s" }
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
           ports:
             - {name: http, containerPort: 8500}
-          # There is no preStop hook: a server that leaves gives up its vote.
+          # A returning server knows the leader long before it votes. Without --voter,
+          # a rollout stops the next server in between. With it, minReadySeconds only adds time.
           readinessProbe:
             exec:
-              command: [/opt/consul-init/consul-init, probe, --timeout=2s, --grace=15s]
-            periodSeconds: 3
+              command: [consul-init, probe, --voter, --timeout=2s, --grace=15s]
+            periodSeconds: 2
             timeoutSeconds: 5
+          # A leader that leaves hands over first, and clients stop using a server before it goes.
+          # One that is only stopped fails writes. So can leave_on_terminate, which a SIGPIPE cuts short.
+          lifecycle:
+            preStop:
+              exec:
+                command: [consul-init, leave, --server, --timeout=25s]
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           volumeMounts:
-            - {name: consul-init, mountPath: /opt/consul-init, readOnly: true}
+            # One file, so that it is on the PATH and hides nothing of the image.
+            - {name: consul-init, mountPath: /usr/local/bin/consul-init, subPath: consul-init, readOnly: true}
             - {name: gossip, mountPath: /consul/gossip, readOnly: true}
             - {name: data, mountPath: /consul/data}
             - {name: tmp, mountPath: /tmp} # for the state of probe --grace

@@ -13,17 +13,25 @@ import (
 	"github.com/consul-init/consul-init/test/containers/sandbox"
 )
 
-// readersShell is what a reader of the page has: a copy of deploy/, kubectl on a cluster, and $INIT_IMAGE.
-func readersShell(t *testing.T) sandbox.Shell {
+// builtImage is not the name in the manifests, so that only the reader's overlay can make them work.
+const builtImage = "test/consul-init:built"
+
+// startCluster gives what a reader of the manual has: a copy of deploy/, kubectl on a cluster, and $INIT_IMAGE.
+func startCluster(t *testing.T) namespace {
 	t.Helper()
 	checkout := t.TempDir()
 	if err := os.CopyFS(filepath.Join(checkout, "deploy"), os.DirFS(filepath.Join(manual.Repository(t), "deploy"))); err != nil {
 		t.Fatal(err)
 	}
+	var n namespace
 	if os.Getenv("KUBECONFIG") != "" {
-		return givenCluster(t).In(checkout)
+		n.Shell = givenCluster(t).In(checkout)
+	} else {
+		n.node = ownCluster(t)
+		n.Shell = n.node.Admin.With("INIT_IMAGE=" + builtImage).In(checkout)
 	}
-	return ownCluster(t).In(checkout)
+	n.proxy = startProxy(t, n.Shell)
+	return n
 }
 
 func givenCluster(t *testing.T) sandbox.Shell {
@@ -40,16 +48,14 @@ func givenCluster(t *testing.T) sandbox.Shell {
 	return shell
 }
 
-func ownCluster(t *testing.T) sandbox.Shell {
+func ownCluster(t *testing.T) *node.Node {
 	t.Helper()
-	// Not the name in the manifests, so that only the overlay can make them work.
-	const initImage = "test/consul-init:built"
 	podman := engine.Start(t)
-	podman.Run(t, "podman build --target minimal --tag "+initImage+" .")
+	podman.Run(t, "podman build --target minimal --tag "+builtImage+" .")
 
 	cluster := node.Start(t)
-	for _, image := range []string{engine.PauseImage, engine.ConsulImage, initImage} {
+	for _, image := range []string{engine.PauseImage, engine.ConsulImage, builtImage} {
 		cluster.Load(t, engine.Archive(t, podman, image))
 	}
-	return cluster.Admin.With("INIT_IMAGE=" + initImage)
+	return cluster
 }

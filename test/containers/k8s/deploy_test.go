@@ -4,50 +4,48 @@
 package k8s_test
 
 import (
-	"fmt"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-init/consul-init/test/containers/manual"
-	"github.com/consul-init/consul-init/test/containers/sandbox"
+	"github.com/consul-init/consul-init/test/rig"
 )
 
 func TestDeploy(t *testing.T) {
 	page := manual.Open(t, "kubernetes.md")
-	consul := namespace{readersShell(t)}
-	t.Cleanup(func() {
-		if t.Failed() {
-			consul.describe(t)
-		}
-	})
-	// Each step builds on the one before it.
-	step := func(name string, run func(*testing.T, namespace)) {
-		if !t.Run(name, func(t *testing.T) { run(t, consul) }) {
-			t.FailNow()
-		}
-	}
-	documented := func(heading string) {
-		commands := page.Commands(t, heading)
-		step(heading, func(t *testing.T, n namespace) { n.Run(t, commands) })
-	}
+	n := startCluster(t)
 
-	documented("Deploy")
-	documented("Check it")
-	step("pod security is enforced", refusesUnrestrictedPods)
-	step("the app waited for a leader", appWaited)
-	step("the key is used and hidden", keyIsUsedAndHidden)
-	step("one server may be disrupted", budgetAllowsOneDisruption)
-	step("forced deletion", survivesForcedDeletion)
-	step("a client leaves in preStop", clientLeavesInPreStop)
-	documented("Use prepare")
-	step("the prepared client joins", preparedClientJoins)
-	step("nothing restarted", nothingRestarted)
-	documented("Remove it")
+	n.follow(t, page, "Deploy")
+	n.follow(t, page, "Check it")
+	n.step(t, "pod security is enforced", refusesUnrestrictedPods)
+	n.step(t, "the app waited for a leader", appWaited)
+	n.step(t, "the key is used and hidden", keyIsUsedAndHidden)
+	n.step(t, "one server may be disrupted", budgetAllowsOneDisruption)
+	n.step(t, "a rollout under writes", rollsSafely(page.Commands(t, "Restart or upgrade the servers")))
+	n.step(t, "forced deletion", survivesForcedDeletion)
+	n.step(t, "a client leaves in preStop", clientLeavesInPreStop)
+	n.follow(t, page, "Use prepare")
+	n.step(t, "the prepared client joins", preparedClientJoins)
+	n.step(t, "nothing restarted", nothingRestarted)
+	n.follow(t, page, "Remove it")
+
+	for _, heading := range []string{scaleUp, scaleDown, replaceVolume} {
+		page.Commands(t, heading)
+	}
 	page.RequireAllTaken(t)
 }
+
+// The commands under these headings take minutes, and are left to TestLifeAccidents.
+const (
+	scaleUp       = "Add servers"
+	scaleDown     = "Remove servers"
+	replaceVolume = "Replace a server's volume"
+)
 
 func refusesUnrestrictedPods(t *testing.T, n namespace) {
 	_, err := n.Try(kubectl + `run unrestricted --image "$INIT_IMAGE" --dry-run=server`)
@@ -60,20 +58,20 @@ func appWaited(t *testing.T, n namespace) {
 	if log := n.Run(t, kubectl+"logs deployment/example-app --container wait"); !strings.Contains(log, "waiting") {
 		t.Errorf("wait did not say what it was waiting for:\n%s", log)
 	}
-	n.Await(t, time.Minute, kubectl+"exec consul-server-0 --container consul -- consul kv get example-app/started-by")
+	n.Await(t, time.Minute, kubectl+"exec consul-server-0 -- consul kv get example-app/started-by")
 	nothingRestarted(t, n)
 }
 
 func keyIsUsedAndHidden(t *testing.T, n namespace) {
 	key := n.Run(t, kubectl+"get secret consul-gossip --output 'jsonpath={.data.key}' | base64 -d")
 	for _, agent := range []string{"consul-server-0", "daemonset/consul-client"} {
-		if !strings.Contains(n.mustInAgent(t, agent, "cat /consul/data/serf/local.keyring"), key) {
+		if !strings.Contains(n.inAgent(t, agent, "cat /consul/data/serf/local.keyring"), key) {
 			t.Errorf("%s does not use the Secret's key", agent)
 		}
-		if process := n.mustInAgent(t, agent, "cat /proc/1/comm"); process != "consul" {
+		if process := n.inAgent(t, agent, "cat /proc/1/comm"); process != "consul" {
 			t.Errorf("PID 1 of %s is %s, want consul", agent, process)
 		}
-		visible := n.mustInAgent(t, agent, "cat /proc/1/cmdline /proc/1/environ") + n.Run(t, kubectl+"logs --all-containers "+agent)
+		visible := n.inAgent(t, agent, "cat /proc/1/cmdline /proc/1/environ") + n.Run(t, kubectl+"logs --all-containers "+agent)
 		if strings.Contains(visible, key) {
 			t.Errorf("%s shows the key in its arguments, environment or log", agent)
 		}
@@ -82,17 +80,14 @@ func keyIsUsedAndHidden(t *testing.T, n namespace) {
 
 func survivesForcedDeletion(t *testing.T, n namespace) {
 	before := n.awaitHealth(t)
-	n.mustInAgent(t, before.leader, "consul kv put test/kept yes")
+	n.inAgent(t, before.Leader, "consul kv put test/kept yes")
 
-	n.Run(t, kubectl+"delete pod --force --grace-period=0 "+before.leader)
+	n.Run(t, kubectl+"delete pod --force --grace-period=0 "+before.Leader)
 	n.Run(t, kubectl+"delete pod --force --grace-period=0 "+clientPods)
 
-	after := n.awaitHealth(t)
-	if !maps.Equal(after.nodeIDs, before.nodeIDs) {
-		t.Errorf("the node IDs changed from %v to %v", before.nodeIDs, after.nodeIDs)
-	}
+	expectSameIDs(t, before, n.awaitHealth(t))
 	// A stale read is answered from the returned server's own copy.
-	if kept := n.mustInAgent(t, before.leader, "consul kv get -stale test/kept"); kept != "yes" {
+	if kept := n.inAgent(t, before.Leader, "consul kv get -stale test/kept"); kept != "yes" {
 		t.Errorf("the stored value is now %q", kept)
 	}
 	n.Await(t, time.Minute, kubectl+"exec deployment/example-app --container app -- consul kv put test/after yes")
@@ -117,17 +112,22 @@ func budgetAllowsOneDisruption(t *testing.T, n namespace) {
 func preparedClientJoins(t *testing.T, n namespace) {
 	// UUIDv5 of consul-init://dc1/default/prepared-client.
 	const derivedID = "6e6132d9-f4a4-54af-8e5a-e34b0a112d28"
-	sandbox.Eventually(t, time.Minute, func() error {
-		members, err := ask[[]member](n, "consul-server-0", "agent/members")
-		if err == nil && !slices.ContainsFunc(members, func(m member) bool { return m.Tags["id"] == derivedID && m.Status == serfAlive }) {
-			err = fmt.Errorf("no live member has the derived ID: %+v", members)
+	// Its own API is on loopback.
+	server := n.agent("consul-server-0")
+	err := rig.Poll(time.Minute, pollPause, func() error {
+		nodes, _, err := server.Catalog().Nodes(nil)
+		if err == nil && !slices.ContainsFunc(nodes, func(node *api.Node) bool { return node.ID == derivedID }) {
+			err = errors.New("no node has the derived ID")
 		}
 		return err
 	})
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func nothingRestarted(t *testing.T, n namespace) {
-	pods, err := n.pods("")
+	pods, err := n.pods()
 	if err != nil || len(pods) < 5 {
 		t.Fatalf("found %d pods, want three servers, a client and the app: %v", len(pods), err)
 	}

@@ -62,6 +62,13 @@ func (n *Node) Load(t *testing.T, archive io.Reader) {
 	n.box.Feed(t, archive, "ctr --namespace k8s.io images import -")
 }
 
+// Freeze stops a container's process, so that it can say no goodbye when its pod is deleted.
+// The ID is that of the pod's status.
+func (n *Node) Freeze(t *testing.T, containerID string) {
+	t.Helper()
+	n.box.With("ID="+strings.TrimPrefix(containerID, "containerd://")).Run(t, `ctr --namespace k8s.io tasks kill --signal SIGSTOP "$ID"`)
+}
+
 func installPrograms(t *testing.T, box *sandbox.Sandbox) {
 	t.Helper()
 	for _, name := range []string{"kubectl", "containerd", "ctr", "runc", "nft"} {

@@ -1,5 +1,6 @@
-# Makes a directory for each server's claim, and prints its PersistentVolume.
-for n in 0 1 2; do
+# Makes directories for the servers' claims, and prints their PersistentVolumes.
+# None is used twice, so a new claim always gets an empty one.
+for n in {1..40}; do
   mkdir -p "/var/lib/volumes/$n"
   cat <<EOF
 ---
