@@ -29,6 +29,7 @@ var (
 type surveyor struct {
 	agent.Local
 	early chan datedSurvey
+	asked []netip.AddrPort
 }
 
 type datedSurvey struct {
@@ -39,7 +40,7 @@ type datedSurvey struct {
 // startEarly starts one survey, however often it is called.
 func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 	if s.early == nil {
-		s.early = make(chan datedSurvey, 1)
+		s.early, s.asked = make(chan datedSurvey, 1), peers
 		go func() {
 			found := survey(ctx, s.Local, peers)
 			s.early <- datedSurvey{found, time.Now()}
@@ -47,15 +48,20 @@ func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 	}
 }
 
-// result may ask again, if the gate stayed shut for long after the early survey.
+// result may ask again, if DNS has changed or the gate stayed shut for long after the early survey.
 func (s *surveyor) result(ctx context.Context, peers []netip.AddrPort) *agent.Survey {
 	const fresh = 2 * time.Second
 	s.startEarly(ctx, peers)
 	early := <-s.early
-	if early.survey != nil && time.Since(early.ended) > fresh && s.worthRepeating(*early.survey) {
+	if early.survey != nil && (s.askedOthers(*early.survey, peers) || time.Since(early.ended) > fresh && s.worthRepeating(*early.survey)) {
 		return survey(ctx, s.Local, peers)
 	}
 	return early.survey
+}
+
+// askedOthers reports whether the answer, or the lack of one, is not that of the peers that the gate ended on.
+func (s *surveyor) askedOthers(old agent.Survey, peers []netip.AddrPort) bool {
+	return len(peers) > 0 && !slices.Equal(s.asked, peers) && !slices.Contains(slices.Concat(peers, s.Disk.V.Memory.Peers), old.List.V.From)
 }
 
 // worthRepeating spares the servers: gates are slow just when many clients start
