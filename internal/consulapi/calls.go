@@ -74,11 +74,18 @@ func (c *Client) RaftServers(ctx context.Context) ([]RaftServer, error) {
 // which it does every two seconds. It is 0 before a new leader's first look. It
 // needs operator:read.
 func (c *Client) LeaderIndex(ctx context.Context) (index uint64, err error) {
-	var reply struct{ Servers []struct{ LastIndex uint64 } }
+	var reply struct {
+		Servers []struct {
+			Leader    bool
+			LastIndex uint64
+		}
+	}
 	// Consul gives the same body with this status when any server is unwell.
 	err = c.getAlso(ctx, "/v1/operator/autopilot/health", &reply, http.StatusTooManyRequests)
 	for _, server := range reply.Servers {
-		index = max(index, server.LastIndex)
+		if server.Leader {
+			index = server.LastIndex
+		}
 	}
 	return index, err
 }

@@ -125,6 +125,7 @@ func TestDiagnose(t *testing.T) {
 		{"lost volumes", wiped(), fail, finding.RaftStalePeers,
 			[]string{"10.0.0.1:8300 and 10.0.0.2:8300", "s0 holds the data", "1. DATA CAN BE LOST", `echo '[{"id":"00000000-0000-0000-0000-000000000000","address":"10.0.0.0:8300","non_voter":false}]' > /data/raft/peers.json`}},
 		{"lost volumes, and a name in use again", wiped().and(func(c *Cluster) { c.Catalog = map[string]string{"s3": "old"} }), fail, finding.RaftStalePeers, []string{"5. On s3 (10.0.0.3): the catalog keeps its name"}},
+		{"lost volumes, at the old addresses", healthy().with(leaderless, 0).with(func(a *Agent) { a.Raft, a.ID = &consulapi.ServerStatus{}, "new" }, 1, 2), fail, finding.RaftStalePeers, []string{"Wait a minute"}},
 		{"a name is still held", healthy().and(func(c *Cluster) { c.Catalog = map[string]string{"s1": "old", "s2": c.Agents[2].ID} }), warn, finding.NameHeld, []string{"1. On s1 (10.0.0.1): free the name"}},
 		{"a missing server hangs", wiped().with(silent(Hangs), 1), fail, finding.NoLeader, []string{"Do not recover", "could not check s1"}},
 		{"a missing server is alive to others", wiped().with(func(a *Agent) { a.Alive = true }, 1), fail, finding.NoLeader, []string{"Do not recover"}},

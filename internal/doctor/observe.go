@@ -58,7 +58,7 @@ func Observe(ctx context.Context, t Target) (Cluster, error) {
 	if own := o.lists[t.Addr]; own.reach != Answers || !own.self.Addr.IsValid() {
 		return c, noAgent(t, own.reach)
 	}
-	c.Agents, c.Unasked, c.Local.ACLs = o.agents(), len(o.unasked), o.lists[t.Addr].acls
+	c.Agents, c.Unasked = o.agents(), len(o.unasked)
 	if c.Votes != nil && !c.votesAreCurrent() {
 		c.Votes, c.NoVotes = nil, "this agent's list of them is not the leader's"
 	}
@@ -107,7 +107,6 @@ type listing struct {
 	servers     []Member
 	liveMembers int
 	deafToUDP   bool
-	acls        bool
 }
 
 // status is what a raft address said.
@@ -199,7 +198,7 @@ func (l *listing) read(list gossip.List, isSelf func(gossip.Member) bool) {
 			l.liveMembers++
 		}
 		if isSelf(m) {
-			l.self, l.acls = member(m), m.Tag("acls") != "" && m.Tag("acls") != "0"
+			l.self = member(m)
 		}
 		if m.State != gossip.Left && m.IsServer() && len(l.servers) < 4*mostAgents {
 			if server := member(m); server.isServer() {

@@ -71,6 +71,9 @@ func stalePeers(v view, holders, empty []Agent, gone []netip.AddrPort) []verdict
 		on(holders, "write the recovery file.", finding.ShellWords("echo", peers)+" > "+finding.ShellWords(v.Local.path("raft", "peers.json"))),
 		on(holders, again+" The empty servers then get the data, and their votes within half a minute."),
 	}
+	if len(where(empty, func(a Agent) bool { return slices.Contains(gone, a.RaftAddr) })) == len(gone) {
+		fix[0].Text = "Wait a minute and run doctor again: empty servers at the old addresses usually elect the one with the data. " + fix[0].Text
+	}
 	if len(v.Catalog) == 0 {
 		fix = append(fix, v.freeNames(empty, "if it has the name of a server that was lost, the catalog keeps that for the old node ID. "))
 	} else if held := where(empty, v.nameIsHeld); len(held) > 0 {

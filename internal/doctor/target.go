@@ -56,17 +56,23 @@ func Find(command []string) (Target, error) {
 		return Target{}, exit.Errorf(exit.Unavailable, asItsUser, "the agent's gossip keys cannot be read: %v", a.Disk.V.Keyring.Err)
 	}
 	t := Target{
-		Name: c.NodeName.V, Server: c.Server.V || a.PassThrough, Addr: a.Network.Reach(), IsSelf: a.Network.IsSelf, Gossip: a.Gossip(),
-		RPC: a.RPC(), VerifiesNames: c.TLS().VerifyServerHostname,
+		Name: c.NodeName.V, Server: c.Server.V, Addr: a.Network.Reach(), IsSelf: a.Network.IsSelf, Gossip: a.Gossip(),
+		RPC: a.RPC(), VerifiesNames: c.RPC().VerifyServerHostname.V,
 		Joins: a.Joins.Gating(), Lookup: dnswait.NewResolver(dnswait.SystemConfig()).Lookup, Disk: a.Path(c.DataDir.V),
 		Local: Local{
-			DataDir: a.Absolute(c.DataDir.V), CertFile: a.Absolute(c.TLS().CertFile), KeyFile: a.Absolute(c.TLS().KeyFile),
-			Domain: strings.TrimSuffix(c.Domain.V, "."), Program: program(),
+			DataDir: a.Absolute(c.DataDir.V), CertFile: a.Absolute(c.RPC().CertFile.V), KeyFile: a.Absolute(c.RPC().KeyFile.V),
+			Domain: strings.TrimSuffix(c.Domain.V, "."), ACLs: c.ACLsEnabled(), Program: program(),
 		},
+	}
+	if a.PassThrough && !c.Bind.IsSet() {
+		// -dev has a default of its own.
+		t.Addr = netip.AddrPortFrom(loopback(), t.Addr.Port())
 	}
 	t.API, t.Local.CLIFlags = localAPI(a)
 	return t, nil
 }
+
+func loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
 // program gives a path unless the PATH has consul-init. In a pod it seldom does.
 func program() string {
@@ -85,7 +91,6 @@ func localAPI(a running.Agent) (client *consulapi.Client, flags []string) {
 		client, _ = consulapi.Local()
 		return client, nil
 	}
-	t := a.Config.TLS()
 	for _, name := range []string{"http", "https"} {
 		i := slices.IndexFunc(a.Network.Listeners, func(l agentconfig.Listener) bool { return l.Name == name })
 		if i < 0 {
@@ -93,26 +98,35 @@ func localAPI(a running.Agent) (client *consulapi.Client, flags []string) {
 		}
 		addr := a.Network.Listeners[i].Addr
 		if addr.Addr().IsUnspecified() {
-			addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
+			addr = netip.AddrPortFrom(loopback(), addr.Port())
 		}
 		if name == "http" && addr.String() == "127.0.0.1:8500" {
 			client, _ = consulapi.Local()
 			return client, nil
 		}
-		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: t.InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Config.AgentToken())}
+		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: a.Config.TLS().InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Config.AgentToken())}
 		flags = []string{fmt.Sprintf("-http-addr=%s://%v", name, addr)}
 		if name == "https" {
-			s.HTTPSPort, s.TLS = s.HTTPPort, consulapi.TLS{CAFile: a.Path(t.CAFile), CAPath: a.Path(t.CAPath), CertFile: a.Path(t.CertFile), KeyFile: a.Path(t.KeyFile)}
-			for _, file := range [][2]string{{"-ca-file=", t.CAFile}, {"-ca-path=", t.CAPath}, {"-client-cert=", t.CertFile}, {"-client-key=", t.KeyFile}} {
-				if file[1] != "" {
-					flags = append(flags, file[0]+a.Absolute(file[1]))
-				}
-			}
+			s.HTTPSPort, s.TLS, flags = s.HTTPPort, a.Files(a.Config.API()), append(flags, tlsFlags(a)...)
 		}
 		client, _ = consulapi.Peer(addr.Addr(), s)
 		return client, flags
 	}
 	return nil, nil
+}
+
+func tlsFlags(a running.Agent) (flags []string) {
+	add := func(flag string, path agentconfig.Value[string]) {
+		if path.V != "" {
+			flags = append(flags, flag+a.Absolute(path.V))
+		}
+	}
+	https := a.Config.API()
+	add("-ca-file=", https.CAFile)
+	add("-ca-path=", https.CAPath)
+	add("-client-cert=", https.CertFile)
+	add("-client-key=", https.KeyFile)
+	return flags
 }
 
 // Cause returns the root cause for the agent that runs here, or "" if there is

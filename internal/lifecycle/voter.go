@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/exit"
@@ -36,13 +37,29 @@ type seat struct {
 }
 
 func (a *Agent) standing(ctx context.Context, leader string) standing {
+	find := sync.OnceValues(func() (running.Agent, error) { return running.Find(nil) })
+	withoutToken := sync.OnceValues(func() (seat, error) {
+		local, err := find()
+		if err != nil {
+			return seat{}, errors.New("the agent's process and settings cannot be read from here")
+		}
+		return seatWithoutToken(ctx, local, leader)
+	})
+	// Consul logs each request that it denies, so those come last.
+	if !a.client.SendsToken() {
+		if local, err := find(); err == nil && local.Config.ACLsEnabled() {
+			if s, err := withoutToken(); err == nil {
+				return s.judge()
+			}
+		}
+	}
 	s, err := a.seatOverHTTP(ctx)
 	if err == nil {
 		return s.judge()
 	}
 	why := a.explain(err, "agent:read for this node and operator:read, which --voter needs")
 	if consulapi.Denied(err) {
-		if s, err = seatWithoutToken(ctx, leader); err == nil {
+		if s, err = withoutToken(); err == nil {
 			return s.judge()
 		}
 		why.Cause += "; and without a token it cannot tell: " + err.Error()
@@ -65,11 +82,7 @@ func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
 
 // seatWithoutToken takes the indexes from the RPC port. That does not say who
 // votes, so this server's own log does, once it agrees with the leader's.
-func seatWithoutToken(ctx context.Context, leader string) (seat, error) {
-	local, err := running.Find(nil)
-	if err != nil {
-		return seat{}, errors.New("the agent's process and settings cannot be read from here")
-	}
+func seatWithoutToken(ctx context.Context, local running.Agent, leader string) (seat, error) {
 	if !local.Config.Server.V {
 		return seat{}, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/machine"
@@ -66,11 +67,20 @@ func (a Agent) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.
 // RPC returns the agent's TLS files for the servers' RPC port, or nil for plain
 // text. It demands no name, since the status calls carry no secret.
 func (a Agent) RPC() *consulapi.TLS {
-	t := a.Config.TLS()
-	if t.CAFile+t.CAPath == "" {
+	rpc := a.Config.RPC()
+	if !rpc.HasCA() || !rpc.HasCertificate() && !rpc.VerifyOutgoing.V && !a.Config.AutoTLS() {
 		return nil
 	}
-	return &consulapi.TLS{CAFile: a.Path(t.CAFile), CAPath: a.Path(t.CAPath), CertFile: a.Path(t.CertFile), KeyFile: a.Path(t.KeyFile)}
+	return new(a.Files(rpc))
+}
+
+// Files returns a protocol's TLS files as this process reaches them.
+func (a Agent) Files(p agentconfig.Protocol) consulapi.TLS {
+	files := consulapi.TLS{CAFile: a.Path(p.CAFile.V), CAPath: a.Path(p.CAPath.V)}
+	if p.HasCertificate() {
+		files.CertFile, files.KeyFile = a.Path(p.CertFile.V), a.Path(p.KeyFile.V)
+	}
+	return files
 }
 
 // place is where an agent's paths start. Its zero value is this process's own.

@@ -3,14 +3,19 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/consul-init/consul-init/test/rig"
 )
@@ -40,9 +45,12 @@ func TestDoctor(t *testing.T) {
 		{"UDP blocked", plain, udpBlocked},
 		{"not yet a voter", secure, notYetAVoter},
 		{"servers moved", plain, serversMoved},
+		{"odd peers", plain, oddPeers},
+		{"HTTPS only", secure, httpsOnly},
+		{"certificate of a client", secure, certificateOfAClient},
 	} {
 		for _, form := range []string{plain, secure} {
-			needsTLS := test.name == "expired certificates"
+			needsTLS := strings.Contains(test.name, "certificate") || strings.Contains(test.name, "HTTPS")
 			if form == test.usual || *everyWard && !needsTLS {
 				t.Run(test.name+"/"+form, func(t *testing.T) { test.run(newWard(newWorld(t), form == secure)) })
 			}
@@ -71,7 +79,9 @@ func healthyWard(wd *ward) {
 	if strings.Contains(asJSON, managementToken) || wd.key != "" && strings.Contains(asJSON, wd.key) {
 		wd.t.Error("a secret is shown")
 	}
-	wd.ends(0, func() *node { return servers[0].tool(nil, "doctor", "--", "consul", "agent", "-config-file=agent.json") }, "1 may fail")
+	wd.ends(0, func() *node {
+		return servers[0].tool(nil, "doctor", "--", "consul", "agent", "-config-file=agent.json")
+	}, "1 may fail")
 	for _, p := range wd.running() {
 		wd.ends(0, func() *node { return p.tool(nil, "probe", "--voter", probeTimeout) })
 	}
@@ -239,4 +249,93 @@ func serversMoved(wd *ward) {
 	wd.start(servers...)
 	wd.well(servers...)
 	client.cures(client.diagnosed("no-servers", "it knows ", service+" gives "+servers[0].Addr.String()))
+}
+
+// oddPeers runs behind `run`, so that the key and the peers are in the generated config alone.
+func oddPeers(wd *ward) {
+	servers := wd.admitServers("server", 3)
+	keyFile := servers[0].write("key", cmp.Or(wd.key, rig.NewKey(32)))
+	wd.list(servers...)
+	for _, s := range servers {
+		delete(s.settings, "encrypt")
+		delete(s.settings, "retry_join")
+		s.settings["disable_keyring_file"] = true
+		s.configure().run("--gossip-key-file="+keyFile, "--peer="+service)
+	}
+	wd.well(servers...)
+
+	babbler, mute := wd.admit("babbler", nil), wd.admit("mute", nil)
+	mute.listen(8301)
+	listener := babbler.listen(8301)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			fmt.Fprint(conn, "HTTP/1.1 400 Bad Request\r\n\r\nFAIL")
+			conn.Close()
+		}
+	}()
+	wd.list(wd.patients...)
+	wd.ends(0, func() *node { return servers[0].doctor("--strict") }, "1 may fail",
+		"could not check "+babbler.Addr.String()+": what answers", "could not check "+mute.Addr.String()+": it takes connections")
+
+	wd.list(servers...)
+	if !strings.Contains(servers[0].doctorOnATerminal(), "\x1b[") || strings.Contains(servers[0].doctorOnATerminal("NO_COLOR=1"), "\x1b") {
+		wd.t.Error("a terminal gets colour unless NO_COLOR is set")
+	}
+
+	servers[1].Signal(syscall.SIGSTOP)
+	servers[2].Signal(syscall.SIGSTOP)
+	wd.ends(78, func() *node { return servers[0].doctor() }, "the cause is not known", "could not check server-2", "Do not recover")
+	servers[2].doctor().exits(69, "gives no answer in time")
+}
+
+func (p *patient) doctorOnATerminal(env ...string) string {
+	t := p.w.t
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	must(t, err)
+	defer screen.Close()
+	must(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
+	must(t, err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	must(t, err)
+	cmd := p.beside(env...).command(tools.ConsulInit, "doctor")
+	cmd.Stdout = terminal
+	p.spawn(cmd)
+	terminal.Close()
+	shown, _ := io.ReadAll(screen) // it ends in an error once doctor has exited
+	if !strings.Contains(string(shown), "SERVER") {
+		t.Fatalf("the terminal shows %q", shown)
+	}
+	return string(shown)
+}
+
+// httpsOnly has no ACLs, so the fix is a command that must find its way to the agent.
+func httpsOnly(wd *ward) {
+	servers := wd.admitServers("server", 2)
+	for _, s := range servers {
+		delete(s.settings, "acl")
+		s.settings["ports"] = settings{"http": -1, "https": 8501}
+	}
+	wd.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	wd.start(servers...)
+	for _, s := range servers {
+		s.logs("Synced with")
+	}
+	wd.list(servers...)
+	wd.follow(servers[0].diagnosed("cluster-split", "consul join -http-addr=https://127.0.0.1:8501"))
+	wd.ends(0, func() *node { return servers[0].doctor() }, "leads 2 voters")
+}
+
+func certificateOfAClient(wd *ward) {
+	servers := wd.admitServers("server", 3)
+	servers[2].certify("client", time.Now().AddDate(1, 0, 0))
+	wd.list(servers...)
+	wd.start(servers...)
+	servers[0].cures(servers[0].diagnosed("tls-rejected", "refuses the certificate of server-2", "client.dc1.consul", "server.dc1.consul"))
+}
+
+func TestDoctorBesideADevAgent(t *testing.T) {
+	w := newWorld(t)
+	n := w.bare("laptop").start(tools.Consul, "agent", "-dev", rig.QuietAndQuick)
+	w.ends(0, func() *node { return n.tool(nil, "doctor", "--strict") }, "laptop leads 1 voter", "0 may fail\n")
 }

@@ -109,6 +109,17 @@ func TestLifecycleWithACLsAndTLS(t *testing.T) {
 		t.Error("the token is shown")
 	}
 
+	// With no token, --voter reads the server's files. Where it cannot, it names what it lacks.
+	w.ends(0, func() *node { return client.voterProbe(s.env("")) })
+	for _, token := range []string{managementToken, "", someID} {
+		w.ends(0, func() *node { return server.tool(s.env(token), "probe", "--voter", probeTimeout) })
+	}
+	log := server.path("data/raft/raft.db")
+	must(t, os.Rename(log, log+".hidden"))
+	server.tool(s.env(""), "probe", "--voter", probeTimeout).exits(1, "operator:read", "CONSUL_HTTP_TOKEN", "raft.db")
+	w.ends(0, func() *node { return server.tool(s.env(""), "doctor") }, "could not check which servers vote", "operator:read")
+	must(t, os.Rename(log+".hidden", log))
+
 	server.tool(env, "leave").exits(0, "stays a voter")
 	fromFile := append(s.env(""), "CONSUL_HTTP_TOKEN_FILE="+client.write("token", managementToken+"\n"))
 	client.tool(fromFile, "leave", "--timeout=1m").exits(0, "has left")

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -93,7 +94,7 @@ func (p *patient) certify(role string, until time.Time) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	cert, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		DNSNames: []string{role + ".dc1.consul"}, NotBefore: until.AddDate(-2, 0, 0), NotAfter: until,
+		DNSNames: []string{role + ".dc1.consul"}, IPAddresses: []net.IP{{127, 0, 0, 1}}, NotBefore: until.AddDate(-2, 0, 0), NotAfter: until,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, ca.Leaf, key.Public(), ca.PrivateKey)
 	must(t, err)
