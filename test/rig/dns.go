@@ -13,6 +13,9 @@ import (
 type Query struct {
 	Name string
 	From netip.Addr
+	// Type is a record type, such as dns.TypeAAAA.
+	Type uint16
+	EDNS bool
 }
 
 // Reply is what the nameserver does. With no Addrs and no Rcode it says NXDOMAIN.
@@ -99,7 +102,8 @@ func (d *DNS) answer(w dns.ResponseWriter, query *dns.Msg) {
 	d.queries.Add(1)
 	question := query.Question[0]
 	from, _ := netip.ParseAddrPort(w.RemoteAddr().String())
-	reply := (*d.zone.Load())(Query{Name: strings.ToLower(strings.TrimSuffix(question.Name, ".")), From: from.Addr()})
+	name := strings.ToLower(strings.TrimSuffix(question.Name, "."))
+	reply := (*d.zone.Load())(Query{Name: name, From: from.Addr(), Type: question.Qtype, EDNS: query.IsEdns0() != nil})
 	if reply.Drop {
 		return
 	}

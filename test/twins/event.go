@@ -1,0 +1,144 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// cast decides whom the event starts, and returns the members that it leaves alone.
+func (w *world) cast() (bystanders []*agent, err error) {
+	var added *agent
+	switch w.event {
+	case formation:
+		w.actors = w.members()
+	case clientRestarts:
+		w.actors = []*agent{w.clientAgents[0]}
+	case serverRestarts:
+		w.actors = []*agent{w.serverAgents[w.subject]}
+	case serversRestart:
+		w.actors = slices.Clone(w.serverAgents)
+	case newClient, newServer:
+		added, err = w.addMember(w.event == newServer)
+	case secondClient:
+		added, err = w.addNamesake(w.clientAgents[0])
+	case secondServer:
+		added, err = w.addNamesake(w.serverAgents[w.subject])
+	}
+	if added != nil {
+		w.actors = []*agent{added}
+	}
+	return slices.DeleteFunc(w.members(), func(a *agent) bool { return slices.Contains(w.actors, a) }), err
+}
+
+func (w *world) addNamesake(first *agent) (*agent, error) {
+	second, err := w.addConfigured(first.name, first.server)
+	switch {
+	case err != nil:
+	case w.namesake == firewalled:
+		err = first.host.Drop(rig.Filter{From: second.host.Addr})
+	case w.namesake == cloned:
+		var id string
+		if id, err = first.api.NodeID(); err == nil {
+			err = os.WriteFile(filepath.Join(second.data(), "node-id"), []byte(id), 0o644)
+		}
+	}
+	return second, err
+}
+
+// takeDown stops the actors, and readies their disks and hosts for their return.
+func (w *world) takeDown(ctx context.Context) error {
+	if w.stop == "" {
+		return nil
+	}
+	signal := syscall.SIGTERM
+	if w.stop == killed {
+		signal = syscall.SIGKILL
+	}
+	stopAll(signal, w.actors...)
+	for _, a := range w.actors {
+		err := a.alterDisk(w.disk)
+		if w.moves {
+			err = errors.Join(err, a.host.Unplug(), w.place(a))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	sleep(ctx, w.downFor)
+	return nil
+}
+
+// play begins the event, and returns the moment that times count from. The
+// script goes on until ctx ends.
+func (w *world) play(ctx context.Context) (began time.Time, err error) {
+	z := &zone{scenario: w.scenario, before: records(w.serverAgents), firstAsked: map[netip.Addr]time.Time{}}
+	if err := w.takeDown(ctx); err != nil {
+		return began, err
+	}
+	if w.trait == useVC || w.trait == onlyTCP {
+		err = w.Hub.Drop(rig.Filter{Protocol: "udp", Port: 53})
+	}
+	if w.fault == unconfigured {
+		err = errors.Join(err, w.setResolvConf(""))
+		w.after(ctx, w.faultLasts, func() error { return w.setResolvConf(w.resolvConf()) })
+	} else {
+		err = errors.Join(err, w.setResolvConf(w.resolvConf()))
+	}
+	if w.stranger != nil {
+		z.stranger = w.stranger.host.Addr
+	}
+	if w.fault == strangerMovesIn {
+		w.after(ctx, strangerArrives, func() error { w.start(w.stranger, false); return nil })
+	}
+	z.began = time.Now()
+	z.publish(w.serverAgents)
+	w.DNS.Serve(z.answer)
+	w.script.Go(func() { w.startActors(ctx, z) })
+	return z.began, err
+}
+
+// startActors lets each agent listen before the next starts, so that who finds
+// whom is no race. Unless they are ordered, it waits only briefly.
+func (w *world) startActors(ctx context.Context, z *zone) {
+	const headStart = 1500 * time.Millisecond
+	for i, a := range w.actors {
+		patience := headStart
+		if w.ordered && a.server {
+			patience = time.Hour
+			z.publish(w.serverAgents[:i+1])
+		}
+		w.start(a, w.wrapped, w.joinFlags()...)
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		a.awaitListening(waiting)
+		if cancel(); ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (w *world) after(ctx context.Context, pause time.Duration, step func() error) {
+	w.script.Go(func() {
+		if sleep(ctx, pause) {
+			if err := step(); err != nil {
+				w.abort(err)
+			}
+		}
+	})
+}
+
+func (w *world) setResolvConf(text string) (err error) {
+	for _, a := range w.actors {
+		err = errors.Join(err, a.host.SetResolvConf(text))
+	}
+	return err
+}

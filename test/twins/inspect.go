@@ -1,0 +1,129 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// storedKey is written before the event, and must outlive it.
+const storedKey = "acknowledged"
+
+// harm is a loss in words. Equal losses have equal words in both twins.
+type harm string
+
+const (
+	dataLost       harm = "a stored key was lost"
+	strangerJoined harm = "the foreign cluster was joined"
+)
+
+// healthy returns nil if agents are one cluster, and offer their services.
+func healthy(agents []*agent) error {
+	if err := rig.Healthy(clientsOf(agents)...); err != nil {
+		return err
+	}
+	for _, a := range agents {
+		if held, err := a.holdings(); err != nil || held.registered == 0 {
+			return errors.Join(fmt.Errorf("the service of %s is not on offer", a.name), err)
+		}
+	}
+	return nil
+}
+
+// holdings are what an agent can lose.
+type holdings struct {
+	// registered and checked are the raft indexes at which its service was
+	// registered and its health last changed. They show a loss between two looks.
+	// Both are 0 unless the service passes, at the agent's own address.
+	registered, checked uint64
+	id                  string
+	votes               bool
+}
+
+// holdings returns an error if the cluster gives no answer through a.
+func (a *agent) holdings() (held holdings, err error) {
+	// Without a leader, the other calls would each wait for one.
+	if leader, err := a.api.Status().Leader(); leader == "" {
+		return held, errors.Join(errors.New("no leader"), err)
+	}
+	entries, _, err := a.api.Health().Service(a.service, "", true, nil)
+	if err != nil {
+		return held, err
+	}
+	if len(entries) == 1 && entries[0].Node.Address == a.host.Addr.String() && len(entries[0].Checks) > 0 {
+		held.registered, held.checked, held.id = entries[0].Service.CreateIndex, entries[0].Checks[0].ModifyIndex, entries[0].Node.ID
+	} else if node, _, err := a.api.Catalog().Node(a.name, nil); err != nil {
+		return held, err
+	} else if node != nil {
+		held.id = node.Node.ID
+	}
+	if !a.server {
+		return held, nil
+	}
+	raft, err := a.api.Operator().RaftGetConfiguration(nil)
+	held.votes = err == nil && slices.ContainsFunc(raft.Servers, func(s *api.RaftServer) bool {
+		return s.Voter && s.Address == a.host.Addr.String()+":8300"
+	})
+	return held, err
+}
+
+// bystander is an agent that the event leaves alone.
+type bystander struct {
+	*agent
+	// title names it by its place, which is the same in both twins.
+	title  string
+	before holdings
+}
+
+func (w *world) noteHoldings(agents []*agent) (bystanders []bystander, err error) {
+	for _, a := range agents {
+		b := bystander{agent: a, title: a.name}
+		if a.server {
+			b.title = fmt.Sprint("server ", slices.Index(w.serverAgents, a))
+		}
+		err = errors.Join(err, rig.Poll(preludeTimeout, pollEvery, func() (err error) { b.before, err = a.holdings(); return err }))
+		bystanders = append(bystanders, b)
+	}
+	return bystanders, err
+}
+
+func (b bystander) losses(now holdings) (harms []harm) {
+	if now.registered != b.before.registered || now.checked != b.before.checked {
+		harms = append(harms, harm(b.title+" lost its service"))
+	}
+	if now.id != b.before.id {
+		harms = append(harms, harm(b.title+" lost its ID"))
+	}
+	if b.before.votes && !now.votes {
+		harms = append(harms, harm(b.title+" lost its vote"))
+	}
+	return harms
+}
+
+// harms returns what has been lost, and what is out of reach for now because
+// the cluster gives no answer.
+func (w *world) harms(bystanders []bystander) (lost, outOfReach []harm) {
+	for _, b := range bystanders {
+		if now, err := b.holdings(); err == nil {
+			lost = append(lost, b.losses(now)...)
+		} else {
+			outOfReach = append(outOfReach, b.losses(holdings{})...)
+		}
+	}
+	if w.stranger != nil && w.stranger.hasJoined() {
+		lost = append(lost, strangerJoined)
+	}
+	return lost, outOfReach
+}
+
+// lostData needs a healthy cluster.
+func (w *world) lostData() bool {
+	pair, _, err := w.serverAgents[0].api.KV().Get(storedKey, nil)
+	return w.event != formation && err == nil && pair == nil
+}
