@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/checks"
+	"github.com/consul-init/consul-init/internal/consulcli"
 	"github.com/consul-init/consul-init/internal/gate"
 	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/plan"
@@ -14,7 +15,7 @@ import (
 
 // Run prepares the agent and replaces this process with it. It returns only on failure.
 func Run(ctx context.Context, opts Options) error {
-	local, err := checkLocally(opts, opts.request())
+	local, err := checkLocally(ctx, opts, opts.request())
 	if err != nil {
 		return err
 	}
@@ -34,19 +35,23 @@ func Run(ctx context.Context, opts Options) error {
 func Prepare(ctx context.Context, opts Options) (command []string, err error) {
 	request := opts.request()
 	request.StartsLater = true
-	local, err := checkLocally(opts, request)
+	local, err := checkLocally(ctx, opts, request)
 	if err != nil {
 		return nil, err
 	}
 	return waitAndApply(ctx, opts, local)
 }
 
-// Check is the dry run: every check, one round of lookups, and what Run would
-// do. It writes nothing. A failed check is in the Report, and is not an error.
+// Check is the dry run: every check, `consul validate`, one round of lookups, and
+// what Run would do. It writes nothing. A failed check is in the Report, and is
+// not an error.
 func Check(ctx context.Context, opts Options) (Report, error) {
-	local, err := observe(opts.machine(), opts.request())
+	local, err := observe(ctx, opts.machine(), opts.request())
 	if err != nil {
 		return Report{}, err
+	}
+	if !opts.Offline && checks.WorthValidating(local) {
+		local.Consul.Validation = new(consulcli.Validate(ctx, local.Command, local.Config))
 	}
 	peers, err := gate.Look(ctx, local)
 	if err != nil {
@@ -56,7 +61,7 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 	return newReport(start, checks.All(start), plan.For(start), opts.Strict), nil
 }
 
-func observe(m machine.Machine, request agent.Request) (agent.Local, error) {
+func observe(ctx context.Context, m machine.Machine, request agent.Request) (agent.Local, error) {
 	if err := checks.ValidateSkip(request.Skip); err != nil {
 		return agent.Local{}, err
 	}
@@ -64,11 +69,14 @@ func observe(m machine.Machine, request agent.Request) (agent.Local, error) {
 	if err != nil {
 		return agent.Local{}, err
 	}
+	if facts.DependsOnVersion() {
+		facts.Consul.Version = consulcli.Version(ctx, facts.Command)
+	}
 	return agent.Decide(facts), nil
 }
 
-func checkLocally(opts Options, request agent.Request) (agent.Local, error) {
-	local, err := observe(machine.Local(), request)
+func checkLocally(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
+	local, err := observe(ctx, machine.Local(), request)
 	if err != nil {
 		return agent.Local{}, err
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/datadir"
@@ -33,6 +35,12 @@ type Disk struct {
 	SnapshotOpen bool
 	// Recovery is set if there is a raft/peers.json.
 	Recovery *Recovery
+	// LastSeen is when a server last ran. It is zero if no file says.
+	LastSeen Fact[time.Time]
+	// Tokens are empty unless the agent persists them.
+	Tokens Fact[datadir.Tokens]
+	// IsConfigDir means that Consul also reads its config from the directory.
+	IsConfigDir bool
 }
 
 // Blocked is a path that cannot be written. Info may be nil.
@@ -82,14 +90,19 @@ func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) F
 	if !c.DisableKeyringFile.V {
 		d.Keyring = fact(datadir.ReadKeyring(disk, datadir.LANKeyring(dir)))
 	}
+	if c.Tokens.Persist.V {
+		d.Tokens = fact(datadir.ReadTokens(disk, dir))
+	}
 	if keysAndIDOnly {
 		return Fact[Disk]{V: d}
 	}
+	d.IsConfigDir = slices.ContainsFunc(c.ConfigDirs, func(configDir string) bool { return disk.Same(configDir, dir) })
 	d.SnapshotOpen = disk.OpenForWriting(datadir.SerfSnapshot(dir))
 	if hasWAN {
 		d.WANKeyring = fact(datadir.ReadKeyring(disk, datadir.WANKeyring(dir)))
 	}
 	if c.Server.V {
+		d.LastSeen = fact(datadir.LastSeen(disk, dir))
 		d.RaftState = fact(datadir.HasRaftState(disk, dir))
 		if machine.Exists(disk, datadir.PeersJSON(dir)) {
 			d.Recovery = &Recovery{Heeded: datadir.HeedsPeersJSON(disk, dir), Invalid: datadir.ValidatePeersJSON(disk, dir)}
@@ -137,4 +150,40 @@ func blockedAt(disk machine.Disk, path string) *Blocked {
 		}
 		path = filepath.Dir(path)
 	}
+}
+
+// UnwritableFile is a file outside the data directory's state that Consul cannot create.
+type UnwritableFile struct {
+	// Key is log_file or pid_file.
+	Key, Source string
+	Blocked
+}
+
+func observeUnwritable(disk machine.Disk, c *agentconfig.Config) (files []UnwritableFile) {
+	judge := func(key string, path agentconfig.Value[string]) {
+		if path.V == "" || path.Unknown {
+			return
+		}
+		dir := filepath.Dir(path.V)
+		blocked := blockedAt(disk, path.V)
+		if _, err := disk.Stat(dir); os.IsNotExist(err) && !isOrHolds(disk, dir, c.DataDir.V) {
+			blocked = &Blocked{Path: dir, Err: fs.ErrNotExist}
+		}
+		if blocked != nil && machine.AsUnknown(blocked.Err) == nil {
+			files = append(files, UnwritableFile{key, path.Source, *blocked})
+		}
+	}
+	judge("log_file", c.LogFile)
+	judge("pid_file", c.PIDFile)
+	return files
+}
+
+// isOrHolds reports whether dir comes into being with the data directory.
+func isOrHolds(disk machine.Disk, dir, dataDir string) bool {
+	for ; !disk.Same(dir, dataDir); dataDir = filepath.Dir(dataDir) {
+		if filepath.Dir(dataDir) == dataDir {
+			return false
+		}
+	}
+	return true
 }

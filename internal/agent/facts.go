@@ -2,9 +2,18 @@ package agent
 
 import (
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/machine"
+)
+
+// The checks whose skipping spares a question to the peers, or to the consul binary.
+const (
+	CheckConfig  = "config"
+	CheckTLS     = "tls"
+	CheckACL     = "acl"
+	CheckCluster = "cluster"
 )
 
 // Fact is a value, or the reason why it is not known.
@@ -31,8 +40,16 @@ type Facts struct {
 	OwnKey      GivenKey
 	Disk        Fact[Disk]
 	Out         Output
+	TLS         TLS
+	// Unwritable are the log and PID files that Consul could not create.
+	Unwritable []UnwritableFile
+	// Notifies means that systemd waits to hear that the agent is ready.
+	Notifies bool
+	// Consul is what the real binary said, if it was asked.
+	Consul Consul
 	// UID is the agent's user, or -1.
 	UID int
+	Now time.Time
 }
 
 // Observe reads m. Its error is a fault in the request; the agent's own faults are facts.
@@ -47,7 +64,7 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	}
 	flags, _ := agentconfig.ParseFlags(command.Args)
 	config, out := loadConfig(m, command.Args, request.Out)
-	f := Facts{Request: request, Command: command, PassThrough: flags.StartsNoRealAgent(), Config: config, UID: m.UID}
+	f := Facts{Request: request, Command: command, PassThrough: flags.StartsNoRealAgent(), Config: config, UID: m.UID, Now: time.Now()}
 	if !f.PassThrough {
 		if err := out.outsideConfigDirs(m.Files, config); err != nil {
 			return Facts{}, err
@@ -59,6 +76,12 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	f.OwnKey = observeOwnKey(m.Files, request)
 	f.Disk = observeDisk(m, config, f.HandsOff())
 	f.Out = out.observe(m.Disk)
+	if !f.Skips(CheckTLS) {
+		f.TLS = observeTLS(m.Files, config)
+	}
+	f.Unwritable = observeUnwritable(m.Disk, config)
+	socket, _ := m.LookupEnv("NOTIFY_SOCKET")
+	f.Notifies = socket != ""
 	return f, nil
 }
 

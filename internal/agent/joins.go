@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
@@ -25,6 +26,9 @@ type Joins []Join
 // ErrJoinUnknown is the Err of an entry that only the agent's own host can read.
 var ErrJoinUnknown = errors.New("a template or variable needs the agent's host")
 
+// ErrJoinTemplate is the Err of an entry that Consul would die on.
+var ErrJoinTemplate = errors.New("the template in retry_join or start_join fails")
+
 func observeJoins(network machine.Network, peers []string, c *agentconfig.Config) (joins Joins) {
 	add := func(text, source string) {
 		peer, err := dnswait.ParsePeer(text, uint16(c.SerfLANPort.V))
@@ -42,7 +46,7 @@ func observeJoins(network machine.Network, peers []string, c *agentconfig.Config
 		case machine.AsUnknown(err) != nil:
 			joins = append(joins, Join{Text: entry.V, Source: entry.Source, Err: ErrJoinUnknown})
 		case err != nil:
-			add(entry.V, entry.Source)
+			joins = append(joins, Join{Text: entry.V, Source: entry.Source, Err: fmt.Errorf("%w: %w", ErrJoinTemplate, err)})
 		default:
 			for _, text := range texts {
 				add(text, entry.Source)

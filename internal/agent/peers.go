@@ -18,6 +18,8 @@ type Peers struct {
 	GaveUp bool
 	// Survey is nil if there was no address to ask.
 	Survey *Survey
+	// Answers are what the peers said beyond the Survey.
+	Answers Answers
 }
 
 // Survey is what running agents said.

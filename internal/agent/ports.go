@@ -38,3 +38,15 @@ func observePorts(network machine.Network, listeners []agentconfig.Listener, ski
 	}
 	return Fact[Ports]{V: ports}
 }
+
+// Collisions returns each pair of the agent's own listeners that want one port.
+func (f Facts) Collisions() (pairs [][2]agentconfig.Listener) {
+	for i, later := range f.Network.Listeners {
+		for _, earlier := range f.Network.Listeners[:i] {
+			if earlier.Name != later.Name && earlier.Collides(later) {
+				pairs = append(pairs, [2]agentconfig.Listener{earlier, later})
+			}
+		}
+	}
+	return pairs
+}

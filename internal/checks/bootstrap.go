@@ -8,7 +8,19 @@ import (
 	"github.com/consul-init/consul-init/internal/finding"
 )
 
-func bootstrap(l agent.Local) []finding.Finding { return one(bootstrapFinding(l)) }
+func bootstrap(l agent.Local) []finding.Finding {
+	f, expect := bootstrapFinding(l), l.Config.BootstrapExpect
+	isNew := !l.Disk.V.RaftState.V && len(l.Disk.V.Memory.Peers) == 0
+	if f.Status == finding.StatusFail || f.Status == finding.StatusSkip || expect.V < 2 || !isNew || !joinsNothing(l) {
+		return one(f)
+	}
+	alone := finding.Warn(finding.NoPeers, "Give it -retry-join with the other servers. A seed that the others join can list its own address.",
+		"bootstrap_expect is %d and there is nothing to join, so there is no leader until the others come: somebody must join this server", expect.V).From(expect.Source)
+	if f.Status == finding.StatusOK {
+		return one(alone)
+	}
+	return []finding.Finding{f, alone}
+}
 
 func bootstrapFinding(l agent.Local) finding.Finding {
 	server, bootstrap, expect := l.Config.Server, l.Config.Bootstrap, l.Config.BootstrapExpect

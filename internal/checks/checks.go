@@ -11,7 +11,7 @@ import (
 	"github.com/consul-init/consul-init/internal/machine"
 )
 
-const checkArguments, checkConfig = "arguments", "config"
+const checkArguments = "arguments"
 
 type check struct {
 	name string
@@ -25,13 +25,16 @@ type check struct {
 func all() []check {
 	return []check{
 		{name: checkArguments, local: arguments},
-		{name: checkConfig, local: config},
+		{name: agent.CheckConfig, local: config},
 		{name: agent.CheckGossipKey, always: ownKey, local: gossipKey, live: keyAmongPeers},
 		{name: agent.CheckNodeID, local: storedID, live: identity},
 		{name: agent.CheckPeers, local: joinEntries, live: lookups},
 		{name: "data-dir", always: generatedConfig, local: dataDir},
 		{name: agent.CheckAddress, local: address},
 		{name: "bootstrap", local: bootstrap},
+		{name: agent.CheckTLS, local: tlsFiles, live: handshakes},
+		{name: agent.CheckACL, local: agentToken, live: tokenAmongPeers},
+		{name: agent.CheckCluster, live: cluster},
 	}
 }
 
@@ -98,6 +101,19 @@ func All(s agent.Start) []finding.Finding {
 	findings, order := append(Local(s.Local), Live(s)...), Names()
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return slices.Index(order, a.Check) - slices.Index(order, b.Check) })
 	return findings
+}
+
+// WorthValidating is false if `consul validate` would only repeat a failure, or
+// bring up one that the user has chosen to skip.
+func WorthValidating(l agent.Local) bool {
+	if l.Skips(agent.CheckConfig) {
+		return false
+	}
+	l.Request.Skip = nil
+	beyondIt := []finding.Code{finding.TLSFile, finding.AgentRunning, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
+	return !slices.ContainsFunc(Local(l), func(f finding.Finding) bool {
+		return f.Status == finding.StatusFail && !slices.Contains(beyondIt, f.Code)
+	})
 }
 
 func one(f finding.Finding) []finding.Finding { return []finding.Finding{f} }

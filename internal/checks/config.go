@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"errors"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -38,5 +40,32 @@ func config(l agent.Local) []finding.Finding {
 	if !c.NodeName.Unknown {
 		who += " " + c.NodeName.V
 	}
-	return finding.OrElse(findings, finding.OK("%s in %s, %d config file(s)", who, c.Datacenter.V, c.Files))
+	findings = append(findings, unwritableFiles(l)...)
+	return beside(validation(l), finding.OrElse(findings, finding.OK("%s in %s, %d config file(s)", who, c.Datacenter.V, c.Files)))
+}
+
+func unwritableFiles(l agent.Local) (findings []finding.Finding) {
+	for _, file := range l.Unwritable {
+		f := finding.Warn(finding.FileUnwritable, "Let the agent's user write there, or change "+file.Key+".",
+			"%s cannot be written: %s: %v", file.Key, file.Path, file.Err)
+		if errors.Is(file.Err, fs.ErrNotExist) {
+			f = finding.Warn(finding.FileUnwritable, "Create or mount it: Consul does not.", "%s lies in %s, a directory that does not exist", file.Key, file.Path)
+		}
+		// After prepare, the agent may have other mounts. An old Consul runs on without its log.
+		survives := l.Request.StartsLater || file.Key == "log_file" && l.Consul.Version.Before(1, 10)
+		findings = append(findings, f.From(file.Source).FatalIf(!survives))
+	}
+	return findings
+}
+
+func validation(l agent.Local) []finding.Finding {
+	switch verdict := l.Consul.Validation; {
+	case verdict == nil:
+		return nil
+	case !verdict.Known():
+		return one(finding.Skip("could not check with consul validate: %v", verdict.Err))
+	case verdict.V != "":
+		return one(finding.Fail(finding.ConsulRejects, "Correct that setting: this Consul would not start with it.", "consul validate says: %s", verdict.V))
+	}
+	return one(finding.OK("consul validate accepts the settings"))
 }

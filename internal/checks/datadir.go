@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/datadir"
@@ -29,7 +30,7 @@ func dataDir(l agent.Local) []finding.Finding {
 		return one(finding.Fail(finding.AgentRunning, "To judge a running agent, use `consul-init doctor`. To start another, give it a directory and ports of its own.",
 			"the agent is already running: it holds %s and the serf port", dir.V).From(dir.Source))
 	}
-	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), recovery(l))
+	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), recovery(l), lastSeen(l), asConfigDir(l))
 	if l.Disk.V.Info == nil {
 		return finding.OrElse(findings, finding.OK("%s will be created", dir.V).From(dir.Source))
 	}
@@ -60,14 +61,18 @@ func accessFailure(b agent.Blocked, user int) finding.Finding {
 	case b.Info == nil || !errors.Is(b.Err, fs.ErrPermission):
 		return finding.Fail(code, "Choose another data directory.", "%s cannot be used: %v", b.Path, b.Err)
 	}
+	return finding.Fail(code,
+		fmt.Sprintf("Run chown -R %d on the data directory and let its owner write; in Kubernetes, set the pod's securityContext.fsGroup.", user),
+		"%s, so the agent, as uid %d, cannot write there", ownership(b), user)
+}
+
+func ownership(b agent.Blocked) string {
 	uid, gid := safefile.Owner(b.Info)
 	owner := fmt.Sprintf("uid %d", uid)
 	if uid == 0 {
 		owner = "root (uid 0)"
 	}
-	return finding.Fail(code,
-		fmt.Sprintf("Run chown -R %d on the data directory and let its owner write; in Kubernetes, set the pod's securityContext.fsGroup.", user),
-		"%s belongs to %s and gid %d with mode %04o, so the agent, as uid %d, cannot write there", b.Path, owner, gid, b.Info.Mode().Perm(), user)
+	return fmt.Sprintf("%s belongs to %s and gid %d with mode %04o", b.Path, owner, gid, b.Info.Mode().Perm())
 }
 
 func keyringFiles(l agent.Local) (findings []finding.Finding) {
@@ -116,4 +121,30 @@ func recovery(l agent.Local) []finding.Finding {
 			"raft/peers.json is invalid: %v", file.Invalid).From(path))
 	}
 	return nil
+}
+
+// lastSeen only warns: versions before 1.15 ignore the file.
+func lastSeen(l agent.Local) []finding.Finding {
+	path, seen, setting := datadir.ServerMetadata(l.Config.DataDir.V), l.Disk.V.LastSeen, l.Config.RejoinAgeMax
+	limit, unreadable := time.ParseDuration(setting.V)
+	switch age := l.Now.Sub(seen.V); {
+	case !seen.Known():
+		return one(finding.Warn(finding.ServerTooOld, "To start and keep the data, remove only that file: Consul writes it anew. Do not wipe the data directory.",
+			"server_metadata.json cannot be used (%v), so a Consul that reads it will not start", seen.Err).From(path))
+	case !seen.V.IsZero() && unreadable == nil && age > limit:
+		return one(finding.Warn(finding.ServerTooOld,
+			fmt.Sprintf("To start and keep the data, set server_rejoin_age_max = \"%dh\", or remove only that file. "+
+				"Wipe the data directory, as Consul advises, only if the other servers have a leader without this one.", int(age.Hours())+24),
+			"this server last ran on %s, longer ago than server_rejoin_age_max (%s), so a Consul that has that limit will not start", date(seen.V), setting.V).From(path))
+	}
+	return nil
+}
+
+func asConfigDir(l agent.Local) []finding.Finding {
+	if !l.Disk.V.IsConfigDir {
+		return nil
+	}
+	return one(finding.Warn(finding.DataDirIsConfig, "Keep the config in a directory of its own.",
+		"%s is also a -config-dir, so Consul will take the JSON files that it writes there, such as server_metadata.json, for config and die at a later start",
+		l.Config.DataDir.V).From(l.Config.DataDir.Source))
 }

@@ -3,6 +3,7 @@ package checks
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agent"
@@ -30,6 +31,8 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 		switch {
 		case errors.Is(join.Err, dnswait.ErrProvider), errors.Is(join.Err, agent.ErrJoinUnknown):
 			findings = append(findings, finding.Skip("%v", join.Err).From(join.Source))
+		case errors.Is(join.Err, agent.ErrJoinTemplate):
+			findings = append(findings, finding.Fail(finding.PeerInvalid, `Correct it. A template looks like {{ GetInterfaceIP "eth0" }}.`, "%v", join.Err).From(join.Source))
 		case join.Err != nil:
 			findings = append(findings, finding.Warn(finding.PeerInvalid, agent.EntryFix(join.Err),
 				"%.80q can never be joined: %v", shown, join.Err).From(join.Source))
@@ -41,6 +44,9 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 	switch gating := len(l.Joins.Gating()); {
 	case len(l.Joins) == 0 && len(c.Unread) > 0:
 		return one(configUnread())
+	case l.Notifies && joinsNothing(l):
+		return one(finding.Warn(finding.NeverReady, "Give it -retry-join, even with only its own address, or give the unit Type=simple.",
+			"there is nothing to join, and Consul reports only a join, so systemd will never see it ready").From("NOTIFY_SOCKET"))
 	case len(l.Joins) == 0:
 		return one(finding.OK("no peers are listed, so there is nothing to wait for"))
 	case !l.Policy.Asks && gating > 0:
@@ -51,6 +57,31 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 		return append(findings, skipped)
 	}
 	return findings
+}
+
+// joinsNothing is false if peers may come from an unread file, auto_config or HCP.
+func joinsNothing(l agent.Local) bool {
+	c := l.Config
+	return len(l.Joins) == 0 && !c.Incomplete() && len(c.ArgumentProblems) == 0 && !c.AutoConfig.V && c.Cloud.V == ""
+}
+
+// needsNoMore is true where few addresses are no fault: the servers all join one
+// seed, or are in one pool already.
+func needsNoMore(s agent.Start) bool {
+	if survey := s.Peers.Survey; survey != nil && len(survey.List.V.Servers()) >= s.Policy.Need && !s.Policy.Insists {
+		return true
+	}
+	results := s.Peers.Round.Results
+	if len(results) != 1 || s.Policy.Insists {
+		return false
+	}
+	if seed := results[0]; !seed.Self {
+		return len(seed.Others) == 1
+	}
+	// A name for all servers that gives only this one is a fault. Its own name is not.
+	host, _, _ := strings.Cut(results[0].Peer.Host, ".")
+	own, _, _ := strings.Cut(s.Config.NodeName.V, ".")
+	return len(results[0].Others) == 0 && strings.EqualFold(host, own)
 }
 
 // lookups reports a dry run's one round.
@@ -74,8 +105,8 @@ func lookups(s agent.Start) (findings []finding.Finding) {
 	if len(missing.Results) > 0 {
 		findings = append(findings, finding.Warn(finding.PeerUnresolved, HeadlessHint, "does not resolve: %v", missing).From(sourceOf(missing)))
 	}
-	if len(findings) == 0 && s.Policy.Waits && len(round.Others) < s.Policy.Need {
-		return one(finding.Warn(finding.TooFewPeers, "That is fine for a seed name or a ClusterIP, after a wait of 20 s. "+HeadlessHint,
+	if len(findings) == 0 && s.Policy.Waits && len(round.Others) < s.Policy.Need && !needsNoMore(s) {
+		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HeadlessHint,
 			"%d of the %d other agent(s) needed resolve: %v", len(round.Others), s.Policy.Need, round).From(sourceOf(round)))
 	}
 	return finding.OrElse(findings, finding.OK("%v", round).From(sourceOf(round)))

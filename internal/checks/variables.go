@@ -13,7 +13,7 @@ import (
 // stumbled over the value, that finding keeps its status and gets the true cause.
 func withVariables(l agent.Local, findings []finding.Finding) []finding.Finding {
 	for _, v := range l.Config.Variables {
-		home, hint := checkConfig, "Consul expands no variables in its config. Write the value, or fill the file in before the start."
+		home, hint := agent.CheckConfig, "Consul expands no variables in its config. Write the value, or fill the file in before the start."
 		if v.IsFlag {
 			home = checkArguments
 		}

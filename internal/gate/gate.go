@@ -26,7 +26,9 @@ func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
 		return agent.Peers{}, context.Cause(ctx)
 	}
 	round := resolveOnce(ctx, l, NewLookup(l.Request.Nameservers), dryRunLookup)
-	return agent.Peers{Round: round, Survey: survey(ctx, l, round.Others)}, context.Cause(ctx)
+	peers := agent.Peers{Round: round, Survey: survey(ctx, l, round.Others)}
+	peers.Answers = inquire(ctx, l, peers, thorough)
+	return peers, context.Cause(ctx)
 }
 
 // Wait holds the agent at the gate, and asks the peers that it finds. Peers that
@@ -39,10 +41,14 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 	w := waiter{Local: l, lookup: NewLookup(l.Request.Nameservers), log: log, started: time.Now()}
 	for {
 		peers, err := w.pass(ctx)
-		verdict := l.JudgeKey(peers)
-		if err != nil || verdict == nil || !verdict.Fatal || !verdict.MayBeStrangers || l.Skips(agent.CheckGossipKey) ||
-			w.left(min(l.Policy.Timeout, agent.ShortWait)) < time.Second {
+		if err != nil {
 			return peers, err
+		}
+		verdict := l.JudgeKey(peers)
+		if verdict == nil || !verdict.Fatal || !verdict.MayBeStrangers || l.Skips(agent.CheckGossipKey) ||
+			w.left(min(l.Policy.Timeout, agent.ShortWait)) < time.Second {
+			peers.Answers = inquire(ctx, l, peers, brief)
+			return peers, context.Cause(ctx)
 		}
 		if !w.again {
 			log.Warn("a peer disagrees on the key; looking again, in case a stale DNS record points to another cluster", "peer", verdict.Proof.Peer)

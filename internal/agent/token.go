@@ -1,0 +1,37 @@
+package agent
+
+import (
+	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/datadir"
+)
+
+// Token is the ACL token that the agent uses for itself. Its V is a secret.
+type Token struct {
+	agentconfig.Value[string]
+	// Kind is agent or default.
+	Kind      string
+	Persisted bool
+}
+
+// Token picks as Consul does: an agent token before a default one, and of each
+// kind a persisted one before a configured one.
+func (f Facts) Token() Token {
+	persisted, configured := f.Disk.V.Tokens.V, f.Config.Tokens
+	fromFile := func(secret, kind string) Token {
+		return Token{agentconfig.Value[string]{V: secret, Source: datadir.TokensFile(f.Config.DataDir.V)}, kind, true}
+	}
+	for _, token := range []Token{
+		fromFile(persisted.Agent, "agent"), {Value: configured.Agent, Kind: "agent"},
+		fromFile(persisted.Default, "default"), {Value: configured.Default, Kind: "default"},
+	} {
+		if token.V != "" {
+			return token
+		}
+	}
+	return Token{}
+}
+
+// CreatesOwnToken is true of a server whose token is the one that it creates when it leads.
+func (f Facts) CreatesOwnToken() bool {
+	return f.Config.Server.V && f.Token().V == f.Config.Tokens.InitialManagement.V
+}

@@ -1,0 +1,14 @@
+//go:build unix
+
+package consulcli
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// endWithChildren keeps a script that hangs from leaving its children behind.
+func endWithChildren(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+}

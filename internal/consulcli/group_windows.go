@@ -1,0 +1,6 @@
+package consulcli
+
+import "os/exec"
+
+// endWithChildren has nothing to add: Windows has no process groups to signal.
+func endWithChildren(*exec.Cmd) {}

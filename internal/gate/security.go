@@ -1,0 +1,107 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/consulapi"
+	"github.com/consul-init/consul-init/internal/gossip"
+)
+
+// rpcTLS is nil for an agent that speaks RPC in plain text.
+func (q inquiry) rpcTLS() *consulapi.TLS {
+	rpc := q.Config.RPC()
+	if !rpc.VerifyOutgoing.V && !q.Config.AutoTLS() {
+		return nil
+	}
+	secure := consulapi.TLS{CAFile: rpc.CAFile.V, CAPath: rpc.CAPath.V}
+	if rpc.HasCertificate() {
+		secure.CertFile, secure.KeyFile = rpc.CertFile.V, rpc.KeyFile.V
+	}
+	if rpc.VerifyServerHostname.V {
+		secure.ServerName = q.Config.ServerName()
+	}
+	return &secure
+}
+
+// mayReadTLSFiles is false if one is at fault, or is a pipe that Consul must get unread.
+func (q inquiry) mayReadTLSFiles() bool {
+	if q.Skips(agent.CheckTLS) {
+		return !q.Config.TLS().InUse
+	}
+	return !slices.ContainsFunc(q.TLS, func(c agent.Credentials) bool { return len(c.Faults) > 0 })
+}
+
+func (q inquiry) shakeHands(ctx context.Context) []agent.Handshake {
+	if !q.mayReadTLSFiles() || q.Config.Cloud.V != "" {
+		return nil
+	}
+	secure := q.rpcTLS()
+	return askEach(ctx, q, q.serversOf(q.list, q.servers), func(ctx context.Context, server gossip.Member) (agent.Handshake, bool) {
+		h := agent.Handshake{Server: server, Plain: secure == nil}
+		addr, _ := server.Port("port")
+		switch {
+		case secure != nil:
+			h.V, h.Err = consulapi.ShakeHands(ctx, addr, *secure)
+		// Older versions speak TLS as soon as they have a CA.
+		case server.Tag("use_tls") == "" || q.Config.RPC().HasCA() && agent.ParseVersion(server.Tag("build")).Before(1, 14):
+			return h, false
+		default:
+			_, h.Err = consulapi.AskServer(ctx, addr, nil)
+		}
+		return h, true
+	})
+}
+
+// api returns a client for a peer's HTTP API, which is taken to be set up like the agent's own.
+func (q inquiry) api(peer netip.Addr) (*consulapi.Client, error) {
+	c, files := q.Config, q.Config.TLS()
+	if !q.mayReadTLSFiles() {
+		return nil, errors.New("the TLS files were not read")
+	}
+	settings := consulapi.Settings{
+		HTTPPort: c.HTTP.Port.V, HTTPSPort: c.HTTPS.Port.V, Token: q.Token().V, UsesTLS: files.InUse,
+		TLS: consulapi.TLS{CAFile: files.CAFile, CAPath: files.CAPath, CertFile: files.CertFile, KeyFile: files.KeyFile},
+	}
+	// Any client's certificate leads to the CA too, and must not be enough to get the token.
+	if files.VerifyServerHostname && c.API().CertFile == c.RPC().CertFile {
+		settings.TLS.ServerName = c.ServerName()
+	}
+	return consulapi.Peer(peer, settings)
+}
+
+// askAboutToken sends it only to a peer of a join entry that gossip has shown to be of our datacenter.
+func (q inquiry) askAboutToken(ctx context.Context) agent.Fact[bool] {
+	unknown := func(err error) agent.Fact[bool] { return agent.Fact[bool]{Err: shorten(err)} }
+	if !slices.Contains(q.listed, q.list.From) {
+		return unknown(errors.New("it goes only to the peers of the join entries, and none of them answered"))
+	}
+	client, err := q.api(q.list.From.Addr())
+	if err != nil {
+		return unknown(err)
+	}
+	if !client.SendsToken() {
+		return unknown(errors.New("the agent uses TLS, so it is not sent over plain HTTP"))
+	}
+	ctx, cancel := q.bounded(ctx)
+	defer cancel()
+	// Without a leader, Consul would hold the next request for seconds.
+	if leader, err := client.Leader(ctx); err != nil {
+		return unknown(err)
+	} else if leader == "" {
+		return unknown(errors.New("the cluster has no leader"))
+	}
+	var token struct{ AccessorID string }
+	switch err := client.Get(ctx, "/v1/acl/token/self", &token); {
+	case consulapi.UnknownToken(err):
+		return agent.Fact[bool]{V: false}
+	case err != nil:
+		return unknown(err)
+	case token.AccessorID == "":
+		return unknown(consulapi.ErrGarbled)
+	}
+	return agent.Fact[bool]{V: true}
+}
