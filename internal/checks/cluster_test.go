@@ -25,6 +25,10 @@ func surveyed(list gossip.List, answers agent.Answers) agent.Peers {
 	return agent.Peers{Survey: &agent.Survey{List: agent.Fact[gossip.List]{V: list}}, Answers: answers}
 }
 
+func hasState(f *agent.Facts) {
+	f.Disk.V.RaftState.V, f.Disk.V.ID.V.ID = true, "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
+}
+
 func TestCluster(t *testing.T) {
 	const newServer = "-node=me -server -retry-join=10.0.0.2 "
 	const several, split = "warn several-bootstrap", "warn cluster-split"
@@ -40,7 +44,6 @@ func TestCluster(t *testing.T) {
 	}
 	var none agent.Answers
 	var nobody netip.AddrPort
-	hasState := func(f *agent.Facts) { f.Disk.V.RaftState.V = true }
 	foreign := pool(member("x", 9, "dc", "dc2"))
 	judgeSituations(t, map[string]situation{
 		"healthy": {args: newServer + "-bootstrap-expect=3", peers: surveyed(pool(a, b), follow(host(2, 8300), host(2, 8300))), says: saying("2 running server(s)")},
@@ -80,7 +83,7 @@ func TestWhatAServerJoins(t *testing.T) {
 	notify := map[string]string{"NOTIFY_SOCKET": "/run/notify"}
 	judgeSituations(t, map[string]situation{
 		"nothing":                {args: three, want: "warn no-peers", says: saying("somebody must join this server")},
-		"nothing, with state":    {args: three, adjust: func(f *agent.Facts) { f.Disk.V.RaftState.V = true }},
+		"nothing, with state":    {args: three, adjust: hasState},
 		"a seed's address":       {args: three + "-retry-join=10.0.0.2"},
 		"its own address":        {args: three + "-retry-join=10.0.0.1"},
 		"a seed's name":          {args: three + "-retry-join=seed", adjust: asked, peers: gives("seed", false, host(2, 8301))},

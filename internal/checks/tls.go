@@ -117,6 +117,7 @@ func lacking(l agent.Local, p agent.Credentials) (findings []finding.Finding) {
 	case p.VerifyIncoming.V && !c.AutoTLS():
 		findings = append(findings, finding.Fail(finding.TLSFile, "Set "+missing+". A client can get them from auto_encrypt instead.",
 			"verify_incoming is on, but there is no %s%s", missing, where).From(p.VerifyIncoming.Source))
+	case half && c.RPC().VerifyIncoming.V && !c.RPC().HasCertificate() && !c.AutoTLS(): // RPC's failure has said so
 	case half:
 		findings = append(findings, finding.Warn(finding.TLSFile, "Set "+missing+".",
 			"there is no %s%s, so Consul ignores the other half of the pair", missing, where).From(cmp.Or(p.CertFile.Source, p.KeyFile.Source)))
