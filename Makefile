@@ -16,7 +16,7 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-images test-k8s test-k8s-life test-release twins fuzz lint dist clean
+.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release twins fuzz lint dist clean
 .PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-doctor bench-lint
 
 help: ## List the tasks
@@ -33,6 +33,12 @@ test: $(CONSUL) ## Run the unit, command-line and end-to-end tests
 
 test-e2e: $(CONSUL) ## Run the end-to-end tests alone, for another CONSUL
 	$(GO_TEST) -parallel 6 ./test/e2e
+
+test-doctor: $(CONSUL) ## Build every broken cluster both plain and secured (slow)
+	$(GO_TEST) -parallel 6 ./test/e2e -run TestDoctor -every-ward
+
+test-systemd: ## Check deploy/systemd with systemd-analyze
+	go test -tags containers -count=1 ./test/containers/systemd
 
 test-images: $(CONSUL) ## Build and run both container images
 	go test -tags containers -count=1 -timeout 20m ./test/containers/image/...

@@ -3,12 +3,9 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,60 +13,17 @@ import (
 	"testing"
 )
 
-// packagedUnit has the settings of HashiCorp's unit that the drop-in builds on.
-const packagedUnit = `[Unit]
-DefaultDependencies=no
-[Service]
-Type=notify
-User=consul
-ExecStart=/usr/bin/consul agent -config-dir=/etc/consul.d/
-KillMode=process
-Restart=on-failure
-`
-
-func dropIn(t *testing.T) string {
+// dropInValue returns the last value of a setting in deploy/systemd.
+func dropInValue(t *testing.T, setting string) (value string) {
 	t.Helper()
 	text, err := os.ReadFile("../../deploy/systemd/consul-init.conf")
 	must(t, err)
-	return string(text)
-}
-
-// dropInValue returns the last value of a setting.
-func dropInValue(t *testing.T, setting string) (value string) {
-	t.Helper()
-	for line := range strings.Lines(dropIn(t)) {
+	for line := range strings.Lines(string(text)) {
 		if rest, found := strings.CutPrefix(line, setting+"="); found {
 			value = strings.TrimSpace(rest)
 		}
 	}
 	return value
-}
-
-func TestSystemdAcceptsTheDropIn(t *testing.T) {
-	t.Parallel()
-	verify := func(conf string) string {
-		root := t.TempDir()
-		for name, content := range map[string]string{
-			"usr/lib/systemd/system/consul.service":                packagedUnit,
-			"etc/systemd/system/consul.service.d/consul-init.conf": conf,
-			"usr/bin/consul":            "",
-			"usr/local/bin/consul-init": "",
-		} {
-			path := filepath.Join(root, name)
-			must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), map[bool]os.FileMode{true: 0o755, false: 0o644}[content == ""])))
-		}
-		out, err := exec.Command("systemd-analyze", "verify", "--root="+root, "consul.service").CombinedOutput()
-		if err != nil {
-			return fmt.Sprint(string(out), err)
-		}
-		return string(out)
-	}
-	if complaint := verify(dropIn(t)); complaint != "" {
-		t.Fatalf("systemd-analyze verify: %s", complaint)
-	}
-	if complaint := verify(strings.Replace(dropIn(t), "ExecStart=\n", "", 1)); !strings.Contains(complaint, "more than one ExecStart") {
-		t.Errorf("systemd-analyze did not read the drop-in: %q", complaint)
-	}
 }
 
 // notifications holds what a unit has sent to its notify socket.
