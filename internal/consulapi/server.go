@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -21,7 +22,8 @@ const (
 type ServerStatus struct {
 	// Leader is invalid if the server knows none.
 	Leader netip.AddrPort
-	// Peers is its raft configuration, non-voters included.
+	// Peers is its raft configuration, non-voters included. It is sorted, since
+	// each founder of a cluster lists them in an order of its own.
 	Peers []netip.AddrPort
 	// LastIndex and LastTerm are those of the last entry in its log.
 	LastIndex, LastTerm uint64
@@ -48,6 +50,7 @@ func AskServer(ctx context.Context, addr netip.AddrPort, secure *TLS) (status Se
 	if err != nil {
 		return ServerStatus{}, err
 	}
+	slices.SortFunc(status.Peers, netip.AddrPort.Compare)
 	return status, nil
 }
 

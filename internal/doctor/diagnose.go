@@ -54,7 +54,8 @@ func rules() []rule {
 	return []rule{
 		{"gossip-key", otherKeys, false},
 		{"cluster", otherDatacenters, false},
-		{"tls", certificates, false},
+		{"tls", certificateDates, false},
+		{"tls", refusedCertificates, true},
 		{"cluster", noServers, true},
 		{"cluster", twoClusters, true},
 		{"cluster", separatePools, true},

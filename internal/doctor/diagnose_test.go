@@ -146,6 +146,11 @@ func TestDiagnose(t *testing.T) {
 		{"expired", servers(3).meet(0, 1, 2).with(validUntil(2029, 5), 0, 1), fail, finding.TLSExpiry, []string{"s1 expired on 2029-01-05", "consul tls cert create -server -dc=dc1"}},
 		{"expiring", healthy().with(validUntil(2030, 9), 1), warn, finding.TLSExpiry, []string{"s1 expires on 2030-01-09"}},
 		{"another CA", healthy().with(func(a *Agent) { validUntil(2040, 1)(a); a.TLS.Untrusted = errors.New("unknown authority") }, 1), fail, finding.TLSRejected, []string{"unknown authority"}},
+		{"our CA is the other one", healthy().with(func(a *Agent) { validUntil(2040, 1)(a); a.TLS.Untrusted = x509.UnknownAuthorityError{} }, 1, 2), fail, finding.TLSRejected, []string{"On s0 (10.0.0.0): install the CA"}},
+		{"the CA has expired", healthy().with(func(a *Agent) {
+			validUntil(2040, 1)(a)
+			a.TLS.Untrusted = x509.CertificateInvalidError{Reason: x509.Expired, Cert: &x509.Certificate{NotAfter: time.Date(2029, 3, 4, 0, 0, 0, 0, time.UTC)}}
+		}, 1), fail, finding.TLSExpiry, []string{"the CA behind the certificate of s1 expired on 2029-03-04"}},
 		{"ours is refused", healthy().with(func(a *Agent) { validUntil(2040, 1)(a); a.TLS.Refused = errors.New("bad certificate") }, 1), fail, finding.TLSRejected, []string{"s1 refuses the certificate of s0"}},
 		{"no UDP", healthy().with(func(a *Agent) { a.DeafToUDP = true }, 2), fail, finding.UDPBlocked, []string{"s2 (10.0.0.2) answers on port 8301 over TCP"}},
 		{"the servers moved", clientOf(healthy()), fail, finding.NoServers, []string{"it knows old (10.0.0.99)", "consul gives 10.0.0.0:8301", "On web (10.0.0.50): restart"}},
@@ -169,6 +174,16 @@ func TestDiagnose(t *testing.T) {
 				t.Errorf("with strict, ok is %v", strict.OK)
 			}
 		})
+	}
+}
+
+func TestVotesCountOnlyIfTheyAreOfTheLeadersPeers(t *testing.T) {
+	c := healthy()
+	if slices.Reverse(c.Votes); !c.votesAreCurrent() {
+		t.Error("the order counts")
+	}
+	if c.Votes = c.Votes[1:]; c.votesAreCurrent() {
+		t.Error("a missing server does not count")
 	}
 }
 

@@ -83,7 +83,10 @@ func noAgent(t Target, reach Reach) error {
 // votesAreCurrent compares them with the raft peers that the servers report.
 func (c Cluster) votesAreCurrent() bool {
 	peers := each(newView(c).peers(), netip.AddrPort.String)
-	return len(peers) > 0 && slices.Equal(peers, each(c.Votes, func(s consulapi.RaftServer) string { return s.Address }))
+	listed := each(c.Votes, func(s consulapi.RaftServer) string { return s.Address })
+	slices.Sort(peers)
+	slices.Sort(listed)
+	return len(peers) > 0 && slices.Equal(peers, listed)
 }
 
 // observer follows each new address as soon as it is known, so that an agent

@@ -2,58 +2,68 @@ package doctor
 
 import (
 	"cmp"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/consul-init/consul-init/internal/checks"
 	"github.com/consul-init/consul-init/internal/finding"
 )
 
-func certificates(v view) []verdict {
-	const notice = 14 * 24 * time.Hour
-	shaken := where(v.servers, func(a Agent) bool { return len(a.TLS.Chain) > 0 })
-	var expired, expiring, untrusted []Agent
-	for _, a := range shaken {
-		switch cert := a.TLS.Chain[0]; {
-		case v.Now.After(cert.NotAfter) || v.Now.Before(cert.NotBefore):
-			expired = append(expired, a)
-		case a.TLS.Untrusted != nil:
-			untrusted = append(untrusted, a)
-		case v.Now.Add(notice).After(cert.NotAfter):
-			expiring = append(expiring, a)
+// shaken returns the servers that showed a certificate, and that keep accepts.
+func (v view) shaken(keep func(Agent) bool) []Agent {
+	return where(v.servers, func(a Agent) bool { return len(a.TLS.Chain) > 0 && keep(a) })
+}
+
+func (v view) outOfDate(a Agent) bool {
+	return v.Now.After(a.TLS.Chain[0].NotAfter) || v.Now.Before(a.TLS.Chain[0].NotBefore)
+}
+
+func certificateDates(v view) []verdict {
+	dates := func(servers []Agent) string {
+		return list(each(servers, func(a Agent) string {
+			return "the certificate of " + a.name() + " " + checks.Validity(a.TLS.Chain[0], v.Now)
+		}))
+	}
+	if expired := v.shaken(v.outOfDate); len(expired) > 0 {
+		return found(finding.Fail(finding.TLSExpiry, "Agents open no new connection to such a server. If the dates look right, check the clocks.",
+			"%s", dates(expired)).About(subject(expired)), v.renew(expired)...)
+	}
+	for _, a := range v.servers {
+		if invalid, ok := errors.AsType[x509.CertificateInvalidError](a.TLS.Untrusted); ok && invalid.Reason == x509.Expired {
+			return found(finding.Fail(finding.TLSExpiry, "Give every agent a valid CA and a certificate from it, and restart them.",
+				"the CA behind the certificate of %s %s", a.name(), checks.Validity(invalid.Cert, v.Now)))
 		}
 	}
-	var verdicts []verdict
-	if len(expired) > 0 {
-		verdicts = found(finding.Fail(finding.TLSExpiry, "Agents open no new connection to such a server. If the dates look right, check the clocks.",
-			"%s", list(each(expired, v.validity))).About(subject(expired)), v.renew(expired)...)
+	if expiring := v.shaken(func(a Agent) bool { return checks.Validity(a.TLS.Chain[0], v.Now) != "" }); len(expiring) > 0 {
+		return found(finding.Warn(finding.TLSExpiry, "Renew before then.", "%s", dates(expiring)).About(subject(expiring)), v.renew(expiring)...)
 	}
-	if len(untrusted) > 0 {
-		verdicts = append(verdicts, found(finding.Fail(finding.TLSRejected, "Every agent needs the same CA, and a server's certificate must name "+v.serverName()+".",
-			"%s refuses the certificate of %s: %v", v.self.name(), labels(untrusted), untrusted[0].TLS.Untrusted).About(subject(untrusted)), v.renew(untrusted)...)...)
+	return nil
+}
+
+func refusedCertificates(v view) []verdict {
+	if untrusted := v.shaken(func(a Agent) bool { return a.TLS.Untrusted != nil }); len(untrusted) > 0 {
+		f := finding.Fail(finding.TLSRejected, "Every agent needs the same CA, and a server's certificate must name "+v.serverName()+".",
+			"%s refuses the certificate of %s: %v", v.self.name(), labels(untrusted), untrusted[0].TLS.Untrusted)
+		others := v.shaken(func(a Agent) bool { return a.Addr != v.self.Addr })
+		ofKnownCA := func(a Agent) bool {
+			_, unknown := errors.AsType[x509.UnknownAuthorityError](a.TLS.Untrusted)
+			return !unknown
+		}
+		// If no peer is of this agent's CA, this agent is the odd one.
+		if len(others) > 0 && !slices.ContainsFunc(others, ofKnownCA) {
+			return found(f.About(v.self.name()), on(v.Agents[:1], "install the CA that the servers have, and a certificate from it."), on(v.Agents[:1], restart))
+		}
+		return found(f.About(subject(untrusted)), v.renew(untrusted)...)
 	}
 	// An agent with no certificate file gets one in memory, which doctor cannot show.
-	if refusing := where(shaken, func(a Agent) bool { return a.TLS.Refused != nil }); len(refusing) > 0 && len(verdicts) == 0 && v.Local.CertFile != "" {
-		verdicts = found(finding.Fail(finding.TLSRejected, "Give this agent a valid certificate from the CA that the servers have, and restart it.",
+	if refusing := v.shaken(func(a Agent) bool { return a.TLS.Refused != nil }); len(refusing) > 0 && v.Local.CertFile != "" {
+		return found(finding.Fail(finding.TLSRejected, "Give this agent a valid certificate from the CA that the servers have, and restart it.",
 			"%s %s the certificate of %s: %v", names(refusing), agree(len(refusing), "refuses", "refuse"), v.self.name(), refusing[0].TLS.Refused).
 			About(v.self.name()).From(v.Local.CertFile))
 	}
-	if len(expiring) > 0 {
-		verdicts = append(verdicts, found(finding.Warn(finding.TLSExpiry, "Renew before then.", "%s", list(each(expiring, v.validity))).About(subject(expiring)), v.renew(expiring)...)...)
-	}
-	return verdicts
-}
-
-func (v view) validity(a Agent) string {
-	cert := a.TLS.Chain[0]
-	verb, when := "expires on", cert.NotAfter
-	switch {
-	case v.Now.Before(cert.NotBefore):
-		verb, when = "is not valid before", cert.NotBefore
-	case v.Now.After(cert.NotAfter):
-		verb = "expired on"
-	}
-	return fmt.Sprintf("the certificate of %s %s %s", a.name(), verb, when.UTC().Format("2006-01-02 15:04 MST"))
+	return nil
 }
 
 func (v view) serverName() string { return "server." + shown(v.datacenter) + "." + v.Local.Domain }

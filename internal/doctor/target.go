@@ -104,7 +104,7 @@ func localAPI(a running.Agent) (client *consulapi.Client, flags []string) {
 			client, _ = consulapi.Local()
 			return client, nil
 		}
-		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: a.Config.TLS().InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Config.AgentToken())}
+		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: a.Config.TLS().InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Token().V)}
 		flags = []string{fmt.Sprintf("-http-addr=%s://%v", name, addr)}
 		if name == "https" {
 			s.HTTPSPort, s.TLS, flags = s.HTTPPort, a.Files(a.Config.API()), append(flags, tlsFlags(a)...)
