@@ -19,7 +19,7 @@ type rule struct {
 func rules() []rule {
 	return []rule{
 		{agent.CheckGossipKey, sameKey},
-		{checkCluster, sameDatacenter},
+		{agent.CheckCluster, sameDatacenter},
 		{agent.CheckNodeID, distinctIdentities},
 		{agent.CheckPeers, each(knownPeers)},
 		{agent.CheckPeers, peersPublished},

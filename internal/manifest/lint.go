@@ -20,7 +20,6 @@ import (
 const (
 	checkInput     = "input"
 	checkContainer = "container"
-	checkCluster   = "cluster"
 	checkRollout   = "rollout"
 )
 
@@ -74,11 +73,10 @@ func Lint(opts Options) (Report, error) {
 }
 
 func validateSkip(skip []string) error {
-	names := slices.Concat(checks.Names(), []string{checkInput, checkContainer, checkCluster, checkRollout})
+	names := slices.Concat(checks.Names(), []string{checkInput, checkContainer, checkRollout})
 	for _, name := range skip {
 		if !slices.Contains(names, name) && !finding.Code(name).Known() {
-			slices.Sort(names)
-			return exit.Errorf(exit.Usage, "Give a finding's code, or one of "+strings.Join(slices.Compact(names), ", ")+".",
+			return exit.Errorf(exit.Usage, "Give a finding's code, or one of "+strings.Join(names, ", ")+".",
 				"--skip names no check and no code: %q", name)
 		}
 	}

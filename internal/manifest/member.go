@@ -125,7 +125,8 @@ func (m *member) check() []finding.Finding {
 	if m.PassThrough && m.OwnKey.Source == "" {
 		return finding.Of("config", m.launch.At.Mark(finding.Skip("could not check a -dev agent, which has defaults of its own")))
 	}
-	findings := checks.Local(m.Local)
+	// One agent cannot tell whether others join it. enoughServers can.
+	findings := slices.DeleteFunc(checks.Local(m.Local), func(f finding.Finding) bool { return f.Code == finding.NoPeers })
 	for i, f := range findings {
 		findings[i] = m.placeOfFinding(f).Mark(f)
 		if f.Source != "" && f.Source == m.launch.LocalConfig {

@@ -19,6 +19,7 @@ func knownPeers(m *member) (findings []finding.Finding) {
 
 func enoughServers(c *cluster) (findings []finding.Finding) {
 	size, needsQuorum := c.size(), c.needsQuorum()
+	anyJoins := slices.ContainsFunc(c.servers, func(m *member) bool { return len(m.joins) > 0 })
 	for _, m := range c.servers {
 		expect := m.Config.BootstrapExpect
 		place := cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect"))
@@ -29,9 +30,9 @@ func enoughServers(c *cluster) (findings []finding.Finding) {
 				"bootstrap_expect is %d, but the cluster will have only %d server(s), so no leader is elected", expect.V, size).FatalIf(!c.unsure)))
 		case expect.V > size && c.open:
 			findings = append(findings, m.at(place, finding.Skip("could not check that there are %d servers: the input shows %d", expect.V, size)))
-		case needsQuorum && len(c.members) == 1 && len(m.joins) == 0:
+		case expect.V > 1 && !anyJoins && !m.hasHiddenSettings():
 			findings = append(findings, m.at(m.launch.At, finding.Warn(finding.NoPeers, "Add -retry-join with the name of their Service.",
-				"the servers have no join entry, so they wait until someone runs consul join")))
+				"the servers have no join entry, so there is no leader until somebody joins them to each other")))
 		}
 	}
 	return findings

@@ -81,6 +81,9 @@ func Hook(c *workload.Container, hook workload.Hook) []Call {
 func follow(c *workload.Container, kind image, command []workload.Text) Result {
 	t := &tracer{image: kind, files: newFiles(c, kind)}
 	t.start(process{env: c.Env}, command)
+	if t.steps > maxSteps && kind != otherImage {
+		t.Findings = append(t.Findings, c.At.Mark(finding.Skip("could not check all of the script: it takes more than %d commands", maxSteps)))
+	}
 	return t.Result
 }
 
@@ -243,6 +246,10 @@ func (t *tracer) entrypoint(p process, at workload.Place, args []workload.Text) 
 	if text, set := p.env.Lookup(localConfigVariable, at); set && text.Value != "" {
 		p.localConfig = launch.LocalConfigPath()
 		t.files.write(p.localConfig, text)
+		if mount, _ := t.files.MountOf(p.localConfig); mount.ReadOnly && !text.StartsUnknown() {
+			t.Findings = append(t.Findings, text.At.Mark(finding.Fail(finding.FileUnwritable, "Mount your files in another directory, or move these settings into them.",
+				"the entrypoint stops, as it cannot write %s into a read-only mount", localConfigVariable)))
+		}
 	}
 	// Only the drop-in reads these, and its image may have any name.
 	for name := range p.env.Vars {

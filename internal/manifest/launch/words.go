@@ -48,9 +48,9 @@ func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
 			continue
 		}
 		e, config := s.expansion(word)
-		values, err := expand.Fields(config, word)
-		if err != nil || len(texts)+len(values) > maxWords {
-			values, e.sawUnknown = []string{""}, true
+		values, err := expand.Fields(config, e.bounded(word))
+		if s.steps += len(values) / 100; err != nil || len(texts)+len(values) > maxWords {
+			return append(texts, workload.Unknown("arguments", e.at))
 		}
 		for _, value := range values {
 			texts = append(texts, e.result(value, len(values) == 1))
@@ -61,6 +61,16 @@ func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
 		}
 	}
 	return texts[:min(len(texts), maxWords)]
+}
+
+// bounded leaves ${A//B/C} unknown, as it can square a value's length in one step.
+func (e *expansion) bounded(word *syntax.Word) *syntax.Word {
+	for node := range syntax.Preorder(word) {
+		if param, ok := node.(*syntax.ParamExp); ok && param.Repl != nil && param.Repl.All {
+			return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: workload.Unknown("expression", e.at).Value}}}
+		}
+	}
+	return word
 }
 
 // isAllParams recognises "$@", whose words keep their own places.
@@ -78,14 +88,14 @@ func (s *shell) literal(word *syntax.Word) workload.Text {
 		return workload.Text{At: s.source.At}
 	}
 	e, config := s.expansion(word)
-	value, err := expand.Literal(config, word)
+	value, err := expand.Literal(config, e.bounded(word))
 	e.sawUnknown = e.sawUnknown || err != nil
 	return e.result(value, true)
 }
 
 func (s *shell) document(r *syntax.Redirect) workload.Text {
 	e, config := s.expansion(r.Hdoc)
-	value, err := expand.Document(config, r.Hdoc)
+	value, err := expand.Document(config, e.bounded(r.Hdoc))
 	// A quoted delimiter turns expansion off.
 	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
 		value = r.Hdoc.Lit()
