@@ -52,6 +52,7 @@ func detach(j job) error {
 	if err != nil {
 		return err
 	}
+	dropInherited()
 	j.Detached = true
 	_, err = spawn(slices.Concat([]string{self}, os.Args[1:]), j)
 	return err

@@ -65,9 +65,17 @@ func TestFollowUpBringsBackAServerThatLeft(t *testing.T) {
 func TestFollowUpEndsWithTheAgentAndCanBeTurnedOff(t *testing.T) {
 	w := newWorld(t)
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
-	n := w.servers()[0].run("--timeout=1s").up()
-	if n.followUp() == "" {
+	n := w.servers()[0]
+	lock := n.write("wrapper.lock", "")
+	n.start(append([]string{"flock", "--no-fork", lock}, n.wrapped("run", "--timeout=1s")...)...).up()
+	held, _ := filepath.Glob(n.followUp() + "/fd/*")
+	if len(held) == 0 {
 		t.Fatal("there is no follow-up")
+	}
+	for _, fd := range held {
+		if target, _ := os.Readlink(fd); target == lock {
+			t.Error("the follow-up holds the agent's lock")
+		}
 	}
 	n.Signal(syscall.SIGKILL)
 	n.followUpEnds()
