@@ -50,7 +50,7 @@ type Config struct {
 
 // Action is a step that Run would take before the exec.
 type Action struct {
-	// Kind is write-config, write-keyring, write-node-id or handover.
+	// Kind is write-config, write-keyring, write-node-id, await-leader or handover.
 	Kind   string `json:"kind"`
 	Detail string `json:"detail"`
 }

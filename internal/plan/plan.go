@@ -15,6 +15,7 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/followup"
+	"github.com/consul-init/consul-init/internal/gate"
 	"github.com/consul-init/consul-init/internal/safefile"
 	"github.com/consul-init/consul-init/nodeid"
 )
@@ -55,6 +56,11 @@ func For(s agent.Start) Plan {
 		p.files = append(p.files, Action{"write-node-id", fmt.Sprintf("write the %s ID to %s", origin, nodeid.Path(dir)), writeID})
 	}
 	if old := s.Handover; old != nil {
+		// A gate that gave up has waited long enough.
+		if old.ID() != s.Identity.ID && !s.Peers.GaveUp {
+			p.others = append(p.others, Action{"await-leader", "wait for a leader before the name goes to a new ID",
+				func(ctx context.Context, a *applier) error { return gate.AwaitLeader(ctx, s, a.log) }})
+		}
 		p.others = append(p.others, Action{"handover", fmt.Sprintf("mark the former %s at %v as left", finding.Printable(old.Name), old.Addr), handOver})
 	}
 	if s.FollowUp {

@@ -193,6 +193,19 @@ func TestServerReturns(t *testing.T) {
 	}
 }
 
+func TestWipedLeaderReturnsDuringTheElection(t *testing.T) {
+	w := newWorld(t)
+	// With Consul's default timing an election outlasts a handover.
+	servers := w.formed(underRun, "-hcl=performance { raft_multiplier = 5 }")
+	cluster, err := rig.Survey(apis(servers)...)
+	must(t, err)
+	i := slices.IndexFunc(servers, func(n *node) bool { return n.Name == cluster.Leader })
+	servers[i].Kill()
+	must(t, os.RemoveAll(servers[i].data))
+	servers[i].run().logs(handedOver)
+	w.joined(servers...)
+}
+
 func (n *node) emptied() *node {
 	must(n.w.t, os.Mkdir(n.data, 0o755))
 	return n
@@ -253,10 +266,7 @@ func TestLiveNamesakeIsNeverTouched(t *testing.T) {
 		"under packet loss, and hidden from us": func(namesake, newcomer *node) error {
 			return errors.Join(namesake.Drop(rig.Filter{From: newcomer.Addr}), namesake.Drop(rig.Filter{Percent: 30}))
 		},
-		"when it is frozen": func(namesake, _ *node) error {
-			namesake.Signal(syscall.SIGSTOP)
-			return nil
-		},
+		"when it is frozen": func(namesake, _ *node) error { return syscall.Kill(namesake.PID(), syscall.SIGSTOP) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

@@ -179,7 +179,8 @@ func TestSeedBesideANameThatDoesNotExist(t *testing.T) {
 func TestSeedWhoseOwnNameIsRetired(t *testing.T) {
 	bothWays(t, func(w *world, start func(*node)) {
 		seed := w.node("seed", "-server", "-bootstrap-expect=3", "-retry-join=retired")
-		servers := append(w.servers("-retry-interval=1s")[1:], seed)
+		servers := w.servers("-retry-interval=1s")
+		servers[0] = seed
 		w.publish(seed)
 		each(servers, start)
 		w.healthy(servers...)

@@ -1,0 +1,67 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/consulapi"
+	"github.com/consul-init/consul-init/internal/systemd"
+)
+
+const (
+	// longestElection allows for Consul's default raft timing.
+	longestElection = 15 * time.Second
+	// A new leader first takes up its work, and only then looks at the members.
+	leaderSettles = time.Second
+)
+
+var errNoLeader = errors.New("there is still none, so the catalog may keep this name under the old ID; `consul-init doctor` will tell")
+
+// AwaitLeader waits out an election. The catalog gives a name to another ID only
+// after a leader has seen its holder fail, and a handover is over too soon for
+// a leader that comes later. Where the servers cannot be asked, it does not wait.
+func AwaitLeader(ctx context.Context, s agent.Start, log hclog.Logger) error {
+	ctx, cancel := context.WithTimeout(ctx, longestElection)
+	defer cancel()
+	if !isElecting(ctx, s) {
+		return nil
+	}
+	log.Info("waiting for a leader, which must see the former agent fail before its name can go to a new ID", "limit", longestElection)
+	systemd.Waiting("waiting for a leader")
+	for sleep(ctx, 200*time.Millisecond) {
+		if !isElecting(ctx, s) && ctx.Err() == nil {
+			sleep(ctx, leaderSettles)
+			return nil
+		}
+	}
+	return errNoLeader
+}
+
+// isElecting is true on proof: a server of a formed cluster knows no leader but the one that is gone.
+func isElecting(ctx context.Context, s agent.Start) bool {
+	ctx, cancel := context.WithTimeout(ctx, askingTime)
+	defer cancel()
+	q := inquiry{Local: s.Local}
+	if !q.mayReadTLSFiles() {
+		return false
+	}
+	gone, _ := s.Handover.Port("port")
+	var servers []netip.AddrPort
+	for _, server := range s.Peers.Survey.List.V.Servers() {
+		if addr, has := server.Port("port"); has && addr != gone {
+			servers = append(servers, addr)
+		}
+	}
+	for addr, conn := range newCaller(ctx, sample(servers)).connections {
+		conn.Close()
+		if status, err := consulapi.AskServer(ctx, addr, q.rpcTLS()); err == nil {
+			return len(status.Peers) > 1 && (!status.Leader.IsValid() || status.Leader == gone)
+		}
+	}
+	return false
+}
