@@ -78,10 +78,14 @@ func TestLocalFollowsConsulsVariables(t *testing.T) {
 func TestBadRepliesAreShortErrorsWithoutTheToken(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
 	for want, handler := range map[string]http.HandlerFunc{
-		"HTTP status 403 (no <redacted> FAIL)": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no "+token+"\n\x1bFAIL", 403) },
-		"HTTP status 307":                      func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "http://"+elsewhere.String(), 307) },
-		"not Consul's":                         func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
-		"longer than 4 MB":                     func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*maxBodySize)) },
+		"HTTP status 403 (no <redacted> FAIL)": func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "no "+token+"\n\x1bFAIL", http.StatusForbidden)
+		},
+		"HTTP status 307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "http://"+elsewhere.String(), http.StatusTemporaryRedirect)
+		},
+		"not Consul's":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
+		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*maxBodySize)) },
 	} {
 		err := peerAt(t, serve(t, handler), Settings{Token: token}).Get(t.Context(), "/", new(string))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {

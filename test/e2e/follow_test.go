@@ -48,7 +48,8 @@ type step struct {
 
 func (wd *ward) readSteps(printed string) (steps []step) {
 	numbered := regexp.MustCompile(`^\d+\. (?:On (.*?): )?(.*)`)
-	for _, line := range strings.Split(printed[strings.Index(printed, "To fix it"):], "\n") {
+	_, fix, _ := strings.Cut(printed, "To fix it")
+	for _, line := range strings.Split(fix, "\n") {
 		if command, indented := strings.CutPrefix(line, "       "); indented {
 			steps[len(steps)-1].commands = append(steps[len(steps)-1].commands, command)
 		} else if match := numbered.FindStringSubmatch(line); match != nil {
