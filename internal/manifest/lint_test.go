@@ -148,7 +148,8 @@ func TestTheWayAFileIsSavedChangesNothing(t *testing.T) {
 	if err := finding.WriteJSON(&list, map[string]any{"kind": "List", "items": items}); err != nil {
 		t.Fatal(err)
 	}
-	tabbed := strings.ReplaceAll(list.String(), "\n  ", "\n\t")
+	// Python and PHP write escapes that YAML lacks.
+	tabbed := strings.NewReplacer("\n  ", "\n\t", "/", `\/`, "Never", `\ud83d\ude00 \u00e9`).Replace(list.String())
 	got := faults(lintText(t, tabbed))
 	if mismatch := fmt.Sprintf("stdin:%d fail datacenter-mismatch", lineOf(t, tabbed, "=dc2")); len(got) != len(want) || !slices.Contains(got, mismatch) {
 		t.Errorf("JSON: got %v, want %s among %d", got, mismatch, len(want))

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -41,6 +42,10 @@ func (opts Options) agentsOf(w *workload.Workload) (findings []finding.Finding, 
 			}
 			findings, members = append(findings, m.check()...), append(members, m)
 		}
+	}
+	if agents > 0 && w.Replicas == workload.UnknownReplicas {
+		unknown := finding.Skip("could not check what depends on the number of replicas, which the input does not give")
+		findings = append(findings, finding.Of(checkContainer, cmp.Or(w.ReplicasAt, w.At).Mark(unknown))...)
 	}
 	for i := range findings {
 		findings[i].Subject = finding.Printable(w.Subject)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mattn/go-shellwords"
@@ -72,16 +71,10 @@ func (p *project) addWorkload(name string, s service) {
 
 func (p *project) replicas(s service) (int, workload.Place) {
 	node := cmp.Or(s.last("deploy", "replicas"), s.last("scale"))
-	switch count, err := strconv.ParseUint(p.text(node).Value, 10, 31); {
-	case s.last("deploy", "mode").String() == "global":
+	if s.last("deploy", "mode").String() == "global" {
 		return workload.OnEveryNode, workload.Place{}
-	case !node.Exists():
-		return 1, workload.Place{}
-	case err != nil:
-		return workload.UnknownReplicas, node.At()
-	default:
-		return int(count), node.At()
 	}
+	return workload.ParseReplicas(p.text(node).Value), node.At()
 }
 
 // command reads a list, or a string that is split at spaces but meets no shell.

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/consul-init/consul-init/internal/manifest/workload"
 	"github.com/consul-init/consul-init/internal/manifest/yamltree"
@@ -67,16 +66,10 @@ func replicas(o *object) (int, workload.Place) {
 	if o.kind == "Job" {
 		node = o.Get("spec", "parallelism")
 	}
-	switch count, err := strconv.ParseUint(node.String(), 10, 31); {
-	case o.kind == "DaemonSet":
+	if o.kind == "DaemonSet" {
 		return workload.OnEveryNode, workload.Place{}
-	case !node.Exists():
-		return 1, workload.Place{}
-	case err != nil:
-		return workload.UnknownReplicas, node.At()
-	default:
-		return int(count), node.At()
 	}
+	return workload.ParseReplicas(node.String()), node.At()
 }
 
 func rollsOnReady(o *object) bool {

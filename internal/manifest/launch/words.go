@@ -3,6 +3,7 @@ package launch
 import (
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -167,7 +168,7 @@ func (e *expansion) Get(name string) expand.Variable {
 		if set = index >= 0 && index < len(e.params); set {
 			value = e.params[index]
 		}
-	case e.image != stockImage || !workload.IsName(name) || strings.Contains(" HOME HOSTNAME PATH RANDOM UID USER ", " "+name+" "):
+	case e.image != stockImage || !workload.IsName(name) || slices.Contains([]string{"HOME", "HOSTNAME", "PATH", "RANDOM", "UID", "USER"}, name):
 		// The image or the shell may set it.
 		value, set = workload.Unknown(name, e.at), true
 	default:

@@ -1,6 +1,11 @@
 package workload
 
-import "github.com/consul-init/consul-init/internal/finding"
+import (
+	"math"
+	"strconv"
+
+	"github.com/consul-init/consul-init/internal/finding"
+)
 
 // Set is what one Kubernetes cluster or one Compose project would run.
 type Set struct {
@@ -18,6 +23,18 @@ const (
 	OnEveryNode     = -1
 	UnknownReplicas = -2
 )
+
+// ParseReplicas reads a count, which is 1 if it is left out. JSON may write 3 as 3.0.
+func ParseReplicas(text string) int {
+	count, err := strconv.ParseFloat(text, 64)
+	switch {
+	case text == "":
+		return 1
+	case err != nil || count != math.Trunc(count) || count < 0 || count > math.MaxInt32:
+		return UnknownReplicas
+	}
+	return int(count)
+}
 
 // Workload is a pod template or a Compose service, and how it is rolled out.
 type Workload struct {

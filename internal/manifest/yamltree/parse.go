@@ -2,8 +2,10 @@ package yamltree
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"sort"
 	"strconv"
@@ -45,6 +47,7 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 	if bytes.Count(data, []byte("\n"))+bytes.Count(data, []byte(",")) > maxItems {
 		return nil, f.fault(1, finding.InputTooLarge, oneCluster, "the file has more than %d lines and commas", maxItems)
 	}
+	data = withYAMLEscapes(data)
 	f.lines = strings.Split(string(data), "\n")
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	limits := measurer{file: f, anchors: map[*yaml.Node]extent{}}
@@ -65,6 +68,20 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 			}
 		}
 	}
+}
+
+// withYAMLEscapes respells JSON's \/ and surrogate pairs, which the YAML parser refuses.
+func withYAMLEscapes(data []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		return data
+	}
+	return regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`).ReplaceAllFunc(data, func(escape []byte) []byte {
+		var text string
+		if len(escape) == 2 && escape[1] != '/' || json.Unmarshal(slices.Concat([]byte(`"`), escape, []byte(`"`)), &text) != nil {
+			return escape
+		}
+		return []byte(text)
+	})
 }
 
 func (f *file) explain(err error, size int) *Fault {
