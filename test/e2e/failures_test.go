@@ -31,11 +31,16 @@ type fault struct {
 	check  string
 	status bootstrap.Status
 	says   []string
+	code   string
 	// dies is what Consul prints as it dies. If it is empty, Consul starts.
 	dies string
 }
 
 func words(texts ...string) []string { return texts }
+
+func hasCode(report bootstrap.Report, code string) bool {
+	return slices.ContainsFunc(report.Findings, func(f bootstrap.Finding) bool { return f.Code == code })
+}
 
 func runFaults(t *testing.T, faults map[string]fault) {
 	t.Parallel()
@@ -50,14 +55,18 @@ func runFaults(t *testing.T, faults map[string]fault) {
 			}
 			before := n.files()
 			report, printed := n.check()
-			if !has(report, f.check, f.status, f.says...) || report.OK != (f.status != "fail") {
+			if !has(report, f.check, f.status, f.says...) || f.code != "" && !hasCode(report, f.code) || report.OK != (f.status != "fail") {
 				t.Fatalf("want %s of %s with %q:\n%s", f.status, f.check, f.says, printed)
 			}
 			if strict, _ := n.check("--strict"); strict.OK != (f.status == "ok" || f.status == "skip") {
 				t.Errorf("with --strict, ok is %v: %v", strict.OK, strict.Findings)
 			}
-			if f.status == "fail" {
-				printed += n.run().exits(78, f.check).Output() + n.prepare().exits(78, f.check).Output()
+			if f.status == "fail" && f.code != "consul-rejects" {
+				printed += n.run().exits(78, f.check).Output()
+			}
+			// The agent may have other mounts than prepare has.
+			if f.status == "fail" && f.code != "consul-rejects" && f.code != "file-unwritable" {
+				printed += n.prepare().exits(78, f.check).Output()
 			}
 			if !slices.Equal(n.files(), before) {
 				t.Error("something was written")
@@ -137,7 +146,7 @@ func TestArgumentFaults(t *testing.T) {
 			args: words("-server", "-bootstrap-expect=3", "-retry-join="+service), setUp: func(n *node) { n.w.publish(n) },
 			check: "peers", status: "warn", says: words("only self"),
 		},
-		"own name in /etc/hosts": {args: words("-server", "-bootstrap-expect=3", "-retry-join=host"), check: "peers", status: "warn", says: words("only self")},
+		"a seed that joins its own name": {args: words("-server", "-bootstrap-expect=3", "-retry-join=host"), check: "peers", status: "ok", says: words("only self")},
 	})
 }
 

@@ -112,7 +112,7 @@ func TestConfigTextsAreJudgedAsConsulJudgesThem(t *testing.T) {
 		{"a.json", "", ""},
 		{"a.json", "null", ""},
 		{"a.json", "{\r\n\t\"NODE_NAME\": \"x\", \"ports\": [{\"serf_lan\": 9301}], \"server\": null\r\n}\r\n", ""},
-		{"a.json", `{"bootstrap_expect": 3.0, "server": true, "retry_join": null, "ports": null}`, ""},
+		{"a.json", `{"bootstrap_expect": 1.0, "server": true, "retry_join": null, "ports": null}`, ""},
 		{"a.json", "{\"node_meta\": {\"city\": \"M\xfcnchen\"}}", ""},
 		{"a.hcl", `{"ports": {"serf_lan": 9301}, "retry_join": []}`, ""},
 		{"a.hcl", "\"node_name\" = \"x\",\r\nserver = false, # why\r\n/* more */ ports = { http = 8500, }\r\n", ""},
