@@ -78,10 +78,10 @@ func needsNoMore(s agent.Start) bool {
 	if seed := results[0]; !seed.Self {
 		return len(seed.Others) == 1
 	}
-	// A name for all servers that gives only this one is a fault. Its own name is not.
+	// A name for all servers that gives only this one would split a new cluster. Its own name makes it the seed.
 	host, _, _ := strings.Cut(results[0].Peer.Host, ".")
 	own, _, _ := strings.Cut(s.Config.NodeName.V, ".")
-	return len(results[0].Others) == 0 && strings.EqualFold(host, own)
+	return len(results[0].Others) == 0 && (strings.EqualFold(host, own) || s.Disk.V.RaftState.V)
 }
 
 // lookups reports a dry run's one round.

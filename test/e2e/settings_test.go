@@ -13,6 +13,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/consul-init/consul-init/test/pki"
+	"github.com/consul-init/consul-init/test/rig"
 )
 
 func TestSettingFaults(t *testing.T) {
@@ -196,17 +197,32 @@ func TestCheckBesideTheRunningAgent(t *testing.T) {
 	}
 }
 
-func TestRenamedClientAndItsRestoredID(t *testing.T) {
+func TestRenamedClientIsNotCalledAClone(t *testing.T) {
 	n := newWorld(t).node("host", "-node=before")
 	n.prepare().exits(0)
-	old := n.read("data/node-id")
 	n.args = append(n.args, "-node=after")
 	n.finds("node-id", "warn", "renamed or this disk is a clone", "consul force-leave -prune before")
-	n.prepare().exits(0)
+}
 
-	n.write("data/node-id", old)
-	if report := n.drawsNoWarning(); report.NodeID.Value != old {
-		t.Errorf("the restored ID %s is not kept: %v", old, report.NodeID)
+// Gossip still lists the ID that the operator has just discarded.
+func TestRestoredIDIsNoFault(t *testing.T) {
+	w := newWorld(t)
+	server, client := w.soleServer(), w.client("worker-1").plain()
+	w.joined(server, client)
+	client.Kill()
+	client.write("data/node-id", someID)
+	if report := client.comesToSay("node-id", "ok", "handed over"); report.NodeID.Value != someID || hasCode(report, "name-held") {
+		t.Errorf("the restored ID is doubted: %v", report.Findings)
+	}
+}
+
+func TestMissingPodNameIsNotCalledASeed(t *testing.T) {
+	w := newWorld(t)
+	n := w.node("server-0", "-server", "-bootstrap-expect=3", "-retry-join=server-0", "-retry-join=server-1", "-retry-join=server-2")
+	w.DNS.Serve(rig.Records("server-1"+rig.Domain, w.bare("server-1").Addr))
+	n.finds("peers", "warn", "server-2: NXDOMAIN")
+	if n.run().logs("server-2: NXDOMAIN").logs("no leader until").Logged("a seed name") {
+		t.Errorf("it speaks of a seed:\n%s", n.Output())
 	}
 }
 
