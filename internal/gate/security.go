@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/consulapi"
@@ -73,6 +74,16 @@ func (q inquiry) api(peer netip.Addr) (*consulapi.Client, error) {
 	return consulapi.Peer(peer, settings)
 }
 
+// hasExpectedServers is false of a pool that is still forming, where Consul
+// would hold a request for seconds.
+func hasExpectedServers(list gossip.List) bool {
+	servers := list.Servers()
+	return slices.ContainsFunc(servers, func(server gossip.Member) bool {
+		expect, _ := strconv.Atoi(server.Tag("expect")) // a server need not expect any
+		return len(servers) >= expect
+	})
+}
+
 // askAboutToken sends it only to a peer of a join entry that gossip has shown to be of our datacenter.
 func (q inquiry) askAboutToken(ctx context.Context) agent.Fact[bool] {
 	unknown := func(err error) agent.Fact[bool] { return agent.Fact[bool]{Err: shorten(err)} }
@@ -86,14 +97,11 @@ func (q inquiry) askAboutToken(ctx context.Context) agent.Fact[bool] {
 	if !client.SendsToken() {
 		return unknown(errors.New("the agent uses TLS, so it is not sent over plain HTTP"))
 	}
+	if !q.everyone && !hasExpectedServers(q.list) {
+		return unknown(errors.New("the cluster lacks servers, and may have no leader to ask"))
+	}
 	ctx, cancel := q.bounded(ctx)
 	defer cancel()
-	// Without a leader, Consul would hold the next request for seconds.
-	if leader, err := client.Leader(ctx); err != nil {
-		return unknown(err)
-	} else if leader == "" {
-		return unknown(errors.New("the cluster has no leader"))
-	}
 	var token struct{ AccessorID string }
 	switch err := client.Get(ctx, "/v1/acl/token/self", &token); {
 	case consulapi.UnknownToken(err):

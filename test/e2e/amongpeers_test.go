@@ -91,7 +91,7 @@ func TestServersThatCannotElect(t *testing.T) {
 	servers := w.servers()
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
 	each(servers[:2], asPlainConsul)
-	each(servers[:2], func(n *node) { n.logs("Join completed") })
+	each(servers[:2], func(n *node) { n.logs("(LAN) joined") })
 	w.publish(servers...)
 	last := servers[2]
 	last.warnsOf("cluster", "cluster-split", "do not know each other", "[server-0]", "[server-1]")
@@ -175,7 +175,7 @@ func TestTokenStaysOffPlainHTTP(t *testing.T) {
 		if request.Header.Get("X-Consul-Token") != "" {
 			tokens.Add(1)
 		}
-		fmt.Fprint(out, `"10.77.0.10:8300"`)
+		fmt.Fprint(out, "garbage")
 	})
 	ca := pki.NewCA(pki.Spec{Name: "our CA"})
 	w.client("grpc-only", aclWith("hunter2"), `-hcl=tls { grpc { ca_file = "ca.pem" } }`).given(ca.Files(ca)).comesToSay("acl", "skip", "not sent over plain HTTP")
