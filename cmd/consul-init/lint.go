@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -21,6 +22,9 @@ type lintCommand struct {
 }
 
 func (c *lintCommand) Run(*invocation) error {
+	// At the default pace, collecting garbage is two fifths of a short run.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(768 << 20)
 	report, err := manifest.Lint(manifest.Options{
 		Paths: c.Files, Stdin: os.Stdin, LookupEnv: os.LookupEnv, ParseInit: parseContainerFlags, Skip: c.Skip, Strict: c.Strict,
 	})
