@@ -2,6 +2,7 @@ package compose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/manifest/workload"
@@ -42,8 +43,8 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 			}
 		}
 	}
-	return func(_ *workload.Workload, host string) workload.Peer {
-		if found, meant := byName[host]; meant || strings.ContainsAny(host, ".:") {
+	return func(from *workload.Workload, host string) workload.Peer {
+		if found, meant := byName[host]; meant || strings.ContainsAny(host, ".:") || p.seesOtherHosts(from) {
 			return workload.Peer{Workloads: found}
 		}
 		if near, found := workload.Nearest(host, known); found {
@@ -51,4 +52,24 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 		}
 		return workload.Peer{}
 	}
+}
+
+// seesOtherHosts reports whether a short name may be that of a host outside the project.
+func (p *project) seesOtherHosts(w *workload.Workload) bool {
+	s := p.services[w.Containers[0].Name]
+	networks := []string{"default"}
+	for _, node := range s.all("networks") {
+		for name := range node.Entries() {
+			networks = append(networks, name)
+		}
+		for _, item := range node.Items() {
+			networks = append(networks, item.String())
+		}
+	}
+	return w.Exposed ||
+		slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, func(key string) bool { return s.last(key).Exists() }) ||
+		slices.ContainsFunc(networks, func(name string) bool {
+			external := p.declared["networks/"+name].Get("external")
+			return external.IsTrue() || external.IsMap()
+		})
 }

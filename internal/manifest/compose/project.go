@@ -60,7 +60,7 @@ type project struct {
 	vars        variables
 	// parsed holds the files that were pulled in, so that each is read once.
 	parsed map[string]yamltree.Node
-	// declared holds the top-level configs, secrets and volumes, by "KIND/NAME".
+	// declared holds the top-level configs, secrets and networks, by "KIND/NAME".
 	declared map[string]yamltree.Node
 	order    []string
 	services map[string]service
@@ -105,7 +105,7 @@ func (p *project) add(document yamltree.Node) {
 			}
 		}
 	}
-	for _, kind := range []string{"configs", "secrets", "volumes"} {
+	for _, kind := range []string{"configs", "secrets", "networks"} {
 		for name, node := range document.Get(kind).Entries() {
 			p.declared[kind+"/"+name] = node
 		}

@@ -214,7 +214,7 @@ func ordinalOf(pod, set string) (int, bool) {
 }
 
 func (z zone) misspelt(from *workload.Workload, name dnsName) workload.Peer {
-	if set := z.find("StatefulSet", name.namespace, setOf(name.service), from.At); set != nil && name.pod == "" && set.name != name.service {
+	if set := z.find("StatefulSet", name.namespace, setOf(name.service), from.At); set != nil && name.pod == "" && strings.HasPrefix(name.service, set.name+"-") {
 		return workload.Peer{
 			Mistake: "a pod's name resolves only with its Service's name after it",
 			Fix:     fmt.Sprintf("Write %s.%s.", name.service, set.Get("spec", "serviceName").String()),
