@@ -47,8 +47,8 @@ type cluster struct {
 	members, servers []*member
 	// open says that servers which the input does not show may belong to it.
 	open bool
-	// unsure says that a server has settings that are not in the input. They are
-	// seldom joins, so what would be a failure is a warning.
+	// unsure says that an agent has settings that are not in the input. They seldom
+	// add servers, so what would be a failure is a warning.
 	unsure bool
 }
 
@@ -81,11 +81,6 @@ func (m *member) mayJoinOthers() bool {
 
 func (m *member) hasHiddenSettings() bool {
 	return m.Config.Incomplete() || m.launch.Env.Open && m.launch.Init != ""
-}
-
-func (m *member) mayBeServer() bool {
-	server := m.Config.Server
-	return server.V || server.Unknown || m.PassThrough || !server.IsSet() && m.Config.Incomplete()
 }
 
 func clustersOf(members []*member, names func([]*workload.Workload) workload.Resolver) (clusters []*cluster) {
@@ -130,10 +125,15 @@ func clustersOf(members []*member, names func([]*workload.Workload) workload.Res
 }
 
 func (c *cluster) add(m *member, inOpenScope bool) {
-	if m.mayBeServer() {
+	switch server := m.Config.Server; {
+	case m.PassThrough || server.Unknown:
+		c.open = true
+	case server.V:
 		awaitsOthers := len(m.joins) == 0 && m.workload.Exposed
-		c.open = c.open || !m.isServer() || inOpenScope || awaitsOthers || m.launch.Maybe || m.workload.Replicas < 0
+		c.open = c.open || inOpenScope || awaitsOthers || m.launch.Maybe || m.workload.Replicas < 0
 		c.unsure = c.unsure || m.hasHiddenSettings()
+	case !server.IsSet() && len(m.Config.Unread) > 0:
+		c.unsure = true
 	}
 	if m.PassThrough || m.workload.Replicas == 0 {
 		return
