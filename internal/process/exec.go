@@ -46,6 +46,7 @@ func Exec(ctx context.Context, argv []string) error {
 	if err := stopWatching(ctx); err != nil {
 		return err
 	}
+	keepDeathSignal()
 	return cannotExecute(path, syscall.Exec(path, argv, os.Environ()))
 }
 

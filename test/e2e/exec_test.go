@@ -36,6 +36,18 @@ func TestRunIsARealExec(t *testing.T) {
 	n.run().logs("invalid config key").exits(1)
 }
 
+// The rig asks for SIGKILL when it dies. That setting belongs to one thread, and any thread may exec.
+func TestParentDeathSignalSurvivesTheExec(t *testing.T) {
+	w := newWorld(t)
+	n := w.client("worker-1")
+	w.publish(w.bare("down"))
+	standIn := n.write("consul", "#!/bin/sh\nexec setpriv --dump\n")
+	must(t, os.Chmod(standIn, 0o755))
+	for range 10 {
+		n.start(slices.Concat([]string{tools.ConsulInit, "run", "--streak=3", "--", standIn, "agent"}, n.args)...).logs("Parent death signal: KILL").exits(0)
+	}
+}
+
 func TestSignalEndsTheWait(t *testing.T) {
 	w := newWorld(t)
 	w.DNS.Serve(rig.Silent)
