@@ -9,7 +9,7 @@ func TestMisspeltSettings(t *testing.T) {
 		"underscore in a flag":  {args: "-retry_join=x", want: unknown, says: saying("mean -retry-join?")},
 		"key for its flag":      {args: "-node-name=x", want: unknown, says: saying("mean -node?")},
 		"capital in a flag":     {args: "-Server", want: unknown, says: saying("mean -server?")},
-		"secret after the slip": {args: "-encrpyt=hunter2", want: unknown, says: saying("mean -encrypt?")},
+		"secret after the slip": {args: "-encrypr=hunter2", want: unknown, says: saying("mean -encrypt?")},
 		"in JSON":               {json: `{"retry_joni": ["x"]}`, want: unknown, says: saying("retry_joni", "mean retry_join?", "b.json")},
 		"dash in a key":         {json: `{"retry-join": ["x"]}`, want: unknown, says: saying("mean retry_join?")},
 		"flag for its key":      {hcl: `advertise = "10.0.0.1"`, want: unknown, says: saying("mean advertise_addr?")},

@@ -21,13 +21,13 @@ type effort struct {
 	// silence is how long UDP gets before a ping over TCP, and again after it.
 	silence time.Duration
 	servers int
-	// everyone asks all servers for their leader, and strangers for their members.
-	everyone bool
+	// exhaustive also puts the costly questions, and those that nothing has given cause for.
+	exhaustive bool
 }
 
 var (
 	brief    = effort{limit: 300 * time.Millisecond, connect: 50 * time.Millisecond, silence: 120 * time.Millisecond, servers: 1}
-	thorough = effort{limit: 2 * time.Second, connect: time.Second, silence: 500 * time.Millisecond, servers: mostPeers, everyone: true}
+	thorough = effort{limit: 2 * time.Second, connect: time.Second, silence: 500 * time.Millisecond, servers: mostPeers, exhaustive: true}
 )
 
 type inquiry struct {

@@ -90,15 +90,20 @@ func (q inquiry) askAboutToken(ctx context.Context) agent.Fact[bool] {
 	if !slices.Contains(q.listed, q.list.From) {
 		return unknown(errors.New("it goes only to the peers of the join entries, and none of them answered"))
 	}
+	switch {
+	case q.exhaustive:
+	case !hasExpectedServers(q.list):
+		return unknown(errors.New("the cluster lacks servers, and may have no leader to ask"))
+	// A TLS handshake is the costliest of these questions, so a start makes only one.
+	case q.Config.HTTPS.Port.V > 0 && q.rpcTLS() != nil:
+		return unknown(errors.New("over HTTPS that is left to `consul-init check`"))
+	}
 	client, err := q.api(q.list.From.Addr())
 	if err != nil {
 		return unknown(err)
 	}
 	if !client.SendsToken() {
 		return unknown(errors.New("the agent uses TLS, so it is not sent over plain HTTP"))
-	}
-	if !q.everyone && !hasExpectedServers(q.list) {
-		return unknown(errors.New("the cluster lacks servers, and may have no leader to ask"))
 	}
 	ctx, cancel := q.bounded(ctx)
 	defer cancel()

@@ -14,7 +14,7 @@ import (
 // askWhoIsWithWhom looks for a split among the peers.
 func (q inquiry) askWhoIsWithWhom(ctx context.Context, foreign []gossip.List) ([]gossip.List, []agent.View) {
 	strangers := q.strangers(foreign)
-	if !q.everyone {
+	if !q.exhaustive {
 		return nil, q.askLeadersOnSuspicion(ctx, strangers)
 	}
 	pools, views := q.askEveryone(ctx, strangers)

@@ -220,6 +220,7 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			client.drawsNoWarning()
 			if secure {
 				client.comesToSay("tls", "ok", "accepts the certificate of server")
+				client.comesToSay("acl", "ok", "knows the token")
 			}
 			servers[2].stop()
 			servers[2].drawsNoWarning()

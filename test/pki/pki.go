@@ -37,8 +37,8 @@ func NewCA(spec Spec) Pair {
 	return Pair{}.Issue(spec)
 }
 
-// Issue signs a new certificate with ca.
-func (ca Pair) Issue(spec Spec) Pair {
+// Issue signs a new certificate with p.
+func (p Pair) Issue(spec Spec) Pair {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: spec.Name},
@@ -50,7 +50,7 @@ func (ca Pair) Issue(spec Spec) Pair {
 	} else {
 		template.DNSNames = []string{spec.Name}
 	}
-	der := must(x509.CreateCertificate(rand.Reader, template, cmp.Or(ca.Cert, template), &key.PublicKey, cmp.Or(ca.key, key)))
+	der := must(x509.CreateCertificate(rand.Reader, template, cmp.Or(p.Cert, template), &key.PublicKey, cmp.Or(p.key, key)))
 	return Pair{
 		CertPEM: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
 		KeyPEM:  string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: must(x509.MarshalECPrivateKey(key))})),
