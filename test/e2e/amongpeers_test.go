@@ -220,7 +220,10 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			client.drawsNoWarning()
 			if secure {
 				client.comesToSay("tls", "ok", "accepts the certificate of server")
-				client.comesToSay("acl", "ok", "knows the token")
+				// The servers' HTTPS wants a certificate, which this client has yet to get.
+				client.comesToSay("acl", "skip", "could not check", "certificate")
+				w.node("worker-2", append(join, ownTLSFiles, mutualTLS)...).given(ca.Issue(pki.Spec{Name: "worker-2"}).Files(ca)).
+					comesToSay("acl", "ok", "knows the token")
 			}
 			servers[2].stop()
 			servers[2].drawsNoWarning()
