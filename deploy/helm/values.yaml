@@ -10,7 +10,8 @@ global:
 server:
   replicas: 3
   # A server that crashes keeps its vote, and one that left gets it back sooner.
+  # Servers that all left at once still find their clients again.
   extraConfig: |
-    {"autopilot": {"min_quorum": 3, "server_stabilization_time": "2s"}}
+    {"autopilot": {"min_quorum": 3, "server_stabilization_time": "2s"}, "rejoin_after_leave": true}
 client:
   enabled: true

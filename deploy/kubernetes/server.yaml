@@ -78,6 +78,8 @@ spec:
             - -server
             - -bootstrap-expect=3
             - -retry-join=consul-server
+            # A leave would forget the clients. If all servers left at once, none would ever find them again.
+            - -rejoin
             - -advertise=$(POD_IP)
             - -client=0.0.0.0
             - -data-dir=/consul/data
