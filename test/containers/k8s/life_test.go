@@ -50,7 +50,14 @@ func TestLifeAccidents(t *testing.T) {
 	})
 	n.step(t, "the leader crashes and loses its volume", func(t *testing.T, n namespace) {
 		leader := n.awaitHealth(t).Leader
-		n.losingVolumeOf(t, leader, func() { n.crashWithVolumes(t, leader) })
+		n.losingVolumeOf(t, leader, func() {
+			n.crashWithVolumes(t, leader)
+			n.awaitVote(t, leader)
+			// If it was back before a new leader saw it fail, the catalog keeps its name for the old ID.
+			if report, _ := n.Try(doctor); strings.Contains(report, "To fix it (name-held)") {
+				n.obey(t, report)
+			}
+		})
 	})
 	n.step(t, "three to five", scalesTo(5, page.Commands(t, scaleUp)))
 	n.step(t, "five to three", scalesTo(3, page.Commands(t, scaleDown)))
