@@ -30,7 +30,9 @@ func healsLostQuorum(t *testing.T, n namespace) {
 		n.crashWithVolumes(t, "consul-server-1", "consul-server-2")
 		var report string
 		err := rig.Poll(healLimit, 4*pollPause, func() (err error) {
-			if report, err = n.Try(doctor); err != nil && strings.Contains(report, "To fix it (raft-stale-peers)") {
+			report, err = n.Try(doctor)
+			bothAreBack := strings.Contains(report, "consul-server-1 and consul-server-2 have none")
+			if err != nil && bothAreBack && strings.Contains(report, "To fix it (raft-stale-peers)") {
 				return nil
 			}
 			return errors.Join(fmt.Errorf("doctor does not name the cause:\n%s", report), err)

@@ -82,7 +82,7 @@ func expectSameIDs(t *testing.T, before, after rig.Cluster) {
 
 // watchVoters polls raft until the function that it returns is called, which gives the fewest voters that it saw.
 func (n namespace) watchVoters(t *testing.T) func() int {
-	operator := rig.NewAgent("localhost", n.relayTo("services", "consul-client")).Operator()
+	operator := rig.NewAgent("localhost", n.clientService(t)).Operator()
 	ctx, stop := context.WithCancel(t.Context())
 	result := make(chan int, 1)
 	go func() {

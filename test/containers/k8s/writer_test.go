@@ -47,7 +47,7 @@ func (n namespace) startWriter(t *testing.T) *writer {
 	t.Helper()
 	client, err := api.NewClient(&api.Config{
 		Address:    "localhost",
-		HttpClient: &http.Client{Transport: n.relayTo("services", "consul-client"), Timeout: writeTimeout},
+		HttpClient: &http.Client{Transport: n.clientService(t), Timeout: writeTimeout},
 	})
 	if err != nil {
 		t.Fatal(err)

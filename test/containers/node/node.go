@@ -4,9 +4,11 @@
 package node
 
 import (
+	"context"
 	"embed"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +62,11 @@ func Start(t *testing.T) *Node {
 func (n *Node) Load(t *testing.T, archive io.Reader) {
 	t.Helper()
 	n.box.Feed(t, archive, "ctr --namespace k8s.io images import -")
+}
+
+// Dial connects from the node to a pod's or a Service's address.
+func (n *Node) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return n.box.Dial(ctx, network, address)
 }
 
 // Freeze stops a container's process, so that it can say no goodbye when its pod is deleted.
