@@ -34,7 +34,10 @@ func TestAlternatives(t *testing.T) {
 	} {
 		t.Run(alternative.name, func(t *testing.T) {
 			n.editServers(t, alternative.edits)
-			t.Cleanup(func() { n.Run(t, page.Commands(t, "Remove it")+"rm -r my-consul") })
+			t.Cleanup(func() {
+				n.Run(t, "kubectl delete namespace consul --wait=false; "+kubectl+"delete pods --all --grace-period=1")
+				n.Run(t, "kubectl delete namespace consul --ignore-not-found --timeout=2m; rm -r my-consul")
+			})
 			n.Run(t, page.Commands(t, "Deploy")+page.Commands(t, "Check it"))
 			n.step(t, "measure", alternative.measure)
 		})

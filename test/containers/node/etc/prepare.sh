@@ -14,4 +14,6 @@ done
 ip link add cni0 address 02:00:0a:f4:00:01 type bridge
 ip address add 10.244.0.1/24 dev cni0
 ip link set cni0 up
+# So that the node itself reaches Services.
+ip route add 10.96.0.0/24 dev cni0
 echo 1 > /proc/sys/net/ipv4/ip_forward
