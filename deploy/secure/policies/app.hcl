@@ -1,0 +1,4 @@
+# For the example workload.
+key_prefix "example-app/" {
+  policy = "write"
+}
