@@ -277,3 +277,27 @@ func TestANameOutranksTheWildcardThatHidIt(t *testing.T) {
 		}
 	}
 }
+
+func TestANameThatOnlyTCPGivesIsAskedForInEveryRound(t *testing.T) {
+	t.Parallel()
+	onlyANY := func(zone rig.Zone) rig.Zone {
+		return func(q rig.Query) rig.Reply {
+			if q.Type != dns.TypeANY {
+				return rig.Silent(q)
+			}
+			return zone(q)
+		}
+	}
+	present := onlyANY(rig.Records("consul.test", one.Addrs...))
+	server := nameserver(t, present)
+	r := resolver(server.Addr)
+	r.Lookup(t.Context(), "consul.test")
+	server.Serve(onlyANY(rig.Records("other")))
+	for range 3 {
+		r.Lookup(t.Context(), "consul.test")
+	}
+	server.Serve(present)
+	if got := r.Lookup(t.Context(), "consul.test"); got.Err != nil {
+		t.Error(got.Err)
+	}
+}

@@ -3,6 +3,7 @@ package dnswait
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/netip"
 	"slices"
 	"strings"
@@ -111,9 +112,13 @@ func (s *search) aheadOfHosts(ctx context.Context) []netip.Addr {
 // accept takes a reply for the favourite.
 func (s *search) accept(r reply) Answer {
 	s.resolving = r.found()
-	if !s.resolving && s.favourite.direct() {
-		// Waiting is cheaper over UDP, and ANY keeps its turn.
-		s.favourite, s.settled = s.asItIs(), false
+	if direct, asItIs := s.candidates[0], s.asItIs(); !s.resolving && direct.direct() && (s.favourite == direct || s.favourite == asItIs) {
+		// Waiting is cheaper over UDP, unless only TCP gets a reply.
+		next := asItIs
+		if errors.Is(asItIs.main.last.err, errTimeout) && direct.main.last.conclusive() {
+			next = direct
+		}
+		s.favourite, s.settled = next, s.settled && next == s.favourite
 	}
 	return Answer{Addrs: r.addrs, Err: r.err}
 }

@@ -110,7 +110,8 @@ func (a *agent) hasJoined() bool {
 }
 
 func (a *agent) awaitListening(ctx context.Context) {
-	for !a.listens(ctx) && sleep(ctx, 200*time.Millisecond) {
+	for ctx.Err() == nil && !a.listens(ctx) {
+		sleep(ctx, 200*time.Millisecond)
 	}
 }
 
