@@ -17,7 +17,7 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 FUZZTIME ?= 200000x
 
 .PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release twins fuzz lint dist clean
-.PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-doctor bench-lint
+.PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-lint
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -74,6 +74,9 @@ bench-restart: $(CONSUL) ## Time the return of a killed agent at a new address
 
 bench-members: $(CONSUL) ## Measure reading a large member list, and the follow-up process
 	go run ./test/bench members $(ARGS)
+
+bench-checks: $(CONSUL) ## Measure what the tls, acl and cluster checks add to run
+	go run ./test/bench checks $(ARGS)
 
 bench-doctor: $(CONSUL) ## Measure doctor
 	go run ./test/bench doctor $(ARGS)
