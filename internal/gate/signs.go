@@ -113,7 +113,8 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 			}
 		})
 	}
-	for sleep(ctx, poll) && (time.Now().Before(over) || s.reasonToStart() == "") {
+	for ctx.Err() == nil && (time.Now().Before(over) || s.reasonToStart() == "") {
+		sleep(ctx, poll)
 	}
 	stopListening()
 	listener.Wait()

@@ -54,7 +54,7 @@ func (s *surveyor) result(ctx context.Context, peers []netip.AddrPort) *agent.Su
 	s.startEarly(ctx, peers)
 	early := <-s.early
 	if early.survey != nil && (s.askedOthers(*early.survey, peers) || time.Since(early.ended) > fresh && s.worthRepeating(*early.survey)) {
-		return survey(ctx, s.Local, peers)
+		return cmp.Or(survey(ctx, s.Local, peers), early.survey)
 	}
 	return early.survey
 }

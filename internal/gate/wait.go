@@ -100,7 +100,7 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 	}
 	resolved, formed := signs.summary()
 	sawEnough := verdict == dnswait.Steady || verdict == dnswait.Confirmed && (formed || p.Role == agent.ServerWithState)
-	return last, !sawEnough, w.explain(verdict, last, resolved)
+	return signs.bestRound(last), !sawEnough, w.explain(verdict, last, resolved)
 }
 
 // explain logs how the wait ended, or returns the failure that it ends in.

@@ -101,6 +101,17 @@ func TestClientReturnsAtANewAddress(t *testing.T) {
 	}
 }
 
+func TestHandoverAfterAGateThatEndsOnABadRound(t *testing.T) {
+	w := newWorld(t)
+	server, old := w.soleServer(), w.client("web").plain()
+	w.healthy(server, old)
+	next := old.moved()
+	must(t, os.RemoveAll(next.data))
+	next.prepare("--streak=1000", "--timeout=6s").logs("peers resolve")
+	w.publish()
+	next.exits(0).logs("starting all the same").logs(handedOver)
+}
+
 func TestWithoutAHandoverTheNewAddressIsRefused(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(*node){
