@@ -95,8 +95,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
           ports:
             - {name: http, containerPort: 8500}
-          # A returning server knows the leader long before it votes. Without --voter,
-          # a rollout stops the next server in between. With it, minReadySeconds only adds time.
+          # A returning server knows the leader before it votes. Without --voter,
+          # a rollout may stop the next server in between. With it, minReadySeconds only adds time.
           readinessProbe:
             exec:
               command: [consul-init, probe, --voter, --timeout=2s, --grace=15s]
