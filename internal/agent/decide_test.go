@@ -49,6 +49,7 @@ func TestPolicy(t *testing.T) {
 		want    Policy
 	}{
 		{args: server, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
+		{args: server, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 15 * s, FailsOnTimeout: true}},
 		{args: "-server", want: Policy{Role: NewServer, Waits: true, Need: 1, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
 		{args: "-server -bootstrap", want: Policy{Role: NewServer, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
 		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: Policy{Role: NewServer, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
@@ -62,6 +63,9 @@ func TestPolicy(t *testing.T) {
 		{request: Request{MinPeers: new(0)}, want: Policy{Insists: true, Timeout: 20 * s}},
 	} {
 		c.want.Asks = true
+		if r := c.request; r.MinPeers == nil && r.Timeout == 0 {
+			c.want.LongEnough = 2 * s
+		}
 		if got := decided(t, "-retry-join=consul "+c.args, c.request, c.disk).Policy; got != c.want {
 			t.Errorf("%q with %+v gives %+v", c.args, c.request, got)
 		}

@@ -12,6 +12,10 @@ const (
 	// ShortWait is the longest that the defaults hold back an agent that might have started.
 	ShortWait        = 20 * time.Second
 	newServerTimeout = 5 * time.Minute
+	// A streak spans half a second unless the nameserver is slow.
+	longEnough = 2 * time.Second
+	// With a follow-up an early start does no harm, and servers that start one after another add their waits up.
+	patienceWithFollowUp = 15 * time.Second
 )
 
 // Role is what an agent stands to lose by starting early, or by not starting.
@@ -38,12 +42,18 @@ type Policy struct {
 	// the cluster lets a new server start in the end.
 	Lenient           bool
 	Timeout, Patience time.Duration
-	FailsOnTimeout    bool
+	// LongEnough, if set, is the age at which a slow streak opens the gate, provided that a peer has answered.
+	LongEnough     time.Duration
+	FailsOnTimeout bool
 }
 
 func decidePolicy(f Facts) Policy {
 	c, r, disk := f.Config, f.Request, f.Disk.V
+	unbounded := r.MinPeers == nil && r.Timeout == 0 && r.OnTimeout == ""
 	p := Policy{Role: Client, Need: 1, Timeout: ShortWait}
+	if unbounded && r.Streak == DefaultStreak && r.Interval == DefaultInterval {
+		p.LongEnough = longEnough
+	}
 	switch {
 	case !c.Server.V:
 		if len(disk.Memory.Peers) > 0 {
@@ -52,7 +62,7 @@ func decidePolicy(f Facts) Policy {
 	case disk.RaftState.V:
 		p.Role = ServerWithState
 	default:
-		p.Role, p.Lenient = NewServer, r.MinPeers == nil && r.Timeout == 0 && r.OnTimeout == ""
+		p.Role, p.Lenient = NewServer, unbounded
 		if c.BootstrapExpect.V > 0 {
 			p.Need = c.BootstrapExpect.V - 1
 		}
@@ -78,6 +88,9 @@ func decidePolicy(f Facts) Policy {
 	}
 	if p.Role == NewServer && !p.Insists {
 		p.Patience = min(p.Timeout, ShortWait)
+	}
+	if p.Lenient && len(r.FollowUpCommand) > 0 && !r.StartsLater {
+		p.Patience = patienceWithFollowUp
 	}
 
 	peers := f.Joins.Gating()

@@ -159,9 +159,9 @@ func (s *signs) confirm(ctx context.Context, others []netip.AddrPort) dnswait.Ev
 		s.saw("an agent of its cluster is running", formed)
 		switch {
 		case !formed && !s.Policy.Lenient:
-		case slices.Contains(others, peer):
+		case slices.Contains(others, peer) && !s.Policy.Lenient:
 			return dnswait.OneIsEnough
-		case slices.Contains(remembered, peer):
+		case slices.Contains(others, peer), slices.Contains(remembered, peer):
 			return dnswait.OpenNow
 		}
 		break

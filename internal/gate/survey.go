@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/agent"
@@ -30,6 +31,8 @@ type surveyor struct {
 	agent.Local
 	early chan datedSurvey
 	asked []netip.AddrPort
+	// answered is set once the early survey has the members.
+	answered atomic.Bool
 }
 
 type datedSurvey struct {
@@ -43,6 +46,7 @@ func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 		s.early, s.asked = make(chan datedSurvey, 1), peers
 		go func() {
 			found := survey(ctx, s.Local, peers)
+			s.answered.Store(found != nil && found.List.Known())
 			s.early <- datedSurvey{found, time.Now()}
 		}()
 	}

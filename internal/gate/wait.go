@@ -20,6 +20,8 @@ import (
 // and everything waits for them, so they may ask more often than clients.
 const ServerPause = 400 * time.Millisecond
 
+var errSlowButSteady = errors.New("the streak is slow, and a peer is running")
+
 type waiter struct {
 	agent.Local
 	lookup  dnswait.LookupFunc
@@ -73,6 +75,7 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 	if keepsID && (p.Lenient || p.Role == agent.ServerWithState && !p.Insists) {
 		listeners.Go(func() { signs.openWhenPinged(waiting, open) })
 	}
+	var streakBegan time.Time
 	gate := dnswait.Gate{
 		Lookup: signs.watch(w.lookup), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
 		Need: p.Need, Streak: w.Request.Streak, Interval: w.Request.Interval, Timeout: w.left(p.Timeout), Patience: w.left(p.Patience),
@@ -81,6 +84,12 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 			signs.observe(round)
 			if streak > 0 {
 				surveyor.startEarly(ctx, round.Others)
+			}
+			if streak == 1 {
+				streakBegan = time.Now()
+			}
+			if streak > 1 && p.LongEnough > 0 && time.Since(streakBegan) > p.LongEnough && surveyor.answered.Load() {
+				open(errSlowButSteady)
 			}
 		},
 	}
@@ -91,6 +100,9 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 		}
 	}
 	verdict, last, err := gate.Wait(waiting)
+	if errors.Is(err, errSlowButSteady) && ctx.Err() == nil {
+		verdict, err = dnswait.Steady, nil
+	}
 	if sign, opened := errors.AsType[signOfCluster](err); opened && ctx.Err() == nil {
 		w.log.Warn(fmt.Sprintf("starting without all its peers, since %s%s", sign, w.whatFollows(last)), "status", last)
 		return signs.bestRound(last), true, nil

@@ -165,6 +165,17 @@ func TestPrepareThenPlainConsul(t *testing.T) {
 	}
 }
 
+func TestSlowStreakEndsOnceAPeerAnswers(t *testing.T) {
+	w := newWorld(t)
+	server := w.soleServer()
+	w.DNS.Serve(func(q rig.Query) rig.Reply {
+		time.Sleep(3 * time.Second)
+		return listing(server)(q)
+	})
+	// Ten such rounds would outlast the client's 20 s.
+	w.node("worker-1", "-retry-join="+service+rig.Domain+".").prepare().exits(0).logs("peers are steady")
+}
+
 func TestFirstNameserverDead(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()
