@@ -178,11 +178,12 @@ func (p *probe) send(ctx context.Context, route *route, e effort) reply {
 	if p.qtype == dns.TypeANY {
 		timeout = 2 * time.Second // memberlist's, whatever resolv.conf says
 	}
-	wait := quickTimeout
+	wait, wasSlow, wasFruitful := quickTimeout, route.slow.Load(), p.fruitful.Load()
 	switch {
-	case e == patiently || route.slow.Load():
+	case e == patiently || wasSlow:
 		wait = timeout
-	case p.qtype != dns.TypeA && p.unpromising():
+	case p.unpromising() && (e != insisting || p.qtype != dns.TypeA):
+		// A round is as slow as its slowest name.
 		wait = grace
 	}
 	listening, hangUp := context.WithTimeout(context.WithoutCancel(ctx), timeout)
@@ -206,8 +207,13 @@ func (p *probe) send(ctx context.Context, route *route, e effort) reply {
 	case <-time.After(wait):
 	case <-ctx.Done():
 	}
-	route.slow.Store(false)
-	p.fruitful.Store(false)
+	// What an earlier query's late reply has taught in the meantime stays.
+	if wasSlow {
+		route.slow.Store(false)
+	}
+	if wasFruitful {
+		p.fruitful.Store(false)
+	}
 	p.network.setSilent(route.channel, true)
 	select {
 	case p.network.listening <- struct{}{}:

@@ -167,7 +167,7 @@ func TestSlowNameserverIsStillHeard(t *testing.T) {
 		return rig.Reply{Addrs: one.Addrs}
 	})
 	r, got := resolver(slow.Addr, nameserver(t, rig.Records("other")).Addr), missing
-	for round := 0; round < 8 && got.Err != nil; round++ {
+	for round := 0; round < 40 && got.Err != nil; round++ {
 		got = r.Lookup(t.Context(), "consul.")
 	}
 	if again := r.Lookup(t.Context(), "consul."); got.Err != nil || again.Err != nil {
@@ -299,5 +299,18 @@ func TestANameThatOnlyTCPGivesIsAskedForInEveryRound(t *testing.T) {
 	server.Serve(present)
 	if got := r.Lookup(t.Context(), "consul.test"); got.Err != nil {
 		t.Error(got.Err)
+	}
+}
+
+func TestANameThatGetsNoReplyHoldsNoRoundUp(t *testing.T) {
+	t.Parallel()
+	// Waiting a second in each round would outlast this.
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	r := resolver(nameserver(t, rig.Silent).Addr)
+	for round := range 20 {
+		if r.Lookup(ctx, "retired"); ctx.Err() != nil {
+			t.Fatalf("only %d rounds fit", round)
+		}
 	}
 }
