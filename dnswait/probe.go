@@ -118,11 +118,16 @@ func (p *probe) queries(e effort) int {
 	}
 }
 
-func (p *probe) ask(ctx context.Context, e effort) reply {
+// begin lets a probe's first query pass over nameservers that are known to be silent.
+func (p *probe) begin() {
 	if !p.asked {
 		p.asked = true
 		p.current = max(0, slices.IndexFunc(p.routes, func(r *route) bool { return !p.network.isSilent(r.channel) }))
 	}
+}
+
+func (p *probe) ask(ctx context.Context, e effort) reply {
+	p.begin()
 	for i := range p.queries(e) {
 		r := p.askServer(ctx, p.routes[p.current], e)
 		if i == 0 || r.conclusive() || !p.last.conclusive() {
@@ -240,7 +245,7 @@ type request struct {
 }
 
 func (p *probe) request(ask func(context.Context) reply) request {
-	switch {
+	switch p.begin(); {
 	case p.fruitful.Load():
 		return request{ask, time.Hour}
 	case p.unpromising():

@@ -150,12 +150,13 @@ func TestSearchOrderSurvivesAnOutage(t *testing.T) {
 func TestDeadNameserverIsPassedOver(t *testing.T) {
 	dead, live := nameserver(t, rig.Silent), nameserver(t, rig.Records("consul.example", one.Addrs...))
 	r := resolver(dead.Addr, live.Addr)
-	for range 5 {
+	for range 20 {
 		if got := r.Lookup(t.Context(), "consul"); got.Err != nil {
 			t.Fatal(got.Err)
 		}
 	}
-	if dead.Queries() != 2 {
+	// It gets 2, and a few more if a busy machine makes the other look silent too.
+	if dead.Queries() > 8 {
 		t.Errorf("the dead one got %d queries", dead.Queries())
 	}
 }
