@@ -45,6 +45,9 @@ func retryJoin(l Local, p Peers) (entries []string) {
 			}
 		}
 	}
+	if p.Caller.IsValid() {
+		entries = append(entries, p.Caller.String())
+	}
 	anyResolved := slices.ContainsFunc(p.Round.Results, func(r dnswait.Result) bool { return IsName(r.Peer) && r.Err == nil })
 	for _, entry := range l.Request.Peers {
 		peer, err := dnswait.ParsePeer(entry, 1)

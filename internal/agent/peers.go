@@ -16,6 +16,8 @@ type Peers struct {
 	Explained bool
 	// GaveUp means that the gate opened without the peers that it waited for.
 	GaveUp bool
+	// Caller is an agent of the cluster that called while DNS gave only strangers.
+	Caller netip.AddrPort
 	// Survey is nil if there was no address to ask.
 	Survey *Survey
 	// Answers are what the peers said beyond the Survey.

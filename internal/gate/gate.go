@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"net"
+	"net/netip"
 	"runtime"
 	"time"
 
@@ -39,6 +40,8 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 		return agent.Peers{}, context.Cause(ctx)
 	}
 	w := waiter{Local: l, lookup: NewLookup(l.Request.Nameservers), log: log, started: time.Now()}
+	var callers callers
+	defer callers.stop()
 	for {
 		peers, err := w.pass(ctx)
 		if err != nil {
@@ -55,7 +58,14 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 			w.again = true
 		}
 		systemd.Waiting("a peer disagrees on the gossip key")
-		sleep(ctx, time.Second)
+		if caller, called := callers.await(ctx, l); called {
+			// The survey pings the agent's own address, where nothing may hold on to the connection.
+			callers.stop()
+			if found := survey(ctx, l, []netip.AddrPort{caller}); found.List.Known() {
+				log.Warn("an agent that shares the key has called, so those in DNS are strangers; joining that agent", "peer", caller)
+				return agent.Peers{Explained: true, Survey: found, Caller: caller}, context.Cause(ctx)
+			}
+		}
 	}
 }
 

@@ -108,7 +108,7 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 	if s.reasonToStart() == "" {
 		// A server whose own names give nothing may be the one that the others join.
 		listener.Go(func() {
-			if s.Gossip().AwaitCall(listening, s.Network.Serf) {
+			if _, called := s.Gossip().AwaitCall(listening, s.Network.Serf); called {
 				s.saw("another agent is trying to reach it", false)
 			}
 		})
@@ -125,7 +125,10 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 // cluster has given it up. Every second that it waits could cost it its vote.
 func (s *signs) openWhenPinged(ctx context.Context, open context.CancelCauseFunc) {
 	// Most waits are over before the port is touched.
-	if sleep(ctx, time.Second/2) && s.Gossip().AwaitPing(ctx, s.Network.Serf, s.Config.NodeName.V) {
+	if !sleep(ctx, time.Second/2) {
+		return
+	}
+	if _, pinged := s.Gossip().AwaitPing(ctx, s.Network.Serf, s.Config.NodeName.V); pinged {
 		open(signOfCluster("the cluster still pings this server"))
 	}
 }

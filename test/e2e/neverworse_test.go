@@ -265,6 +265,19 @@ func TestNamePointsAtAStrangerForAWhile(t *testing.T) {
 	})
 }
 
+func TestClusterPullsInAClientWhoseNamePointsAtStrangers(t *testing.T) {
+	bothWays(t, func(w *world, start func(*node)) {
+		args := []string{"-encrypt=" + rig.NewKey(32), `-hcl=gossip_lan { suspicion_mult = 30 }`}
+		server, client := w.soleServer(args...), w.client("worker-1", append(args, "-node-id="+someID)...).plain()
+		w.healthy(server, client)
+		w.soleServer("-encrypt=" + rig.NewKey(32))
+		client.Kill()
+		must(w.t, os.RemoveAll(client.data))
+		start(client)
+		w.healthy(server, client)
+	})
+}
+
 func TestWrongKeyNamesBothCauses(t *testing.T) {
 	w := newWorld(t)
 	w.soleServer("-encrypt=" + rig.NewKey(32))
