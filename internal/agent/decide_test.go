@@ -49,7 +49,7 @@ func TestPolicy(t *testing.T) {
 		want    Policy
 	}{
 		{args: server, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
-		{args: server, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 15 * s, FailsOnTimeout: true}},
+		{args: server, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 10 * s, FailsOnTimeout: true}},
 		{args: "-server", want: Policy{Role: NewServer, Waits: true, Need: 1, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
 		{args: "-server -bootstrap", want: Policy{Role: NewServer, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
 		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: Policy{Role: NewServer, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},

@@ -15,7 +15,7 @@ const (
 	// A streak spans half a second unless the nameserver is slow.
 	longEnough = 2 * time.Second
 	// With a follow-up an early start does no harm, and servers that start one after another add their waits up.
-	patienceWithFollowUp = 15 * time.Second
+	patienceWithFollowUp = 10 * time.Second
 )
 
 // Role is what an agent stands to lose by starting early, or by not starting.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -20,7 +21,10 @@ import (
 // and everything waits for them, so they may ask more often than clients.
 const ServerPause = 400 * time.Millisecond
 
-var errSlowButSteady = errors.New("the streak is slow, and a peer is running")
+// opening ends the wait with a verdict that the rounds have not reached yet.
+type opening dnswait.Verdict
+
+func (opening) Error() string { return "the gate was opened early" }
 
 type waiter struct {
 	agent.Local
@@ -89,19 +93,26 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 				streakBegan = time.Now()
 			}
 			if streak > 1 && p.LongEnough > 0 && time.Since(streakBegan) > p.LongEnough && surveyor.answered.Load() {
-				open(errSlowButSteady)
+				open(opening(dnswait.Steady))
 			}
 		},
 	}
 	if p.Role != agent.Client {
 		gate.MaxInterval = ServerPause
 		if !p.Insists {
-			gate.Confirm = signs.confirm
+			gate.Confirm = func(ctx context.Context, others []netip.AddrPort) dnswait.Evidence {
+				evidence := signs.confirm(ctx, others)
+				if evidence == dnswait.OpenNow {
+					// The gate itself would first finish its round, which may be slow.
+					open(opening(dnswait.Confirmed))
+				}
+				return evidence
+			}
 		}
 	}
 	verdict, last, err := gate.Wait(waiting)
-	if errors.Is(err, errSlowButSteady) && ctx.Err() == nil {
-		verdict, err = dnswait.Steady, nil
+	if early, opened := errors.AsType[opening](err); opened && ctx.Err() == nil {
+		verdict, err = dnswait.Verdict(early), nil
 	}
 	if sign, opened := errors.AsType[signOfCluster](err); opened && ctx.Err() == nil {
 		w.log.Warn(fmt.Sprintf("starting without all its peers, since %s%s", sign, w.whatFollows(last)), "status", last)

@@ -61,7 +61,8 @@ func TestFlappingNameHoldsTheGateUntilItIsSteady(t *testing.T) {
 		}
 		return listing(servers...)(q)
 	})
-	each(servers, func(n *node) { n.run() })
+	// With a timeout of the user's, no patience runs out on a slow machine.
+	each(servers, func(n *node) { n.run("--timeout=80s") })
 	each(servers, func(n *node) { n.logs("streak broken") })
 	time.Sleep(4 * time.Second)
 	each(servers, (*node).stillAtTheGate)
@@ -98,7 +99,7 @@ func TestOnlySelfForAWhile(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
-	each(servers, func(n *node) { n.run() })
+	each(servers, func(n *node) { n.run("--timeout=80s") })
 	each(servers, func(n *node) { n.logs("only self") })
 	time.Sleep(3 * time.Second)
 	each(servers, (*node).stillAtTheGate)
