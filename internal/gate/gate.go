@@ -11,6 +11,7 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/neterr"
 	"github.com/consul-init/consul-init/internal/systemd"
 )
 
@@ -47,6 +48,14 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 		if err != nil {
 			return peers, err
 		}
+		if w.tooEarly(peers) {
+			if !w.again {
+				log.Info("no peer is up yet, and DNS is slow, so that a failed join would cost long; waiting for one")
+			}
+			w.again = true
+			sleep(ctx, time.Second/4)
+			continue
+		}
 		verdict := l.JudgeKey(peers)
 		if verdict == nil || !verdict.Fatal || !verdict.MayBeStrangers || l.Skips(agent.CheckGossipKey) ||
 			w.left(min(l.Policy.Timeout, agent.ShortWait)) < time.Second {
@@ -67,6 +76,14 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 			}
 		}
 	}
+}
+
+// tooEarly holds a client back whose peers all refuse, if its gate was slow.
+// Under such DNS one failed join can take Consul most of a minute.
+func (w waiter) tooEarly(peers agent.Peers) bool {
+	p := w.Policy
+	return p.Role == agent.Client && p.Waits && p.LongEnough > 0 && time.Since(w.started) > p.LongEnough && w.left(p.Timeout) > p.LongEnough &&
+		peers.Survey != nil && neterr.Refused(peers.Survey.List.Err)
 }
 
 func resolveOnce(ctx context.Context, l agent.Local, lookup dnswait.LookupFunc, limit time.Duration) dnswait.Round {
