@@ -18,6 +18,8 @@ const (
 	// headStart is how long a peer has to connect before the next is tried too.
 	// The address of a deleted pod often says nothing at all.
 	headStart = 50 * time.Millisecond
+	// Clients start in crowds, and a busy host must not make each of them call every server.
+	clientHeadStart = 250 * time.Millisecond
 )
 
 // sample spreads the agents that start together over the peers.
@@ -29,14 +31,15 @@ func sample(peers []netip.AddrPort) []netip.AddrPort {
 
 // caller connects to peers in order, and to no more than it must.
 type caller struct {
-	ctx     context.Context
-	waiting []netip.AddrPort
+	ctx       context.Context
+	waiting   []netip.AddrPort
+	headStart time.Duration
 	// err is why the last peer that failed did not connect.
 	err error
 }
 
 func newCaller(ctx context.Context, groups ...[]netip.AddrPort) *caller {
-	c := &caller{ctx: ctx, err: errors.New("no peer to ask")}
+	c := &caller{ctx: ctx, headStart: headStart, err: errors.New("no peer to ask")}
 	for _, peer := range slices.Concat(groups...) {
 		if !slices.Contains(c.waiting, peer) {
 			c.waiting = append(c.waiting, peer)
@@ -60,7 +63,7 @@ func (c *caller) connections(yield func(netip.AddrPort, net.Conn) bool) {
 		var impatient <-chan time.Time
 		if len(c.waiting) > 0 {
 			go ring(ctx, c.waiting[0], calls)
-			c.waiting, ringing, impatient = c.waiting[1:], ringing+1, time.After(headStart)
+			c.waiting, ringing, impatient = c.waiting[1:], ringing+1, time.After(c.headStart)
 		}
 		select {
 		case call := <-calls:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -14,8 +16,8 @@ import (
 )
 
 const (
-	// longestElection allows for Consul's default raft timing.
-	longestElection = 15 * time.Second
+	// longestElection allows for several split votes at Consul's default raft timing.
+	longestElection = 45 * time.Second
 	// A new leader first takes up its work, and only then looks at the members.
 	leaderSettles = time.Second
 )
@@ -42,7 +44,7 @@ func AwaitLeader(ctx context.Context, s agent.Start, log hclog.Logger) error {
 	return errNoLeader
 }
 
-// isElecting is true on proof: a server of a formed cluster knows no leader but the one that is gone.
+// isElecting is true on proof: enough servers run to elect a leader, and they know none but the one that is gone.
 func isElecting(ctx context.Context, s agent.Start) bool {
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
@@ -57,11 +59,22 @@ func isElecting(ctx context.Context, s agent.Start) bool {
 			servers = append(servers, addr)
 		}
 	}
-	for addr, conn := range newCaller(ctx, sample(servers)).connections {
-		conn.Close()
-		if status, err := consulapi.AskServer(ctx, addr, q.rpcTLS()); err == nil {
-			return len(status.Peers) > 1 && (!status.Leader.IsValid() || status.Leader == gone)
-		}
+	answers := make([]consulapi.ServerStatus, min(len(servers), mostPeers))
+	var wg sync.WaitGroup
+	led, foundLeader := context.WithCancel(ctx)
+	defer foundLeader()
+	hasLeader := func(status consulapi.ServerStatus) bool { return status.Leader.IsValid() && status.Leader != gone }
+	for i, addr := range sample(servers) {
+		wg.Go(func() {
+			if answers[i], _ = consulapi.AskServer(led, addr, q.rpcTLS()); hasLeader(answers[i]) {
+				foundLeader()
+			}
+		})
 	}
-	return false
+	wg.Wait()
+	withState, seats := 0, 0
+	for _, status := range answers {
+		withState, seats = withState+min(len(status.Peers), 1), max(seats, len(status.Peers))
+	}
+	return !slices.ContainsFunc(answers, hasLeader) && 2*withState > seats
 }

@@ -72,7 +72,7 @@ func (s *surveyor) askedOthers(old agent.Survey, peers []netip.AddrPort) bool {
 // at once. So a client asks again only if no peer was up, or before it would act
 // on an old answer.
 func (s *surveyor) worthRepeating(old agent.Survey) bool {
-	return s.Config.Server.V || !old.List.Known() || old.Holder != nil || old.Namesake != nil && old.Namesake.Addr != s.Network.Member()
+	return s.Config.Server.V || !old.List.Known() && !errors.Is(old.List.Err, errNoAnswer) || old.Holder != nil || old.Namesake != nil && old.Namesake.Addr != s.Network.Member()
 }
 
 // survey asks the listed peers, and those of the serf snapshot. It returns nil if there are none.
@@ -118,6 +118,9 @@ func (q *questions) askForList(ctx context.Context, groups ...[]netip.AddrPort) 
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	calls, failures, lists := newCaller(ctx, groups...), 0, 0
+	if !q.Config.Server.V {
+		calls.headStart = clientHeadStart
+	}
 	var why error
 	for peer, conn := range calls.connections {
 		share := askingTime
