@@ -48,7 +48,7 @@ func limits(tools rig.Tools, args []string) error {
 				if err := errors.Join(err, input.make(dir, input.usual*factor)); err != nil {
 					return err
 				}
-				sizes = append(sizes, &subject{argv: []string{tools.ConsulInit, "check", "--strict", "--", "-data-dir=" + dataDir(h), "-config-dir=" + dir}})
+				sizes = append(sizes, &subject{argv: []string{tools.ConsulInit, "check", "--strict", "--", noConsul, "agent", "-data-dir=" + dataDir(h), "-config-dir=" + dir}})
 			}
 			if err := measure(h, *rounds, dataDir(h), sizes...); err != nil {
 				return err

@@ -63,3 +63,6 @@ func measure(h *rig.Host, rounds int, scratch string, subjects ...*subject) erro
 	}
 	return nil
 }
+
+// noConsul stands in for Consul where `check` is measured, so that it does not run `consul validate`.
+const noConsul = "true"

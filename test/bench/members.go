@@ -49,7 +49,7 @@ func readLists(tools rig.Tools, network *rig.Net, rounds int) error {
 			return err
 		}
 		defer peer.Shutdown() //nolint:errcheck // it never fails
-		argv := []string{tools.ConsulInit, "check", "--", "-data-dir=" + dataDir(h), "-encrypt=" + key, "-retry-join=" + host.Addr.String()}
+		argv := []string{tools.ConsulInit, "check", "--", noConsul, "agent", "-data-dir=" + dataDir(h), "-encrypt=" + key, "-retry-join=" + host.Addr.String()}
 		if err := provesRead(h, argv, peer); err != nil {
 			return err
 		}
