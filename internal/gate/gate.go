@@ -49,12 +49,8 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 			return peers, err
 		}
 		if w.tooEarly(peers) {
-			if !w.again {
-				log.Info("no peer is up yet, and DNS is slow, so that a failed join would cost long; waiting for one")
-			}
-			w.again = true
-			sleep(ctx, time.Second/4)
-			continue
+			log.Info("no peer is up yet, and DNS is slow, so that a failed join would cost long; waiting for one")
+			peers.Survey = w.awaitPeer(ctx, peers)
 		}
 		verdict := l.JudgeKey(peers)
 		if verdict == nil || !verdict.Fatal || !verdict.MayBeStrangers || l.Skips(agent.CheckGossipKey) ||
@@ -84,6 +80,15 @@ func (w waiter) tooEarly(peers agent.Peers) bool {
 	p := w.Policy
 	return p.Role == agent.Client && p.Waits && p.LongEnough > 0 && time.Since(w.started) > p.LongEnough && w.left(p.Timeout) > p.LongEnough &&
 		peers.Survey != nil && neterr.Refused(peers.Survey.List.Err)
+}
+
+// awaitPeer asks the peers, and not DNS, until one is up or the time is over.
+func (w waiter) awaitPeer(ctx context.Context, peers agent.Peers) *agent.Survey {
+	for w.tooEarly(peers) && sleep(ctx, time.Second/2) {
+		systemd.Waiting("waiting for a peer to be up")
+		peers.Survey = survey(ctx, w.Local, peers.Round.Others)
+	}
+	return peers.Survey
 }
 
 func resolveOnce(ctx context.Context, l agent.Local, lookup dnswait.LookupFunc, limit time.Duration) dnswait.Round {
