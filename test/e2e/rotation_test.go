@@ -82,6 +82,8 @@ func TestNewAgentsJoinAtEveryStepOfAKeyRotation(t *testing.T) {
 		if i+1 == 1 || i+1 == 3 {
 			r.start(w.client(fmt.Sprint("server-after-", i+1), "-server"))
 		}
+		// A kill, since a return right after a leave races with the news of that leave.
+		restarting.Kill()
 		r.start(r.stop(restarting))
 	}
 
