@@ -62,9 +62,10 @@ fuzz: ## Fuzz each parser for FUZZTIME
 		done; \
 	done
 
+# A shared cache replays findings under the paths of another checkout, where nolint cannot be read.
 lint: ## Run go vet and golangci-lint
 	go vet -tags $(TAGS) ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/golangci-lint' golangci-lint run
 
 bench: $(CONSUL) $(TOOLS)/wait4x ## Compare with the alternatives under DNS faults
 	PATH="$(TOOLS):$$PATH" go run ./test/bench chaos $(ARGS)
