@@ -76,10 +76,25 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 	confirmer := confirmer{confirm: g.Confirm, found: make(chan Evidence, 1)}
 	pauses := widening(g.Interval, cmp.Or(g.MaxInterval, time.Second))
 	nextRound := time.After(0)
+	// A round runs beside this loop, so that a slow one holds no verdict up.
+	var underWay <-chan Round
+	defer func() {
+		if cancel(); underWay != nil {
+			<-underWay
+		}
+	}()
 	for {
+		// Even a first round that is cut short is all that there is to report.
+		over := waiting.Done()
+		if state.rounds == 0 {
+			over = nil
+		}
 		select {
 		case <-nextRound:
-			round := Resolve(waiting, g.Lookup, g.Peers, g.IsSelf)
+			underWay = g.startRound(waiting)
+			continue
+		case round := <-underWay:
+			underWay = nil
 			// A round that the deadline cut short says nothing about DNS.
 			if waiting.Err() != nil && state.rounds > 0 {
 				break
@@ -94,7 +109,10 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 			confirmer.busy = false
 			state.evidence = max(state.evidence, evidence)
 		case <-patienceOver:
-		case <-waiting.Done():
+			if state.rounds == 0 {
+				continue
+			}
+		case <-over:
 		}
 		if ctx.Err() != nil {
 			return TimedOut, state.last, context.Cause(ctx)
@@ -103,6 +121,12 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 			return verdict, state.last, nil
 		}
 	}
+}
+
+func (g Gate) startRound(ctx context.Context) <-chan Round {
+	result := make(chan Round, 1)
+	go func() { result <- Resolve(ctx, g.Lookup, g.Peers, g.IsSelf) }()
+	return result
 }
 
 // widening yields pauses that grow from interval to between half of limit and

@@ -144,6 +144,32 @@ func TestPausesWidenWithJitter(t *testing.T) {
 	})
 }
 
+func TestASlowRoundHoldsNoVerdictUp(t *testing.T) {
+	for verdict, after := range map[dnswait.Verdict]time.Duration{dnswait.Confirmed: 3 * time.Second, dnswait.Seed: 20 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			gate, _ := newServer(nil)
+			start, rounds, hanging := time.Now(), 0, false
+			gate.Lookup = func(ctx context.Context, _ string) dnswait.Answer {
+				if rounds++; rounds > 1 {
+					hanging = true
+					<-ctx.Done()
+					hanging = false
+				}
+				return self
+			}
+			if verdict == dnswait.Confirmed {
+				gate.Confirm = func(context.Context, []netip.AddrPort) dnswait.Evidence {
+					time.Sleep(after)
+					return dnswait.OpenNow
+				}
+			}
+			if got, _, err := gate.Wait(t.Context()); got != verdict || time.Since(start) != after || hanging {
+				t.Errorf("verdict %d after %v (%v); a lookup is left behind: %v", got, time.Since(start), err, hanging)
+			}
+		})
+	}
+}
+
 func TestCancelEndsTheWaitAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cause, start := errors.New("signal"), time.Now()
