@@ -48,6 +48,8 @@ func newNetwork(config Config) *network {
 	return n
 }
 
+func (n *network) queryTimeout() time.Duration { return cmp.Or(n.Timeout, quickTimeout) }
+
 func (n *network) isSilent(c channel) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -72,6 +74,7 @@ type probe struct {
 	last    reply
 	// fruitful means that the last reply, however late, held addresses.
 	fruitful atomic.Bool
+	late     lateBox
 }
 
 // route is a probe's way to one nameserver.
@@ -103,7 +106,8 @@ type effort int
 const (
 	once       effort = iota // one query
 	eachServer               // until a nameserver gives a yes or a no
-	insisting                // the same, for resolv.conf's number of attempts
+	catchingUp               // the same, unless a late reply is at hand
+	insisting                // as eachServer, for resolv.conf's number of attempts
 	patiently                // each nameserver, for resolv.conf's whole timeout
 )
 
@@ -176,10 +180,10 @@ func (p *probe) askServer(ctx context.Context, route *route, e effort) reply {
 	return r
 }
 
-// send makes one query. If it gives up early, the socket goes on listening, and
-// a late reply makes the next query wait longer.
+// send makes one query. If it gives up early, the socket goes on listening. A
+// late reply is kept, and makes the next query wait longer.
 func (p *probe) send(ctx context.Context, route *route, e effort) reply {
-	timeout := cmp.Or(p.network.Timeout, quickTimeout)
+	timeout := p.network.queryTimeout()
 	if p.qtype == dns.TypeANY {
 		timeout = 2 * time.Second // memberlist's, whatever resolv.conf says
 	}
@@ -192,17 +196,27 @@ func (p *probe) send(ctx context.Context, route *route, e effort) reply {
 		wait = grace
 	}
 	listening, hangUp := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	replies, via, start := make(chan reply, 1), route.via, time.Now()
+	replies, returned, via, start := make(chan reply), make(chan struct{}), route.via, time.Now()
+	defer close(returned)
 	var junk atomic.Bool
 	go func() {
 		defer hangUp()
 		r := exchange(listening, route.server, via, p.question, func() { junk.Store(true) })
+		r.delay = time.Since(start)
+		slow, missed := r.delay > quickTimeout/2, false
 		if !errors.Is(r.err, errTimeout) {
-			route.slow.Store(time.Since(start) > quickTimeout/2 && (r.conclusive() || errors.Is(r.err, errTruncated)))
+			route.slow.Store(slow && (r.conclusive() || errors.Is(r.err, errTruncated)))
 			p.fruitful.Store(r.found())
 			p.network.setSilent(route.channel, false)
 		}
-		replies <- r
+		select {
+		case replies <- r:
+		case <-returned:
+			missed = true
+		}
+		if r.conclusive() {
+			p.late.put(r, start, slow && missed)
+		}
 	}()
 	select {
 	case r := <-replies:

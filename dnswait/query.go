@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 )
@@ -33,6 +34,7 @@ type question struct {
 type reply struct {
 	addrs []netip.Addr
 	err   error
+	delay time.Duration
 }
 
 func (r reply) found() bool  { return r.err == nil }
@@ -49,7 +51,7 @@ func merge(v4, v6 reply) reply {
 	case v4.found() || v6.found():
 		addrs := slices.Concat(v4.addrs, v6.addrs)
 		slices.SortFunc(addrs, netip.Addr.Compare)
-		return reply{addrs: slices.Compact(addrs)}
+		return reply{addrs: slices.Compact(addrs), delay: max(v4.delay, v6.delay)}
 	case v6.absent() && !v4.conclusive():
 		return v6
 	}

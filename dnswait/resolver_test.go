@@ -2,12 +2,14 @@ package dnswait_test
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -173,6 +175,31 @@ func TestSlowNameserverIsStillHeard(t *testing.T) {
 	}
 	if again := r.Lookup(t.Context(), "consul."); got.Err != nil || again.Err != nil {
 		t.Errorf("got %v, and then %v", got.Err, again.Err)
+	}
+}
+
+func TestALateReplyIsUsedInSearchOrder(t *testing.T) {
+	t.Parallel()
+	const delay = 2 * time.Second
+	zone := rig.Names(map[string][]netip.Addr{"consul.svc.cluster.local": one.Addrs, "consul.corp.example": addrs("10.9.9.9")})
+	// Only the first query for each name gets a reply, so that asking again cannot help.
+	var asked sync.Map
+	server := nameserver(t, func(q rig.Query) rig.Reply {
+		if _, again := asked.LoadOrStore(fmt.Sprint(q.Name, q.Type), true); again {
+			return rig.Silent(q)
+		}
+		time.Sleep(delay)
+		return zone(q)
+	})
+	r, got := resolver(server.Addr), missing
+	for round := 0; round < 10 && got.Err != nil; round++ {
+		got = r.Lookup(t.Context(), "consul")
+	}
+	if !slices.Equal(got.Addrs, one.Addrs) || got.Delay < delay {
+		t.Fatalf("got %+v", got)
+	}
+	if again := r.Lookup(t.Context(), "consul"); again.Err == nil {
+		t.Errorf("the reply was used twice: %+v", again)
 	}
 }
 

@@ -22,6 +22,11 @@ func (c *candidate) direct() bool { return c.v6 == nil }
 
 // ask spends the effort on each probe for which worth is true, and one query on any other.
 func (c *candidate) ask(ctx context.Context, e effort, worth func(*probe) bool) reply {
+	if e == catchingUp {
+		if r, complete := c.takeLateReply(); complete {
+			return r
+		}
+	}
 	request := func(p *probe) request {
 		own := once
 		if worth(p) {
@@ -47,6 +52,8 @@ type search struct {
 	network *network
 	// name has a final dot.
 	name string
+	// lateNews holds a token once a late reply has brought addresses.
+	lateNews chan struct{}
 
 	mu         sync.Mutex
 	candidates []*candidate
@@ -71,13 +78,18 @@ func newSearch(n *network, name string) *search {
 	if len(names) == 0 || len(n.Nameservers) == 0 {
 		return nil
 	}
-	s := &search{network: n, name: dns.Fqdn(name)}
+	s := &search{network: n, name: dns.Fqdn(name), lateNews: make(chan struct{}, 1)}
+	newProbe := func(name string, qtype uint16) *probe {
+		p := n.newProbe(name, qtype)
+		p.late.news = s.lateNews
+		return p
+	}
 	if strings.Contains(name, ".") {
-		s.candidates = append(s.candidates, &candidate{main: n.newProbe(s.name, dns.TypeANY)})
+		s.candidates = append(s.candidates, &candidate{main: newProbe(s.name, dns.TypeANY)})
 	}
 	likeliest := n.likeliest(name)
 	for _, full := range names {
-		c := &candidate{n.newProbe(full, dns.TypeA), n.newProbe(full, dns.TypeAAAA)}
+		c := &candidate{newProbe(full, dns.TypeA), newProbe(full, dns.TypeAAAA)}
 		if s.candidates = append(s.candidates, c); full == likeliest || s.likeliest == nil {
 			s.likeliest, s.favourite = c, c
 		}
@@ -92,8 +104,12 @@ func (s *search) lookup(ctx context.Context) Answer {
 	case !s.walked:
 		return s.walk(ctx, eachServer)
 	case s.resolving:
+		// Replies to earlier queries must not hide an outage.
+		defer s.takeLateNews()
 		// Consul would try again at once, so one lost query is no outage.
 		return s.accept(s.favourite.ask(ctx, insisting, gaveAddresses))
+	case s.takeLateNews():
+		return s.walk(ctx, catchingUp)
 	}
 	return s.poll(ctx)
 }
@@ -120,7 +136,7 @@ func (s *search) accept(r reply) Answer {
 		}
 		s.favourite, s.settled = next, s.settled && next == s.favourite
 	}
-	return Answer{Addrs: r.addrs, Err: r.err}
+	return Answer{Addrs: r.addrs, Err: r.err, Delay: r.delay}
 }
 
 // asItIs returns the candidate with A and AAAA and no search domain.
@@ -194,7 +210,11 @@ func (s *search) answersAnyName(ctx context.Context, domain string, got reply) b
 // poll spends two queries on a name that did not resolve last time.
 func (s *search) poll(ctx context.Context) Answer {
 	own, other := s.favourite.main, s.nextInTurn()
-	main, side := s.network.both(ctx, own.request(own.poll), other.request(other.poll), reply.found)
+	polling, stop := s.unlessLateNews(ctx)
+	main, side := s.network.both(polling, own.request(own.poll), other.request(other.poll), reply.found)
+	if stop() && !main.found() && !side.found() {
+		return s.walk(ctx, catchingUp)
+	}
 	mainIsNews, sideIsNews := s.isNews(own, main), s.isNews(other, side)
 	if other == s.favourite.v6 {
 		main, mainIsNews, sideIsNews = merge(main, side), mainIsNews || sideIsNews, false

@@ -1,0 +1,88 @@
+package dnswait
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// lateBox keeps a probe's newest reply if that came after the lookup had given
+// up on it. Asking a slow nameserver again would double the wait.
+type lateBox struct {
+	// news, which may be nil, is told of each late reply with addresses.
+	news chan<- struct{}
+
+	mu     sync.Mutex
+	sent   time.Time
+	unseen *reply
+}
+
+// put drops r if a later query has been answered already.
+func (b *lateBox) put(r reply, sent time.Time, late bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if sent.Before(b.sent) {
+		return
+	}
+	if b.sent, b.unseen = sent, nil; late {
+		b.unseen = &r
+	}
+	if late && r.found() {
+		select {
+		case b.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// take empties the box. It gives a timeout unless a reply has come within maxAge.
+func (b *lateBox) take(maxAge time.Duration) reply {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.unseen
+	if b.unseen = nil; r == nil || time.Since(b.sent)-r.delay > maxAge {
+		return reply{err: errTimeout}
+	}
+	return *r
+}
+
+// takeLateReply reports whether late replies say all that asking c would.
+func (c *candidate) takeLateReply() (_ reply, complete bool) {
+	maxAge := c.main.network.queryTimeout()
+	main := c.main.late.take(maxAge)
+	if c.direct() {
+		return main, main.conclusive()
+	}
+	v6 := c.v6.late.take(maxAge)
+	r := merge(main, v6)
+	return r, r.found() || r.absent() || main.conclusive() && v6.conclusive()
+}
+
+// unlessLateNews returns a context that ends once a late reply has brought
+// addresses, and a function that ends it and says whether one has.
+func (s *search) unlessLateNews(ctx context.Context) (_ context.Context, stop func() (heard bool)) {
+	ctx, cancel := context.WithCancel(ctx)
+	heard := make(chan bool, 1)
+	go func() {
+		defer cancel()
+		select {
+		case <-s.lateNews:
+			heard <- true
+		case <-ctx.Done():
+			heard <- false
+		}
+	}()
+	return ctx, func() bool {
+		cancel()
+		return <-heard
+	}
+}
+
+func (s *search) takeLateNews() bool {
+	select {
+	case <-s.lateNews:
+		return true
+	default:
+		return false
+	}
+}
