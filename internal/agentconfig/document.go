@@ -93,6 +93,9 @@ func lookUp(root tree, key string) (node any, reached string, err error) {
 				node = child
 			}
 		}
+		if node == nil {
+			break
+		}
 	}
 	return node, reached, nil
 }

@@ -3,8 +3,11 @@ package manifest
 import (
 	"cmp"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/checks"
@@ -107,9 +110,8 @@ func (opts Options) sets(documents []yamltree.Node) []func(hideSecrets bool) wor
 func (opts Options) judge(set workload.Set) (findings []finding.Finding, agents int) {
 	findings = finding.Of(checkInput, set.Findings...)
 	var members []*member
-	for _, w := range set.Workloads {
-		found, count, ofWorkload := opts.agentsOf(w)
-		findings, agents, members = append(findings, found...), agents+count, append(members, ofWorkload...)
+	for _, w := range opts.judgeEach(set.Workloads) {
+		findings, agents, members = append(findings, w.findings...), agents+w.agents, append(members, w.members...)
 	}
 	for _, c := range clustersOf(members, set.Names) {
 		for _, rule := range rules() {
@@ -117,6 +119,29 @@ func (opts Options) judge(set workload.Set) (findings []finding.Finding, agents 
 		}
 	}
 	return bySubject(findings), agents
+}
+
+type judged struct {
+	findings []finding.Finding
+	agents   int
+	members  []*member
+}
+
+// judgeEach spreads the workloads over the cores, and keeps their order.
+func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
+	results := make([]judged, len(workloads))
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(len(workloads)); i = taken.Add(1) - 1 {
+				r := &results[i]
+				r.findings, r.agents, r.members = opts.agentsOf(workloads[i])
+			}
+		})
+	}
+	workers.Wait()
+	return results
 }
 
 // bySubject groups findings in the order in which their subjects first appear, and drops repeats.
