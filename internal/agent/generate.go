@@ -45,6 +45,10 @@ func retryJoin(l Local, p Peers) (entries []string) {
 			}
 		}
 	}
+	// A client's name that has flapped for the whole wait will hardly do better for Consul.
+	if len(entries) == 0 && p.GaveUp && !l.Request.StartsLater && p.Survey != nil && slices.Contains(resolved(p.Round), p.Survey.List.V.From) {
+		entries = append(entries, p.Survey.List.V.From.String())
+	}
 	if p.Caller.IsValid() {
 		entries = append(entries, p.Caller.String())
 	}

@@ -45,12 +45,27 @@ type Policy struct {
 	// LongEnough, if set, is the age at which a slow streak opens the gate, provided that a peer has answered.
 	LongEnough     time.Duration
 	FailsOnTimeout bool
+	// JoinsOnce means -join, on whose failure Consul exits before 1.15.
+	JoinsOnce bool
+}
+
+// AwaitsRunningPeer reports whether peers that all refuse hold a client back.
+// They may be at their own gates, and a failed join either ends Consul or, where
+// DNS has made this gate slow, can take it most of a minute.
+func (p Policy) AwaitsRunningPeer(waited time.Duration) bool {
+	costly := p.JoinsOnce || p.Waits && waited > p.LongEnough
+	return p.Role == Client && costly && p.LongEnough > 0 && p.Timeout-waited > p.LongEnough
+}
+
+// LooksPastStrangers reports whether there is time to look again for peers that share the key.
+func (p Policy) LooksPastStrangers(waited time.Duration) bool {
+	return min(p.Timeout, ShortWait)-waited >= time.Second
 }
 
 func decidePolicy(f Facts) Policy {
 	c, r, disk := f.Config, f.Request, f.Disk.V
 	unbounded := r.MinPeers == nil && r.Timeout == 0 && r.OnTimeout == ""
-	p := Policy{Role: Client, Need: 1, Timeout: ShortWait}
+	p := Policy{Role: Client, Need: 1, Timeout: ShortWait, JoinsOnce: len(c.StartJoin) > 0}
 	if unbounded && r.Streak == DefaultStreak && r.Interval == DefaultInterval {
 		p.LongEnough = longEnough
 	}

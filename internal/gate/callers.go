@@ -18,7 +18,7 @@ type callers struct {
 	listeners sync.WaitGroup
 }
 
-// await listens from its first call until stop, and waits a second for a caller.
+// await listens until stop, and waits a second for a caller.
 func (c *callers) await(ctx context.Context, l agent.Local) (netip.AddrPort, bool) {
 	if c.heard == nil {
 		c.listen(ctx, l)
@@ -50,5 +50,6 @@ func (c *callers) stop() {
 	if c.cancel != nil {
 		c.cancel()
 		c.listeners.Wait()
+		c.heard, c.cancel = nil, nil
 	}
 }

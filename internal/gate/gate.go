@@ -49,12 +49,12 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 			return peers, err
 		}
 		if w.tooEarly(peers) {
-			log.Info("no peer is up yet, and DNS is slow, so that a failed join would cost long; waiting for one")
+			log.Info("no peer is up yet, and a failed join would be costly; waiting for one")
 			peers.Survey = w.awaitPeer(ctx, peers)
 		}
 		verdict := l.JudgeKey(peers)
-		if verdict == nil || !verdict.Fatal || !verdict.MayBeStrangers || l.Skips(agent.CheckGossipKey) ||
-			w.left(min(l.Policy.Timeout, agent.ShortWait)) < time.Second {
+		mayBeStrangers := verdict != nil && verdict.Fatal && verdict.MayBeStrangers && !l.Skips(agent.CheckGossipKey)
+		if !mayBeStrangers || !l.Policy.LooksPastStrangers(time.Since(w.started)) {
 			peers.Answers = inquire(ctx, l, peers, brief)
 			return peers, context.Cause(ctx)
 		}
@@ -74,12 +74,8 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 	}
 }
 
-// tooEarly holds a client back whose peers all refuse, if its gate was slow.
-// Under such DNS one failed join can take Consul most of a minute.
 func (w waiter) tooEarly(peers agent.Peers) bool {
-	p := w.Policy
-	return p.Role == agent.Client && p.Waits && p.LongEnough > 0 && time.Since(w.started) > p.LongEnough && w.left(p.Timeout) > p.LongEnough &&
-		peers.Survey != nil && neterr.Refused(peers.Survey.List.Err)
+	return w.Policy.AwaitsRunningPeer(time.Since(w.started)) && peers.Survey != nil && neterr.Refused(peers.Survey.List.Err)
 }
 
 // awaitPeer asks the peers, and not DNS, until one is up or the time is over.

@@ -17,6 +17,11 @@ type signOfCluster string
 
 func (s signOfCluster) Error() string { return string(s) }
 
+const signCalled signOfCluster = "another agent is trying to reach it"
+
+// Most waits are over before the agent's port is touched.
+const listenAfter = time.Second / 2
+
 // signs collects, beside the rounds, whatever shows that a server has a cluster to start into.
 type signs struct {
 	agent.Local
@@ -109,7 +114,7 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 		// A server whose own names give nothing may be the one that the others join.
 		listener.Go(func() {
 			if _, called := s.Gossip().AwaitCall(listening, s.Network.Serf); called {
-				s.saw("another agent is trying to reach it", false)
+				s.saw(signCalled, false)
 			}
 		})
 	}
@@ -124,12 +129,22 @@ func (s *signs) openAfter(ctx context.Context, patience time.Duration, open cont
 // openWhenPinged is for a server that is back under its old ID before the
 // cluster has given it up. Every second that it waits could cost it its vote.
 func (s *signs) openWhenPinged(ctx context.Context, open context.CancelCauseFunc) {
-	// Most waits are over before the port is touched.
-	if !sleep(ctx, time.Second/2) {
+	if !sleep(ctx, listenAfter) {
 		return
 	}
 	if _, pinged := s.Gossip().AwaitPing(ctx, s.Network.Serf, s.Config.NodeName.V); pinged {
 		open(signOfCluster("the cluster still pings this server"))
+	}
+}
+
+// openWhenCalled is for a voter that the others join, such as a seed at a new
+// address. Its own names show it nobody, and the quorum may depend on it.
+func (s *signs) openWhenCalled(ctx context.Context, open context.CancelCauseFunc) {
+	if !sleep(ctx, listenAfter) {
+		return
+	}
+	if _, called := s.Gossip().AwaitCall(ctx, s.Network.Serf); called {
+		open(signCalled)
 	}
 }
 

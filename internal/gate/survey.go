@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/agent"
@@ -31,8 +30,8 @@ type surveyor struct {
 	agent.Local
 	early chan datedSurvey
 	asked []netip.AddrPort
-	// answered is set once the early survey has the members.
-	answered atomic.Bool
+	// answered is closed once the early survey has the members.
+	answered chan struct{}
 }
 
 type datedSurvey struct {
@@ -46,18 +45,30 @@ func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 		s.early, s.asked = make(chan datedSurvey, 1), peers
 		go func() {
 			found := survey(ctx, s.Local, peers)
-			s.answered.Store(found != nil && found.List.Known())
+			if found != nil && found.List.Known() {
+				close(s.answered)
+			}
 			s.early <- datedSurvey{found, time.Now()}
 		}()
 	}
 }
 
+// awaitMembers returns false if ctx ends before the early survey has the members.
+func (s *surveyor) awaitMembers(ctx context.Context) bool {
+	select {
+	case <-s.answered:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // result may ask again, if DNS has changed or the gate stayed shut for long after the early survey.
-func (s *surveyor) result(ctx context.Context, peers []netip.AddrPort) *agent.Survey {
+func (s *surveyor) result(ctx context.Context, peers []netip.AddrPort, gaveUp bool) *agent.Survey {
 	const fresh = 2 * time.Second
 	s.startEarly(ctx, peers)
 	early := <-s.early
-	if early.survey != nil && (s.askedOthers(*early.survey, peers) || time.Since(early.ended) > fresh && s.worthRepeating(*early.survey)) {
+	if early.survey != nil && (s.askedOthers(*early.survey, peers) || time.Since(early.ended) > fresh && s.worthRepeating(*early.survey, gaveUp)) {
 		return cmp.Or(survey(ctx, s.Local, peers), early.survey)
 	}
 	return early.survey
@@ -70,9 +81,12 @@ func (s *surveyor) askedOthers(old agent.Survey, peers []netip.AddrPort) bool {
 
 // worthRepeating spares the servers: gates are slow just when many clients start
 // at once. So a client asks again only if no peer was up, or before it would act
-// on an old answer.
-func (s *surveyor) worthRepeating(old agent.Survey) bool {
-	return s.Config.Server.V || !old.List.Known() && !errors.Is(old.List.Err, errNoAnswer) || old.Holder != nil || old.Namesake != nil && old.Namesake.Addr != s.Network.Member()
+// on an old answer, as one that gave up does when it keeps the peer's address.
+func (s *surveyor) worthRepeating(old agent.Survey, gaveUp bool) bool {
+	if !old.List.Known() {
+		return s.Config.Server.V || !errors.Is(old.List.Err, errNoAnswer)
+	}
+	return s.Config.Server.V || gaveUp || old.Holder != nil || old.Namesake != nil && old.Namesake.Addr != s.Network.Member()
 }
 
 // survey asks the listed peers, and those of the serf snapshot. It returns nil if there are none.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -20,11 +19,6 @@ import (
 // ServerPause is the longest pause between a server's rounds. Servers are few
 // and everything waits for them, so they may ask more often than clients.
 const ServerPause = 400 * time.Millisecond
-
-// opening ends the wait with a verdict that the rounds have not reached yet.
-type opening dnswait.Verdict
-
-func (opening) Error() string { return "the gate was opened early" }
 
 type waiter struct {
 	agent.Local
@@ -46,7 +40,7 @@ func (w waiter) left(limit time.Duration) time.Duration {
 
 // pass goes through the gate once, or makes one round where there is nothing to wait for.
 func (w waiter) pass(ctx context.Context) (agent.Peers, error) {
-	surveyor := surveyor{Local: w.Local}
+	surveyor := surveyor{Local: w.Local, answered: make(chan struct{})}
 	peers := agent.Peers{Explained: true}
 	if !w.Policy.Waits {
 		peers.Round = resolveOnce(ctx, w.Local, w.lookup, sideLookup)
@@ -56,7 +50,7 @@ func (w waiter) pass(ctx context.Context) (agent.Peers, error) {
 			return agent.Peers{}, err
 		}
 	}
-	peers.Survey = surveyor.result(ctx, peers.Round.Others)
+	peers.Survey = surveyor.result(ctx, peers.Round.Others, peers.GaveUp)
 	return peers, context.Cause(ctx)
 }
 
@@ -68,20 +62,30 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 	w.log.Info("waiting for peers", "need", p.Need, "streak", w.Request.Streak, "timeout", p.Timeout)
 	waiting, open := context.WithCancelCause(ctx)
 	// The agent's port must be free again before Consul starts.
-	var listeners sync.WaitGroup
-	defer listeners.Wait()
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	defer open(nil)
 	progress, signs := newProgress(waiting, w.log, p.Need), &signs{Local: w.Local}
 	if p.Lenient {
-		listeners.Go(func() { signs.openAfter(waiting, w.left(p.Patience), open) })
+		helpers.Go(func() { signs.openAfter(waiting, w.left(p.Patience), open) })
 	}
-	keepsID := w.Config.NodeID.V != "" || w.Disk.V.ID.V.ID != ""
-	if keepsID && (p.Lenient || p.Role == agent.ServerWithState && !p.Insists) {
-		listeners.Go(func() { signs.openWhenPinged(waiting, open) })
+	keepsID, mayVote := w.Config.NodeID.V != "" || w.Disk.V.ID.V.ID != "", p.Role == agent.ServerWithState && !p.Insists
+	if mayVote {
+		helpers.Go(func() { signs.openWhenCalled(waiting, open) })
 	}
-	var streakBegan time.Time
+	if keepsID && (p.Lenient || mayVote) {
+		helpers.Go(func() { signs.openWhenPinged(waiting, open) })
+	}
+	slow := slowStreak{limit: p.LongEnough}
+	openOnceAnswered := sync.OnceFunc(func() {
+		helpers.Go(func() {
+			if surveyor.awaitMembers(waiting) {
+				open(errSlowStreak)
+			}
+		})
+	})
 	gate := dnswait.Gate{
-		Lookup: signs.watch(w.lookup), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
+		Lookup: slow.watch(signs.watch(w.lookup)), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
 		Need: p.Need, Streak: w.Request.Streak, Interval: w.Request.Interval, Timeout: w.left(p.Timeout), Patience: w.left(p.Patience),
 		Observe: func(round dnswait.Round, streak int) {
 			progress.observe(round, streak)
@@ -89,30 +93,20 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 			if streak > 0 {
 				surveyor.startEarly(ctx, round.Others)
 			}
-			if streak == 1 {
-				streakBegan = time.Now()
-			}
-			if streak > 1 && p.LongEnough > 0 && time.Since(streakBegan) > p.LongEnough && surveyor.answered.Load() {
-				open(opening(dnswait.Steady))
+			if slow.isLongEnough(streak) {
+				openOnceAnswered()
 			}
 		},
 	}
 	if p.Role != agent.Client {
 		gate.MaxInterval = ServerPause
 		if !p.Insists {
-			gate.Confirm = func(ctx context.Context, others []netip.AddrPort) dnswait.Evidence {
-				evidence := signs.confirm(ctx, others)
-				if evidence == dnswait.OpenNow {
-					// The gate itself would first finish its round, which may be slow.
-					open(opening(dnswait.Confirmed))
-				}
-				return evidence
-			}
+			gate.Confirm = signs.confirm
 		}
 	}
 	verdict, last, err := gate.Wait(waiting)
-	if early, opened := errors.AsType[opening](err); opened && ctx.Err() == nil {
-		verdict, err = dnswait.Verdict(early), nil
+	if errors.Is(err, errSlowStreak) && ctx.Err() == nil {
+		verdict, err = dnswait.Steady, nil
 	}
 	if sign, opened := errors.AsType[signOfCluster](err); opened && ctx.Err() == nil {
 		w.log.Warn(fmt.Sprintf("starting without all its peers, since %s%s", sign, w.whatFollows(last)), "status", last)

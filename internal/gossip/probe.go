@@ -39,7 +39,7 @@ func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool
 	if err != nil {
 		return Unknown
 	}
-	p := probe{client: c, socket: socket, target: target, pings: make(chan Answer, volleys), givenUp: vacant || !target.Running()}
+	p := probe{client: c, socket: socket, target: target, pings: make(chan Answer, volleys), vacant: vacant, givenUp: vacant || !target.Running()}
 	if !p.givenUp {
 		p.relays = chooseRelays(list, target)
 	}
@@ -47,11 +47,11 @@ func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool
 }
 
 type probe struct {
-	client  Client
-	socket  *socket
-	target  Member
-	relays  []netip.AddrPort
-	givenUp bool
+	client          Client
+	socket          *socket
+	target          Member
+	relays          []netip.AddrPort
+	vacant, givenUp bool
 
 	pings chan Answer
 	// held counts connections that were accepted and not answered. The kernel of
@@ -93,7 +93,8 @@ func (p *probe) run(ctx context.Context) Answer {
 
 func (p *probe) provedAbsent(waited time.Duration, sentAll bool) bool {
 	switch {
-	case p.held.Load() > 0:
+	// At a vacant address only a waiting gate can accept a connection.
+	case p.held.Load() > 0 && !p.vacant:
 		return false
 	case p.givenUp:
 		return p.refused || sentAll && waited >= lastLook

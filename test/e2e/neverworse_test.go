@@ -10,11 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/hashicorp/consul/api"
+	"github.com/miekg/dns"
 
 	"github.com/consul-init/consul-init/nodeid"
 	"github.com/consul-init/consul-init/test/rig"
@@ -126,6 +128,32 @@ func TestStaleAddressIsNotKept(t *testing.T) {
 		if members, err := stranger.api().Agent().Members(false); err != nil || len(members) != 1 {
 			w.t.Errorf("the other cluster has %d members (%v)", len(members), err)
 		}
+	})
+}
+
+func TestClientOutlastsTheGateOfTheServerThatItJoinsOnce(t *testing.T) {
+	w := newWorld(t)
+	seed := w.client("server-0", "-server", "-bootstrap")
+	client := w.node("worker-1", "-join="+seed.Addr.String())
+	client.plain().exits(1)
+	client.run().logs("no peer is up yet")
+	w.healthy(seed.plain(), client)
+}
+
+func TestClientWhoseNameAnswersOnlyOnce(t *testing.T) {
+	bothWays(t, func(w *world, start func(*node)) {
+		server := w.soleServer()
+		var answered atomic.Bool
+		w.DNS.Serve(func(q rig.Query) rig.Reply {
+			reply := listing(server)(q)
+			if q.Type == dns.TypeA && len(reply.Addrs) > 0 && !answered.Swap(true) {
+				return reply
+			}
+			return listing()(q)
+		})
+		client := w.client("worker-1")
+		start(client)
+		w.healthy(server, client)
 	})
 }
 
@@ -278,6 +306,25 @@ func TestClusterPullsInAClientWhoseNamePointsAtStrangers(t *testing.T) {
 	})
 }
 
+func TestACallerThatIsOfNoUseDoesNotEndTheListening(t *testing.T) {
+	w := newWorld(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	server := w.soleServer(key)
+	w.soleServer("-encrypt=" + rig.NewKey(32))
+	client := w.client("worker-1", key).run().logs("looking again")
+	// It gossips on another port, so it cannot be called back.
+	elsewhere := w.node("elsewhere", key, "-serf-lan-port=9301", "-retry-join="+client.Addr.String()+":8301", "-retry-interval=200ms").plain()
+	w.until("it has called", func() error {
+		if output := elsewhere.Output(); !strings.Contains(output, "EOF") && !strings.Contains(output, "connection reset") {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+	elsewhere.Kill()
+	w.until("the server gets through", func() error { return server.api().Agent().Join(client.Addr.String(), false) })
+	w.healthy(server, client)
+}
+
 func TestWrongKeyNamesBothCauses(t *testing.T) {
 	w := newWorld(t)
 	w.soleServer("-encrypt=" + rig.NewKey(32))
@@ -348,6 +395,23 @@ func TestConfigOnStandardInput(t *testing.T) {
 		if piped.up().Logged("node ID settled") || n.Logged("node ID settled") {
 			w.t.Error("something was decided without the config")
 		}
+	})
+}
+
+func TestSeedWithRaftStateStartsWhenItIsCalled(t *testing.T) {
+	w := newWorld(t)
+	servers := w.formed(asPlainConsul)
+	each(servers, func(n *node) { n.Kill() })
+	seed := servers[0].moved()
+	w.publish(seed)
+	seed.run().logs("only self")
+	caller := servers[1].moved().plain("-retry-interval=1s")
+	seed.logs("another agent is trying to reach it").up()
+	w.until("the two elect a leader", func() error {
+		if leader, err := caller.api().Status().Leader(); leader == "" {
+			return errors.Join(errors.New("not yet"), err)
+		}
+		return nil
 	})
 }
 
