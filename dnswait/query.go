@@ -20,11 +20,17 @@ var (
 )
 
 var (
-	errTimeout   = errors.New("timeout")
-	errMalformed = errors.New("malformed reply")
-	errTruncated = errors.New("the reply is truncated, and TCP fails")
-	errLame      = errors.New("the nameserver does not recurse")
+	errTimeout   error = timeoutError{}
+	errMalformed       = errors.New("malformed reply")
+	errTruncated       = errors.New("the reply is truncated, and TCP fails")
+	errLame            = errors.New("the nameserver does not recurse")
 )
+
+// timeoutError is one that os.IsTimeout recognises.
+type timeoutError struct{}
+
+func (timeoutError) Error() string { return "timeout" }
+func (timeoutError) Timeout() bool { return true }
 
 type question struct {
 	name  string

@@ -11,7 +11,8 @@ import (
 // Answer is the result of one lookup.
 type Answer struct {
 	Addrs []netip.Addr
-	// Err says why there is no address.
+	// Err says why there is no address. If os.IsTimeout holds for it, the reply
+	// may still come, and a later lookup then gives it.
 	Err error
 	// Wildcard is the search domain that gave Addrs, if it gives them for any name.
 	Wildcard string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"os"
 	"runtime"
 	"time"
 
@@ -27,7 +28,7 @@ func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
 	if !l.Policy.Asks {
 		return agent.Peers{}, context.Cause(ctx)
 	}
-	round := resolveOnce(ctx, l, NewLookup(l.Request.Nameservers), dryRunLookup)
+	round := resolveOnce(ctx, l, patient(NewLookup(l.Request.Nameservers)), dryRunLookup)
 	peers := agent.Peers{Round: round, Survey: survey(ctx, l, round.Others)}
 	peers.Answers = inquire(ctx, l, peers, thorough)
 	return peers, context.Cause(ctx)
@@ -91,6 +92,18 @@ func resolveOnce(ctx context.Context, l agent.Local, lookup dnswait.LookupFunc, 
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return dnswait.Resolve(ctx, lookup, l.Joins.Gating(), l.Network.IsSelf)
+}
+
+// patient gives a slow nameserver the time that Consul does, which a gate gives it over several rounds.
+func patient(lookup dnswait.LookupFunc) dnswait.LookupFunc {
+	const resolverTimeout = 5 * time.Second
+	return func(ctx context.Context, name string) dnswait.Answer {
+		start, answer := time.Now(), lookup(ctx, name)
+		for os.IsTimeout(answer.Err) && time.Since(start) < resolverTimeout && sleep(ctx, ServerPause) {
+			answer = lookup(ctx, name)
+		}
+		return answer
+	}
 }
 
 // NewLookup resolves as Consul will, or through nameservers if there are any.

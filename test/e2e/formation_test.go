@@ -175,6 +175,7 @@ func TestSlowStreakEndsOnceAPeerAnswers(t *testing.T) {
 	})
 	// Ten such rounds would outlast the client's 20 s.
 	w.node("worker-1", "-retry-join="+service+rig.Domain+".").prepare().exits(0).logs("peers are steady")
+	w.client("worker-2").drawsNoWarning()
 }
 
 func TestFirstNameserverDead(t *testing.T) {
