@@ -2,6 +2,7 @@ package dnswait
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -35,25 +36,38 @@ func (b *lateBox) put(r reply, sent time.Time, late bool) {
 	}
 }
 
-// take empties the box. It gives a timeout unless a reply has come within maxAge.
-func (b *lateBox) take(maxAge time.Duration) reply {
+// peek gives a timeout unless a reply has come within maxAge.
+func (b *lateBox) peek(maxAge time.Duration) reply {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r := b.unseen
-	if b.unseen = nil; r == nil || time.Since(b.sent)-r.delay > maxAge {
+	if b.unseen == nil || time.Since(b.sent)-b.unseen.delay > maxAge {
 		return reply{err: errTimeout}
 	}
-	return *r
+	return *b.unseen
+}
+
+func (b *lateBox) empty() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unseen = nil
+}
+
+// takeLateReply also turns the probe to the nameserver that gave addresses.
+func (p *probe) takeLateReply() reply {
+	r := p.late.peek(p.network.queryTimeout())
+	if p.late.empty(); r.found() {
+		p.current = slices.Index(p.routes, r.route)
+	}
+	return r
 }
 
 // takeLateReply reports whether late replies say all that asking c would.
 func (c *candidate) takeLateReply() (_ reply, complete bool) {
-	maxAge := c.main.network.queryTimeout()
-	main := c.main.late.take(maxAge)
+	main := c.main.takeLateReply()
 	if c.direct() {
 		return main, main.conclusive()
 	}
-	v6 := c.v6.late.take(maxAge)
+	v6 := c.v6.takeLateReply()
 	r := merge(main, v6)
 	return r, r.found() || r.absent() || main.conclusive() && v6.conclusive()
 }

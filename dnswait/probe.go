@@ -80,8 +80,9 @@ type probe struct {
 // route is a probe's way to one nameserver.
 type route struct {
 	channel
-	via  carrier
-	slow atomic.Bool
+	via carrier
+	// slow and gave describe its last reply: it took long, and it held addresses.
+	slow, gave atomic.Bool
 }
 
 func (n *network) newProbe(name string, qtype uint16) *probe {
@@ -150,6 +151,10 @@ func (p *probe) ask(ctx context.Context, e effort) reply {
 // nameserver, so a later one's no does not stand for long.
 func (p *probe) poll(ctx context.Context) reply {
 	r := p.ask(ctx, once)
+	// A slow nameserver's no to an earlier poll says more than a timeout.
+	if late := p.late.peek(p.network.queryTimeout()); errors.Is(r.err, errTimeout) && late.conclusive() && !late.found() {
+		return late
+	}
 	if r.conclusive() && !r.found() && !p.network.options.rotate {
 		if p.misses++; p.misses%firstServerEvery == 0 {
 			p.current = 0
@@ -187,7 +192,8 @@ func (p *probe) send(ctx context.Context, route *route, e effort) reply {
 	if p.qtype == dns.TypeANY {
 		timeout = 2 * time.Second // memberlist's, whatever resolv.conf says
 	}
-	wait, wasSlow, wasFruitful := quickTimeout, route.slow.Load(), p.fruitful.Load()
+	// A slow no is not worth holding a round up for.
+	wait, wasSlow, wasFruitful := quickTimeout, route.slow.Load() && (e != once || route.gave.Load()), p.fruitful.Load()
 	switch {
 	case e == patiently || wasSlow:
 		wait = timeout
@@ -202,10 +208,11 @@ func (p *probe) send(ctx context.Context, route *route, e effort) reply {
 	go func() {
 		defer hangUp()
 		r := exchange(listening, route.server, via, p.question, func() { junk.Store(true) })
-		r.delay = time.Since(start)
+		r.delay, r.route = time.Since(start), route
 		slow, missed := r.delay > quickTimeout/2, false
 		if !errors.Is(r.err, errTimeout) {
 			route.slow.Store(slow && (r.conclusive() || errors.Is(r.err, errTruncated)))
+			route.gave.Store(r.found())
 			p.fruitful.Store(r.found())
 			p.network.setSilent(route.channel, false)
 		}

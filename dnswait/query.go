@@ -41,6 +41,7 @@ type reply struct {
 	addrs []netip.Addr
 	err   error
 	delay time.Duration
+	route *route
 }
 
 func (r reply) found() bool  { return r.err == nil }

@@ -203,6 +203,26 @@ func TestALateReplyIsUsedInSearchOrder(t *testing.T) {
 	}
 }
 
+func TestASlowNoHoldsNoRoundUp(t *testing.T) {
+	t.Parallel()
+	// Waiting for the reply in each round would outlast this.
+	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
+	defer cancel()
+	r := resolver(nameserver(t, func(q rig.Query) rig.Reply {
+		time.Sleep(3 * time.Second)
+		return rig.Records("other")(q)
+	}).Addr)
+	var got dnswait.Answer
+	for round := range 24 {
+		if got = r.Lookup(ctx, "retired."); ctx.Err() != nil {
+			t.Fatalf("only %d rounds fit", round)
+		}
+	}
+	if got.Err == nil || got.Err.Error() != "NXDOMAIN" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 	t.Parallel()
 	a := func(owner string) dns.RR {
