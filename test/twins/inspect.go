@@ -42,8 +42,10 @@ type holdings struct {
 	// registered and its health last changed. They show a loss between two looks.
 	// Both are 0 unless the service passes, at the agent's own address.
 	registered, checked uint64
-	id                  string
-	votes               bool
+	// listed is the index at which the catalog took the node in, under id.
+	listed uint64
+	id     string
+	votes  bool
 }
 
 // holdings returns an error if the cluster gives no answer through a.
@@ -57,11 +59,12 @@ func (a *agent) holdings() (held holdings, err error) {
 		return held, err
 	}
 	if len(entries) == 1 && entries[0].Node.Address == a.host.Addr.String() && len(entries[0].Checks) > 0 {
-		held.registered, held.checked, held.id = entries[0].Service.CreateIndex, entries[0].Checks[0].ModifyIndex, entries[0].Node.ID
+		held.registered, held.checked = entries[0].Service.CreateIndex, entries[0].Checks[0].ModifyIndex
+		held.listed, held.id = entries[0].Node.CreateIndex, entries[0].Node.ID
 	} else if node, _, err := a.api.Catalog().Node(a.name, nil); err != nil {
 		return held, err
 	} else if node != nil {
-		held.id = node.Node.ID
+		held.listed, held.id = node.Node.CreateIndex, node.Node.ID
 	}
 	if !a.server {
 		return held, nil
@@ -97,7 +100,7 @@ func (b bystander) losses(now holdings) (harms []harm) {
 	if now.registered != b.before.registered || now.checked != b.before.checked {
 		harms = append(harms, harm(b.title+" lost its service"))
 	}
-	if now.id != b.before.id {
+	if now.listed != b.before.listed || now.id != b.before.id {
 		harms = append(harms, harm(b.title+" lost its ID"))
 	}
 	if b.before.votes && !now.votes {
