@@ -52,14 +52,15 @@ func TestPolicy(t *testing.T) {
 		{args: server, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 10 * s, FailsOnTimeout: true}},
 		{args: "-server", want: Policy{Role: NewServer, Waits: true, Need: 1, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
 		{args: "-server -bootstrap", want: Policy{Role: NewServer, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
-		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: Policy{Role: NewServer, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
+		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: Policy{Role: NewServer, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true, JoinsOnce: true}},
 		{args: server + " -retry-join=provider=aws", want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 20 * s, Patience: 20 * s}},
 		{args: server, request: Request{Timeout: 5 * s}, want: Policy{Role: NewServer, Waits: true, Need: 2, Timeout: 5 * s, Patience: 5 * s, FailsOnTimeout: true}},
 		{args: server, request: Request{MinPeers: new(4)}, want: Policy{Role: NewServer, Waits: true, Need: 4, Insists: true, Timeout: 300 * s, FailsOnTimeout: true}},
 		{args: server, disk: raftState, request: Request{Timeout: time.Hour}, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 20 * s}},
 		{args: server, disk: raftState, request: Request{Timeout: 60 * s, OnTimeout: "fail"}, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 60 * s, FailsOnTimeout: true}},
-		{want: Policy{Waits: true, Need: 1, Timeout: 20 * s}},
-		{disk: remembers, want: Policy{Timeout: 20 * s}},
+		{want: Policy{Waits: true, Need: 1, Timeout: 20 * s, Settles: 10 * s}},
+		{request: Request{StartsLater: true}, want: Policy{Waits: true, Need: 1, Timeout: 20 * s}},
+		{disk: remembers, want: Policy{Timeout: 20 * s, Settles: 10 * s}},
 		{request: Request{MinPeers: new(0)}, want: Policy{Insists: true, Timeout: 20 * s}},
 	} {
 		c.want.Asks = true

@@ -16,6 +16,9 @@ type Peers struct {
 	Explained bool
 	// GaveUp means that the gate opened without the peers that it waited for.
 	GaveUp bool
+	// Unsteady means that it opened without a full streak, for a new server or
+	// after a long wait. Consul's own lookup may then well fail or stall.
+	Unsteady bool
 	// Caller is an agent of the cluster that called while DNS gave only strangers.
 	Caller netip.AddrPort
 	// Survey is nil if there was no address to ask.

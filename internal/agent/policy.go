@@ -14,8 +14,8 @@ const (
 	newServerTimeout = 5 * time.Minute
 	// A streak spans half a second unless the nameserver is slow.
 	longEnough = 2 * time.Second
-	// With a follow-up an early start does no harm, and servers that start one after another add their waits up.
-	patienceWithFollowUp = 10 * time.Second
+	// Behind run an early start does no harm, and agents that start one after another add their waits up.
+	patienceOfRun = 10 * time.Second
 )
 
 // Role is what an agent stands to lose by starting early, or by not starting.
@@ -45,6 +45,8 @@ type Policy struct {
 	// LongEnough, if set, is the age at which a slow streak opens the gate, provided that a peer has answered.
 	LongEnough     time.Duration
 	FailsOnTimeout bool
+	// Settles, if set, is when a client makes do with a peer that has answered at an address which a name once gave.
+	Settles time.Duration
 	// JoinsOnce means -join, on whose failure Consul exits before 1.15.
 	JoinsOnce bool
 }
@@ -73,6 +75,10 @@ func decidePolicy(f Facts) Policy {
 	case !c.Server.V:
 		if len(disk.Memory.Peers) > 0 {
 			p.Need = 0
+		}
+		// Only run can hand Consul that address.
+		if p.LongEnough > 0 && !r.StartsLater {
+			p.Settles = patienceOfRun
 		}
 	case disk.RaftState.V:
 		p.Role = ServerWithState
@@ -105,7 +111,7 @@ func decidePolicy(f Facts) Policy {
 		p.Patience = min(p.Timeout, ShortWait)
 	}
 	if p.Lenient && len(r.FollowUpCommand) > 0 && !r.StartsLater {
-		p.Patience = patienceWithFollowUp
+		p.Patience = patienceOfRun
 	}
 
 	peers := f.Joins.Gating()

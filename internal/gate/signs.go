@@ -30,6 +30,8 @@ type signs struct {
 	// best is the latest round that gave another agent.
 	best     dnswait.Round
 	resolved bool
+	// flapped is set once a round has given fewer agents than an earlier one.
+	flapped bool
 	// running says how an agent of the cluster made itself known.
 	running signOfCluster
 	// formed is set once a pool with the servers for a leader has answered.
@@ -62,6 +64,7 @@ func (s *signs) watch(lookup dnswait.LookupFunc) dnswait.LookupFunc {
 func (s *signs) observe(round dnswait.Round) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.flapped = s.flapped || len(round.Others) < len(s.best.Others)
 	if len(round.Others) > 0 {
 		s.best = round
 	}
@@ -153,16 +156,11 @@ func (s *signs) openWhenCalled(ctx context.Context, open context.CancelCauseFunc
 func (s *signs) confirm(ctx context.Context, others []netip.AddrPort) dnswait.Evidence {
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
-	if s.Policy.Role == agent.NewServer && len(others) >= s.Policy.Need {
+	others, wildcards, worthIt := s.whomToAsk(others)
+	if !worthIt {
 		return dnswait.NoEvidence
 	}
 	remembered := s.Disk.V.Memory.Peers
-	var wildcards []netip.AddrPort
-	if s.Policy.Lenient {
-		s.mu.Lock()
-		wildcards = sample(s.wildcards)
-		s.mu.Unlock()
-	}
 	calls := newCaller(ctx, sample(others), sample(remembered), wildcards)
 	for peer, conn := range calls.connections {
 		if s.Policy.Role == agent.ServerWithState {
@@ -185,6 +183,19 @@ func (s *signs) confirm(ctx context.Context, others []netip.AddrPort) dnswait.Ev
 		break
 	}
 	return dnswait.NoEvidence
+}
+
+// whomToAsk spares the peers while a new server's streak is on its way.
+func (s *signs) whomToAsk(last []netip.AddrPort) (others, wildcards []netip.AddrPort, worthIt bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch p := s.Policy; {
+	case !p.Lenient:
+		return last, nil, p.Role != agent.NewServer || len(last) < p.Need
+	case s.flapped:
+		return s.best.Others, sample(s.wildcards), true
+	}
+	return last, sample(s.wildcards), len(last) < s.Policy.Need
 }
 
 // isFormed reports whether a pool has the servers for a leader, so that joining any member will do.

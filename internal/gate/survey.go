@@ -30,8 +30,6 @@ type surveyor struct {
 	agent.Local
 	early chan datedSurvey
 	asked []netip.AddrPort
-	// answered is closed once the early survey has the members.
-	answered chan struct{}
 }
 
 type datedSurvey struct {
@@ -43,24 +41,21 @@ type datedSurvey struct {
 func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 	if s.early == nil {
 		s.early, s.asked = make(chan datedSurvey, 1), peers
-		go func() {
-			found := survey(ctx, s.Local, peers)
-			if found != nil && found.List.Known() {
-				close(s.answered)
-			}
-			s.early <- datedSurvey{found, time.Now()}
-		}()
+		go func() { s.early <- datedSurvey{survey(ctx, s.Local, peers), time.Now()} }()
 	}
 }
 
-// awaitMembers returns false if ctx ends before the early survey has the members.
+// awaitMembers reports whether the early survey gets the members. It repeats one
+// that found no peer up.
 func (s *surveyor) awaitMembers(ctx context.Context) bool {
-	select {
-	case <-s.answered:
-		return true
-	case <-ctx.Done():
-		return false
+	early := <-s.early
+	defer func() { s.early <- early }()
+	for early.survey != nil && !early.survey.List.Known() && !errors.Is(early.survey.List.Err, errNoAnswer) && sleep(ctx, time.Second) {
+		if again := survey(ctx, s.Local, s.asked); ctx.Err() == nil {
+			early = datedSurvey{again, time.Now()}
+		}
 	}
+	return early.survey != nil && early.survey.List.Known()
 }
 
 // result may ask again, if DNS has changed or the gate stayed shut for long after the early survey.

@@ -40,13 +40,13 @@ func (w waiter) left(limit time.Duration) time.Duration {
 
 // pass goes through the gate once, or makes one round where there is nothing to wait for.
 func (w waiter) pass(ctx context.Context) (agent.Peers, error) {
-	surveyor := surveyor{Local: w.Local, answered: make(chan struct{})}
+	surveyor := surveyor{Local: w.Local}
 	peers := agent.Peers{Explained: true}
 	if !w.Policy.Waits {
 		peers.Round = resolveOnce(ctx, w.Local, w.lookup, sideLookup)
 	} else {
 		var err error
-		if peers.Round, peers.GaveUp, err = w.hold(ctx, &surveyor); err != nil {
+		if peers, err = w.hold(ctx, &surveyor); err != nil {
 			return agent.Peers{}, err
 		}
 	}
@@ -54,7 +54,7 @@ func (w waiter) pass(ctx context.Context) (agent.Peers, error) {
 	return peers, context.Cause(ctx)
 }
 
-func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Round, gaveUp bool, err error) {
+func (w waiter) hold(ctx context.Context, surveyor *surveyor) (agent.Peers, error) {
 	p := w.Policy
 	if w.again {
 		w.log = warningsOnly{w.log}
@@ -66,26 +66,17 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 	defer helpers.Wait()
 	defer open(nil)
 	progress, signs := newProgress(waiting, w.log, p.Need), &signs{Local: w.Local}
-	if p.Lenient {
-		helpers.Go(func() { signs.openAfter(waiting, w.left(p.Patience), open) })
-	}
-	keepsID, mayVote := w.Config.NodeID.V != "" || w.Disk.V.ID.V.ID != "", p.Role == agent.ServerWithState && !p.Insists
-	if mayVote {
-		helpers.Go(func() { signs.openWhenCalled(waiting, open) })
-	}
-	if keepsID && (p.Lenient || mayVote) {
-		helpers.Go(func() { signs.openWhenPinged(waiting, open) })
-	}
-	slow := slowStreak{limit: p.LongEnough}
+	w.watchFor(waiting, signs, &helpers, open)
+	clock := streakClock{policy: p, started: w.started}
 	openOnceAnswered := sync.OnceFunc(func() {
 		helpers.Go(func() {
 			if surveyor.awaitMembers(waiting) {
-				open(errSlowStreak)
+				open(clock.cause())
 			}
 		})
 	})
 	gate := dnswait.Gate{
-		Lookup: slow.watch(signs.watch(w.lookup)), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
+		Lookup: clock.watch(signs.watch(w.lookup)), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
 		Need: p.Need, Streak: w.Request.Streak, Interval: w.Request.Interval, Timeout: w.left(p.Timeout), Patience: w.left(p.Patience),
 		Observe: func(round dnswait.Round, streak int) {
 			progress.observe(round, streak)
@@ -93,7 +84,7 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 			if streak > 0 {
 				surveyor.startEarly(ctx, round.Others)
 			}
-			if slow.isLongEnough(streak) {
+			if clock.isUp(streak) {
 				openOnceAnswered()
 			}
 		},
@@ -105,19 +96,44 @@ func (w waiter) hold(ctx context.Context, surveyor *surveyor) (round dnswait.Rou
 		}
 	}
 	verdict, last, err := gate.Wait(waiting)
-	if errors.Is(err, errSlowStreak) && ctx.Err() == nil {
-		verdict, err = dnswait.Steady, nil
+	if ctx.Err() != nil {
+		return agent.Peers{}, context.Cause(ctx)
 	}
-	if sign, opened := errors.AsType[signOfCluster](err); opened && ctx.Err() == nil {
+	return w.conclude(signs, verdict, last, err)
+}
+
+// watchFor starts what may open a server's gate whatever the rounds give.
+func (w waiter) watchFor(ctx context.Context, signs *signs, helpers *sync.WaitGroup, open context.CancelCauseFunc) {
+	p := w.Policy
+	keepsID, mayVote := w.Config.NodeID.V != "" || w.Disk.V.ID.V.ID != "", p.Role == agent.ServerWithState && !p.Insists
+	if p.Lenient {
+		helpers.Go(func() { signs.openAfter(ctx, w.left(p.Patience), open) })
+	}
+	if mayVote {
+		helpers.Go(func() { signs.openWhenCalled(ctx, open) })
+	}
+	if keepsID && (p.Lenient || mayVote) {
+		helpers.Go(func() { signs.openWhenPinged(ctx, open) })
+	}
+}
+
+// conclude takes the gate's verdict, or else the cause for which it was opened early.
+func (w waiter) conclude(signs *signs, verdict dnswait.Verdict, last dnswait.Round, opened error) (agent.Peers, error) {
+	p := w.Policy
+	peers := agent.Peers{Explained: true, Round: signs.bestRound(last)}
+	peers.Unsteady = verdict != dnswait.Steady && (p.Lenient || p.LongEnough > 0 && time.Since(w.started) > p.LongEnough)
+	if sign, isSign := errors.AsType[signOfCluster](opened); isSign {
 		w.log.Warn(fmt.Sprintf("starting without all its peers, since %s%s", sign, w.whatFollows(last)), "status", last)
-		return signs.bestRound(last), true, nil
+		peers.GaveUp = true
+		return peers, nil
 	}
-	if err != nil {
-		return last, false, err
+	if errors.Is(opened, errSlowStreak) {
+		verdict = dnswait.Steady
 	}
 	resolved, formed := signs.summary()
 	sawEnough := verdict == dnswait.Steady || verdict == dnswait.Confirmed && (formed || p.Role == agent.ServerWithState)
-	return signs.bestRound(last), !sawEnough, w.explain(verdict, last, resolved)
+	peers.GaveUp = !sawEnough
+	return peers, w.explain(verdict, last, resolved)
 }
 
 // explain logs how the wait ended, or returns the failure that it ends in.

@@ -178,6 +178,18 @@ func TestSlowStreakEndsOnceAPeerAnswers(t *testing.T) {
 	w.client("worker-2").drawsNoWarning()
 }
 
+func TestSlowStreakEndsOnceALatePeerIsUp(t *testing.T) {
+	w := newWorld(t)
+	server := w.node("server-0", "-server", "-bootstrap")
+	w.DNS.Serve(func(q rig.Query) rig.Reply {
+		time.Sleep(3 * time.Second)
+		return listing(server)(q)
+	})
+	client := w.client("worker-1").prepare().logs("peers resolve")
+	server.plain()
+	client.exits(0).logs("peers are steady")
+}
+
 func TestFirstNameserverDead(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()

@@ -154,7 +154,26 @@ func TestClientWhoseNameAnswersOnlyOnce(t *testing.T) {
 		client := w.client("worker-1")
 		start(client)
 		w.healthy(server, client)
+		if client.Logged("consul-init:") && !client.Logged("comes and goes") {
+			w.t.Error("it sat the wait out")
+		}
 	})
+}
+
+func TestLastNewServerBehindFlappingDNSStartsOnceAPeerAnswers(t *testing.T) {
+	w := newWorld(t)
+	servers := w.servers()
+	w.publish(servers...)
+	each(servers[:2], func(n *node) { n.plain().up() })
+	var answers atomic.Int32
+	w.DNS.Serve(func(q rig.Query) rig.Reply {
+		if q.From == servers[2].Addr && q.Type == dns.TypeA && answers.Add(1)%4 == 0 {
+			return listing()(q)
+		}
+		return listing(servers...)(q)
+	})
+	servers[2].run().logs("streak broken").logs("a peer is already running")
+	w.healthy(servers...)
 }
 
 func TestPeerOfAnotherDatacenterIsNoPeer(t *testing.T) {
