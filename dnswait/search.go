@@ -203,6 +203,12 @@ func (s *search) answersAnyName(ctx context.Context, domain string, got reply) b
 	if got.addrs[0].Is6() {
 		qtype = dns.TypeAAAA
 	}
+	if got.delay > quickTimeout {
+		// So slow a nameserver will not say in time, and Consul would take its answer too.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, grace)
+		defer cancel()
+	}
 	anyName := s.network.newProbe("consul-init-"+strings.ToLower(rand.Text())+"."+domain, qtype)
 	return slices.Contains(anyName.ask(ctx, once).addrs, got.addrs[0])
 }
