@@ -47,7 +47,7 @@ func Settle(l Local, p Peers) Start {
 	if namesake := s.InTheWay(); namesake != nil && namesake.Answer == gossip.Absent && !l.Request.NoHandover {
 		s.Handover = &namesake.Member
 	}
-	s.FollowUp = (p.GaveUp || p.Unsteady) && l.CanFollowUp()
+	s.FollowUp = (p.GaveUp || p.Unsteady || l.Policy.LeavesItToFollowUp) && l.CanFollowUp()
 	return s
 }
 

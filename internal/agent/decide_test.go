@@ -58,6 +58,8 @@ func TestPolicy(t *testing.T) {
 		{args: server, request: Request{MinPeers: new(4)}, want: Policy{Role: NewServer, Waits: true, Need: 4, Insists: true, Timeout: 300 * s, FailsOnTimeout: true}},
 		{args: server, disk: raftState, request: Request{Timeout: time.Hour}, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 20 * s}},
 		{args: server, disk: raftState, request: Request{Timeout: 60 * s, OnTimeout: "fail"}, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 60 * s, FailsOnTimeout: true}},
+		{args: server + " -join=10.0.0.1", disk: raftState, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: ServerWithState, Need: 1, Timeout: 20 * s, JoinsOnce: true, LeavesItToFollowUp: true}},
+		{args: server + " -join=10.0.0.1", disk: raftState, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 20 * s, JoinsOnce: true}},
 		{want: Policy{Waits: true, Need: 1, Timeout: 20 * s, Settles: 10 * s}},
 		{request: Request{StartsLater: true}, want: Policy{Waits: true, Need: 1, Timeout: 20 * s}},
 		{disk: remembers, want: Policy{Timeout: 20 * s, Settles: 10 * s}},

@@ -97,6 +97,16 @@ func (f Facts) LiteralOthers() (count int) {
 	return count
 }
 
+// joinsOnlyItselfOnce reports whether -join gives no address but the agent's own.
+func (f Facts) joinsOnlyItselfOnce() bool {
+	entries := f.Config.StartJoin
+	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry agentconfig.Value[string]) bool {
+		peer, err := dnswait.ParsePeer(entry.V, uint16(f.Config.SerfLANPort.V))
+		addr, literal := peer.Literal()
+		return err != nil || !literal || !f.Network.IsSelf(addr)
+	})
+}
+
 // EntryFix returns the fix for an entry that can never be joined.
 func EntryFix(err error) string {
 	if entry, ok := errors.AsType[*dnswait.EntryError](err); ok {

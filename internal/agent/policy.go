@@ -49,6 +49,8 @@ type Policy struct {
 	Settles time.Duration
 	// JoinsOnce means -join, on whose failure Consul exits before 1.15.
 	JoinsOnce bool
+	// LeavesItToFollowUp means that the server would wait, but that the others' -join depends on it.
+	LeavesItToFollowUp bool
 }
 
 // AwaitsRunningPeer reports whether peers that all refuse hold a client back.
@@ -110,7 +112,8 @@ func decidePolicy(f Facts) Policy {
 	if p.Role == NewServer && !p.Insists {
 		p.Patience = min(p.Timeout, ShortWait)
 	}
-	if p.Lenient && len(r.FollowUpCommand) > 0 && !r.StartsLater {
+	followsUp := p.Role != Client && len(r.FollowUpCommand) > 0 && !r.StartsLater
+	if p.Lenient && followsUp {
 		p.Patience = patienceOfRun
 	}
 
@@ -118,5 +121,8 @@ func decidePolicy(f Facts) Policy {
 	// An unread config may change the role, the key and the peers.
 	p.Asks = !f.Skips(CheckPeers) && len(peers) <= dnswait.MaxPeers && len(c.Unread) == 0 && f.Network.Known
 	p.Waits = p.Asks && slices.ContainsFunc(peers, IsName) && f.LiteralOthers() < p.Need
+	if p.Waits && followsUp && unbounded && f.joinsOnlyItselfOnce() {
+		p.Waits, p.LeavesItToFollowUp = false, true
+	}
 	return p
 }

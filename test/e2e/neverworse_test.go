@@ -140,6 +140,21 @@ func TestClientOutlastsTheGateOfTheServerThatItJoinsOnce(t *testing.T) {
 	w.healthy(seed.plain(), client)
 }
 
+func TestServerThatTheOthersJoinOnceDoesNotWait(t *testing.T) {
+	w := newWorld(t)
+	seed := w.client("server-0", "-server", "-bootstrap-expect=3")
+	seed.args = append(seed.args, "-join="+seed.Addr.String())
+	if seed.run().up().Logged("waiting for peers") {
+		t.Error("it waited")
+	}
+	// Only the follow-up can bring in servers that join nobody.
+	others := []*node{w.node("server-1", "-server", "-bootstrap-expect=3").plain(), w.node("server-2", "-server", "-bootstrap-expect=3").plain()}
+	w.publish(seed)
+	seed.logs("Join cluster completed")
+	w.publish(others...)
+	w.healthy(append(others, seed)...)
+}
+
 func TestClientWhoseNameAnswersOnlyOnce(t *testing.T) {
 	bothWays(t, func(w *world, start func(*node)) {
 		server := w.soleServer()
