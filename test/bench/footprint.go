@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -20,11 +21,11 @@ func footprint(tools rig.Tools, args []string) error {
 	rounds := flags.Int("runs", 31, "runs of each command")
 	baseline := flags.String("baseline", "", "another consul-init binary, to measure by turns with this one")
 	_ = flags.Parse(args) // it exits on an error
-	if err := need("wait4x", "curl", "grep", "time"); err != nil {
+	if err := errors.Join(uncache("wait4x"), need("curl", "grep", "time")); err != nil {
 		return err
 	}
 	if *baseline != "" {
-		if err := need(*baseline); err != nil {
+		if err := uncache(*baseline); err != nil {
 			return fmt.Errorf("-baseline: %w", err)
 		}
 	}

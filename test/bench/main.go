@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -27,7 +29,11 @@ func main() {
 		os.Exit(2)
 	}
 	os.Exit(rig.Isolated(func(tools rig.Tools) int {
-		if err := benchmarks[os.Args[1]](tools, os.Args[2:]); err != nil {
+		err := uncache(tools.ConsulInit)
+		if err == nil {
+			err = benchmarks[os.Args[1]](tools, os.Args[2:])
+		}
+		if err != nil {
 			fmt.Fprintln(os.Stderr, "bench:", err)
 			return 1
 		}
@@ -48,6 +54,21 @@ func withNet(body func(*rig.Net) error) error {
 	}
 	defer network.Close()
 	return body(network)
+}
+
+// uncache drops a program from the page cache. As the linker leaves it there, it
+// is mapped in large pieces, and counts up to 4 MiB more than once installed.
+func uncache(program string) error {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
 }
 
 func need(programs ...string) (err error) {

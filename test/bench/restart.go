@@ -21,7 +21,7 @@ func init() { benchmarks["restart"] = restart }
 
 // restart kills agents of a healthy cluster, and starts them at new addresses.
 func restart(tools rig.Tools, args []string) error {
-	c := contest{tools: tools, title: "Seconds to come back at a new address", timeout: 100 * time.Second, parallel: 22}
+	c := contest{tools: tools, title: "Seconds to come back at a new address", timeout: 100 * time.Second, parallel: 12}
 	flags := flag.NewFlagSet("restart", flag.ExitOnError)
 	c.addFlags(flags)
 	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
