@@ -45,7 +45,7 @@ func retryJoin(l Local, p Peers) (entries []string) {
 			}
 		}
 	}
-	// A client's name that has flapped for the whole wait will hardly do better for Consul.
+	// A name that has flapped through a client's wait will hardly do better for Consul.
 	if len(entries) == 0 && p.GaveUp && !l.Request.StartsLater && p.Survey != nil && slices.Contains(resolved(p.Round), p.Survey.List.V.From) {
 		entries = append(entries, p.Survey.List.V.From.String())
 	}
