@@ -53,7 +53,7 @@ func Settle(l Local, p Peers) Start {
 
 // CanFollowUp reports whether a follow-up would be left behind if the gate gave up.
 func (l Local) CanFollowUp() bool {
-	return l.Policy.Role != Client && l.Key.Known && len(l.Request.FollowUpCommand) > 0 && !l.Request.StartsLater
+	return l.Key.Known && l.Request.offersFollowUp(l.Policy.Role)
 }
 
 // Speaker returns a client that speaks with the key that the agent will really start with.

@@ -66,6 +66,10 @@ func (p Policy) LooksPastStrangers(waited time.Duration) bool {
 	return min(p.Timeout, ShortWait)-waited >= time.Second
 }
 
+func (r Request) offersFollowUp(role Role) bool {
+	return role != Client && len(r.FollowUpCommand) > 0 && !r.StartsLater
+}
+
 func decidePolicy(f Facts) Policy {
 	c, r, disk := f.Config, f.Request, f.Disk.V
 	unbounded := r.MinPeers == nil && r.Timeout == 0 && r.OnTimeout == ""
@@ -112,7 +116,7 @@ func decidePolicy(f Facts) Policy {
 	if p.Role == NewServer && !p.Insists {
 		p.Patience = min(p.Timeout, ShortWait)
 	}
-	followsUp := p.Role != Client && len(r.FollowUpCommand) > 0 && !r.StartsLater
+	followsUp := r.offersFollowUp(p.Role)
 	if p.Lenient && followsUp {
 		p.Patience = patienceOfRun
 	}

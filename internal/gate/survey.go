@@ -46,11 +46,11 @@ func (s *surveyor) startEarly(ctx context.Context, peers []netip.AddrPort) {
 }
 
 // awaitMembers reports whether the early survey gets the members. It repeats one
-// that found no peer up.
+// that was turned away.
 func (s *surveyor) awaitMembers(ctx context.Context) bool {
 	early := <-s.early
 	defer func() { s.early <- early }()
-	for early.survey != nil && !early.survey.List.Known() && !errors.Is(early.survey.List.Err, errNoAnswer) && sleep(ctx, time.Second) {
+	for early.survey != nil && wasTurnedAway(*early.survey) && sleep(ctx, time.Second) {
 		if again := survey(ctx, s.Local, s.asked); ctx.Err() == nil {
 			early = datedSurvey{again, time.Now()}
 		}
@@ -79,9 +79,14 @@ func (s *surveyor) askedOthers(old agent.Survey, peers []netip.AddrPort) bool {
 // on an old answer, as one that gave up does when it keeps the peer's address.
 func (s *surveyor) worthRepeating(old agent.Survey, gaveUp bool) bool {
 	if !old.List.Known() {
-		return s.Config.Server.V || !errors.Is(old.List.Err, errNoAnswer)
+		return s.Config.Server.V || wasTurnedAway(old)
 	}
 	return s.Config.Server.V || gaveUp || old.Holder != nil || old.Namesake != nil && old.Namesake.Addr != s.Network.Member()
+}
+
+// wasTurnedAway is false of a survey that ran out of time: asking again would add to a busy peer's load.
+func wasTurnedAway(s agent.Survey) bool {
+	return !s.List.Known() && !errors.Is(s.List.Err, errNoAnswer)
 }
 
 // survey asks the listed peers, and those of the serf snapshot. It returns nil if there are none.
