@@ -49,7 +49,7 @@ func isElecting(ctx context.Context, s agent.Start) bool {
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	q := inquiry{Local: s.Local}
-	if !q.mayReadTLSFiles() {
+	if !q.MayReadTLSFiles() {
 		return false
 	}
 	gone, _ := s.Handover.Port("port")
@@ -66,7 +66,7 @@ func isElecting(ctx context.Context, s agent.Start) bool {
 	hasLeader := func(status consulapi.ServerStatus) bool { return status.Leader.IsValid() && status.Leader != gone }
 	for i, addr := range sample(servers) {
 		wg.Go(func() {
-			if answers[i], _ = consulapi.AskServer(led, addr, q.rpcTLS()); hasLeader(answers[i]) {
+			if answers[i], _ = consulapi.AskServer(led, addr, q.RPCTLS()); hasLeader(answers[i]) {
 				foundLeader()
 			}
 		})

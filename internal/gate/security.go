@@ -12,35 +12,11 @@ import (
 	"github.com/consul-init/consul-init/internal/gossip"
 )
 
-// rpcTLS is nil for an agent that speaks RPC in plain text.
-func (q inquiry) rpcTLS() *consulapi.TLS {
-	rpc := q.Config.RPC()
-	if !rpc.VerifyOutgoing.V && !q.Config.AutoTLS() {
-		return nil
-	}
-	secure := consulapi.TLS{CAFile: rpc.CAFile.V, CAPath: rpc.CAPath.V}
-	if rpc.HasCertificate() {
-		secure.CertFile, secure.KeyFile = rpc.CertFile.V, rpc.KeyFile.V
-	}
-	if rpc.VerifyServerHostname.V {
-		secure.ServerName = q.Config.ServerName()
-	}
-	return &secure
-}
-
-// mayReadTLSFiles is false if one is at fault, or is a pipe that Consul must get unread.
-func (q inquiry) mayReadTLSFiles() bool {
-	if q.Skips(agent.CheckTLS) {
-		return !q.Config.TLS().InUse
-	}
-	return !slices.ContainsFunc(q.TLS, func(c agent.Credentials) bool { return len(c.Faults) > 0 })
-}
-
 func (q inquiry) shakeHands(ctx context.Context) []agent.Handshake {
-	if !q.mayReadTLSFiles() || q.Config.Cloud.V != "" {
+	if !q.MayReadTLSFiles() || q.Config.Cloud.V != "" {
 		return nil
 	}
-	secure := q.rpcTLS()
+	secure := q.RPCTLS()
 	return askEach(ctx, q, q.serversOf(q.list, q.servers), func(ctx context.Context, server gossip.Member) (agent.Handshake, bool) {
 		h := agent.Handshake{Server: server, Plain: secure == nil}
 		addr, _ := server.Port("port")
@@ -60,7 +36,7 @@ func (q inquiry) shakeHands(ctx context.Context) []agent.Handshake {
 // api returns a client for a peer's HTTP API, which is taken to be set up like the agent's own.
 func (q inquiry) api(peer netip.Addr) (*consulapi.Client, error) {
 	c, files := q.Config, q.Config.TLS()
-	if !q.mayReadTLSFiles() {
+	if !q.MayReadTLSFiles() {
 		return nil, errors.New("the TLS files were not read")
 	}
 	settings := consulapi.Settings{
@@ -95,7 +71,7 @@ func (q inquiry) askAboutToken(ctx context.Context) agent.Fact[bool] {
 	case !hasExpectedServers(q.list):
 		return unknown(errors.New("the cluster lacks servers, and may have no leader to ask"))
 	// A TLS handshake is the costliest of these questions, so a start makes only one.
-	case q.Config.HTTPS.Port.V > 0 && q.rpcTLS() != nil:
+	case q.Config.HTTPS.Port.V > 0 && q.RPCTLS() != nil:
 		return unknown(errors.New("over HTTPS that is left to `consul-init check`"))
 	}
 	client, err := q.api(q.list.From.Addr())

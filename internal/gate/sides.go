@@ -86,8 +86,8 @@ func (q inquiry) viewsOf(list gossip.List) (views []agent.View) {
 }
 
 func (q inquiry) askLeader(ctx context.Context, view agent.View) (agent.View, bool) {
-	secure := q.rpcTLS()
-	if secure != nil && !q.mayReadTLSFiles() {
+	secure := q.RPCTLS()
+	if secure != nil && !q.MayReadTLSFiles() {
 		return view, false
 	}
 	status, err := consulapi.AskServer(ctx, view.RPC, secure)

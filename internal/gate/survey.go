@@ -8,8 +8,6 @@ import (
 	"net/netip"
 	"os"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/agent"
@@ -103,7 +101,7 @@ func survey(ctx context.Context, l agent.Local, listed []netip.AddrPort) *agent.
 		q.askForList(ctx, listed, remembered)
 	}
 	if q.found.List.Known() && !l.AlreadyRunning() {
-		q.findRivals(ctx)
+		q.found.Namesake, q.found.Holder = findRivals(ctx, l, q.client(), q.found.List.V)
 	}
 	return &q.found
 }
@@ -201,27 +199,6 @@ func (q *questions) take(list gossip.List) (enough bool) {
 		q.found.List.V = list
 	}
 	return listsUs || len(list.Members) > 1 && !q.hasMoved()
-}
-
-// findRivals looks at the members that hold this agent's name or ID.
-func (q *questions) findRivals(ctx context.Context) {
-	list, name, id, client := q.found.List.V, q.Config.NodeName.V, q.LikelyID(), q.client()
-	var wg sync.WaitGroup
-	if namesake, listed := list.Named(name); listed {
-		vacant := namesake.Addr == q.Network.Member() && q.Ports.Known() && !q.Ports.V.IsBusy(q.Network.Serf)
-		wg.Go(func() {
-			q.found.Namesake = &agent.Sighting{Member: namesake, Answer: client.Probe(ctx, list, namesake, vacant)}
-		})
-	}
-	pinging, cancel := context.WithTimeout(ctx, askingTime)
-	defer cancel()
-	for _, m := range list.Members {
-		if holder := q.found.Holder; m.State != gossip.Left && m.ID() == id && !strings.EqualFold(m.Name, name) &&
-			(holder == nil || holder.Answer != gossip.Present) {
-			q.found.Holder = &agent.Sighting{Member: m, Answer: client.Ping(pinging, m.Addr, m.Name)}
-		}
-	}
-	wg.Wait()
 }
 
 func isForeign(l agent.Local, list gossip.List) bool {
