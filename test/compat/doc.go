@@ -1,10 +1,8 @@
-// Package compat guards two promises: Go code that compiled against a release
-// still compiles, and what a release left on disk still starts its agent.
+// Package compat guards a promise: what a release left on disk still starts its agent.
 //
-// testdata/RELEASE holds that release's side of both, so no git history is needed:
-//
-//   - api/PACKAGE.txt has the package's exported declarations, without bodies.
-//   - hosts/NAME has the files of one agent of a cluster that the release started.
+// testdata/RELEASE/hosts/NAME has the files of one agent of a cluster that the
+// release started, so no git history is needed. v1 is the first release, and
+// 74cabb7 is named after its commit. Both write version 1 of the formats.
 //
 // Never change a release's files. To add the hosts of a new one, with the oldest
 // Consul so that every version can open them:

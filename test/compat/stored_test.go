@@ -132,3 +132,20 @@ func read(t *testing.T, dir, name string) string {
 	must(t, err)
 	return string(data)
 }
+
+func releases(t *testing.T) (names []string) {
+	t.Helper()
+	entries, err := os.ReadDir("testdata")
+	must(t, err)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
