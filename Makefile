@@ -16,7 +16,7 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release twins fuzz lint dist clean
+.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release test-rules twins fuzz lint dist clean
 .PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-lint
 
 help: ## List the tasks
@@ -51,6 +51,9 @@ test-k8s-life: $(CONSUL) ## Roll, kill and scale the servers of deploy/ under a 
 
 test-release: $(CONSUL) ## Install from an archive and from git, and form a cluster with each
 	go test -tags release -count=1 -timeout 30m ./test/release
+
+test-rules: ## Try the gate's rules on a million sequences of events
+	go test -count=1 -timeout 60m ./internal/gate -run Property -rapid.checks=1000000 $(ARGS)
 
 twins: $(CONSUL) ## Run random scenarios twice, with and without consul-init
 	go run ./test/twins $(ARGS)

@@ -19,8 +19,9 @@ const (
 // OnTimeout says what follows when the gate stays shut.
 type OnTimeout string
 
-// By default a new server fails, and every other agent starts.
+// By default only a new server fails, and only if no name has given any address.
 const (
+	OnTimeoutAuto  OnTimeout = "auto"
 	OnTimeoutFail  OnTimeout = "fail"
 	OnTimeoutStart OnTimeout = "start"
 )
@@ -53,7 +54,7 @@ type Options struct {
 	// NoHandover is --handover off.
 	NoHandover bool
 	// FollowUpCommand is the path of a consul-init binary and the word follow-up.
-	// Run starts it for a server whose gate gave up. If it is empty, there is no follow-up.
+	// Run starts it for an agent that may not find its peers by itself. If it is empty, there is no follow-up.
 	FollowUpCommand []string
 
 	// Strict and Offline apply to Check alone.

@@ -39,7 +39,7 @@ func newServer(answer func(round int, elapsed time.Duration) dnswait.Answer) (dn
 			return answer(len(*asked)-1, time.Since(start))
 		},
 		Peers: []dnswait.Peer{{Host: "consul", Port: 8301}}, IsSelf: isSelf,
-		Need: 2, Streak: 10, Interval: 100 * time.Millisecond, Timeout: 5 * time.Minute, Patience: 20 * time.Second,
+		Need: 2, Streak: 10, Interval: 100 * time.Millisecond, Timeout: 5 * time.Minute,
 	}, asked
 }
 
@@ -58,42 +58,24 @@ func switchAt(at time.Duration, before, after dnswait.Answer) func(int, time.Dur
 
 func TestGateVerdicts(t *testing.T) {
 	const ms, s = time.Millisecond, time.Second
-	finds := func(evidence dnswait.Evidence) func(*dnswait.Gate) {
-		return func(g *dnswait.Gate) {
-			g.Confirm = func(context.Context, []netip.AddrPort) dnswait.Evidence { return evidence }
-		}
-	}
 	for name, c := range map[string]struct {
 		dns        func(int, time.Duration) dnswait.Answer
-		adjust     func(*dnswait.Gate)
 		verdict    dnswait.Verdict
 		from, upTo time.Duration
 	}{
-		"healthy": {always(all), nil, dnswait.Steady, 900 * ms, 900 * ms},
-		"late":    {switchAt(30*s, missing, all), nil, dnswait.Steady, 30900 * ms, 31900 * ms},
+		"healthy": {always(all), dnswait.Steady, 900 * ms, 900 * ms},
+		"late":    {switchAt(30*s, missing, all), dnswait.Steady, 30900 * ms, 31900 * ms},
 		"after a lost answer": {func(round int, _ time.Duration) dnswait.Answer {
 			return map[bool]dnswait.Answer{true: missing, false: all}[round == 1]
-		}, nil, dnswait.Steady, 2000 * ms, 2101 * ms},
-		"one lucky answer":          {switchAt(ms, all, missing), nil, dnswait.TimedOut, 300 * s, 300 * s},
-		"nine lucky answers":        {switchAt(850*ms, all, missing), nil, dnswait.TimedOut, 300 * s, 300 * s},
-		"self for a while":          {switchAt(15*s, self, all), nil, dnswait.Steady, 15900 * ms, 16900 * ms},
-		"the seed":                  {always(self), nil, dnswait.Seed, 20 * s, 20 * s},
-		"the seed, late":            {switchAt(10*s, missing, self), nil, dnswait.Seed, 30 * s, 32 * s},
-		"a seed name":               {always(one), nil, dnswait.Relaxed, 20 * s, 20 * s},
-		"a seed name, late":         {switchAt(60*s, missing, one), nil, dnswait.Relaxed, 60900 * ms, 61900 * ms},
-		"patience ends with time":   {always(one), func(g *dnswait.Gate) { g.Timeout, g.Patience = 3*s, 3*s }, dnswait.Relaxed, 3 * s, 3 * s},
-		"no patience, one":          {always(one), func(g *dnswait.Gate) { g.Patience = 0 }, dnswait.TimedOut, 300 * s, 300 * s},
-		"no patience, self":         {always(self), func(g *dnswait.Gate) { g.Patience = 0 }, dnswait.TimedOut, 300 * s, 300 * s},
-		"a leader":                  {always(one), finds(dnswait.OneIsEnough), dnswait.Confirmed, 900 * ms, 900 * ms},
-		"a leader, one lucky round": {switchAt(ms, one, missing), finds(dnswait.OneIsEnough), dnswait.TimedOut, 300 * s, 300 * s},
-		"a listener":                {always(one), finds(dnswait.OpenNow), dnswait.Confirmed, 0, 0},
+		}, dnswait.Steady, 1100 * ms, 1201 * ms},
+		"one lucky answer":   {switchAt(ms, all, missing), dnswait.TimedOut, 300 * s, 300 * s},
+		"nine lucky answers": {switchAt(850*ms, all, missing), dnswait.TimedOut, 300 * s, 300 * s},
+		"self for a while":   {switchAt(15*s, self, all), dnswait.Steady, 15900 * ms, 16900 * ms},
+		"too few":            {always(one), dnswait.TimedOut, 300 * s, 300 * s},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				gate, _ := newServer(c.dns)
-				if c.adjust != nil {
-					c.adjust(&gate)
-				}
 				start := time.Now()
 				verdict, _, err := gate.Wait(t.Context())
 				if took := time.Since(start); err != nil || verdict != c.verdict || took < c.from || took > c.upTo {
@@ -119,7 +101,7 @@ func TestGateOpensAtTheFirstFullStreak(t *testing.T) {
 				}
 				return all
 			})
-			gate.Streak, gate.Patience, gate.Timeout = streak, 0, 0
+			gate.Streak, gate.Timeout = streak, 0
 			if verdict, _, _ := gate.Wait(t.Context()); verdict != dnswait.Steady || len(*asked) != opensAt+1 {
 				t.Errorf("seed %d: verdict %d after %d rounds, want %d", seed, verdict, len(*asked), opensAt+1)
 			}
@@ -144,32 +126,6 @@ func TestPausesWidenWithJitter(t *testing.T) {
 	})
 }
 
-func TestASlowRoundHoldsNoVerdictUp(t *testing.T) {
-	for verdict, after := range map[dnswait.Verdict]time.Duration{dnswait.Confirmed: 3 * time.Second, dnswait.Seed: 20 * time.Second} {
-		synctest.Test(t, func(t *testing.T) {
-			gate, _ := newServer(nil)
-			start, rounds, hanging := time.Now(), 0, false
-			gate.Lookup = func(ctx context.Context, _ string) dnswait.Answer {
-				if rounds++; rounds > 1 {
-					hanging = true
-					<-ctx.Done()
-					hanging = false
-				}
-				return self
-			}
-			if verdict == dnswait.Confirmed {
-				gate.Confirm = func(context.Context, []netip.AddrPort) dnswait.Evidence {
-					time.Sleep(after)
-					return dnswait.OpenNow
-				}
-			}
-			if got, _, err := gate.Wait(t.Context()); got != verdict || time.Since(start) != after || hanging {
-				t.Errorf("verdict %d after %v (%v); a lookup is left behind: %v", got, time.Since(start), err, hanging)
-			}
-		})
-	}
-}
-
 func TestCancelEndsTheWaitAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cause, start := errors.New("signal"), time.Now()
@@ -189,13 +145,13 @@ func TestResolveCountsDistinctOtherAgents(t *testing.T) {
 		"wild": {Addrs: one.Addrs, Wildcard: "corp"}, "wild-with-self": {Addrs: all.Addrs, Wildcard: "corp"},
 	}
 	for _, c := range []struct {
-		entries  []string
-		others   int
-		onlySelf bool
+		entries []string
+		others  int
+		self    bool
 	}{
 		{[]string{"dual"}, 1, false}, {[]string{"dual", "v6"}, 2, false}, {[]string{"dual-self"}, 0, true},
-		{[]string{"all", "one", "10.0.0.2"}, 2, false}, {[]string{"self", "10.0.0.1"}, 0, true}, {[]string{"self", "missing"}, 0, false},
-		{[]string{"self:9301"}, 1, false}, {[]string{"wild"}, 0, false}, {[]string{"wild-with-self"}, 2, false},
+		{[]string{"all", "one", "10.0.0.2"}, 2, true}, {[]string{"self", "10.0.0.1"}, 0, true}, {[]string{"self", "missing"}, 0, true},
+		{[]string{"self:9301"}, 1, false}, {[]string{"wild"}, 0, false}, {[]string{"wild-with-self"}, 2, true},
 	} {
 		var peers []dnswait.Peer
 		for _, entry := range c.entries {
@@ -203,7 +159,7 @@ func TestResolveCountsDistinctOtherAgents(t *testing.T) {
 			peers = append(peers, peer)
 		}
 		round := dnswait.Resolve(t.Context(), func(_ context.Context, name string) dnswait.Answer { return zone[name] }, peers, isSelf)
-		if len(round.Others) != c.others || round.OnlySelf() != c.onlySelf {
+		if len(round.Others) != c.others || round.ListsSelf() != c.self {
 			t.Errorf("%v give %v", c.entries, round)
 		}
 	}

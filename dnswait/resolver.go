@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/netip"
 	"sync"
-	"time"
 )
 
 // Answer is the result of one lookup.
@@ -16,9 +15,6 @@ type Answer struct {
 	Err error
 	// Wildcard is the search domain that gave Addrs, if it gives them for any name.
 	Wildcard string
-	// Delay is how long the nameserver took to reply. A slow one's reply may be
-	// to a query of an earlier lookup.
-	Delay time.Duration
 }
 
 // LookupFunc looks up one host name.

@@ -24,6 +24,8 @@ type Result struct {
 // domain answers every name.
 type WildcardError struct {
 	Domain string
+	// Addrs are what it gave. Consul will join them all the same.
+	Addrs []netip.AddrPort
 }
 
 func (e *WildcardError) Error() string {
@@ -83,7 +85,7 @@ func tally(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result {
 	result := Result{Peer: peer, Self: selfInV6 || slices.ContainsFunc(v4, isSelf), Err: answer.Err}
 	// A wildcard that lists this very agent is not a stranger's catch-all.
 	if answer.Wildcard != "" && !result.Self {
-		result.Err = &WildcardError{Domain: answer.Wildcard}
+		result.Err = &WildcardError{Domain: answer.Wildcard, Addrs: slices.Concat(v4, v6)}
 		return result
 	}
 	agents := v4
@@ -99,10 +101,9 @@ func distinct(addrs []netip.AddrPort) []netip.AddrPort {
 	return slices.Compact(addrs)
 }
 
-// OnlySelf reports whether every peer resolved, and only to the caller.
-func (r Round) OnlySelf() bool {
-	return len(r.Results) > 0 && len(r.Others) == 0 &&
-		!slices.ContainsFunc(r.Results, func(result Result) bool { return !result.Self })
+// ListsSelf reports whether some peer gave the caller.
+func (r Round) ListsSelf() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Self })
 }
 
 // String says what the first few peers gave, those that gave no agent first.

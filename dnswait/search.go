@@ -136,7 +136,7 @@ func (s *search) accept(r reply) Answer {
 		}
 		s.favourite, s.settled = next, s.settled && next == s.favourite
 	}
-	return Answer{Addrs: r.addrs, Err: r.err, Delay: r.delay}
+	return Answer{Addrs: r.addrs, Err: r.err}
 }
 
 // asItIs returns the candidate with A and AAAA and no search domain.

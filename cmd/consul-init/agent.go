@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/consul-init/consul-init/bootstrap"
@@ -19,9 +20,9 @@ type agentFlags struct {
 	Peer              []string       `placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands. Default: the agent's retry_join."`
 	Streak            *int           `placeholder:"N" help:"Good rounds in a row that open the gate. Default: 10."`
 	Interval          *time.Duration `placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 50ms."`
-	MinPeers          *int           `placeholder:"N" help:"Other agents that must resolve. Default: bootstrap_expect - 1 for a new server, else 1."`
-	Timeout           *time.Duration `placeholder:"D" help:"Longest wait. Default: 5m for a new server, else 20s."`
-	OnTimeout         string         `placeholder:"fail|start" help:"What follows a timeout. Default: fail for a new server, else start."`
+	MinPeers          string         `placeholder:"N|auto" help:"Other agents that must resolve; with a number, only a streak opens the gate. Default: auto, which is bootstrap_expect - 1 for a new server, else 1."`
+	Timeout           *time.Duration `placeholder:"D" help:"Longest wait. Default: 5m."`
+	OnTimeout         string         `placeholder:"auto|fail|start" help:"What follows a timeout. Default: auto, which fails only a new server whose names gave no address."`
 	Nameserver        []string       `placeholder:"ADDR" help:"Nameserver in place of resolv.conf's. Addresses are then written in place of names."`
 	GossipKeyFile     string         `placeholder:"FILE" help:"File with the gossip key, or with several during a rotation, kept out of ps. Or set CONSUL_INIT_GOSSIP_KEY."`
 	RequireEncryption bool           `help:"Fail if there is no gossip key."`
@@ -30,13 +31,13 @@ type agentFlags struct {
 	Skip              []string       `placeholder:"CHECK" help:"Check to skip, by the name in its findings: config, gossip-key, peers and so on."`
 	Disable           bool           `help:"No checks, gate or node ID. The config is still written, with the key and the --peer names."`
 	Handover          string         `enum:"on,off" default:"on" placeholder:"on|off" help:"Mark this agent's former self as left once it is proved gone, so that its name is free at once. Default: on."`
-	FollowUp          string         `enum:"on,off" default:"on" placeholder:"on|off" help:"If a server starts without its peers, leave a process behind that introduces it to them. Default: on."`
+	FollowUp          string         `enum:"on,off" default:"on" placeholder:"on|off" help:"If an agent may not find its peers by itself, leave a process behind that joins it to them. Default: on."`
 }
 
 func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 	opts := bootstrap.Options{
 		Command: call.rest, Logger: call.log,
-		Peers: f.Peer, MinPeers: f.MinPeers, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
+		Peers: f.Peer, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
 		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
 		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable, NoHandover: f.Handover == "off",
 	}
@@ -49,9 +50,22 @@ func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 		_ = os.Unsetenv(variableOf("gossip-key"))
 	}
 	return opts, cmp.Or(
+		f.setMinPeers(&opts.MinPeers),
 		setPositive(&opts.Streak, f.Streak, "--streak"),
 		setPositive(&opts.Interval, f.Interval, "--interval"),
 		setPositive(&opts.Timeout, f.Timeout, "--timeout"))
+}
+
+func (f agentFlags) setMinPeers(option **int) error {
+	if f.MinPeers == "" || f.MinPeers == "auto" {
+		return nil
+	}
+	count, err := strconv.Atoi(f.MinPeers)
+	if err != nil {
+		return exit.Errorf(exit.Usage, "Give a count, or auto.", "--min-peers cannot be %q", f.MinPeers)
+	}
+	*option = &count
+	return nil
 }
 
 // setPositive refuses zero, which Options would take for the default.

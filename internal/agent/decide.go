@@ -18,7 +18,7 @@ type Local struct {
 // Decide makes the decisions that need no peer.
 func Decide(f Facts) Local {
 	key := decideKey(f)
-	return Local{Facts: f, Key: key, Policy: decidePolicy(f), Writing: decideWriting(f, key)}
+	return Local{Facts: f, Key: key, Policy: decidePolicy(f, key), Writing: decideWriting(f, key)}
 }
 
 // Start is all the facts and all the decisions.
@@ -40,20 +40,32 @@ type Start struct {
 func Settle(l Local, p Peers) Start {
 	s := Start{Local: l, Peers: p, Identity: decideIdentity(l, p), KeyVerdict: l.JudgeKey(p)}
 	ring := ringInUse(l.Key, p.Survey)
-	s.Generated = generate(l, p, ring)
+	s.FollowUp = l.needsFollowUp(p)
+	s.Generated = generate(s, ring)
 	if l.Key.ChoosesKey() && !l.Config.DisableKeyringFile.V && l.Disk.Known() && !l.PassThrough {
 		s.NewKeyring = ring
 	}
 	if namesake := s.InTheWay(); namesake != nil && namesake.Answer == gossip.Absent && !l.Request.NoHandover {
 		s.Handover = &namesake.Member
 	}
-	s.FollowUp = (p.GaveUp || p.Unsteady || l.Policy.LeavesItToFollowUp) && l.CanFollowUp()
 	return s
 }
 
-// CanFollowUp reports whether a follow-up would be left behind if the gate gave up.
-func (l Local) CanFollowUp() bool {
-	return l.Key.Known && l.Request.offersFollowUp(l.Policy.Role)
+// needsFollowUp trusts only a member list. A steady streak can list dead
+// addresses, and literal addresses are no proof that the network is up.
+func (l Local) needsFollowUp(p Peers) bool {
+	if !l.Policy.CanFollowUp || !l.Config.Server.V {
+		return l.Policy.CanFollowUp && p.ListedSelf
+	}
+	others := 0
+	if p.Survey != nil && slices.Contains(p.Met, p.Survey.List.V.From) {
+		for _, server := range p.Survey.List.V.Servers() {
+			if server.Name != l.Config.NodeName.V {
+				others++
+			}
+		}
+	}
+	return others+1 < l.Policy.Servers
 }
 
 // Speaker returns a client that speaks with the key that the agent will really start with.

@@ -2,8 +2,8 @@ package agent
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,36 +41,39 @@ func decided(t *testing.T, args string, request Request, disk files) Local {
 }
 
 func TestPolicy(t *testing.T) {
-	const s, server = time.Second, "-server -bootstrap-expect=3"
+	const s, server, never = time.Second, "-server -bootstrap-expect=3", Never
+	type numbers struct {
+		need                              int
+		chance, patience, blind, deadline time.Duration
+		failsBlind, failsSighted          bool
+	}
+	run, minutes := Request{FollowUpCommand: []string{"self"}}, 300*s
 	for _, c := range []struct {
 		args    string
 		request Request
 		disk    files
-		want    Policy
+		want    numbers
 	}{
-		{args: server, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
-		{args: server, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 10 * s, FailsOnTimeout: true}},
-		{args: "-server", want: Policy{Role: NewServer, Waits: true, Need: 1, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
-		{args: "-server -bootstrap", want: Policy{Role: NewServer, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true}},
-		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: Policy{Role: NewServer, Need: 2, Lenient: true, Timeout: 300 * s, Patience: 20 * s, FailsOnTimeout: true, JoinsOnce: true}},
-		{args: server + " -retry-join=provider=aws", want: Policy{Role: NewServer, Waits: true, Need: 2, Lenient: true, Timeout: 20 * s, Patience: 20 * s}},
-		{args: server, request: Request{Timeout: 5 * s}, want: Policy{Role: NewServer, Waits: true, Need: 2, Timeout: 5 * s, Patience: 5 * s, FailsOnTimeout: true}},
-		{args: server, request: Request{MinPeers: new(4)}, want: Policy{Role: NewServer, Waits: true, Need: 4, Insists: true, Timeout: 300 * s, FailsOnTimeout: true}},
-		{args: server, disk: raftState, request: Request{Timeout: time.Hour}, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 20 * s}},
-		{args: server, disk: raftState, request: Request{Timeout: 60 * s, OnTimeout: "fail"}, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 60 * s, FailsOnTimeout: true}},
-		{args: server + " -join=10.0.0.1", disk: raftState, request: Request{FollowUpCommand: []string{"self"}}, want: Policy{Role: ServerWithState, Need: 1, Timeout: 20 * s, JoinsOnce: true, LeavesItToFollowUp: true}},
-		{args: server + " -join=10.0.0.1", disk: raftState, want: Policy{Role: ServerWithState, Waits: true, Need: 1, Timeout: 20 * s, JoinsOnce: true}},
-		{want: Policy{Waits: true, Need: 1, Timeout: 20 * s, Settles: 10 * s}},
-		{request: Request{StartsLater: true}, want: Policy{Waits: true, Need: 1, Timeout: 20 * s}},
-		{disk: remembers, want: Policy{Timeout: 20 * s, Settles: 10 * s}},
-		{request: Request{MinPeers: new(0)}, want: Policy{Insists: true, Timeout: 20 * s}},
+		{args: server, request: run, want: numbers{2, s, 10 * s, never, minutes, true, false}},
+		{args: "-server", want: numbers{1, s, 10 * s, never, minutes, true, false}},
+		{args: "-server -bootstrap", want: numbers{0, never, never, never, minutes, true, false}},
+		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: numbers{0, never, never, never, minutes, true, false}},
+		{args: server, request: Request{Timeout: 5 * s}, want: numbers{2, s, 10 * s, never, 5 * s, true, false}},
+		{args: server, request: Request{Streak: 3, Interval: s}, want: numbers{2, 6 * s, 10 * s, never, minutes, true, false}},
+		{args: server, request: Request{MinPeers: new(4)}, want: numbers{4, never, never, never, minutes, true, false}},
+		{args: server, request: Request{OnTimeout: "start"}, want: numbers{2, s, 10 * s, never, minutes, false, false}},
+		{args: server, disk: raftState, request: run, want: numbers{1, s, 2 * s, 2 * s, minutes, false, false}},
+		{args: server, disk: raftState, want: numbers{1, s, 2 * s, 20 * s, minutes, false, false}},
+		{args: server, disk: raftState, request: Request{Timeout: 60 * s, OnTimeout: "fail"}, want: numbers{1, s, never, never, 60 * s, true, true}},
+		{args: server + " -join=10.0.0.1", disk: raftState, want: numbers{0, never, never, never, minutes, false, false}},
+		{want: numbers{1, s, 20 * s, 20 * s, minutes, false, false}},
+		{disk: remembers, want: numbers{0, never, never, never, minutes, false, false}},
+		{args: "-join=10.0.0.2", want: numbers{0, never, 20 * s, 20 * s, minutes, false, false}},
+		{request: Request{MinPeers: new(0)}, want: numbers{0, never, never, never, minutes, false, false}},
 	} {
-		c.want.Asks = true
-		if r := c.request; r.MinPeers == nil && r.Timeout == 0 {
-			c.want.LongEnough = 2 * s
-		}
-		if got := decided(t, "-retry-join=consul "+c.args, c.request, c.disk).Policy; got != c.want {
-			t.Errorf("%q with %+v gives %+v", c.args, c.request, got)
+		p := decided(t, "-retry-join=consul "+c.args, c.request, c.disk).Policy
+		if got := (numbers{p.Streak.Need, p.Chance, p.Patience, p.BlindPatience, p.Timeout, p.FailsBlind, p.FailsSighted}); got != c.want || !p.Asks {
+			t.Errorf("%q with %+v gives %+v", c.args, c.request, p)
 		}
 	}
 	for _, l := range []Local{
@@ -120,9 +123,9 @@ func TestIdentityAndHandover(t *testing.T) {
 		"unknown, with the derived ID":    {peers: unsure(derivedID), origin: "random"},
 		"unknown, with another ID":        {peers: unsure(someID), origin: "derived"},
 		"unknown, with the stored ID":     {disk: stored, peers: unsure(someID), origin: "file"},
-		"no member seen in 20 s":          {peers: Peers{GaveUp: true}, origin: "random"},
-		"no member seen, in derive mode":  {request: derive, peers: Peers{GaveUp: true}, origin: "derived"},
-		"no member seen in a short while": {request: Request{Timeout: time.Second}, peers: Peers{GaveUp: true}, origin: "derived"},
+		"no member seen in 20 s":          {peers: Peers{Waited: ShortWait}, origin: "random"},
+		"no member seen, in derive mode":  {request: derive, peers: Peers{Waited: ShortWait}, origin: "derived"},
+		"no member seen in a short while": {request: Request{Timeout: time.Second}, peers: Peers{Waited: time.Second}, origin: "derived"},
 		"disabled, with a stored ID":      {request: Request{Disable: true}, disk: stored, origin: "file"},
 		"disabled":                        {request: Request{Disable: true}, origin: "consul"},
 	} {
@@ -134,27 +137,61 @@ func TestIdentityAndHandover(t *testing.T) {
 }
 
 func TestAddressesThatAreWritten(t *testing.T) {
-	other := netip.MustParseAddrPort("10.0.0.3:8301")
-	round := dnswait.Round{Results: []dnswait.Result{{Peer: dnswait.Peer{Host: "consul"}, Others: []netip.AddrPort{elsewhere, other}}}}
-	answered := &Survey{List: Fact[gossip.List]{V: gossip.List{From: other}}}
-	both := []string{elsewhere.String(), other.String()}
+	other, caller := netip.MustParseAddrPort("10.0.0.3:8301"), netip.MustParseAddrPort("10.0.0.4:8301")
+	listed := []netip.AddrPort{elsewhere, other}
 	for name, c := range map[string]struct {
-		args    string
-		request Request
-		survey  *Survey
-		want    []string
+		args     string
+		request  Request
+		met      []netip.AddrPort
+		unsteady bool
+		want     []netip.AddrPort
 	}{
-		"encrypted":                     {args: "-server -encrypt=" + keyA, want: both},
-		"encrypted, one is foreign":     {args: "-server -encrypt=" + keyA, survey: &Survey{Foreign: []gossip.List{{From: other}}}, want: both[:1]},
-		"a key that is not insisted on": {args: "-server -hcl=encrypt_verify_outgoing=false -encrypt=" + keyA},
-		"plain text":                    {args: "-server"},
-		"plain text, one answered":      {args: "-server", survey: answered, want: both[1:]},
-		"a client":                      {args: "-encrypt=" + keyA},
-		"prepare":                       {args: "-server -encrypt=" + keyA, request: Request{StartsLater: true}},
-		"--nameserver":                  {request: Request{Nameservers: []string{"10.0.0.53"}}, want: both},
+		"nobody answered":        {args: "-server -encrypt=" + keyA},
+		"one answered":           {args: "-server", met: listed[1:], want: listed[1:]},
+		"a literal entry":        {args: "-server -retry-join=10.0.0.3", met: listed, want: listed[:1]},
+		"a client":               {met: listed},
+		"a client that was told": {met: []netip.AddrPort{other, caller}, want: []netip.AddrPort{caller}},
+		"a client, DNS flapping": {met: listed[1:], unsteady: true, want: listed[1:]},
+		"prepare":                {args: "-server", met: listed, request: Request{StartsLater: true}},
+		"--nameserver":           {request: Request{Nameservers: []string{"10.0.0.53"}}, want: listed},
 	} {
-		if got := Settle(decided(t, c.args, c.request, nil), Peers{Round: round, Survey: c.survey}).Generated.RetryJoin; !slices.Equal(got, c.want) {
+		peers := Peers{Round: dnswait.Round{Others: listed}, Listed: listed, Met: c.met, Steady: !c.unsteady}
+		if got := Settle(decided(t, c.args, c.request, nil), peers).Generated.RetryJoin; fmt.Sprint(got) != fmt.Sprint(c.want) {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
+	const server = "-server -bootstrap-expect=3"
+	shows := func(names ...string) Peers {
+		list := gossip.List{From: elsewhere}
+		for _, name := range names {
+			list.Members = append(list.Members, gossip.Member{Name: name}.WithTags("role", "consul"))
+		}
+		return Peers{Met: []netip.AddrPort{elsewhere}, Survey: &Survey{List: Fact[gossip.List]{V: list}}}
+	}
+	for name, c := range map[string]struct {
+		args     string
+		disk     files
+		peers    Peers
+		prepares bool
+		followUp bool
+		interval string
+	}{
+		"a steady streak":               {args: server, peers: Peers{Steady: true}, followUp: true},
+		"too few servers":               {args: server, peers: shows("a", "worker-1"), followUp: true},
+		"all the servers":               {args: server, peers: shows("a", "b"), interval: "2s"},
+		"all the servers, and has data": {args: server, disk: raftState, peers: shows("a", "b")},
+		"a single server":               {args: "-server -bootstrap", interval: "2s"},
+		"prepare":                       {args: server, prepares: true, interval: "2s"},
+		"a client":                      {interval: "5s"},
+		"a client that has a pool":      {disk: remembers},
+		"a client that lists itself":    {peers: Peers{ListedSelf: true}, followUp: true},
+	} {
+		request := Request{FollowUpCommand: []string{"self"}, StartsLater: c.prepares}
+		if s := Settle(decided(t, "-retry-join=consul "+c.args, request, c.disk), c.peers); s.FollowUp != c.followUp || s.Generated.RetryInterval != c.interval {
+			t.Errorf("%s: the follow-up is %v, and the interval %q", name, s.FollowUp, s.Generated.RetryInterval)
 		}
 	}
 }

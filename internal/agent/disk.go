@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/datadir"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/raftlog"
 	"github.com/consul-init/consul-init/keyring"
 	"github.com/consul-init/consul-init/nodeid"
 )
@@ -30,7 +32,9 @@ type Disk struct {
 	ID              Fact[nodeid.Stored]
 	// RaftState is true, the safe guess, beside an error.
 	RaftState Fact[bool]
-	Memory    datadir.Memory
+	// Raft is the raft configuration, if there is one and it can be read.
+	Raft   []consulapi.RaftServer
+	Memory datadir.Memory
 	// SnapshotOpen means that a running agent is writing the serf snapshot.
 	SnapshotOpen bool
 	// Recovery is set if there is a raft/peers.json.
@@ -103,7 +107,9 @@ func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) F
 	}
 	if c.Server.V {
 		d.LastSeen = fact(datadir.LastSeen(disk, dir))
-		d.RaftState = fact(datadir.HasRaftState(disk, dir))
+		if d.RaftState = fact(datadir.HasRaftState(disk, dir)); d.RaftState.V {
+			d.Raft, _ = raftlog.Servers(dir)
+		}
 		if machine.Exists(disk, datadir.PeersJSON(dir)) {
 			d.Recovery = &Recovery{Heeded: datadir.HeedsPeersJSON(disk, dir), Invalid: datadir.ValidatePeersJSON(disk, dir)}
 		}

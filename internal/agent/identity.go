@@ -48,7 +48,7 @@ func decideIdentity(l Local, p Peers) (identity Identity) {
 	}
 	// A client that saw no member cannot rule a live namesake out. And after so long a
 	// wait its former self has failed, so that any ID can have the name.
-	blind := p.GaveUp && l.Policy.Timeout >= ShortWait && (survey == nil || !survey.List.Known())
+	blind := p.Waited >= ShortWait && (survey == nil || !survey.List.Known())
 	if blind && !c.Server.V && cmp.Or(described.Mode, nodeid.ModeAuto) == nodeid.ModeAuto {
 		described.Mode = nodeid.ModeRandom
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
@@ -79,6 +80,14 @@ func (joins Joins) SourceOf(peer dnswait.Peer) string {
 // UseProvider reports whether there is cloud auto-join.
 func (joins Joins) UseProvider() bool {
 	return slices.ContainsFunc(joins, func(join Join) bool { return errors.Is(join.Err, dnswait.ErrProvider) })
+}
+
+// HaveLiteral reports whether an entry gives addr with no lookup.
+func (joins Joins) HaveLiteral(addr netip.AddrPort) bool {
+	return slices.ContainsFunc(joins, func(join Join) bool {
+		literal, is := join.Peer.Literal()
+		return is && literal == addr
+	})
 }
 
 // IsName reports whether peer needs a lookup.

@@ -3,6 +3,7 @@ package agent
 import (
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/gossip"
@@ -14,13 +15,15 @@ type Peers struct {
 	Round dnswait.Round
 	// Explained means that a gate has told its own story of Round.
 	Explained bool
-	// GaveUp means that the gate opened without the peers that it waited for.
-	GaveUp bool
-	// Unsteady means that it opened without a full streak, for a new server or
-	// after a long wait. Consul's own lookup may then well fail or stall.
-	Unsteady bool
-	// Caller is an agent of the cluster that called while DNS gave only strangers.
-	Caller netip.AddrPort
+	// Waited is the time at the gate, and Steady says that it ended on a full streak.
+	Waited time.Duration
+	Steady bool
+	// ListedSelf means that some round gave the agent itself.
+	ListedSelf bool
+	// Listed are the other agents of the last round that gave any, but for those of another cluster.
+	Listed []netip.AddrPort
+	// Met are the addresses, from the join entries or from a call, at which the agent's own cluster answered.
+	Met []netip.AddrPort
 	// Survey is nil if there was no address to ask.
 	Survey *Survey
 	// Answers are what the peers said beyond the Survey.
@@ -35,8 +38,8 @@ type Survey struct {
 	Foreign []gossip.List
 	// Proofs has an entry for each peer that answered about the key.
 	Proofs []gossip.KeyProof
-	// Listed counts the peers of the join entries that could have been asked.
-	Listed int
+	// Strangers are the peers of the last round that belong to another cluster, which Consul would merge with ours.
+	Strangers []netip.AddrPort
 	// KeyInUse is the index in Key.Ring of the key that the peers speak with.
 	KeyInUse int
 	// Namesake is the member with the agent's name. Holder is one of another
@@ -73,23 +76,17 @@ func (l Local) JudgeKey(p Peers) *KeyVerdict {
 			return &KeyVerdict{Proof: proofs[i]}
 		}
 	}
-	// A few strangers among peers that are not up yet must not stop a cluster from forming.
-	outvoted := 2*len(proofs) > p.Survey.Listed && !l.Joins.UseProvider()
+	listed := slices.DeleteFunc(slices.Clone(proofs), func(proof gossip.KeyProof) bool { return !slices.Contains(p.Round.Others, proof.Peer) })
+	proof := slices.Concat(listed, proofs)[0]
 	return &KeyVerdict{
-		Proof: proofs[0],
-		Fatal: outvoted && !l.Key.FromKeyring && !l.Config.DisableKeyringFile.V,
-		MayBeStrangers: slices.ContainsFunc(proofs, func(proof gossip.KeyProof) bool {
-			return slices.Contains(resolved(p.Round), proof.Peer)
-		}),
+		Proof: proof, Fatal: l.Policy.VetoesKey && Outvoted(len(listed), len(p.Round.Others)),
+		MayBeStrangers: !l.Joins.HaveLiteral(proof.Peer),
 	}
 }
 
-// resolved returns the other agents that names gave, as against literal entries.
-func resolved(round dnswait.Round) (addrs []netip.AddrPort) {
-	for _, result := range round.Results {
-		if IsName(result.Peer) {
-			addrs = append(addrs, result.Others...)
-		}
-	}
-	return addrs
-}
+// MostAsked bounds the peers of one kind that a question may reach for.
+const MostAsked = 8
+
+// Outvoted reports whether so many of the listed peers refuse the key that it must
+// be wrong. A few strangers among peers that are not up yet must not stop a cluster from forming.
+func Outvoted(refusing, listed int) bool { return 2*refusing > min(listed, MostAsked) }

@@ -1,8 +1,9 @@
 package agent
 
 import (
-	"cmp"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
@@ -10,12 +11,9 @@ import (
 
 const (
 	// ShortWait is the longest that the defaults hold back an agent that might have started.
-	ShortWait        = 20 * time.Second
-	newServerTimeout = 5 * time.Minute
-	// A streak spans half a second unless the nameserver is slow.
-	longEnough = 2 * time.Second
-	// Behind run an early start does no harm, and agents that start one after another add their waits up.
-	patienceOfRun = 10 * time.Second
+	ShortWait = 20 * time.Second
+	// Never is the time of a rule that does not apply.
+	Never time.Duration = math.MaxInt64
 )
 
 // Role is what an agent stands to lose by starting early, or by not starting.
@@ -28,105 +26,98 @@ const (
 	ServerWithState
 )
 
-// Policy is the decision on how long an agent waits, and for what.
+// Policy is the numbers of the gate's five rules, for one agent.
 type Policy struct {
 	Role Role
 	// Asks is false if no peer is looked up or asked at all.
 	Asks bool
-	// Waits is false with no name to resolve, or no agent needed from one.
+	// Waits is false with no name to resolve, or no agent needed from one. One round is then a streak.
 	Waits bool
-	Need  int
-	// Insists means that Need is the user's own figure, which is never relaxed.
+	// Need is the other agents of a good round. Insists means that it is the user's own figure.
+	Need    int
 	Insists bool
-	// Lenient means that the user set no bound of their own, so that any sign of
-	// the cluster lets a new server start in the end.
-	Lenient           bool
-	Timeout, Patience time.Duration
-	// LongEnough, if set, is the age at which a slow streak opens the gate, provided that a peer has answered.
-	LongEnough     time.Duration
-	FailsOnTimeout bool
-	// Settles, if set, is when a client makes do with a peer that has answered at an address which a name once gave.
-	Settles time.Duration
-	// JoinsOnce means -join, on whose failure Consul exits before 1.15.
-	JoinsOnce bool
-	// LeavesItToFollowUp means that the server would wait, but that the others' -join depends on it.
-	LeavesItToFollowUp bool
+	Streak  dnswait.Streak
+	// NeedsAnswer means that a streak counts only once a peer has answered: before 1.15, a failed -join ends Consul.
+	NeedsAnswer bool
+	// Chance is the time that a streak gets before proof will do.
+	Chance time.Duration
+	// Patience is the wait after which a sighting will do, and BlindPatience that after which none is needed.
+	Patience, BlindPatience time.Duration
+	// Seeds means that the agent may start although its names give only itself.
+	Seeds bool
+	// Hold is how long a veto lasts before it fails the start.
+	Hold                       time.Duration
+	VetoesKey, VetoesStrangers bool
+	Timeout                    time.Duration
+	// These say whether Timeout fails the start, after a sighting and without one.
+	FailsSighted, FailsBlind bool
+
+	// CanFollowUp means that a process may stay behind, until the agent knows as many Servers.
+	CanFollowUp bool
+	Servers     int
 }
 
-// AwaitsRunningPeer reports whether peers that all refuse hold a client back.
-// They may be at their own gates, and a failed join either ends Consul or, where
-// DNS has made this gate slow, can take it most of a minute.
-func (p Policy) AwaitsRunningPeer(waited time.Duration) bool {
-	costly := p.JoinsOnce || p.Waits && waited > p.LongEnough
-	return p.Role == Client && costly && p.LongEnough > 0 && p.Timeout-waited > p.LongEnough
-}
+// Mended reports whether somebody will see to a server that starts too early.
+func (p Policy) Mended() bool { return p.CanFollowUp && p.Role != Client }
 
-// LooksPastStrangers reports whether there is time to look again for peers that share the key.
-func (p Policy) LooksPastStrangers(waited time.Duration) bool {
-	return min(p.Timeout, ShortWait)-waited >= time.Second
-}
-
-func (r Request) offersFollowUp(role Role) bool {
-	return role != Client && len(r.FollowUpCommand) > 0 && !r.StartsLater
-}
-
-func decidePolicy(f Facts) Policy {
-	c, r, disk := f.Config, f.Request, f.Disk.V
-	unbounded := r.MinPeers == nil && r.Timeout == 0 && r.OnTimeout == ""
-	p := Policy{Role: Client, Need: 1, Timeout: ShortWait, JoinsOnce: len(c.StartJoin) > 0}
-	if unbounded && r.Streak == DefaultStreak && r.Interval == DefaultInterval {
-		p.LongEnough = longEnough
+func decidePolicy(f Facts, key Key) Policy {
+	c, r, peers := f.Config, f.Request, f.Joins.Gating()
+	p := Policy{
+		// An unread config may change the role, the key and the peers.
+		Asks:      !f.Skips(CheckPeers) && len(peers) <= dnswait.MaxPeers && len(c.Unread) == 0 && f.Network.Known,
+		VetoesKey: key.Known && !key.FromKeyring && !c.DisableKeyringFile.V && !f.Joins.UseProvider() && !f.Skips(CheckGossipKey),
+		Timeout:   r.Timeout, VetoesStrangers: !f.Skips(CheckCluster),
 	}
+	p.CanFollowUp = p.Asks && len(peers) > 0 && key.Known && len(r.FollowUpCommand) > 0 && !r.StartsLater
+	p.takeRole(f)
+	if r.MinPeers != nil {
+		p.Need, p.Insists = *r.MinPeers, true
+	}
+	p.FailsSighted = r.OnTimeout == onTimeoutFail
+	p.FailsBlind = p.FailsSighted || r.OnTimeout == onTimeoutAuto && p.Role == NewServer
+	// A literal address is what the user wrote, and waiting will not change it.
+	hasNames := slices.ContainsFunc(peers, IsName)
+	if hasNames {
+		p.Hold = ShortWait
+	}
+	isSeedOfJoin := c.Server.V && f.joinsOnlyItselfOnce() && !p.Insists
+	p.Waits = p.Asks && hasNames && f.LiteralOthers() < p.Need && !isSeedOfJoin
+	p.Streak, p.Chance = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
+	if !p.Waits {
+		p.Streak = dnswait.Streak{}
+	}
+	p.NeedsAnswer = p.Role == Client && len(c.StartJoin) > 0 && !f.joinsOnlyItselfOnce() && key.Known && !p.Insists && !p.FailsSighted
+	if !p.Waits || p.Insists {
+		p.Chance = Never
+	}
+	if !p.Waits && !p.NeedsAnswer || p.Insists || p.FailsSighted {
+		p.Patience, p.BlindPatience = Never, Never
+	}
+	return p
+}
+
+func (p *Policy) takeRole(f Facts) {
+	c, disk := f.Config, f.Disk.V
+	p.Need, p.Servers, p.Patience, p.BlindPatience = 1, 1, ShortWait, ShortWait
 	switch {
 	case !c.Server.V:
 		if len(disk.Memory.Peers) > 0 {
 			p.Need = 0
 		}
-		// Only run can hand Consul that address.
-		if p.LongEnough > 0 && !r.StartsLater {
-			p.Settles = patienceOfRun
-		}
+		return
 	case disk.RaftState.V:
-		p.Role = ServerWithState
+		// Its vote may be the one that the others need.
+		if p.Role, p.Patience = ServerWithState, 2*time.Second; p.CanFollowUp {
+			p.BlindPatience = p.Patience
+		}
 	default:
-		p.Role, p.Lenient = NewServer, unbounded
-		if c.BootstrapExpect.V > 0 {
-			p.Need = c.BootstrapExpect.V - 1
-		}
-		// With auto-join beside the names, Consul has a way in that DNS does not show.
-		if !f.Joins.UseProvider() {
-			p.Timeout, p.FailsOnTimeout = newServerTimeout, true
-		}
+		p.Role, p.Patience, p.BlindPatience = NewServer, 10*time.Second, Never
+		p.Need = max(c.BootstrapExpect.V-1, 1)
 	}
-	if c.Server.V && (c.Bootstrap.V || c.BootstrapExpect.V == 1) {
+	if c.Bootstrap.V || c.BootstrapExpect.V == 1 {
 		p.Need = 0
 	}
-
-	if r.MinPeers != nil {
-		p.Need, p.Insists = *r.MinPeers, true
-	}
-	p.Timeout = cmp.Or(r.Timeout, p.Timeout)
-	if r.OnTimeout != "" {
-		p.FailsOnTimeout = r.OnTimeout == onTimeoutFail
-	}
-	// A long --timeout meant for new servers must not hold back a vote that the others need.
-	if p.Role == ServerWithState && !p.FailsOnTimeout {
-		p.Timeout = min(p.Timeout, ShortWait)
-	}
-	if p.Role == NewServer && !p.Insists {
-		p.Patience = min(p.Timeout, ShortWait)
-	}
-	followsUp := r.offersFollowUp(p.Role)
-	if p.Lenient && followsUp {
-		p.Patience = patienceOfRun
-	}
-
-	peers := f.Joins.Gating()
-	// An unread config may change the role, the key and the peers.
-	p.Asks = !f.Skips(CheckPeers) && len(peers) <= dnswait.MaxPeers && len(c.Unread) == 0 && f.Network.Known
-	p.Waits = p.Asks && slices.ContainsFunc(peers, IsName) && f.LiteralOthers() < p.Need
-	if p.Waits && followsUp && unbounded && f.joinsOnlyItselfOnce() {
-		p.Waits, p.LeavesItToFollowUp = false, true
-	}
-	return p
+	p.Servers = max(c.BootstrapExpect.V, len(disk.Raft), p.Need+1)
+	host, _, _ := strings.Cut(c.NodeName.V, ".")
+	p.Seeds = p.CanFollowUp || strings.HasSuffix(host, "-0")
 }

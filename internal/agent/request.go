@@ -19,6 +19,7 @@ import (
 const (
 	DefaultStreak   = 10
 	DefaultInterval = 50 * time.Millisecond
+	DefaultTimeout  = 5 * time.Minute
 )
 
 // The checks whose skipping also changes a decision, or spares a look at the host.
@@ -29,7 +30,7 @@ const (
 	CheckAddress   = "address"
 )
 
-const onTimeoutFail, onTimeoutStart = "fail", "start"
+const onTimeoutAuto, onTimeoutFail, onTimeoutStart = "auto", "fail", "start"
 
 // Request is consul-init's own settings. Every zero value means the default.
 type Request struct {
@@ -64,6 +65,7 @@ type Request struct {
 // normalized fills the defaults in, expands Peers and gives Nameservers a port.
 func (r Request) normalized() (Request, error) {
 	r.Streak, r.Interval = cmp.Or(r.Streak, DefaultStreak), cmp.Or(r.Interval, DefaultInterval)
+	r.Timeout, r.OnTimeout = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.OnTimeout, onTimeoutAuto)
 	err := r.validate()
 	if err == nil {
 		r.Peers, err = expandPeers(r.Peers)
@@ -81,8 +83,8 @@ func (r Request) validate() error {
 		return exit.Errorf(exit.Usage, "Give a value above zero.", "--streak, --interval or --timeout is negative")
 	case r.MinPeers != nil && *r.MinPeers < 0:
 		return exit.Errorf(exit.Usage, "Give a count, or 0 to wait for none.", "--min-peers is negative")
-	case !slices.Contains([]string{"", onTimeoutFail, onTimeoutStart}, r.OnTimeout):
-		return exit.Errorf(exit.Usage, "Give fail or start.", "--on-timeout cannot be %q", r.OnTimeout)
+	case !slices.Contains([]string{onTimeoutAuto, onTimeoutFail, onTimeoutStart}, r.OnTimeout):
+		return exit.Errorf(exit.Usage, "Give auto, fail or start.", "--on-timeout cannot be %q", r.OnTimeout)
 	case !slices.Contains(modes, r.NodeIDMode):
 		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.", "--node-id-mode cannot be %q", r.NodeIDMode)
 	case r.Out != "" && !strings.HasSuffix(r.Out, ".json"):

@@ -30,6 +30,8 @@ type Config struct {
 
 	LogFile, PIDFile, RejoinAgeMax Value[string]
 	Tokens                         Tokens
+	// WatchesEvents means that a handler runs for each user event.
+	WatchesEvents bool
 
 	joinWAN                 List
 	logLevel, aclDatacenter Value[string]

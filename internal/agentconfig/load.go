@@ -1,7 +1,6 @@
 package agentconfig
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,9 +67,10 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 func (c *Config) take(doc document, bindings []binding) {
 	root, problems := doc.apply(bindings)
 	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
-	if bytes.ContainsRune(doc.data, '$') {
-		eachText("", root, func(key, text string) { c.noteVariable(Variable{Setting: key, Key: key, Source: doc.source}, text) })
-	}
+	eachText("", root, func(key, text string) {
+		c.WatchesEvents = c.WatchesEvents || key == "watches.type" && text == "event"
+		c.noteVariable(Variable{Setting: key, Key: key, Source: doc.source}, text)
+	})
 	if len(problems) > 0 && machine.HasPlaceholder(string(doc.data)) {
 		c.Unread = append(c.Unread, Value[string]{V: doc.source, Source: doc.source})
 		return

@@ -47,7 +47,8 @@ func TestCodesOfEachCheck(t *testing.T) {
 	keyring, stored := files{"/data/serf/local.keyring": `["` + keyB + `"]`}, files{"/data/node-id": someID}
 	voter := files{"/data/node-id": someID, "/data/raft/snapshots/1/meta.json": ""}
 	rejected := func(listed int) agent.Peers {
-		return agent.Peers{Survey: &agent.Survey{Listed: listed, Proofs: []gossip.KeyProof{{Peer: peer, Match: gossip.Rejected}}}}
+		round := dnswait.Round{Others: append(make([]netip.AddrPort, listed-1), peer)}
+		return agent.Peers{Round: round, Survey: &agent.Survey{Proofs: []gossip.KeyProof{{Peer: peer, Match: gossip.Rejected}}}}
 	}
 	member := func(name string, answer gossip.Answer) *agent.Sighting {
 		return &agent.Sighting{Member: gossip.Member{Name: name, Addr: peer}.WithTags("id", someID), Answer: answer}

@@ -13,10 +13,10 @@ import (
 	"github.com/consul-init/consul-init/internal/gossip"
 )
 
-// cluster compares the agent with the members that gossip lists. It only warns,
-// since the mistake may be another agent's.
+// cluster compares the agent with the members that gossip lists. Short of a
+// merger it only warns, since the mistake may be another agent's.
 func cluster(s agent.Start) []finding.Finding {
-	findings := slices.Concat(otherDatacenters(s), severalBootstrap(s), otherExpectations(s), split(s), blockedUDP(s))
+	findings := slices.Concat(anotherCluster(s), otherDatacenters(s), severalBootstrap(s), otherExpectations(s), split(s), blockedUDP(s))
 	switch survey := s.Peers.Survey; {
 	case !s.Policy.Asks && survey == nil:
 		return finding.OrElse(findings, finding.Skip("no peer was asked"))
@@ -28,6 +28,15 @@ func cluster(s agent.Start) []finding.Finding {
 		list := survey.List.V
 		return finding.OrElse(findings, finding.OK("peer %v lists %d member(s), with %d running server(s)", list.From, len(list.Members), len(list.Servers())))
 	}
+}
+
+func anotherCluster(s agent.Start) []finding.Finding {
+	if s.Peers.Survey == nil || len(s.Peers.Survey.Strangers) == 0 {
+		return nil
+	}
+	return one(finding.Fail(finding.AnotherCluster,
+		"Correct the join entry or DNS record that leads there. If this server is meant to join that cluster, move its data directory aside first.",
+		"peer %v belongs to another cluster, which shares no server with this one's raft data: Consul would merge the two, and one would lose its data", s.Peers.Survey.Strangers[0]))
 }
 
 // lists returns all that were pulled, the Survey's own first.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/netip"
 	"strconv"
 )
 
@@ -19,6 +20,12 @@ func (c *Client) Leader(ctx context.Context) (leader string, err error) {
 // Leave makes the agent leave gracefully. It needs agent:write.
 func (c *Client) Leave(ctx context.Context) error {
 	_, err := c.do(ctx, http.MethodPut, "/v1/agent/leave")
+	return err
+}
+
+// Join makes the agent join a peer, as `consul join` does. It needs agent:write.
+func (c *Client) Join(ctx context.Context, peer netip.AddrPort) error {
+	_, err := c.do(ctx, http.MethodPut, "/v1/agent/join/"+peer.String())
 	return err
 }
 

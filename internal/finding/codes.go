@@ -68,6 +68,7 @@ const (
 	DatacenterMismatch Code = "datacenter-mismatch"
 	ExpectMismatch     Code = "expect-mismatch"
 	SeveralBootstrap   Code = "several-bootstrap"
+	AnotherCluster     Code = "another-cluster"
 	ClusterSplit       Code = "cluster-split"
 	UDPBlocked         Code = "udp-blocked"
 	TLSRejected        Code = "tls-rejected"

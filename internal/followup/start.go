@@ -2,6 +2,7 @@ package followup
 
 import (
 	"encoding/json"
+	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -9,19 +10,29 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/consulapi"
+	"github.com/consul-init/consul-init/internal/kin"
+	"github.com/consul-init/consul-init/internal/running"
 )
 
 // job is what the follow-up needs to know. It comes over a pipe, since it holds the keys.
 type job struct {
-	AgentPID int
-	Self     agentconfig.Self
-	Servers  int
+	AgentPID           int
+	AgentLife, DataDir string
+	Self               agentconfig.Self
+	Servers            int
+	WatchesEvents      bool
 
 	Peers       []dnswait.Peer
+	Met         []netip.AddrPort
 	Nameservers []string
 
 	Keys                           []string
 	VerifyIncoming, VerifyOutgoing bool
+	Asker                          kin.Asker
+	// API has no token: the agent's own may not join, and none can be looked up without a leader.
+	API     consulapi.Settings
+	APIAddr netip.Addr
 
 	// Detached is set for the second of the two processes.
 	Detached bool
@@ -31,10 +42,12 @@ type job struct {
 func Start(s agent.Start) error {
 	client := s.Speaker()
 	j := job{
-		AgentPID: os.Getpid(), Self: s.Network.Self, Servers: max(s.Config.BootstrapExpect.V, s.Policy.Need+1),
-		Peers: s.Joins.Gating(), Nameservers: s.Request.Nameservers,
-		VerifyIncoming: client.VerifyIncoming, VerifyOutgoing: client.VerifyOutgoing,
+		AgentPID: os.Getpid(), AgentLife: running.Process{PID: os.Getpid()}.Life(), DataDir: s.Config.DataDir.V,
+		Self: s.Network.Self, Servers: s.Policy.Servers, WatchesEvents: s.Config.WatchesEvents,
+		Peers: s.Joins.Gating(), Met: s.Peers.Met, Nameservers: s.Request.Nameservers,
+		VerifyIncoming: client.VerifyIncoming, VerifyOutgoing: client.VerifyOutgoing, Asker: s.KinAsker(),
 	}
+	j.APIAddr, j.API = s.OwnAPI()
 	for _, key := range client.Keys {
 		j.Keys = append(j.Keys, key.Base64())
 	}

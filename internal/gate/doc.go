@@ -1,3 +1,4 @@
-// Package gate gathers the facts that come over the network: it waits for an
-// agent's peers as its policy says, and asks the ones that run.
+// Package gate gathers the facts that come over the network. Step holds the five
+// rules by which an agent waits for its peers. Around it, and deciding nothing,
+// are one loop that resolves, one that listens, and the asker.
 package gate

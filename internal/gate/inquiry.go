@@ -27,7 +27,7 @@ type effort struct {
 
 var (
 	brief    = effort{limit: 300 * time.Millisecond, connect: 50 * time.Millisecond, silence: 120 * time.Millisecond, servers: 1}
-	thorough = effort{limit: 2 * time.Second, connect: time.Second, silence: 500 * time.Millisecond, servers: mostPeers, exhaustive: true}
+	thorough = effort{limit: 2 * time.Second, connect: time.Second, silence: 500 * time.Millisecond, servers: agent.MostAsked, exhaustive: true}
 )
 
 type inquiry struct {

@@ -59,7 +59,7 @@ func isElecting(ctx context.Context, s agent.Start) bool {
 			servers = append(servers, addr)
 		}
 	}
-	answers := make([]consulapi.ServerStatus, min(len(servers), mostPeers))
+	answers := make([]consulapi.ServerStatus, min(len(servers), agent.MostAsked))
 	var wg sync.WaitGroup
 	led, foundLeader := context.WithCancel(ctx)
 	defer foundLeader()

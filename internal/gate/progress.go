@@ -1,60 +1,97 @@
 package gate
 
 import (
-	"context"
 	"fmt"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/checks"
+	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/systemd"
 )
 
-// progressLog logs each change at the gate, and every few seconds what is missing.
-type progressLog struct {
-	log  hclog.Logger
-	need int
+// progress tells of each change at the gate, every few seconds what is missing, and how the wait ended.
+type progress struct {
+	policy agent.Policy
+	log    hclog.Logger
 
-	status   string
-	streak   int
-	loggedAt time.Time
-	summary  atomic.Pointer[string]
+	status             string
+	streak             int
+	vetoed             bool
+	loggedAt, notifyAt time.Duration
 }
 
-// newProgress also keeps systemd informed until ctx ends, however long a round takes.
-func newProgress(ctx context.Context, log hclog.Logger, need int) *progressLog {
-	p := &progressLog{log: log, need: need}
-	p.summary.Store(new("waiting for peers"))
-	go func() {
-		for tell := true; tell; tell = sleep(ctx, time.Second) {
-			systemd.Waiting(*p.summary.Load())
-		}
-	}()
-	return p
+func newProgress(l agent.Local, log hclog.Logger) *progress {
+	if p := l.Policy; p.Waits {
+		log.Info("waiting for peers", "need", p.Need, "streak", p.Streak.Length, "timeout", p.Timeout)
+	}
+	return &progress{policy: l.Policy, log: log}
 }
 
-type warningsOnly struct{ hclog.Logger }
-
-func (warningsOnly) Info(string, ...any) {}
-
-func (p *progressLog) observe(round dnswait.Round, streak int) {
+func (p *progress) observe(s State, e Event, verdict Verdict) {
 	const reminder = 5 * time.Second
-	status, lost := round.String(), p.streak
-	p.streak = streak
-	if status == p.status && (streak > 0) == (lost > 0) && time.Since(p.loggedAt) < reminder {
+	if e.At >= p.notifyAt && (p.policy.Waits || e.At > time.Second) {
+		p.notifyAt = e.At + time.Second
+		systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Need, s.round))
+	}
+	if verdict.Rule == Veto && !verdict.Fails && !p.vetoed {
+		what := map[Answer]string{Stranger: "belongs to another cluster", RefusesKey: "disagrees on the key"}[s.answers[verdict.Peer]]
+		p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", verdict.Peer, "limit", p.policy.Hold)
+	}
+	if p.vetoed = verdict.Rule == Veto; e.Round == nil || !p.policy.Waits {
 		return
 	}
-	p.status, p.loggedAt = status, time.Now()
-	p.summary.Store(new(fmt.Sprintf("waiting for peers: %d of %d found (%s)", len(round.Others), p.need, status)))
-	facts := []any{"found", len(round.Others), "need", p.need, "status", status}
+	status, lost := s.round.String(), p.streak
+	if p.streak = s.streak.Count; status == p.status && (p.streak > 0) == (lost > 0) && e.At-p.loggedAt < reminder {
+		return
+	}
+	p.status, p.loggedAt = status, e.At
+	facts := []any{"found", len(s.round.Others), "need", p.policy.Need, "status", status}
 	switch {
-	case streak > 0:
-		p.log.Info("peers resolve", append(facts, "streak", streak)...)
+	case p.streak > 0:
+		p.log.Info("peers resolve", append(facts, "streak", p.streak)...)
 	case lost > 0:
 		p.log.Info("streak broken", append(facts, "after", lost)...)
 	default:
 		p.log.Info("peers missing", facts...)
 	}
+}
+
+// conclude says which rule opened the gate, or returns the failure of the deadline.
+func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Duration) error {
+	facts := []any{"found", len(last.Others), "waited", waited.Round(time.Millisecond)}
+	switch policy := p.policy; {
+	case verdict.Rule == Streak && policy.Waits:
+		p.log.Info("peers are steady", facts...)
+	case verdict.Rule == Proof:
+		p.log.Info("a peer of this cluster has answered", facts...)
+	case verdict.Rule == Patience:
+		p.log.Warn("no steady peers, and none has answered; starting all the same"+p.whatFollows(last), append(facts, "status", last)...)
+	case verdict.Rule == Deadline:
+		hint := checks.HeadlessHint
+		if slices.ContainsFunc(last.Results, checks.IsWildcard) {
+			hint = checks.WildcardHint
+		}
+		failure := exit.Errorf(exit.Unavailable, hint,
+			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", policy.Need, max(policy.Streak.Length, 1), policy.Timeout, last)
+		if verdict.Fails {
+			return failure
+		}
+		p.log.Warn(failure.Cause + "; starting all the same" + p.whatFollows(last))
+	}
+	return nil
+}
+
+func (p *progress) whatFollows(last dnswait.Round) string {
+	switch {
+	case p.policy.Mended(), p.policy.CanFollowUp && last.ListsSelf():
+		return ", and a follow-up will join it to each peer that appears"
+	case last.ListsSelf():
+		return "; Consul may join only itself, and then stops trying"
+	}
+	return ", and Consul will keep trying"
 }

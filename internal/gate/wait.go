@@ -2,9 +2,7 @@ package gate
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -12,179 +10,186 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/checks"
-	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/gossip"
 )
 
-// ServerPause is the longest pause between a server's rounds. Servers are few
-// and everything waits for them, so they may ask more often than clients.
-const ServerPause = 400 * time.Millisecond
-
-type waiter struct {
-	agent.Local
-	lookup  dnswait.LookupFunc
-	log     hclog.Logger
-	started time.Time
-	// again is set after the first pass, whose progress need not be told once more.
-	again bool
-}
-
-// left returns what remains of a time that began with the wait. It is never
-// zero for a limit that is set, since zero would mean for ever.
-func (w waiter) left(limit time.Duration) time.Duration {
-	if limit == 0 {
-		return 0
+// Wait holds the agent at the gate, and asks the peers that it finds. A veto is
+// not an error here: it is among the facts, and the checks fail on it.
+func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, error) {
+	if !l.Policy.Asks || len(l.Joins.Gating())+len(l.Disk.V.Memory.Peers) == 0 {
+		return agent.Peers{}, context.Cause(ctx)
 	}
-	return max(limit-time.Since(w.started), time.Millisecond)
-}
-
-// pass goes through the gate once, or makes one round where there is nothing to wait for.
-func (w waiter) pass(ctx context.Context) (agent.Peers, error) {
-	surveyor := surveyor{Local: w.Local}
-	peers := agent.Peers{Explained: true}
-	if !w.Policy.Waits {
-		peers.Round = resolveOnce(ctx, w.Local, w.lookup, sideLookup)
-	} else {
-		var err error
-		if peers, err = w.hold(ctx, &surveyor); err != nil {
-			return agent.Peers{}, err
-		}
+	w := waiter{
+		record: newRecord(l), started: time.Now(), progress: newProgress(l, log), askedAt: map[netip.AddrPort]time.Time{},
+		rounds: make(chan dnswait.Round), calls: make(chan netip.Addr, agent.MostAsked), batches: make(chan batch),
 	}
-	peers.Survey = surveyor.result(ctx, peers.Round.Others, peers.GaveUp)
-	return peers, context.Cause(ctx)
-}
-
-func (w waiter) hold(ctx context.Context, surveyor *surveyor) (agent.Peers, error) {
-	p := w.Policy
-	if w.again {
-		w.log = warningsOnly{w.log}
-	}
-	w.log.Info("waiting for peers", "need", p.Need, "streak", w.Request.Streak, "timeout", p.Timeout)
-	waiting, open := context.WithCancelCause(ctx)
-	// The agent's port must be free again before Consul starts.
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
-	defer open(nil)
-	progress, signs := newProgress(waiting, w.log, p.Need), &signs{Local: w.Local}
-	w.watchFor(waiting, signs, &helpers, open)
-	clock := streakClock{policy: p, started: w.started}
-	openOnceAnswered := sync.OnceFunc(func() {
-		helpers.Go(func() {
-			if surveyor.awaitMembers(waiting) {
-				open(clock.cause())
-			}
-		})
-	})
-	gate := dnswait.Gate{
-		Lookup: clock.watch(signs.watch(w.lookup)), Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
-		Need: p.Need, Streak: w.Request.Streak, Interval: w.Request.Interval, Timeout: w.left(p.Timeout), Patience: w.left(p.Patience),
-		Observe: func(round dnswait.Round, streak int) {
-			progress.observe(round, streak)
-			signs.observe(round)
-			if streak > 0 {
-				surveyor.startEarly(ctx, round.Others)
-			}
-			if clock.isUp(streak) {
-				openOnceAnswered()
-			}
-		},
-	}
-	if p.Role != agent.Client {
-		gate.MaxInterval = ServerPause
-		if !p.Insists {
-			gate.Confirm = signs.confirm
-		}
-	}
-	verdict, last, err := gate.Wait(waiting)
+	state, verdict := w.run(ctx)
+	waited := time.Since(w.started)
 	if ctx.Err() != nil {
 		return agent.Peers{}, context.Cause(ctx)
 	}
-	return w.conclude(signs, verdict, last, err)
+	if err := w.progress.conclude(verdict, w.round, waited); err != nil {
+		return agent.Peers{}, err
+	}
+	// A handover must not act on an old list.
+	if best, found := w.best(); found && time.Since(best.at) > replyTime && verdict.Opens {
+		if _, listsUs := best.list.Named(l.Config.NodeName.V); listsUs {
+			w.addReplies(w.askSome(ctx, []netip.AddrPort{best.peer}, nil))
+		}
+	}
+	peers := w.peers(ctx)
+	peers.Explained, peers.Waited, peers.Steady = true, waited, state.streak.Full()
+	peers.Answers = inquire(ctx, l, peers, brief)
+	return peers, context.Cause(ctx)
 }
 
-// watchFor starts what may open a server's gate whatever the rounds give.
-func (w waiter) watchFor(ctx context.Context, signs *signs, helpers *sync.WaitGroup, open context.CancelCauseFunc) {
-	p := w.Policy
-	keepsID, mayVote := w.Config.NodeID.V != "" || w.Disk.V.ID.V.ID != "", p.Role == agent.ServerWithState && !p.Insists
-	if p.Lenient {
-		helpers.Go(func() { signs.openAfter(ctx, w.left(p.Patience), open) })
-	}
-	if mayVote {
-		helpers.Go(func() { signs.openWhenCalled(ctx, open) })
-	}
-	if keepsID && (p.Lenient || mayVote) {
-		helpers.Go(func() { signs.openWhenPinged(ctx, open) })
-	}
+// waiter belongs to the goroutine of run. The others only send to it.
+type waiter struct {
+	*record
+	started  time.Time
+	progress *progress
+
+	rounds  chan dnswait.Round
+	calls   chan netip.Addr
+	batches chan batch
+	loops   sync.WaitGroup
+
+	askedAt  map[netip.AddrPort]time.Time
+	underWay int
 }
 
-// conclude takes the gate's verdict, or else the cause for which it was opened early.
-func (w waiter) conclude(signs *signs, verdict dnswait.Verdict, last dnswait.Round, opened error) (agent.Peers, error) {
-	p := w.Policy
-	peers := agent.Peers{Explained: true, Round: signs.bestRound(last)}
-	peers.Unsteady = verdict != dnswait.Steady && (p.Lenient || p.LongEnough > 0 && time.Since(w.started) > p.LongEnough)
-	if sign, isSign := errors.AsType[signOfCluster](opened); isSign {
-		w.log.Warn(fmt.Sprintf("starting without all its peers, since %s%s", sign, w.whatFollows(last)), "status", last)
-		peers.GaveUp = true
-		return peers, nil
-	}
-	if errors.Is(opened, errSlowStreak) {
-		verdict = dnswait.Steady
-	}
-	resolved, formed := signs.summary()
-	sawEnough := verdict == dnswait.Steady || verdict == dnswait.Confirmed && (formed || p.Role == agent.ServerWithState)
-	peers.GaveUp = !sawEnough
-	return peers, w.explain(verdict, last, resolved)
+type batch struct {
+	listed  []netip.AddrPort
+	replies []reply
 }
 
-// explain logs how the wait ended, or returns the failure that it ends in.
-func (w waiter) explain(verdict dnswait.Verdict, round dnswait.Round, resolvedAny bool) error {
-	p := w.Policy
-	facts := []any{"found", len(round.Others), "waited", time.Since(w.started).Round(time.Millisecond)}
-	switch verdict {
-	case dnswait.Steady:
-		w.log.Info("peers are steady", facts...)
-	case dnswait.Confirmed:
-		if len(round.Others) == 0 {
-			w.log.Warn("peers do not resolve, but one that the serf snapshot remembers is running", "status", round)
-		} else {
-			w.log.Info("a peer is already running", facts...)
+// run feeds Step until it has a verdict. The agent's port is free again when it returns.
+func (w *waiter) run(ctx context.Context) (state State, verdict Verdict) {
+	const tick, firstPause, longestPause = 50 * time.Millisecond, 250 * time.Millisecond, 2 * time.Second
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		for round := range w.rounds {
+			// Even a first round that was cut short is something to report.
+			if w.round.Results == nil && verdict.Rule == Deadline {
+				w.addRound(round)
+			}
 		}
-	case dnswait.Relaxed:
-		if anyMissing(round) {
-			w.log.Warn("starting with too few peers, since a name is missing: there will be no leader until enough servers have joined", "status", round)
-		} else {
-			w.log.Info("one steady peer will do, since a seed name or a ClusterIP gives no more", facts...)
+		w.loops.Wait()
+	}()
+	w.loops.Go(func() { w.resolve(ctx) })
+	w.loops.Go(func() { w.listen(ctx) })
+	state = Begin(w.Policy, w.Joins.UseProvider() || len(w.Disk.V.Memory.Peers) > 0 && !w.hasMoved())
+	ticks, pause := time.NewTicker(tick), firstPause
+	defer ticks.Stop()
+	// A gate that opens at once still hears the peers of the snapshot.
+	for askAgain := time.After(pause); !verdict.Fails && (!verdict.Opens || len(w.replies) == 0 && w.underWay > 0); {
+		var e Event
+		select {
+		case <-ctx.Done():
+			return state, verdict
+		case <-ticks.C:
+		case round := <-w.rounds:
+			w.addRound(round)
+			e.Round, e.Answers = &round, w.ask(ctx, agent.Never)
+		case ip := <-w.calls:
+			// A call comes from any port, so the caller is taken to be set up like this agent.
+			w.addTips(netip.AddrPortFrom(ip, w.Network.Serf.Port()))
+			e.Answers = w.ask(ctx, 2*firstPause)
+		case <-askAgain:
+			if pause = min(pause*3/2, longestPause); w.underWay == 0 {
+				e.Answers = w.ask(ctx, 0)
+			}
+			askAgain = time.After(pause)
+		case b := <-w.batches:
+			w.underWay--
+			w.addReplies(b.replies)
+			e.Answers = b.answers()
 		}
-	case dnswait.Seed:
-		w.log.Warn("every peer name gives only this server: starting as the seed that the others join", facts...)
-	case dnswait.TimedOut:
-		failure := exit.Errorf(exit.Unavailable, timeoutHint(round),
-			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", p.Need, w.Request.Streak, p.Timeout, round)
-		if p.FailsOnTimeout && (!p.Lenient || !resolvedAny) {
-			return failure
-		}
-		w.log.Warn(failure.Cause + "; starting all the same" + w.whatFollows(round))
+		e.At = time.Since(w.started)
+		state, verdict = Step(state, e)
+		w.progress.observe(state, e, verdict)
 	}
+	return state, verdict
+}
+
+// ask starts a batch for the addresses that were last asked longer ago than age.
+// Clients start in crowds, so one that has its list asks no more.
+func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]Answer {
+	due := func(addrs []netip.AddrPort) (due []netip.AddrPort) {
+		for _, addr := range addrs {
+			if at, asked := w.askedAt[addr]; !asked || time.Since(at) >= age {
+				due, w.askedAt[addr] = append(due, addr), time.Now()
+			}
+		}
+		return due
+	}
+	b, unlisted := batch{listed: due(w.listed)}, due(w.unlisted())
+	if _, found := w.best(); found && w.Policy.Role == agent.Client || len(b.listed)+len(unlisted) == 0 {
+		return b.answers()
+	}
+	w.underWay++
+	w.loops.Go(func() {
+		b.replies = w.askSome(ctx, b.listed, unlisted)
+		select {
+		case w.batches <- b:
+		case <-ctx.Done():
+		}
+	})
 	return nil
 }
 
-func (w waiter) whatFollows(last dnswait.Round) string {
-	switch {
-	case w.CanFollowUp():
-		return ", and a follow-up will introduce it to each peer that appears"
-	case slices.ContainsFunc(last.Results, func(r dnswait.Result) bool { return r.Self }):
-		return "; Consul may join only itself, and then stops trying"
+func (b batch) answers() map[netip.AddrPort]Answer {
+	answers := map[netip.AddrPort]Answer{}
+	for _, peer := range b.listed {
+		answers[peer] = Silent
 	}
-	return ", and Consul will keep trying"
+	for _, reply := range b.replies {
+		answers[reply.peer] = reply.answer
+	}
+	return answers
 }
 
-func anyMissing(round dnswait.Round) bool {
-	return slices.ContainsFunc(round.Results, func(r dnswait.Result) bool { return r.Err != nil })
+func (w *waiter) resolve(ctx context.Context) {
+	lookup, streak := NewLookup(w.Request.Nameservers), w.Policy.Streak
+	gate := dnswait.Gate{
+		Lookup: lookup, Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
+		Need: streak.Need, Streak: streak.Length, Interval: w.Request.Interval,
+	}
+	if w.Config.Server.V {
+		gate.MaxInterval = serverPause
+	}
+	if !w.Policy.Waits {
+		gate.Lookup = within(time.Second, lookup)
+	}
+	defer close(w.rounds)
+	for round := range gate.Rounds(ctx) {
+		w.rounds <- round
+	}
 }
 
-func timeoutHint(last dnswait.Round) string {
-	if slices.ContainsFunc(last.Results, checks.IsWildcard) {
-		return checks.WildcardHint
+func (w *waiter) listen(ctx context.Context) {
+	listener := gossip.Listener{Client: w.Gossip(), Addr: w.Network.Serf, Name: w.Config.NodeName.V, Called: func(ip netip.Addr) {
+		select {
+		case w.calls <- ip:
+		default:
+		}
+	}}
+	if w.Policy.Mended() {
+		listener.Datacenter = w.Config.Datacenter.V
 	}
-	return checks.HeadlessHint
+	// Most other waits are over before the agent's port is touched.
+	if w.Policy.Waits && w.Config.Server.V || sleep(ctx, time.Second) {
+		listener.Listen(ctx)
+	}
+}
+
+// sleep returns false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

@@ -99,12 +99,12 @@ func TestIntroduceProbeAndHandover(t *testing.T) {
 	_, otherDC := newPeer(t, "far", key, true, "dc", "dc2", "id", "c")
 	_, sameID := newPeer(t, "twin", key, true, "dc", "dc1", "id", "A")
 	_, otherKey := newPeer(t, "locked", newKey(), true, "dc", "dc1", "id", "d")
-	for _, unfit := range []netip.AddrPort{otherDC, sameID, otherKey} {
-		if err := c.Introduce(t.Context(), members(at), unfit); !errors.Is(err, ErrUnfit) {
+	for _, unfit := range []netip.AddrPort{otherDC, sameID} {
+		if err := c.Introduce(t.Context(), members(at), members(unfit)); err == nil || stays.NumMembers() != 1 {
 			t.Errorf("an unfit peer gives %v", err)
 		}
 	}
-	if err := errors.Join(c.Introduce(t.Context(), members(at), old), rig.Until(time.Minute, func() error {
+	if err := errors.Join(c.Introduce(t.Context(), members(at), members(old)), rig.Until(time.Minute, func() error {
 		if stays.NumMembers() != 2 || goes.NumMembers() != 2 {
 			return errors.New("they are not one pool of two")
 		}
@@ -143,6 +143,51 @@ func TestIntroduceProbeAndHandover(t *testing.T) {
 	if after, _ := members(at).Named("goes"); err != nil || after.State != Left {
 		t.Errorf("the entry is %+v (%v)", after, err)
 	}
+}
+
+func TestAListenerIsNoMember(t *testing.T) {
+	key := newKey()
+	member, addr := newPeer(t, "former", key, true)
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(member.Shutdown())
+	calls, ended := make(chan netip.Addr, 100), make(chan struct{})
+	ctx, stop := context.WithCancel(t.Context())
+	go func() {
+		defer close(ended)
+		Listener{Client: speaking(key), Addr: addr, Name: "us", Datacenter: "dc7", Called: func(ip netip.Addr) { calls <- ip }}.Listen(ctx)
+	}()
+	must(rig.Until(time.Minute, func() error {
+		_, err := speaking(key).Members(ctx, addr)
+		if waiting, is := errors.AsType[*WaitingError](err); is && waiting.Datacenter == "dc7" {
+			return nil
+		}
+		return fmt.Errorf("the pull gives %w", err)
+	}))
+	<-calls
+	if _, err := speaking(newKey()).Members(ctx, addr); !errors.Is(err, errHungUp) {
+		t.Errorf("with another key the pull gives %v", err)
+	}
+	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	if speaking(key).PingUDP(brief, addr, "another") != Unknown || len(calls) > 0 {
+		t.Error("a stranger, or a ping for another name, counts as a call")
+	}
+	joiner, _ := newPeer(t, "joiner", key, true)
+	if joined, _ := joiner.Join([]string{addr.String()}); joined != 0 || <-calls != addr.Addr() {
+		t.Error("a join succeeds, or is not heard")
+	}
+	go speaking(key).PingUDP(ctx, addr, "us")
+	<-calls
+	stop()
+	<-ended
+	freed, err := net.Listen("tcp", addr.String())
+	must(err)
+	freed.Close()
 }
 
 func listOf(count int) message {
@@ -201,7 +246,7 @@ func TestOnlyAWholeListIsAList(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, seed := range [][]byte{
-		listOf(2), compressed(listOf(2)), compound(newMessage(typeAck, 1).number("SeqNo", 7), pingMessage(1, "a")),
+		listOf(2), encodeList(List{serfState: []byte(markerPrefix + "dc1")}, false), compressed(listOf(2)), compound(newMessage(typeAck, 1).number("SeqNo", 7), pingMessage(1, "a")),
 		[]byte("\x09\x81\xa3Buf\xdb\xff\xff\xff\xff"), []byte("\x0a\x00\x00\x00\x01\x01"), []byte("HTTP/1.1 400 Bad Request\r\n"),
 	} {
 		f.Add(seed)

@@ -189,8 +189,10 @@ func decodeList(body []byte) (List, error) {
 	const versionCount = 6
 	header, rest, err := readFields(body[1:])
 	switch {
-	case err != nil || body[0] != typePushPull || header.nodes == 0:
+	case err != nil || body[0] != typePushPull:
 		return List{}, errNotMemberlist
+	case header.nodes == 0:
+		return List{}, readMarker(header, rest)
 	case header.nodes > maxMembers:
 		return List{}, errTooLarge
 	}

@@ -1,6 +1,6 @@
 // Package kin tells whether another pool of agents is our cluster. The name of
-// the datacenter proves little, since most are dc1, and neither does a key
-// that staging shares with production.
+// the datacenter proves little, since most are dc1. Neither does a key that
+// staging shares with production, nor a server ID that was derived from a name.
 package kin
 
 import (
@@ -25,10 +25,13 @@ func (v Verdict) String() string {
 	return [...]string{"unknown", "ours", "another cluster", "refused"}[v]
 }
 
-// Server is an entry of a raft configuration. The RPC port tells no ID.
+// Server is what one source tells of a server. The RPC port tells no ID.
 type Server struct {
-	ID   string
+	ID string
+	// Addr is its address in raft.
 	Addr netip.AddrPort
+	// Derived means that its namesake in any other cluster may have the same ID.
+	Derived bool
 }
 
 // Side is an agent with the pool that it is in. The zero value knows nothing.
@@ -39,8 +42,8 @@ type Side struct {
 	Leader netip.AddrPort
 	// Raft is the raft configuration.
 	Raft []Server
-	// ServerIDs are those of the servers that the side lists, or has known.
-	ServerIDs []string
+	// Known are the servers that the side lists, or has known.
+	Known []Server
 }
 
 // Whose compares the sides. refused says that Consul's own join would fail on
@@ -51,36 +54,40 @@ func Whose(ours, theirs Side, refused bool) Verdict {
 		return Refused
 	case ours.Leader.IsValid() && theirs.Leader.IsValid() && ours.Leader != theirs.Leader:
 		return Another
-	case ours.Blank || theirs.Blank:
-		return Ours
-	case slices.ContainsFunc(ours.ids(), func(id string) bool { return id != "" && slices.Contains(theirs.ids(), id) }):
+	case ours.Blank || theirs.Blank, anyPair(ours.servers(), theirs.servers(), same):
 		return Ours
 	case len(ours.Raft) == 0 || len(theirs.Raft) == 0:
 		return Unknown
-	}
-	// Where the log cannot be read there are only addresses, and a single one may have been reused.
-	switch shared := ours.addressesIn(theirs); {
-	case shared == 0:
+	case !anyPair(ours.servers(), theirs.servers(), mayBeSame):
 		return Another
-	case shared > 1 && shared == len(ours.Raft) && shared == len(theirs.Raft) && ours.Raft[0].ID == "":
+	// Where our log cannot be read there are only addresses. One may have been reused, but hardly all.
+	case len(ours.Raft) > 1 && slices.ContainsFunc(ours.Raft, func(s Server) bool { return s.ID == "" }) && sameAddresses(ours.Raft, theirs.Raft):
 		return Ours
 	}
 	return Unknown
 }
 
-func (s Side) ids() []string {
-	ids := slices.Clone(s.ServerIDs)
-	for _, server := range s.Raft {
-		ids = append(ids, server.ID)
-	}
-	return ids
+func (s Side) servers() []Server { return slices.Concat(s.Raft, s.Known) }
+
+func same(a, b Server) bool {
+	return a.ID != "" && a.ID == b.ID && (!a.Derived && !b.Derived || a.Addr == b.Addr)
 }
 
-func (s Side) addressesIn(other Side) (shared int) {
-	for _, server := range s.Raft {
-		if slices.ContainsFunc(other.Raft, func(o Server) bool { return o.Addr == server.Addr }) {
-			shared++
-		}
+func mayBeSame(a, b Server) bool {
+	if a.ID == "" || b.ID == "" {
+		return a.Addr == b.Addr
 	}
-	return shared
+	return a.ID == b.ID
+}
+
+func anyPair(ours, theirs []Server, fits func(a, b Server) bool) bool {
+	return slices.ContainsFunc(ours, func(a Server) bool {
+		return slices.ContainsFunc(theirs, func(b Server) bool { return fits(a, b) })
+	})
+}
+
+func sameAddresses(ours, theirs []Server) bool {
+	return len(ours) == len(theirs) && !slices.ContainsFunc(ours, func(a Server) bool {
+		return !slices.ContainsFunc(theirs, func(b Server) bool { return a.Addr == b.Addr })
+	})
 }

@@ -56,8 +56,7 @@ func For(s agent.Start) Plan {
 		p.files = append(p.files, Action{"write-node-id", fmt.Sprintf("write the %s ID to %s", origin, nodeid.Path(dir)), writeID})
 	}
 	if old := s.Handover; old != nil {
-		// A gate that gave up has waited long enough.
-		if old.ID() != s.Identity.ID && !s.Peers.GaveUp {
+		if old.ID() != s.Identity.ID && s.Peers.Waited < agent.ShortWait {
 			p.others = append(p.others, Action{"await-leader", "wait for a leader before the name goes to a new ID",
 				func(ctx context.Context, a *applier) error { return gate.AwaitLeader(ctx, s, a.log) }})
 		}

@@ -68,10 +68,7 @@ func run(ctx context.Context) (err error) {
 
 	fmt.Printf("Three Consul %s servers with an encrypted gossip pool. They share this host's boot_id,\n", d.tools.ConsulVersion())
 	fmt.Println("and -disable-host-node-id=false would give them all one node ID.")
-	if err := d.startServers(); err != nil {
-		return err
-	}
-	if err := d.flap(ctx); err != nil {
+	if err := d.form(ctx); err != nil {
 		return err
 	}
 	if err := d.printCluster(); err != nil {
@@ -82,12 +79,23 @@ func run(ctx context.Context) (err error) {
 
 func (d *demo) keyFile() string { return filepath.Join(d.dir, "gossip.key") }
 
-func (d *demo) startServers() error {
-	err := os.WriteFile(d.keyFile(), []byte(rig.NewKey(32)), 0o600)
-	for i := 0; i < len(d.servers) && err == nil; i++ {
-		err = d.start(i, netip.AddrFrom4([4]byte{127, 0, 0, byte(11 + i)}))
+// form starts one server alone, so that only DNS can open its gate.
+func (d *demo) form(ctx context.Context) error {
+	for i := range d.addrs {
+		d.addrs[i] = netip.AddrFrom4([4]byte{127, 0, 0, byte(11 + i)})
 	}
-	return err
+	fmt.Println("\nserver-0 starts first. With nobody to answer, it waits for ten good lookups in a row.")
+	if err := errors.Join(os.WriteFile(d.keyFile(), []byte(rig.NewKey(32)), 0o600), d.start(0, d.addrs[0])); err != nil {
+		return err
+	}
+	if err := d.flap(ctx); err != nil {
+		return err
+	}
+	fmt.Println("\nThe other two start.")
+	if err := errors.Join(d.start(1, d.addrs[1]), d.start(2, d.addrs[2])); err != nil {
+		return err
+	}
+	return d.followUntilHealthy(ctx)
 }
 
 func (d *demo) start(i int, addr netip.Addr) (err error) {
@@ -149,7 +157,7 @@ func (d *demo) flap(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.followUntilHealthy(ctx)
+	return d.follow(ctx, func() bool { return d.servers[0].Logged("Consul agent running") })
 }
 
 func (d *demo) followUntilHealthy(ctx context.Context) error {
@@ -163,6 +171,9 @@ func (d *demo) follow(ctx context.Context, done func() bool) error {
 	for finished := false; !finished; time.Sleep(20 * time.Millisecond) {
 		finished = done()
 		for i, server := range d.servers {
+			if server == nil {
+				continue
+			}
 			running, output := server.Running(), server.Output()
 			whole := strings.LastIndex(output, "\n") + 1
 			for line := range strings.Lines(output[d.shown[i]:whole]) {

@@ -57,7 +57,7 @@ func TestFollowUpBringsBackAServerThatLeft(t *testing.T) {
 	servers := w.formed(underRun, "-hcl=leave_on_terminate = true")
 	servers[0].stop()
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
-	servers[0].run("--timeout=2s").logs("a follow-up will introduce it").logs("Synced with")
+	servers[0].run().logs("a follow-up will join it").logs("Synced with")
 	w.publish(servers...)
 	w.healthy(servers...)
 }

@@ -1,0 +1,191 @@
+//go:build linux
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// neighbour is another cluster with our datacenter's name, and data of its own.
+func (w *world) neighbour(args ...string) *node {
+	w.t.Helper()
+	n := w.node("neighbour", append([]string{"-server", "-bootstrap"}, args...)...).plain()
+	n.stores("theirs")
+	return n
+}
+
+func (n *node) stores(key string) {
+	n.w.t.Helper()
+	n.w.until(n.Name+" stores a key", func() error { _, err := n.api().KV().Put(&api.KVPair{Key: key}, nil); return err })
+}
+
+func (n *node) holdsOnly(key string) {
+	n.w.t.Helper()
+	n.w.until(n.Name+" has its own data", func() error {
+		keys, _, err := n.api().KV().Keys("", "", nil)
+		if err == nil && fmt.Sprint(keys) != "["+key+"]" {
+			n.w.t.Fatalf("%s holds %v", n.Name, keys)
+		}
+		return err
+	})
+}
+
+func (n *node) isAlone() {
+	n.w.t.Helper()
+	if members, err := n.api().Agent().Members(false); len(members) != 1 {
+		n.w.t.Fatalf("%s has %d members (%v)", n.Name, len(members), err)
+	}
+}
+
+// stoppedWithData returns three servers that have raft state, and no serf snapshot.
+func (w *world) stoppedWithData(args ...string) []*node {
+	w.t.Helper()
+	servers := w.formed(underRun, args...)
+	servers[0].stores("ours")
+	each(servers, func(n *node) { n.Kill() })
+	each(servers, func(n *node) { must(w.t, os.Remove(filepath.Join(n.data, "serf/local.snapshot"))) })
+	return servers
+}
+
+func TestAFollowUpEndsOnceThereIsALeader(t *testing.T) {
+	w := newWorld(t)
+	servers, neighbour := w.stoppedWithData(), w.neighbour()
+	w.publish(servers[0])
+	each(servers[:2], underRun)
+	each(servers[:2], func(n *node) { n.logs("follow-up: the agent has a leader").followUpEnds() })
+	w.publish(neighbour)
+	time.Sleep(4 * time.Second)
+	neighbour.isAlone()
+	neighbour.holdsOnly("theirs")
+	servers[0].holdsOnly("ours")
+}
+
+func TestAFollowUpLeavesAnotherClusterAlone(t *testing.T) {
+	w := newWorld(t)
+	servers, neighbour := w.stoppedWithData(), w.neighbour()
+	w.publish(servers[0])
+	servers[0].run().logs("Synced with")
+	w.publish(neighbour)
+	servers[0].logs("it belongs to another cluster")
+	neighbour.isAlone()
+
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	each(servers[1:], func(n *node) { n.run().logs("Synced with") })
+	w.publish(servers...)
+	w.healthy(servers...)
+	servers[0].holdsOnly("ours")
+}
+
+func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
+	w := newWorld(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	servers, neighbour := w.stoppedWithData(key), w.neighbour(key)
+	w.publish(neighbour)
+	servers[0].finds("cluster", "fail", "belongs to another cluster", neighbour.Addr.String())
+	servers[0].run("--timeout=2s").exits(78, "belongs to another cluster", neighbour.Addr.String(), "Correct the join entry")
+	each(servers, func(n *node) { n.run().logs("a peer belongs to another cluster") })
+	w.publish(servers...)
+	w.healthy(servers...)
+	neighbour.isAlone()
+
+	// Without the gate, the same record makes one pool of the two.
+	servers[0].Kill()
+	w.publish(neighbour)
+	servers[0].plain()
+	neighbour.logs("EventMemberJoin: server-0")
+}
+
+func TestABlankServerBridgesNoClusters(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.neighbour(), w.node("other-neighbour", "-server", "-bootstrap").plain()
+	second.stores("second")
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	blank := w.servers()[0].run("--timeout=1s").logs("Synced with")
+	w.publish(first, second)
+	blank.logs("joined the agent to a peer").followUpEnds()
+	if blank.Logged("EventMemberJoin: neighbour") && blank.Logged("EventMemberJoin: other-neighbour") {
+		t.Error("it has joined both")
+	}
+}
+
+func TestAnOpenPortOrACallIsNoProof(t *testing.T) {
+	w := newWorld(t)
+	voter, decoy := w.stoppedWithData()[0], w.bare("decoy")
+	decoy.acceptsAndSaysNothing()
+	// The name flaps, so that only proof could open this gate.
+	w.DNS.Serve(func(q rig.Query) rig.Reply {
+		if q.From != voter.Addr {
+			return listing(voter)(q)
+		}
+		if time.Now().UnixMilli()/200%2 == 0 {
+			return listing(decoy)(q)
+		}
+		return rig.Reply{}
+	})
+	voter.run("--on-timeout=fail", "--timeout=6s", "--streak=40").logs("peers resolve")
+	w.client("elsewhere").check()
+	voter.exits(69)
+}
+
+// eventLog counts the runs of an agent's own event watch.
+type eventLog struct{ *node }
+
+func (n *node) watchesEvents() eventLog {
+	n.args = append(n.args, `-hcl=watches = [{ type = "event", name = "deploy", args = ["sh", "-c", "cat >> events"] }]`)
+	return eventLog{n}
+}
+
+func (e eventLog) count() int {
+	data, _ := os.ReadFile(e.path("events"))
+	return strings.Count(string(data), `"Name":"deploy"`)
+}
+
+func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
+	w := newWorld(t)
+	servers := w.servers("-hcl=leave_on_terminate = true")
+	events := servers[0].watchesEvents()
+	w.publish(servers...)
+	each(servers, underRun)
+	w.healthy(servers...)
+	_, _, err := servers[1].api().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
+	must(t, err)
+	w.until("the watch has run", func() error {
+		if events.count() != 1 {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+	servers[0].stop()
+	must(t, os.Remove(filepath.Join(servers[0].data, "serf/local.snapshot")))
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	servers[0].run().logs("Synced with")
+	w.publish(servers...)
+	servers[0].logs("joined the agent to a peer")
+	w.joined(servers...)
+	const pastTheNextFullSync = 35 * time.Second
+	if time.Sleep(pastTheNextFullSync); events.count() != 1 {
+		t.Errorf("the watch has run %d times", events.count())
+	}
+}
+
+func TestWithoutTheAPIOnlyAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {
+	w := newWorld(t)
+	servers := w.servers(`-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`)
+	servers[0].watchesEvents()
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	each(servers, func(n *node) { n.run("--timeout=1s") })
+	each(servers, func(n *node) { n.logs("Synced with") })
+	w.publish(servers[2])
+	servers[0].logs("consul join " + servers[2].Addr.String()).isAlone()
+	servers[1].logs("EventMemberJoin: server-2")
+}
