@@ -67,7 +67,7 @@ func (n *Net) AddHost(name string) (*Host, error) {
 			return err
 		}
 		attrs := netlink.NewLinkAttrs()
-		attrs.Name, attrs.MasterIndex = fmt.Sprint("veth", number), bridge.Attrs().Index
+		attrs.Name, attrs.MasterIndex = h.port(), bridge.Attrs().Index
 		if err := netlink.LinkAdd(&netlink.Veth{LinkAttrs: attrs, PeerName: "eth0", PeerNamespace: netlink.NsFd(h.ns), PeerTxQLen: -1}); err != nil {
 			return err
 		}
@@ -77,6 +77,25 @@ func (n *Net) AddHost(name string) (*Host, error) {
 		h.AddAddress(h.Addr.String()+"/24"),
 		h.SetResolvConf("nameserver "+Nameserver+"\n"+SearchList),
 		h.Cover("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n%v %s\n", h.Addr, name)))
+}
+
+// port names the host's link on the hub.
+func (h *Host) port() string { return fmt.Sprint("veth", h.Addr.As4()[3]) }
+
+// SetConnected takes h off the bridge, or puts it back. Unlike a filter, that
+// also stops ARP, so that connections fail as on a network that is not up yet.
+func (n *Net) SetConnected(h *Host, connected bool) error {
+	return n.Hub.Do(func() error {
+		bridge, bridgeErr := netlink.LinkByName("eth0")
+		port, portErr := netlink.LinkByName(h.port())
+		if err := errors.Join(bridgeErr, portErr); err != nil {
+			return err
+		}
+		if connected {
+			return netlink.LinkSetMaster(port, bridge)
+		}
+		return netlink.LinkSetNoMaster(port)
+	})
 }
 
 // Agent returns a client for the agent on h.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,7 +30,9 @@ type agent struct {
 	volume string
 	flags  []string
 	host   *rig.Host
-	api    rig.Agent
+	// api follows the agent when it moves, by way of addr.
+	api  rig.Agent
+	addr atomic.Pointer[netip.AddrPort]
 
 	supervisor sync.WaitGroup
 	halt       context.CancelCauseFunc
@@ -42,15 +45,15 @@ type stopSignal struct{ syscall.Signal }
 
 func (s stopSignal) Error() string { return s.String() }
 
-// supervise runs argv, and runs it again whenever it exits, as Kubernetes or
-// systemd would. failed hears of what keeps it from starting.
-func (a *agent) supervise(argv []string, failed func(error)) {
+// supervise runs each command until it succeeds, and the last again whenever it
+// exits, as Kubernetes would. failed hears of what keeps one from starting.
+func (a *agent) supervise(commands [][]string, failed func(error)) {
 	ctx, halt := context.WithCancelCause(context.Background())
 	a.halt = halt
 	host := a.host
 	a.supervisor.Go(func() {
 		for ctx.Err() == nil {
-			cmd := rig.Command(argv...)
+			cmd := rig.Command(commands[0]...)
 			// Consul reads the host's ID under this directory in place of /sys.
 			cmd.Env = append(cmd.Env, "HOST_SYS="+filepath.Join(a.volume, "sys"))
 			// Dozens of idle agents then take far less of the machine.
@@ -62,7 +65,11 @@ func (a *agent) supervise(argv []string, failed func(error)) {
 			}
 			select {
 			case <-process.Done():
-				sleep(ctx, restartDelay)
+				if len(commands) > 1 && process.State().Success() {
+					commands = commands[1:]
+				} else {
+					sleep(ctx, restartDelay)
+				}
 			case <-ctx.Done():
 				signal, _ := errors.AsType[stopSignal](context.Cause(ctx))
 				end(process, signal.Signal)
@@ -97,7 +104,7 @@ func stopAll(signal syscall.Signal, agents ...*agent) {
 
 // listens is a TCP readiness probe.
 func (a *agent) listens(ctx context.Context) bool {
-	conn, err := a.host.Dial(ctx, "tcp", netip.AddrPortFrom(a.host.Addr, 8500).String())
+	conn, err := a.host.Dial(ctx, "tcp", a.addr.Load().String())
 	if err == nil {
 		conn.Close()
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// cast decides whom the event starts, and returns the members that it leaves alone.
-func (w *world) cast() (bystanders []*agent, err error) {
+// cast decides whom the event starts.
+func (w *world) cast() (err error) {
 	var added *agent
 	switch w.event {
 	case formation:
@@ -37,7 +37,7 @@ func (w *world) cast() (bystanders []*agent, err error) {
 	if added != nil {
 		w.actors = []*agent{added}
 	}
-	return slices.DeleteFunc(w.members(), func(a *agent) bool { return slices.Contains(w.actors, a) }), err
+	return err
 }
 
 func (w *world) addNamesake(first *agent) (*agent, error) {
@@ -60,12 +60,10 @@ func (w *world) takeDown(ctx context.Context) error {
 	if w.stop == "" {
 		return nil
 	}
-	signal := syscall.SIGTERM
-	if w.stop == killed {
-		signal = syscall.SIGKILL
-	}
-	stopAll(signal, w.actors...)
+	unnoted := time.Now().Add(-4 * time.Second)
+	stopAll(map[stop]syscall.Signal{killed: syscall.SIGKILL, terminated: syscall.SIGTERM, leaves: syscall.SIGINT}[w.stop], w.actors...)
 	for _, a := range w.actors {
+		w.watches.forgetSince(a, unnoted)
 		err := a.alterDisk(w.disk)
 		if w.moves {
 			err = errors.Join(err, a.host.Unplug(), w.place(a))
@@ -81,23 +79,27 @@ func (w *world) takeDown(ctx context.Context) error {
 // play begins the event, and returns the moment that times count from. The
 // script goes on until ctx ends.
 func (w *world) play(ctx context.Context) (began time.Time, err error) {
-	z := &zone{scenario: w.scenario, before: records(w.serverAgents), firstAsked: map[netip.Addr]time.Time{}}
+	z := &zone{step: w.step, trait: w.trait, before: records(w.serverAgents), firstAsked: map[netip.Addr]time.Time{}}
 	if err := w.takeDown(ctx); err != nil {
 		return began, err
 	}
 	if w.trait == useVC || w.trait == onlyTCP {
 		err = w.Hub.Drop(rig.Filter{Protocol: "udp", Port: 53})
 	}
-	if w.fault == unconfigured {
+	if w.faultAt(0) == unconfigured {
 		err = errors.Join(err, w.setResolvConf(""))
-		w.after(ctx, w.faultLasts, func() error { return w.setResolvConf(w.resolvConf()) })
+		w.after(ctx, w.spells[0].lasts, func() error { return w.setResolvConf(w.resolvConf()) })
 	} else {
 		err = errors.Join(err, w.setResolvConf(w.resolvConf()))
+	}
+	if w.networkLate > 0 {
+		err = errors.Join(err, w.setConnected(false))
+		w.after(ctx, w.networkLate, func() error { return w.setConnected(true) })
 	}
 	if w.stranger != nil {
 		z.stranger = w.stranger.host.Addr
 	}
-	if w.fault == strangerMovesIn {
+	if w.neighbour == latecomer {
 		w.after(ctx, strangerArrives, func() error { w.start(w.stranger, false); return nil })
 	}
 	z.began = time.Now()
@@ -107,29 +109,36 @@ func (w *world) play(ctx context.Context) (began time.Time, err error) {
 	return z.began, err
 }
 
-// startActors lets each agent listen before the next starts, so that who finds
-// whom is no race. Unless they are ordered, it waits only briefly.
+// startActors keeps the same pace in both twins, unless the actors wait for one another.
 func (w *world) startActors(ctx context.Context, z *zone) {
-	const headStart = 1500 * time.Millisecond
 	for i, a := range w.actors {
-		patience := headStart
-		if w.ordered && a.server {
-			patience = time.Hour
+		if i == len(w.actors)-1 && !sleep(ctx, time.Until(z.began.Add(w.straggler))) {
+			return
+		}
+		waitedFor := w.ordered && a.server
+		if waitedFor {
 			z.publish(w.serverAgents[:i+1])
 		}
 		w.start(a, w.wrapped, w.joinFlags()...)
-		waiting, cancel := context.WithTimeout(ctx, patience)
-		a.awaitListening(waiting)
-		if cancel(); ctx.Err() != nil {
-			return
+		if waitedFor {
+			a.awaitListening(ctx)
+		} else {
+			sleep(ctx, time.Second)
 		}
 	}
 }
 
-func (w *world) after(ctx context.Context, pause time.Duration, step func() error) {
+func (w *world) setConnected(connected bool) (err error) {
+	for _, a := range w.actors {
+		err = errors.Join(err, w.SetConnected(a.host, connected))
+	}
+	return err
+}
+
+func (w *world) after(ctx context.Context, pause time.Duration, do func() error) {
 	w.script.Go(func() {
 		if sleep(ctx, pause) {
-			if err := step(); err != nil {
+			if err := do(); err != nil {
 				w.abort(err)
 			}
 		}

@@ -5,98 +5,141 @@ package main
 import (
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 )
 
-// events take turns, so that any dozen seeds in a row hold every kind.
+// events take turns as the first step, so that any dozen seeds in a row hold every kind.
 var events = []event{
 	formation, clientRestarts, serverRestarts, secondClient, formation, serversRestart,
 	serverRestarts, newClient, clientRestarts, formation, newServer, secondServer,
 }
 
+var laterEvents = []event{clientRestarts, serverRestarts, serverRestarts, serversRestart, serversRestart, newClient, newServer, secondClient, secondServer}
+
 // stream is arbitrary, and fixed so that a seed keeps its meaning.
 const stream = 304015
-
-// dozen is what CI plays, the longest first: every kind of event, and no
-// scenario whose verdict is so close that a busy machine could tip it.
-var dozen = []uint64{9, 10, 14, 38, 8, 25, 3, 23, 7, 28, 41, 13}
-
-// defaultSeeds returns the dozen, and then the other seeds from 1 up.
-func defaultSeeds(count int) []uint64 {
-	seeds := slices.Clone(dozen)
-	for seed := uint64(1); len(seeds) < count; seed++ {
-		if !slices.Contains(dozen, seed) {
-			seeds = append(seeds, seed)
-		}
-	}
-	return seeds[:count]
-}
 
 // pick returns one of choices. A choice that is repeated comes more often.
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// generate leaves out only what cannot happen, and what a race decides with
-// plain Consul too. Changing it gives every seed a new meaning.
+// generate gives every seed a new meaning whenever it is changed. A scenario
+// that is worth keeping goes into known.go.
 func generate(seed uint64) scenario {
 	random := rand.New(rand.NewPCG(seed, stream))
 	s := scenario{
-		seed:      seed,
-		event:     events[seed%uint64(len(events))],
-		servers:   pick(random, 1, 3, 3, 3),
+		name:      strconv.FormatUint(seed, 10),
+		servers:   pick(random, 1, 3, 3, 3, 3, 3, 5),
 		clients:   pick(random, 0, 1, 1),
 		encrypted: pick(random, true, false),
+		secured:   pick(random, false, false, false, false, true),
+		launch:    pick(random, withRun, withRun, withRun, withPrepare),
 		identity:  pick(random, defaultIDs, defaultIDs, defaultIDs, hostIDs, configuredIDs),
 		entries:   pick(random, headless, headless, headless, namePerServer, namePerServer, seedName, seedAndMissing, liveAndRetired, literals, joinFlagAndDead),
 		spelling:  pick(random, short, full, withPort),
-		trait:     pick(random, sound, sound, sound, sound, sound, sound, useVC, onlyTCP, refusesEDNS, dropsAAAA, deadFirst, slow, withWildcard),
-		fault: pick(random, noFault, noFault, noFault, noFault, absent, failing, silent, onlyAsker, onlyAsker, flapsFromUp, flapsFromDown,
-			unconfigured, lagging, strangerKey, strangerDC, strangerMovesIn),
-		faultLasts: pick(random, 4*time.Second, 12*time.Second, 30*time.Second),
-		adopting:   pick(random, false, false, true),
+		trait:     pick(random, sound, sound, sound, sound, sound, sound, sound, useVC, onlyTCP, refusesEDNS, dropsAAAA, deadFirst, slow, withWildcard),
+		neighbour: pick(random, noNeighbour, noNeighbour, noNeighbour, otherKey, otherDC, lookalike, lookalike, latecomer),
 	}
-	s.chooseEvent(random)
 	if s.trait == onlyTCP || s.trait == refusesEDNS {
 		s.spelling = full // Consul cannot resolve any other
 	}
-	switch {
-	case s.entries == literals:
-		s.trait, s.fault, s.faultLasts = sound, noFault, 0
-	case s.fault == strangerMovesIn:
-		s.encrypted, s.faultLasts = false, strangerArrives+5*time.Second
-	case s.fault == noFault, s.fault == lagging && (!s.moves || s.event == clientRestarts):
-		s.fault, s.faultLasts = noFault, 0
+	if s.entries == literals {
+		s.trait, s.neighbour = sound, noNeighbour
+	}
+	plot := []event{events[seed%uint64(len(events))]}
+	for range pick(random, 0, 0, 1, 1, 2) {
+		plot = append(plot, pick(random, laterEvents...))
+	}
+	if s.neighbour == latecomer {
+		s.encrypted, plot = false, plot[:1]
+	}
+	s.adopting = plot[0] != formation && pick(random, false, false, true)
+	for _, e := range plot {
+		s.makeRoomFor(e)
+	}
+	for _, e := range plot {
+		next := s.chooseStep(random, e)
+		next.spells = s.chooseSpells(random, next)
+		s.steps = append(s.steps, next)
+		if next.namesake != "" || next.disk == fullDisk {
+			break // neither is ever cleared away
+		}
 	}
 	return s
 }
 
-func (s *scenario) chooseEvent(random *rand.Rand) {
-	switch s.event {
+func (s *scenario) makeRoomFor(e event) {
+	if e == clientRestarts || e == secondClient {
+		s.clients = max(s.clients, 1)
+	}
+	if e == serverRestarts || e == newServer || e == secondServer {
+		s.servers = max(s.servers, 3)
+	}
+}
+
+func (s scenario) chooseStep(random *rand.Rand, e event) step {
+	next := step{event: e, leader: random.IntN(s.servers), subject: random.IntN(s.servers)}
+	switch e {
 	case formation:
-		s.adopting = false
-		s.ordered, s.falseStart = pick(random, false, false, true), pick(random, false, false, false, true)
-		s.servers = pick(random, s.servers, 3)
-	case newClient:
-	case newServer:
-		s.servers = 3
+		next.ordered, next.falseStart = pick(random, false, false, true), pick(random, false, false, false, true)
+		next.promised = s.launch == withRun
+	case newClient, newServer:
 	case clientRestarts:
-		s.clients++
-		s.stop, s.disk = pick(random, killed, killed, leaves), pick(random, kept, kept, wiped, wiped, noSnapshot, fullDisk)
+		next.stop, next.disk = pick(random, killed, killed, leaves), pick(random, kept, kept, wiped, wiped, noSnapshot, fullDisk)
 	case serverRestarts:
-		s.servers = 3
-		s.stop, s.disk = pick(random, killed, killed, terminated, leaves), pick(random, kept, kept, kept, wiped, wiped, noRaft, noSnapshot, fullDisk)
+		next.stop, next.disk = pick(random, killed, killed, terminated, leaves), pick(random, kept, kept, kept, wiped, wiped, noRaft, noSnapshot, fullDisk)
 	case serversRestart:
 		// Which of them leave before the quorum is gone would be a race.
-		s.stop, s.disk = pick(random, killed, terminated), pick(random, kept, kept, kept, noSnapshot)
+		next.stop, next.disk = pick(random, killed, terminated), pick(random, kept, kept, noSnapshot)
 	case secondClient:
-		s.clients = 1
-		s.namesake = pick(random, emptyHanded, emptyHanded, cloned, firewalled)
+		next.namesake = pick(random, emptyHanded, emptyHanded, cloned, firewalled)
 	case secondServer:
-		s.servers = 3
-		s.namesake = pick(random, emptyHanded, firewalled)
+		next.namesake = pick(random, emptyHanded, firewalled)
 	}
-	s.leader, s.subject = random.IntN(s.servers), random.IntN(s.servers)
-	if s.stop != "" {
-		s.moves = s.disk != fullDisk && pick(random, true, true, false)
-		s.downFor = pick(random, time.Second, time.Second, 14*time.Second)
+	if next.disk == fullDisk && len(s.steps) > 0 {
+		next.disk = kept // only the first hosts have disks that are small enough
 	}
+	if next.stop != "" {
+		next.moves = next.disk != fullDisk && pick(random, true, true, false)
+		next.downFor = pick(random, time.Second, time.Second, longOutage)
+	}
+	if s.entries == literals && next.namesake == "" {
+		next.networkLate = pick(random, 0, 15*time.Second)
+	}
+	return next
+}
+
+func (s scenario) chooseSpells(random *rand.Rand, next step) []spell {
+	lasts := pick(random, 4*time.Second, 12*time.Second, 30*time.Second)
+	brief := min(lasts, 12*time.Second)
+	faults := []fault{absent, failing, silent, onlyAsker, onlyAsker, onlyFirst, askerAndDead, flapsFromUp, flapsFromDown}
+	if next.moves && next.event != clientRestarts {
+		faults = append(faults, lagging, lagging)
+	}
+	choices := [][]spell{
+		nil, nil,
+		{{pick(random, faults...), lasts}},
+		{{pick(random, append(faults, unconfigured)...), lasts}},
+		{{noFault, pick(random, time.Second, 3*time.Second)}, {pick(random, faults...), lasts}},
+		{{pick(random, faults...), brief}, {pick(random, faults...), brief}},
+	}
+	// Consul tries at once, and again after 30 s.
+	betweenRetries := []spell{{pick(random, absent, onlyAsker, onlyFirst), 15 * time.Second}, {misleads, brief}}
+	switch {
+	case s.entries == literals:
+		return nil
+	case s.neighbour == latecomer:
+		return []spell{{misleads, staleFor}, {absent, strangerArrives - staleFor + 5*time.Second}}
+	case s.neighbour == noNeighbour, s.neighbour == lookalike && (s.trait != sound || !next.remembersCluster()):
+		return pick(random, choices...)
+	}
+	return pick(random, pick(random, choices...), []spell{{misleads, lasts}}, betweenRetries, betweenRetries)
+}
+
+// remembersCluster is false where the actors have nothing by which to tell their cluster from a lookalike.
+func (s step) remembersCluster() bool {
+	if s.event == clientRestarts {
+		return s.disk == kept && s.stop != leaves
+	}
+	return slices.Contains([]disk{kept, noSnapshot}, s.disk)
 }

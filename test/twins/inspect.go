@@ -12,16 +12,20 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// storedKey is written before the event, and must outlive it.
-const storedKey = "acknowledged"
-
 // harm is a loss in words. Equal losses have equal words in both twins.
 type harm string
 
 const (
-	dataLost       harm = "a stored key was lost"
-	strangerJoined harm = "the foreign cluster was joined"
+	dataLost         harm = "an acknowledged write was lost"
+	historyBroken    harm = "the KV history is not linearizable"
+	strangerJoined   harm = "the foreign cluster was joined"
+	strangerLostData harm = "the foreign cluster lost data"
+	neverHealthy     harm = "the cluster never became healthy"
 )
+
+func (h harm) isLasting() bool {
+	return slices.Contains([]harm{dataLost, historyBroken, strangerJoined, strangerLostData}, h)
+}
 
 // healthy returns nil if agents are one cluster, and offer their services.
 func healthy(agents []*agent) error {
@@ -48,11 +52,16 @@ type holdings struct {
 	votes  bool
 }
 
+// hasLeader comes before other calls, which would each wait for one.
+func (a *agent) hasLeader() bool {
+	leader, _ := a.api.Status().Leader() // an agent that is not up has none
+	return leader != ""
+}
+
 // holdings returns an error if the cluster gives no answer through a.
 func (a *agent) holdings() (held holdings, err error) {
-	// Without a leader, the other calls would each wait for one.
-	if leader, err := a.api.Status().Leader(); leader == "" {
-		return held, errors.Join(errors.New("no leader"), err)
+	if !a.hasLeader() {
+		return held, errors.New("no leader")
 	}
 	entries, _, err := a.api.Health().Service(a.service, "", true, nil)
 	if err != nil {
@@ -79,21 +88,21 @@ func (a *agent) holdings() (held holdings, err error) {
 // bystander is an agent that the event leaves alone.
 type bystander struct {
 	*agent
-	// title names it by its place, which is the same in both twins.
 	title  string
 	before holdings
 }
 
 func (w *world) noteHoldings(agents []*agent) (bystanders []bystander, err error) {
 	for _, a := range agents {
-		b := bystander{agent: a, title: a.name}
-		if a.server {
-			b.title = fmt.Sprint("server ", slices.Index(w.serverAgents, a))
-		}
+		b := bystander{agent: a, title: w.title(a)}
 		err = errors.Join(err, rig.Poll(preludeTimeout, pollEvery, func() (err error) { b.before, err = a.holdings(); return err }))
 		bystanders = append(bystanders, b)
 	}
 	return bystanders, err
+}
+
+func (w *world) bystanderAgents() []*agent {
+	return slices.DeleteFunc(w.members(), func(a *agent) bool { return slices.Contains(w.actors, a) })
 }
 
 func (b bystander) losses(now holdings) (harms []harm) {
@@ -111,8 +120,8 @@ func (b bystander) losses(now holdings) (harms []harm) {
 
 // harms returns what has been lost, and what is out of reach for now because
 // the cluster gives no answer.
-func (w *world) harms(bystanders []bystander) (lost, outOfReach []harm) {
-	for _, b := range bystanders {
+func (w *world) harms() (lost, outOfReach []harm) {
+	for _, b := range w.bystanders {
 		if now, err := b.holdings(); err == nil {
 			lost = append(lost, b.losses(now)...)
 		} else {
@@ -125,8 +134,26 @@ func (w *world) harms(bystanders []bystander) (lost, outOfReach []harm) {
 	return lost, outOfReach
 }
 
-// lostData needs a healthy cluster.
-func (w *world) lostData() bool {
-	pair, _, err := w.serverAgents[0].api.KV().Get(storedKey, nil)
-	return w.event != formation && err == nil && pair == nil
+// audit judges the traffic, at the end of a step.
+func (w *world) audit(o *outcome) {
+	lost, outOfReach := w.lockHarms()
+	o.suffer(lost...)
+	o.outOfReach = append(o.outOfReach, outOfReach...)
+	if w.ours.lostAWrite(w.serverAgents...) {
+		o.suffer(dataLost)
+	}
+	if !w.ours.history.linearizable() {
+		o.suffer(historyBroken)
+	}
+	if w.stranger != nil && (w.theirs.lostAWrite(w.stranger) || !w.theirs.history.linearizable()) {
+		o.suffer(strangerLostData)
+	}
+	for _, a := range w.everyone {
+		repeat := harm(w.title(a) + " got an event twice")
+		if w.watches.takeRepeat(a) {
+			o.suffer(repeat)
+		} else if !o.healthy && slices.Contains(w.actors, a) {
+			o.outOfReach = append(o.outOfReach, repeat) // it may yet, when it gets in
+		}
+	}
 }

@@ -17,7 +17,7 @@ import (
 const (
 	serviceName    = "consul-server"
 	wildcardDomain = "corp.test"
-	// Under strangerMovesIn, the names stop giving the stranger's address well
+	// The names stop giving a latecomer's address well
 	// before it starts, so that no answer ever leads to it.
 	staleFor        = 6 * time.Second
 	strangerArrives = 15 * time.Second
@@ -25,6 +25,9 @@ const (
 
 // nobody is an address that refuses every connection to Consul's ports.
 var nobody = netip.MustParseAddr(rig.DeadNameserver)
+
+// nowhere is an address that no host has.
+var nowhere = netip.MustParseAddr("10.77.0.250")
 
 // joinFlags are the scenario's join entries, for the servers as they are now.
 func (w *world) joinFlags() (flags []string) {
@@ -88,7 +91,8 @@ func (s scenario) resolvConf() string {
 
 // zone is DNS from the event on.
 type zone struct {
-	scenario
+	step
+	trait trait
 	began time.Time
 	// before holds the records as they were until the event.
 	before   map[string][]netip.Addr
@@ -127,8 +131,8 @@ func (z *zone) lookUp(q rig.Query) rig.Reply {
 	defer z.mu.Unlock()
 	addrs, elapsed := z.present[q.Name], time.Since(z.began)
 	only := func(addrs ...netip.Addr) rig.Reply { return rig.Reply{Addrs: addrs} }
-	switch f := z.fault; {
-	case elapsed >= z.faultLasts || f == unconfigured:
+	switch f := z.faultAt(elapsed); {
+	case f == noFault || f == unconfigured:
 		return only(addrs...)
 	case f == failing:
 		return rig.Failing(q)
@@ -137,6 +141,12 @@ func (z *zone) lookUp(q rig.Query) rig.Reply {
 	case len(addrs) == 0:
 	case f == onlyAsker && slices.Contains(addrs, q.From):
 		return only(q.From)
+	case f == onlyFirst && slices.Contains(addrs, z.present["seed"+rig.Domain][0]):
+		return only(z.present["seed"+rig.Domain]...)
+	case f == askerAndDead && slices.Contains(addrs, q.From):
+		return only(q.From, nobody, nowhere)
+	case f == askerAndDead:
+		return only(nobody, nowhere)
 	case f == flapsFromUp || f == flapsFromDown:
 		if z.firstAsked[q.From].IsZero() {
 			z.firstAsked[q.From] = time.Now()
@@ -146,10 +156,8 @@ func (z *zone) lookUp(q rig.Query) rig.Reply {
 		}
 	case f == lagging:
 		return only(z.before[q.Name]...)
-	case f == strangerKey || f == strangerDC:
+	case f == misleads:
 		return only(z.stranger)
-	case f == strangerMovesIn && elapsed < staleFor:
-		return only(z.stranger, nobody)
 	}
 	return only()
 }

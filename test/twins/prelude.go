@@ -21,26 +21,36 @@ import (
 // preludeTimeout bounds each wait before the event.
 const preludeTimeout = 90 * time.Second
 
-var errNoPrelude = errors.New("the cluster did not form under sound DNS, before the event")
+var errUnsettled = errors.New("the cluster did not settle under sound DNS, before the event")
 
-// prelude brings the world to the moment before the event.
-func (w *world) prelude(ctx context.Context) error {
+// prelude starts all that runs before the first step. The traffic goes on until ctx ends.
+func (w *world) prelude(ctx context.Context) (err error) {
+	first := w.steps[0]
+	if w.secured {
+		if w.security, err = newSecurity(w.dir); err != nil {
+			return err
+		}
+	}
 	for i := range w.servers + w.clients {
 		a, err := w.addMember(i < w.servers)
-		if err == nil && w.disk == fullDisk {
+		if err == nil && first.disk == fullDisk {
 			err = a.shrinkDisk()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := w.addStranger(); err != nil {
+	if err := w.addStranger(ctx); err != nil {
 		return err
 	}
-	if w.event != formation {
-		return w.form()
+	w.ours.start(ctx, w.members())
+	if first.event != formation {
+		w.DNS.Serve(rig.Names(records(w.serverAgents)))
+		for _, a := range w.members() {
+			w.start(a, w.wrapped && !w.adopting, "-retry-join="+serviceName, "-retry-interval=1s")
+		}
 	}
-	if w.falseStart {
+	if first.falseStart {
 		ctx, cancel := context.WithTimeout(ctx, preludeTimeout)
 		defer cancel()
 		for _, a := range w.serverAgents {
@@ -53,45 +63,63 @@ func (w *world) prelude(ctx context.Context) error {
 	return nil
 }
 
-func (w *world) addStranger() (err error) {
-	if !w.fault.hasStranger() {
+func (w *world) addStranger(ctx context.Context) (err error) {
+	if w.neighbour == noNeighbour {
 		return nil
 	}
-	if w.stranger, err = w.addAgent("stranger", true); err != nil {
+	if w.stranger, err = w.addAgent("stranger", true, nil); err != nil {
 		return err
 	}
 	w.stranger.flags = append(w.stranger.flags, "-server", "-bootstrap-expect=1")
-	switch w.fault {
-	case strangerKey:
+	w.theirs.start(ctx, []*agent{w.stranger})
+	switch ourKey := "-encrypt=" + map[bool]string{true: w.key}[w.encrypted]; w.neighbour {
+	case otherKey:
 		w.start(w.stranger, false, "-encrypt="+rig.NewKey(32))
-	case strangerDC:
-		w.start(w.stranger, false, "-datacenter=elsewhere", "-encrypt="+map[bool]string{true: w.key}[w.encrypted])
+	case otherDC:
+		w.start(w.stranger, false, "-datacenter=elsewhere", ourKey)
+	case lookalike:
+		w.start(w.stranger, false, ourKey)
 	default:
 		return nil
 	}
-	return rig.Poll(preludeTimeout, pollEvery/2, func() error { return healthy([]*agent{w.stranger}) })
+	return rig.Poll(preludeTimeout, pollEvery/2, func() error {
+		if err := healthy([]*agent{w.stranger}); err != nil {
+			return err
+		}
+		return w.theirs.deposit(w.stranger)
+	})
 }
 
-func (w *world) form() error {
-	w.DNS.Serve(rig.Names(records(w.serverAgents)))
-	for _, a := range w.members() {
-		w.start(a, w.wrapped && !w.adopting, "-retry-join="+serviceName, "-retry-interval=1s")
+// ready brings the world to the moment before next.
+func (w *world) ready(next step) (err error) {
+	if w.step = next; next.event != formation {
+		if err := rig.Poll(preludeTimeout, pollEvery/2, w.settle); err != nil {
+			return fmt.Errorf("%w: %w", errUnsettled, err)
+		}
 	}
-	var cluster rig.Cluster
-	err := rig.Poll(preludeTimeout, pollEvery/2, func() (err error) {
-		if err = healthy(w.members()); err != nil {
+	if err := w.cast(); err != nil {
+		return err
+	}
+	w.bystanders, err = w.noteHoldings(w.bystanderAgents())
+	return err
+}
+
+// settle gives a healthy cluster something to lose.
+func (w *world) settle() error {
+	if err := healthy(w.members()); err != nil {
+		return err
+	}
+	cluster, err := rig.Survey(clientsOf(w.members())...)
+	if err = errors.Join(err, w.snapshotsWritten(), w.ours.deposit(w.serverAgents[0])); err != nil {
+		return err
+	}
+	w.locks = nil
+	for _, a := range w.members() {
+		l, err := takeLock(a)
+		if err != nil {
 			return err
 		}
-		if _, err = w.serverAgents[0].api.KV().Put(&api.KVPair{Key: storedKey}, nil); err != nil {
-			return err
-		}
-		if cluster, err = rig.Survey(clientsOf(w.members())...); err != nil {
-			return err
-		}
-		return w.snapshotsWritten()
-	})
-	if err != nil {
-		return fmt.Errorf("%w: %w", errNoPrelude, err)
+		w.locks = append(w.locks, l)
 	}
 	// Who wins an election is a race, so the places go by its result.
 	at := slices.IndexFunc(w.serverAgents, func(a *agent) bool { return a.name == cluster.Leader })
@@ -112,7 +140,7 @@ func (w *world) snapshotsWritten() error {
 			return err
 		}
 		for _, other := range w.members() {
-			if !bytes.Contains(snapshot, []byte("alive: "+other.name+" ")) {
+			if !bytes.Contains(snapshot, []byte("alive: "+other.name+" "+other.host.Addr.String()+":")) {
 				// Any event makes serf write.
 				_, _, err := a.api.Event().Fire(&api.UserEvent{Name: "flush"}, nil)
 				return errors.Join(fmt.Errorf("the serf snapshot of %s lacks %s", a.name, other.name), err)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -20,46 +19,52 @@ type report struct {
 	options
 
 	mu      sync.Mutex
-	seedsOf map[verdict][]uint64
-	// rerun has the seeds that were played again.
-	rerun []uint64
+	namesOf map[verdict][]string
+	// races has the scenarios that were lost at first, and are not worse as a rate.
+	races []string
 	// neither counts the scenarios in which no twin ended healthy.
-	neither int
+	neither           int
+	steps, operations int
 }
 
-// add takes the result of one run of s, and says whether to play it again.
-func (r *report) add(s scenario, run int, p pair, err error) (again bool) {
+func (r *report) addRun(s scenario, number int, played run) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	result, why := p.judge()
-	if err = errors.Join(err, r.saveLogs(s.seed, run, p)); err != nil {
-		result, why = unplayed, err.Error()
+	for i, p := range played.steps {
+		fmt.Printf("         %s, run %d, step %d, %s. Plain: %v. With consul-init: %v.\n", s.name, number+1, i+1, s.steps[i].event, p.plain, p.wrapped)
 	}
-	fmt.Printf("%-6s seed %d, %s. Plain: %v. With consul-init: %v.\n", result, s.seed, s.event, p.plain, p.wrapped)
-	failed := result == worse || result == unplayed
-	if failed {
-		fmt.Printf("       Why: %s\n       Scenario: %v\n%s       Replay: %s\n", why, s, lastWords(p.wrapped.logs), r.replay(s.seed))
+	if played.lost() {
+		fmt.Print(lastWords(played.wrappedLogs))
 	}
-	if failed && run < r.reruns {
-		if run == 0 {
-			r.rerun = append(r.rerun, s.seed)
-		}
-		fmt.Println("       It is played again, to rule out a busy machine.")
-		return true
+	r.steps, r.operations = r.steps+len(played.steps), r.operations+played.operations
+	if r.logs == "" {
+		return nil
 	}
-	r.seedsOf[result] = append(r.seedsOf[result], s.seed)
-	if result == same && !p.wrapped.healthy {
-		r.neither++
-	}
-	return false
+	prefix := filepath.Join(r.logs, fmt.Sprintf("%s.%d-", s.name, number+1))
+	return errors.Join(os.WriteFile(prefix+"plain.log", []byte(played.plainLogs), 0o644), os.WriteFile(prefix+"consul-init.log", []byte(played.wrappedLogs), 0o644))
 }
 
-func (r *report) replay(seed uint64) string {
-	command := fmt.Sprintf("go run ./test/twins -count 1 -seed %d -logs twins-logs", seed)
-	if r.consulInit != "" {
-		command += " -consul-init " + r.consulInit
+func (r *report) conclude(s scenario, runs []run, result verdict, why string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.namesOf[result] = append(r.namesOf[result], s.name)
+	fmt.Printf("%-8s %s %s\n", result, s.name, why)
+	switch {
+	case result == worse || result == unplayed:
+		fmt.Printf("         Scenario: %v\n         Replay: %s\n", s, r.replay(s.name))
+	case runs[0].lost():
+		r.races = append(r.races, s.name)
+	case result == same && !runs[0].last().wrapped.healthy:
+		r.neither++
 	}
-	return command
+}
+
+func (r *report) replay(name string) string {
+	command := "go run ./test/twins -logs twins-logs "
+	if r.consulInit != "" {
+		command += "-consul-init " + r.consulInit + " "
+	}
+	return command + name
 }
 
 // lastWords returns the last few lines that consul-init logged.
@@ -68,29 +73,17 @@ func lastWords(logs string) string {
 	var lines []string
 	for line := range strings.Lines(logs) {
 		if strings.Contains(line, " consul-init: ") {
-			lines = append(lines, "       | "+line)
+			lines = append(lines, "         | "+line)
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-most):], "")
 }
 
-func (r *report) saveLogs(seed uint64, run int, p pair) error {
-	if r.logs == "" {
-		return nil
-	}
-	prefix := filepath.Join(r.logs, fmt.Sprintf("%d.%d-", seed, run))
-	return errors.Join(os.WriteFile(prefix+"plain.log", []byte(p.plain.logs), 0o644), os.WriteFile(prefix+"consul-init.log", []byte(p.wrapped.logs), 0o644))
-}
-
 // summarize reports whether the promise held.
 func (r *report) summarize() bool {
-	failed := slices.Sorted(slices.Values(slices.Concat(r.seedsOf[worse], r.seedsOf[unplayed])))
-	cleared := slices.DeleteFunc(slices.Sorted(slices.Values(r.rerun)), func(seed uint64) bool { return slices.Contains(failed, seed) })
-	fmt.Printf("\nBetter: %d. Same: %d, of which %d ended unhealthy both ways. Worse: %d. Unplayed: %d.\n",
-		len(r.seedsOf[better]), len(r.seedsOf[same]), r.neither, len(r.seedsOf[worse]), len(r.seedsOf[unplayed]))
-	fmt.Printf("Played again: %d, of which %d then passed %v.\n", len(r.rerun), len(cleared), cleared)
-	if len(failed) > 0 {
-		fmt.Printf("Failed seeds: %v\n", failed)
-	}
-	return len(failed) == 0
+	fmt.Printf("\nSteps played: %d. KV operations judged: %d.\n", r.steps, r.operations)
+	fmt.Printf("Better: %d. Same: %d, of which %d ended unhealthy both ways and %d were compared as a rate %v.\n",
+		len(r.namesOf[better]), len(r.namesOf[same]), r.neither, len(r.races), r.races)
+	fmt.Printf("Worse: %d %v. Unplayed: %d %v.\n", len(r.namesOf[worse]), r.namesOf[worse], len(r.namesOf[unplayed]), r.namesOf[unplayed])
+	return len(r.namesOf[worse])+len(r.namesOf[unplayed]) == 0
 }

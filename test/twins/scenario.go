@@ -10,24 +10,40 @@ import (
 
 // scenario is all that a seed decides. Each choice is its own description.
 type scenario struct {
-	seed             uint64
+	// name is its seed, or what it is known as.
+	name             string
 	servers, clients int
 	encrypted        bool
-	identity         identity
-	entries          entries
-	spelling         spelling
-	trait            trait
-	fault            fault
-	faultLasts       time.Duration
-	event            event
+	// secured means TLS on every port, and ACLs that deny by default.
+	secured   bool
+	launch    launch
+	identity  identity
+	entries   entries
+	spelling  spelling
+	trait     trait
+	neighbour neighbour
+	// adopting has the cluster run without consul-init until the first step.
+	adopting bool
+	steps    []step
+}
+
+// step is one event, and what goes wrong around it.
+type step struct {
+	event event
+	// spells follow one another, from the event on.
+	spells []spell
+	// networkLate is how long the actors are cut off from all else.
+	networkLate time.Duration
+	// straggler is when the last actor starts, if not with the others.
+	straggler time.Duration
+	// promised means that consul-init must end healthy, whatever plain Consul does.
+	promised bool
 
 	// ordered starts each new server only once the one before listens.
 	ordered bool
 	// falseStart has each new server run alone for a moment beforehand.
 	falseStart bool
 
-	// adopting has the cluster run without consul-init until the event.
-	adopting bool
 	// leader and subject are places among the servers. The first is the seed.
 	leader, subject int
 	stop            stop
@@ -36,6 +52,45 @@ type scenario struct {
 	downFor         time.Duration
 	namesake        namesake
 }
+
+type spell struct {
+	fault fault
+	lasts time.Duration
+}
+
+// troubleLasts is when the last thing of the step has happened.
+func (s step) troubleLasts() (total time.Duration) {
+	for _, spell := range s.spells {
+		total += spell.lasts
+	}
+	return max(total, s.networkLate, s.straggler)
+}
+
+func (s step) faultAt(elapsed time.Duration) fault {
+	for _, spell := range s.spells {
+		if elapsed -= spell.lasts; elapsed < 0 {
+			return spell.fault
+		}
+	}
+	return noFault
+}
+
+type launch string
+
+const (
+	withRun     launch = "run"
+	withPrepare launch = "prepare"
+)
+
+type neighbour string
+
+const (
+	noNeighbour neighbour = ""
+	otherKey    neighbour = "has another key"
+	otherDC     neighbour = "is in another datacenter"
+	lookalike   neighbour = "has our datacenter's name and our key"
+	latecomer   neighbour = "has no key, and starts at an address that DNS gave earlier"
+)
 
 type event string
 
@@ -96,28 +151,26 @@ const (
 type fault string
 
 const (
-	noFault         fault = ""
-	absent          fault = "says NXDOMAIN"
-	failing         fault = "says SERVFAIL"
-	silent          fault = "is silent"
-	onlyAsker       fault = "lists only the asker"
-	flapsFromUp     fault = "flaps, beginning with an answer"
-	flapsFromDown   fault = "flaps, beginning with NXDOMAIN"
-	unconfigured    fault = "is missing from an empty resolv.conf"
-	lagging         fault = "gives the addresses from before the event"
-	strangerKey     fault = "lists a foreign cluster that has another key"
-	strangerDC      fault = "lists a foreign cluster in another datacenter"
-	strangerMovesIn fault = "gives dead addresses and then NXDOMAIN, while a foreign cluster without a key starts at one of them"
+	noFault       fault = "is right"
+	absent        fault = "says NXDOMAIN"
+	failing       fault = "says SERVFAIL"
+	silent        fault = "is silent"
+	onlyAsker     fault = "lists only the asker"
+	onlyFirst     fault = "lists only the first server"
+	askerAndDead  fault = "lists the asker and two dead addresses"
+	flapsFromUp   fault = "flaps, beginning with an answer"
+	flapsFromDown fault = "flaps, beginning with NXDOMAIN"
+	unconfigured  fault = "is missing from an empty resolv.conf"
+	lagging       fault = "gives the addresses from before the event"
+	misleads      fault = "lists the foreign cluster's address"
 )
-
-func (f fault) hasStranger() bool { return f == strangerKey || f == strangerDC || f == strangerMovesIn }
 
 type stop string
 
 const (
 	killed     stop = "is killed"
 	terminated stop = "gets SIGTERM"
-	leaves     stop = "leaves on SIGTERM"
+	leaves     stop = "leaves on SIGINT"
 )
 
 type disk string
@@ -138,25 +191,41 @@ const (
 	firewalled  namesake = "cannot reach the first one"
 )
 
-func (s scenario) String() string {
-	gossip := map[bool]string{true: "a gossip key", false: "no gossip key"}[s.encrypted]
-	sentences := []string{fmt.Sprintf("Servers: %d, clients: %d, with %s and %s", s.servers, s.clients, gossip, s.identity)}
-	say := func(applies bool, format string, args ...any) {
-		if applies {
-			sentences = append(sentences, fmt.Sprintf(format, args...))
-		}
+type prose []string
+
+func (p *prose) say(applies bool, format string, args ...any) {
+	if applies {
+		*p = append(*p, fmt.Sprintf(format, args...)+".")
 	}
-	say(true, "They join %s", s.entries)
-	say(s.entries != literals, "Names are %s", s.spelling)
-	say(s.adopting, "So far they have run without consul-init")
-	say(true, "Now %s", s.event)
-	say(s.ordered, "Each server starts once the one before listens")
-	say(s.falseStart, "Each server has run alone before")
-	say(s.event == serverRestarts, "It is server %d, the leader is server %d, and the seed is server 0", s.subject, s.leader)
+}
+
+func (s scenario) String() string {
+	var p prose
+	gossip := map[bool]string{true: "a gossip key", false: "no gossip key"}[s.encrypted]
+	p.say(true, "Servers: %d, clients: %d, with %s, %s and `%s`", s.servers, s.clients, gossip, s.identity, s.launch)
+	p.say(s.secured, "They use TLS and ACLs")
+	p.say(true, "They join %s", s.entries)
+	p.say(s.entries != literals, "Names are %s", s.spelling)
+	p.say(s.trait != sound, "DNS always %s", s.trait)
+	p.say(s.neighbour != noNeighbour, "A foreign cluster %s", s.neighbour)
+	p.say(s.adopting, "So far they have run without consul-init")
+	for i, step := range s.steps {
+		p.say(true, "Step %d: %s", i+1, step.event)
+		step.describe(&p)
+	}
+	return strings.Join(p, " ")
+}
+
+func (s step) describe(p *prose) {
+	p.say(s.ordered, "Each server starts once the one before listens")
+	p.say(s.falseStart, "Each server has run alone before")
+	p.say(s.event == serverRestarts, "It is server %d, the leader is server %d, and the seed is server 0", s.subject, s.leader)
 	address := map[bool]string{true: "a new address", false: "its old address"}[s.moves]
-	say(s.stop != "", "Each such agent %s, and returns after %v at %s with %s", s.stop, s.downFor, address, s.disk)
-	say(s.namesake != "", "The second one %s", s.namesake)
-	say(s.trait != sound, "DNS always %s", s.trait)
-	say(s.fault != noFault, "For the first %v, DNS %s", s.faultLasts, s.fault)
-	return strings.Join(sentences, ". ") + "."
+	p.say(s.stop != "", "Each such agent %s, and returns after %v at %s with %s", s.stop, s.downFor, address, s.disk)
+	p.say(s.straggler > 0, "The last one starts %v later", s.straggler)
+	p.say(s.namesake != "", "The second one %s", s.namesake)
+	p.say(s.networkLate > 0, "The network comes up %v late", s.networkLate)
+	for _, spell := range s.spells {
+		p.say(true, "For %v, DNS %s", spell.lasts, spell.fault)
+	}
 }
