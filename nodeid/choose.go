@@ -1,6 +1,7 @@
 package nodeid
 
 import (
+	"net/netip"
 	"strings"
 
 	"github.com/google/uuid"
@@ -11,7 +12,7 @@ type Mode string
 
 // The modes. The zero Mode is ModeAuto.
 const (
-	ModeAuto   Mode = "auto"   // derived for a client, random for a server
+	ModeAuto   Mode = "auto"   // from the name, address and boot for a client, random for a server
 	ModeDerive Mode = "derive" // from the datacenter, partition and node name
 	ModeRandom Mode = "random"
 	ModeOff    Mode = "off" // left to Consul
@@ -26,7 +27,6 @@ const (
 	OriginFile    Origin = "file"
 	OriginDerived Origin = "derived"
 	OriginRandom  Origin = "random"
-	OriginAdopted Origin = "adopted" // from a namesake that is gone
 	OriginConsul  Origin = "consul"
 )
 
@@ -36,6 +36,10 @@ type Agent struct {
 	Datacenter, Partition, Name string
 	Server                      bool
 	HasRaftState                bool
+	// Addr is the advertised gossip address. Without it ModeAuto derives nothing.
+	Addr netip.AddrPort
+	// BootID is the kernel's boot_id, if it has one.
+	BootID string
 	// WantsStableID is Consul's disable_host_node_id = false.
 	WantsStableID bool
 	// ConfiguredID is Consul's node_id, as Parse returns it.
@@ -58,7 +62,7 @@ type Choice struct {
 	name string
 }
 
-// Choose keeps an ID that exists and otherwise adopts or makes one. It gives up
+// Choose keeps an ID that exists and otherwise makes one. It gives up
 // a stored ID only on proof that the disk is a clone, and never for a raft voter.
 // So the result may be TakenID, which the caller must then refuse.
 func Choose(agent Agent, stored Stored) Choice {
@@ -74,15 +78,13 @@ func Choose(agent Agent, stored Stored) Choice {
 		return Choice{Origin: OriginConsul}
 	}
 	choice := Choice{Replaces: stored.ID, name: agent.Name}
-	derived := Derive(agent.Datacenter, agent.Partition, agent.Name)
+	derived := agent.Derived()
 	// Two live agents with one name and one ID overwrite each other's services,
 	// so a namesake's ID is free only on proof.
 	derivedIsFree := !agent.provedTaken(derived) && (agent.NamesakeID != derived || agent.NamesakeGone)
 	switch {
 	case stored.ID != "" && !renamed:
 		choice.ID, choice.Origin = uuid.NewString(), OriginRandom
-	case agent.adopts() && agent.NamesakeID != stored.ID:
-		choice.ID, choice.Origin = agent.NamesakeID, OriginAdopted
 	case agent.derives() && derivedIsFree:
 		choice.ID, choice.Origin = derived, OriginDerived
 	default:
@@ -93,10 +95,6 @@ func Choose(agent Agent, stored Stored) Choice {
 
 func (a Agent) provedTaken(id string) bool {
 	return id == a.TakenID || id == a.NamesakeID && a.NamesakeLive
-}
-
-func (a Agent) adopts() bool {
-	return !a.Server && (a.Mode == "" || a.Mode == ModeAuto) && a.NamesakeGone && a.NamesakeID != "" && !a.provedTaken(a.NamesakeID)
 }
 
 func (a Agent) derives() bool {
@@ -111,6 +109,6 @@ func (a Agent) derives() bool {
 		return false
 	default:
 		// A raft voter that lost its log should not pose as its old self.
-		return !a.Server || a.WantsStableID
+		return a.Addr.IsValid() && (!a.Server || a.WantsStableID)
 	}
 }

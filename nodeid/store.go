@@ -66,11 +66,11 @@ func LoadWith(dataDir string, read func(path string) ([]byte, error)) (Stored, e
 	return Stored{ID: id, Name: loadNames(dataDir, read)[id]}, nil
 }
 
-// Save stores a derived, adopted or random choice, and does nothing for any other.
+// Save stores a derived or random choice, and does nothing for any other.
 // write must create parent directories and replace the file atomically; then
 // an interruption leaves the old ID or the new one.
 func Save(dataDir string, choice Choice, write func(path string, data []byte) error) error {
-	if choice.Origin != OriginDerived && choice.Origin != OriginRandom && choice.Origin != OriginAdopted {
+	if choice.Origin != OriginDerived && choice.Origin != OriginRandom {
 		return nil
 	}
 	names := map[string]string{choice.ID: choice.name}

@@ -45,7 +45,7 @@ func Settle(l Local, p Peers) Start {
 	if l.Key.ChoosesKey() && !l.Config.DisableKeyringFile.V && l.Disk.Known() && !l.PassThrough {
 		s.NewKeyring = ring
 	}
-	if namesake := s.InTheWay(); namesake != nil && namesake.Answer == gossip.Absent && !l.Request.NoHandover {
+	if namesake := s.InTheWay(); namesake != nil && l.isGone(*namesake) && !l.Request.NoHandover {
 		s.Handover = &namesake.Member
 	}
 	return s

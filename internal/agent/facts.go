@@ -49,7 +49,9 @@ type Facts struct {
 	Consul Consul
 	// UID is the agent's user, or -1.
 	UID int
-	Now time.Time
+	// BootID is the kernel's, or empty.
+	BootID string
+	Now    time.Time
 }
 
 // Observe reads m. Its error is a fault in the request; the agent's own faults are facts.
@@ -70,6 +72,7 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 			return Facts{}, err
 		}
 	}
+	f.BootID = observeBootID(m.Disk)
 	f.Network = config.Network(m.Network)
 	f.Ports = observePorts(m.Network, f.Network.Listeners, f.Skips(CheckAddress))
 	f.Joins = observeJoins(m.Network, request.Peers, config)

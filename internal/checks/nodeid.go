@@ -55,12 +55,12 @@ func chosenID(s agent.Start) finding.Finding {
 		return finding.Warn(finding.IDRenamed, "The old ID is kept as "+nodeid.BackupPath(c.DataDir.V, id.Replaces)+
 			". If it was renamed, remove the old name with `"+forceLeave(stored.Name)+"`. If it was cloned, leave the data directory out of disk images.",
 			"the ID was written for node %s, so the node was renamed or this disk is a clone: %s gets a new ID", stored.Name, c.NodeName.V).From(path)
-	case id.Origin == nodeid.OriginAdopted:
-		return finding.OK("%s is adopted from the former %s, which is gone", id.ID, c.NodeName.V)
 	case id.Origin == nodeid.OriginDerived && id.ID == "":
-		return finding.Skip("the ID will be derived from the node name, which is known only where the agent runs")
-	case id.Origin == nodeid.OriginDerived:
+		return finding.Skip("the ID will be derived from what is known only where the agent runs")
+	case id.Origin == nodeid.OriginDerived && s.Request.NodeIDMode == nodeid.ModeDerive:
 		return finding.OK("%s is derived from the name %s", id.ID, c.NodeName.V)
+	case id.Origin == nodeid.OriginDerived:
+		return finding.OK("%s is derived from the name %s, the address %v and this boot", id.ID, c.NodeName.V, s.Network.Member())
 	case id.Origin == nodeid.OriginRandom:
 		return finding.OK("a random ID will be written")
 	case s.Disk.V.RaftState.V:

@@ -57,10 +57,15 @@ func heldID(s agent.Start, holder agent.Sighting) finding.Finding {
 func heldName(s agent.Start, namesake agent.Sighting) finding.Finding {
 	name := namesake.Name
 	switch {
+	case namesake.Answer == gossip.Present && s.HasDataOf(namesake.Member):
+		return finding.Warn(finding.NameTaken, "Give this one another -node, and leave the data directory out of disk images. "+besideLiveNamesake(s, namesake),
+			"the name %s is taken: this host is a clone of the one at %v, which is alive and has the same data directory", name, namesake.Addr)
 	case namesake.Answer == gossip.Present:
 		return finding.Warn(finding.NameTaken, "Give one of them another -node. "+besideLiveNamesake(s, namesake),
 			"the name %s is taken: it is alive at another address, %v", name, namesake.Addr)
-	case namesake.Answer == gossip.Unknown:
+	case namesake.Answer == gossip.Silent && s.Handover != nil:
+		return finding.OK("the %s at %v is silent, so its name is handed over once the cluster gives it up", name, namesake.Addr)
+	case namesake.Answer != gossip.Absent:
 		return finding.Warn(finding.NameHeld, "If that is this agent's former self, Consul frees the name in a minute or so. If not, give one of them another -node.",
 			"the name %s is listed at %v, and there is no proof that it is gone, so that entry is left alone", name, namesake.Addr)
 	case s.Handover != nil:

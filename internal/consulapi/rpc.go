@@ -1,6 +1,7 @@
 package consulapi
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -35,10 +36,14 @@ func newSession(conn io.ReadWriter) *session {
 
 // call calls a method that takes no arguments.
 func (s *session) call(method string, readBody func(*msgp.Reader) error) error {
+	return s.callWith(method, msgp.AppendMapHeader(nil, 0), readBody)
+}
+
+func (s *session) callWith(method string, args []byte, readBody func(*msgp.Reader) error) error {
 	request := msgp.AppendMapHeader(s.unsent, 1)
 	request = msgp.AppendString(msgp.AppendString(request, "ServiceMethod"), method)
 	s.unsent = nil
-	if _, err := s.out.Write(msgp.AppendMapHeader(request, 0)); err != nil {
+	if _, err := s.out.Write(append(request, args...)); err != nil {
 		return err
 	}
 	var answered, refusal string
@@ -66,6 +71,12 @@ func (s *session) call(method string, readBody func(*msgp.Reader) error) error {
 		return err
 	}
 	return ErrGarbled
+}
+
+// appendText avoids the header that msgp gives a text of middling length, which Consul's MessagePack may predate.
+func appendText(args []byte, text string) []byte {
+	const string32 = 0xdb
+	return append(binary.BigEndian.AppendUint32(append(args, string32), uint32(len(text))), text...)
 }
 
 // readFields calls readValue for each key of a map.

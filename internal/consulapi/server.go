@@ -32,13 +32,7 @@ type ServerStatus struct {
 // AskServer makes the status calls on one connection to a server's RPC port.
 // With nil for secure it speaks plain text.
 func AskServer(ctx context.Context, addr netip.AddrPort, secure *TLS) (status ServerStatus, err error) {
-	var config *tls.Config
-	if secure != nil {
-		if config, err = secure.config(); err != nil {
-			return status, err
-		}
-	}
-	err = converse(ctx, addr, config, func(s *session) error {
+	err = secure.converse(ctx, addr, func(s *session) error {
 		if err := s.call("Status.Leader", status.readLeader); err != nil {
 			return err
 		}
@@ -86,6 +80,17 @@ func ShakeHands(ctx context.Context, addr netip.AddrPort, secure TLS) (h Handsha
 		return h, nil
 	}
 	return h, err
+}
+
+// converse speaks plain text if t is nil.
+func (t *TLS) converse(ctx context.Context, addr netip.AddrPort, talk func(*session) error) (err error) {
+	var config *tls.Config
+	if t != nil {
+		if config, err = t.config(); err != nil {
+			return err
+		}
+	}
+	return converse(ctx, addr, config, talk)
 }
 
 func converse(ctx context.Context, addr netip.AddrPort, config *tls.Config, talk func(*session) error) error {

@@ -14,8 +14,7 @@ func findRivals(ctx context.Context, l agent.Local, client gossip.Client, list g
 	name, id := l.Config.NodeName.V, l.LikelyID()
 	var wg sync.WaitGroup
 	if m, listed := list.Named(name); listed {
-		vacant := m.Addr == l.Network.Member() && l.Ports.Known() && !l.Ports.V.IsBusy(l.Network.Serf)
-		wg.Go(func() { namesake = &agent.Sighting{Member: m, Answer: client.Probe(ctx, list, m, vacant)} })
+		wg.Go(func() { namesake = l.Sighting(m, client.Probe(ctx, list, m, l.IsVacant(m.Addr))) })
 	}
 	pinging, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()

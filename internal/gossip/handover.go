@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/tinylib/msgp/msgp"
 )
 
 var (
@@ -74,14 +76,32 @@ func leftMessage(m Member) message {
 }
 
 // revivedAndLeft is for members that hold the entry as dead, and so ignore
-// leftMessage. Without tags the leader does not take the revived entry for a
-// healthy node. The WAN pool refuses an entry without them.
+// leftMessage. Without its role the leader does not take the revived entry for a
+// healthy node. The other tags say when to reap it. The WAN pool wants them all.
 func revivedAndLeft(m Member, pool Pool) message {
 	m.Incarnation++
 	if pool == LAN {
-		m = m.WithTags()
+		m = m.withoutTag("role")
 	}
 	return compound(newMessage(typeAlive, 6).raw("Node", []byte(m.Name)).entry(m), leftMessage(m))
+}
+
+func (m Member) withoutTag(name string) Member {
+	if len(m.meta) == 0 {
+		return m
+	}
+	var kept []string
+	count, rest, err := msgp.ReadMapHeaderBytes(m.meta[1:])
+	for ; err == nil && count > 0; count-- {
+		var key, value []byte
+		if key, rest, err = msgp.ReadMapKeyZC(rest); err == nil {
+			value, rest, err = msgp.ReadMapKeyZC(rest)
+		}
+		if err == nil && string(key) != name {
+			kept = append(kept, string(key), string(value))
+		}
+	}
+	return m.WithTags(kept...)
 }
 
 // echoTime is how long a pool with Consul's defaults repeats a piece of news.

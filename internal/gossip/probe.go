@@ -23,12 +23,16 @@ const (
 	longestProbe = 2500 * time.Millisecond
 )
 
+// Silent is Probe's answer for a member that nobody reaches, and that the pool
+// still takes for running. It may be gone, or cut off for a moment.
+const Silent = Absent + 1
+
 // Probe finds out whether target, an entry of list, is running.
 //
 // It is Present if it answers a ping to its name, ours or a relayed one. It is
-// Absent if it does not, nothing holds a connection open at its address, and
-// the pool has given it up or a relay says that it got no answer either. With
-// vacant the caller knows that nothing serves the address, so no relay is needed.
+// Absent if it does not, nothing holds a connection open at its address, and the
+// pool has given it up, or the address refuses and a relay gets no answer either.
+// With vacant the caller knows that nothing serves the address, so no relay is needed.
 func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool) Answer {
 	if target.State == Left {
 		return Absent
@@ -85,13 +89,16 @@ func (p *probe) run(ctx context.Context) Answer {
 			return Unknown
 		}
 		// An ack may be waiting, if this process was held up.
-		if len(p.socket.replies)+len(p.pings) == 0 && p.provedAbsent(time.Since(start), sent == volleys) {
-			return Absent
+		if len(p.socket.replies)+len(p.pings) == 0 && p.heardNothing(time.Since(start), sent == volleys) {
+			if p.givenUp || p.refused {
+				return Absent
+			}
+			return Silent
 		}
 	}
 }
 
-func (p *probe) provedAbsent(waited time.Duration, sentAll bool) bool {
+func (p *probe) heardNothing(waited time.Duration, sentAll bool) bool {
 	switch {
 	// At a vacant address only a waiting gate can accept a connection.
 	case p.held.Load() > 0 && !p.vacant:
@@ -125,6 +132,7 @@ func (p *probe) pingOverTCP(ctx context.Context) Answer {
 	// An agent of another pool, which has taken the address over, answers too.
 	if answer == Absent || err == nil && !r.ack {
 		p.held.Add(-1)
+		return Absent
 	}
 	return answer
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/running"
 )
 
 // askDoctor is the fix wherever one agent's answer does not show the cause.
@@ -18,6 +19,8 @@ const askDoctor = "Run `consul-init doctor` beside the agent to learn why."
 // Agent is the local agent's HTTP API.
 type Agent struct {
 	client *consulapi.Client
+	// found is the agent's process and settings, once they have been read.
+	found *running.Agent
 }
 
 // Connect reads the client settings. It sends nothing yet.
@@ -28,7 +31,18 @@ func Connect() (*Agent, error) {
 			"Check CONSUL_HTTP_ADDR, CONSUL_HTTP_TOKEN_FILE, CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY.",
 			"Consul's client settings are unusable: %v", err)
 	}
-	return &Agent{client}, nil
+	return &Agent{client: client}, nil
+}
+
+func (a *Agent) find() (running.Agent, error) {
+	if a.found == nil {
+		local, err := running.Find(nil)
+		if err != nil {
+			return local, err
+		}
+		a.found = &local
+	}
+	return *a.found, nil
 }
 
 // leader returns the leader's address, or why there is none.

@@ -29,13 +29,16 @@ func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	if why == nil && p.Voter {
 		s = a.standing(ctx, leader)
 	}
+	if s.why == nil {
+		s.why, s.outside = a.membership(ctx, leader)
+	}
 	switch {
 	case s.why == nil:
 		if err := state.record(s.server); err != nil {
 			log.Warn("--grace has no effect: " + err.Error())
 		}
 		return nil
-	case s.noVote:
+	case s.outside:
 		state.revoke()
 	case state.covers():
 		log.Warn("ready within the grace period, although " + s.why.Cause)

@@ -22,8 +22,9 @@ type standing struct {
 	server bool
 	// why is nil for a client, and for a server that votes and has caught up.
 	why *exit.Error
-	// noVote is set on proof that the server does not vote. No grace covers that.
-	noVote bool
+	// outside is set on proof that the server does not vote, or that the pool
+	// refuses the agent. No grace covers that.
+	outside bool
 }
 
 // seat is what --voter judges.
@@ -37,9 +38,8 @@ type seat struct {
 }
 
 func (a *Agent) standing(ctx context.Context, leader string) standing {
-	find := sync.OnceValues(func() (running.Agent, error) { return running.Find(nil) })
 	withoutToken := sync.OnceValues(func() (seat, error) {
-		local, err := find()
+		local, err := a.find()
 		if err != nil {
 			return seat{}, errors.New("the agent's process and settings cannot be read from here")
 		}
@@ -47,7 +47,7 @@ func (a *Agent) standing(ctx context.Context, leader string) standing {
 	})
 	// Consul logs each request that it denies, so those come last.
 	if !a.client.SendsToken() {
-		if local, err := find(); err == nil && local.Config.ACLsEnabled() {
+		if local, err := a.find(); err == nil && local.Config.ACLsEnabled() {
 			if s, err := withoutToken(); err == nil {
 				return s.judge()
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 )
 
-// Wait blocks until the agent knows a leader. A timeout of zero means never.
+// Wait blocks until the agent is a member and knows a leader. A timeout of zero means never.
 func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause CauseFinder, log hclog.Logger) error {
 	const attemptTimeout, reminder = 3 * time.Second, 10 * time.Second
 	waiting := ctx
@@ -26,11 +26,18 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause Cause
 		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
 	var last *exit.Error
 	var loggedAt time.Time
+	lacking := "leader"
 	for waiting.Err() == nil {
 		attempt, cancel := context.WithTimeout(waiting, attemptTimeout)
 		leader, why := a.leader(attempt)
-		cancel()
+		lacks := "leader"
 		if why == nil {
+			a.found = nil // the agent may have restarted
+			lacks = "place in the cluster"
+			why, _ = a.membership(attempt, leader)
+		}
+		cancel()
+		if why == nil && (waiting.Err() == nil || last == nil) {
 			log.Info("the cluster has a leader", "leader", leader)
 			return nil
 		}
@@ -38,10 +45,10 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause Cause
 			break
 		}
 		if last == nil || why.Cause != last.Cause || time.Since(loggedAt) > reminder {
-			log.Info("waiting for a leader: " + why.Cause)
+			log.Info("waiting for a " + lacks + ": " + why.Cause)
 			loggedAt = time.Now()
 		}
-		last = why
+		last, lacking = why, lacks
 		select {
 		case <-waiting.Done():
 		case <-time.After(pauses.NextBackOff()):
@@ -53,10 +60,10 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause Cause
 	if last == nil {
 		last = a.unavailable(askDoctor, "gave no answer in time")
 	}
-	if cause := lastCause(); cause != "" {
+	if cause := lastCause(); cause != "" && lacking == "leader" {
 		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", timeout, last.Cause, cause)
 	}
-	return exit.Errorf(exit.Unavailable, last.Fix, "no leader within %v: %s", timeout, last.Cause)
+	return exit.Errorf(exit.Unavailable, last.Fix, "no %s within %v: %s", lacking, timeout, last.Cause)
 }
 
 // CauseFinder says why there is no leader, or returns "" if it cannot tell.

@@ -16,25 +16,54 @@ const (
 	longestWANHandover = 500 * time.Millisecond
 )
 
+// handOver repeats itself until one leader has seen it through.
 func handOver(ctx context.Context, a *applier) error {
-	started, old, list := time.Now(), *a.Handover, a.Peers.Survey.List.V
+	started := time.Now()
+	for {
+		if err := a.markAsLeft(ctx); err != nil {
+			return err
+		}
+		if a.leader == nil || a.leaderHasSeenIt(ctx) {
+			break
+		}
+		if a.leader = nil; time.Now().After(a.shutOutUntil()) {
+			return errNoLeader
+		}
+		if a.lookAgain(ctx) == gossip.Present {
+			return errSignOfLife
+		}
+		if err := awaitLeader(ctx, a); err != nil {
+			return err
+		}
+	}
+	a.log.Info("handover: the former agent of this name is gone, and is now marked as left",
+		"name", a.Handover.Name, "address", a.Handover.Addr, "took", time.Since(started).Round(time.Millisecond))
+	return nil
+}
+
+func (a *applier) leaderHasSeenIt(ctx context.Context) bool {
+	if !a.readMembers(ctx, a.leader.Addr) {
+		return false
+	}
+	entry, listed := a.list.Named(a.Handover.Name)
+	leader, confirmed := a.pollServers(ctx, a.list).leader()
+	return confirmed && leader.Name == a.leader.Name && (!listed || entry.State == gossip.Left)
+}
+
+func (a *applier) markAsLeft(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, longestHandover)
 	defer cancel()
+	old := *a.Handover
 	var wan sync.WaitGroup
 	defer wan.Wait()
 	if old.IsServer() {
 		wan.Go(func() {
-			if err := a.handOverOnWAN(ctx, list, old); err != nil {
+			if err := a.handOverOnWAN(ctx, a.list, old); err != nil {
 				a.log.Debug("no handover in the WAN pool", "error", err)
 			}
 		})
 	}
-	if err := a.Speaker().Handover(ctx, gossip.LAN, list.From, old); err != nil {
-		return err
-	}
-	a.log.Info("handover: the former agent of this name is gone, and is now marked as left",
-		"name", old.Name, "address", old.Addr, "took", time.Since(started).Round(time.Millisecond))
-	return nil
+	return a.Speaker().Handover(ctx, gossip.LAN, a.list.From, old)
 }
 
 // handOverOnWAN needs no proof of its own: the entry with the same ID is the

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/followup"
-	"github.com/consul-init/consul-init/internal/gate"
+	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/internal/safefile"
 	"github.com/consul-init/consul-init/nodeid"
 )
@@ -27,16 +28,24 @@ type Action struct {
 	do func(context.Context, *applier) error
 }
 
+// needs has, for a kind of step, the kinds whose failure stops it.
+var needs = map[string][]string{
+	"await-leader": {"write-node-id"},
+	"handover":     {"write-node-id", "await-leader"},
+}
+
 // Plan is what to do, in order, and what to run then.
 type Plan struct {
 	start agent.Start
+	// The proof comes first, and the rest is planned anew after it.
+	proof []Action
 	// Files are written under the lock. Others follow them.
 	files, others []Action
 	Command       []string
 }
 
 // Actions returns all steps in order.
-func (p Plan) Actions() []Action { return slices.Concat(p.files, p.others) }
+func (p Plan) Actions() []Action { return slices.Concat(p.proof, p.files, p.others) }
 
 // For plans the start of an agent.
 func For(s agent.Start) Plan {
@@ -56,11 +65,11 @@ func For(s agent.Start) Plan {
 		p.files = append(p.files, Action{"write-node-id", fmt.Sprintf("write the %s ID to %s", origin, nodeid.Path(dir)), writeID})
 	}
 	if old := s.Handover; old != nil {
-		if old.ID() != s.Identity.ID && s.Peers.Waited < agent.ShortWait {
-			p.others = append(p.others, Action{"await-leader", "wait for a leader before the name goes to a new ID",
-				func(ctx context.Context, a *applier) error { return gate.AwaitLeader(ctx, s, a.log) }})
+		former := fmt.Sprintf("the former %s at %v", finding.Printable(old.Name), old.Addr)
+		if s.InTheWay().Answer == gossip.Silent {
+			p.proof = []Action{{Kind: "await-failure", Detail: "wait until the cluster gives " + former + " up"}}
 		}
-		p.others = append(p.others, Action{"handover", fmt.Sprintf("mark the former %s at %v as left", finding.Printable(old.Name), old.Addr), handOver})
+		p.others = append(p.others, Action{"await-leader", "find a leader for the handover", awaitLeader}, Action{"handover", "mark " + former + " as left", handOver})
 	}
 	if s.FollowUp {
 		p.others = append(p.others, Action{"follow-up", "leave a process behind that introduces the agent to its peers",
@@ -75,12 +84,24 @@ type applier struct {
 	log     hclog.Logger
 	writer  safefile.Writer
 	command []string
+	failed  []string
+
+	// The handover's: the newest member list, the leader that is to see it, and when waiting for one ends.
+	list     gossip.List
+	leader   *gossip.Member
+	deadline time.Time
 }
 
 // Apply carries the plan out, and returns the command that starts the agent.
 func (p Plan) Apply(ctx context.Context, log hclog.Logger) ([]string, error) {
 	s := p.start
 	a := &applier{Start: s, log: log, command: p.Command, writer: safefile.For(cmp.Or(s.Config.DataDir.V, filepath.Dir(s.Out.Path)))}
+	if s.Handover != nil {
+		a.Handover, a.list = new(*s.Handover), s.Peers.Survey.List.V
+	}
+	if len(p.proof) > 0 {
+		return For(a.awaitFailure(ctx)).Apply(ctx, log)
+	}
 	if !s.Request.StartsLater {
 		a.writer = a.writer.ForSameUser()
 	}
@@ -98,11 +119,15 @@ func (a *applier) perform(ctx context.Context, actions []Action) error {
 		if ctx.Err() != nil {
 			break
 		}
+		if slices.ContainsFunc(needs[action.Kind], func(kind string) bool { return slices.Contains(a.failed, kind) }) {
+			continue
+		}
 		err := action.do(ctx, a)
 		if failure, stops := errors.AsType[*exit.Error](err); stops {
 			return failure
 		}
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
+			a.failed = append(a.failed, action.Kind)
 			a.log.Warn("cannot " + action.Detail + ": " + err.Error() + ". The agent starts all the same.")
 		}
 	}

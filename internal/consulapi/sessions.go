@@ -1,0 +1,51 @@
+package consulapi
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+// HasHadLeader reports whether a server has heard from a leader since it
+// started, or has stepped down as one. Until then it knows none of the cluster's data.
+func HasHadLeader(ctx context.Context, addr netip.AddrPort, secure *TLS) (bool, error) {
+	var contact string
+	err := askField(ctx, addr, secure, "Status.RaftStats", msgp.AppendMapHeader(nil, 0), "LastContact", func(in *msgp.Reader) (err error) {
+		contact, err = in.ReadString()
+		return err
+	})
+	return contact != "never", err
+}
+
+// HasSessions reports whether a server's own copy of the data has a session of
+// node. It needs no leader. It sends no token, so ACLs may hide them.
+func HasSessions(ctx context.Context, addr netip.AddrPort, secure *TLS, node string) (has bool, err error) {
+	args := msgp.AppendBool(msgp.AppendString(msgp.AppendMapHeader(nil, 2), "AllowStale"), true)
+	args = appendText(msgp.AppendString(args, "Node"), node)
+	err = askField(ctx, addr, secure, "Session.NodeSessions", args, "Sessions", func(in *msgp.Reader) error {
+		if in.IsNil() {
+			return in.ReadNil()
+		}
+		count, err := in.ReadArrayHeader()
+		for has = count > 0; err == nil && count > 0; count-- {
+			err = in.Skip()
+		}
+		return err
+	})
+	return has, err
+}
+
+// askField makes one call with args, and reads one field of its reply.
+func askField(ctx context.Context, addr netip.AddrPort, secure *TLS, method string, args []byte, field string, read func(*msgp.Reader) error) error {
+	return secure.converse(ctx, addr, func(s *session) error {
+		return s.callWith(method, args, func(in *msgp.Reader) error {
+			return readFields(in, func(name string) error {
+				if name == field {
+					return read(in)
+				}
+				return in.Skip()
+			})
+		})
+	})
+}
