@@ -16,7 +16,7 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release test-rules twins fuzz lint dist clean
+.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release test-rules drills twins fuzz lint dist clean
 .PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-lint
 
 help: ## List the tasks
@@ -54,6 +54,11 @@ test-release: $(CONSUL) ## Install from an archive and from git, and form a clus
 
 test-rules: ## Try the gate's rules on a million sequences of events
 	go test -count=1 -timeout 60m ./internal/gate -run Property -rapid.checks=1000000 $(ARGS)
+
+DRILLS ?= 100
+SEED   ?= 1
+drills: $(CONSUL) ## Break DRILLS random clusters from SEED on, and heal them by doctor's advice (slow)
+	go test -count=1 -timeout 3h -parallel 10 -v ./test/e2e -run TestDrills -drills $(DRILLS) -drill-seed $(SEED)
 
 twins: $(CONSUL) ## Run random scenarios twice, with and without consul-init
 	go run ./test/twins $(ARGS)

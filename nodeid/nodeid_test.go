@@ -3,6 +3,7 @@ package nodeid_test
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,31 @@ func TestParseTakesOnlyConsulsForm(t *testing.T) {
 	}
 }
 
+var here = netip.MustParseAddrPort("10.0.0.7:8301")
+
+func TestNoTwoLiveAgentsDeriveOneID(t *testing.T) {
+	ids := map[string]bool{}
+	for _, a := range []nodeid.Agent{
+		{Name: "worker-1", Addr: here, BootID: "a"},
+		{Name: "worker-2", Addr: here, BootID: "a"},
+		{Name: "worker-1", Addr: here, BootID: "b"},
+		{Name: "worker-1", Addr: here, BootID: "a", Datacenter: "dc2"},
+		{Name: "worker-1", Addr: netip.AddrPortFrom(here.Addr(), 9301), BootID: "a"},
+		{Name: "worker-1", Addr: netip.AddrPortFrom(here.Addr().Next(), 8301), BootID: "a"},
+		{Name: "worker-1"},
+		{Name: "worker-1"},
+	} {
+		id := nodeid.Choose(a, nodeid.Stored{}).ID
+		if ids[id] || a.Addr.IsValid() && id != nodeid.Choose(a, nodeid.Stored{}).ID {
+			t.Errorf("%+v shares its ID, or does not get it again", a)
+		}
+		ids[id] = true
+	}
+	if id := (nodeid.Agent{Name: "worker-1", Addr: here, BootID: "a", Mode: nodeid.ModeDerive}).Derived(); id != worker1 {
+		t.Errorf("derive mode gives %s", id)
+	}
+}
+
 func TestChoose(t *testing.T) {
 	type agent = nodeid.Agent
 	ours, theirs := nodeid.Stored{ID: oldID, Name: "WORKER-1"}, nodeid.Stored{ID: oldID, Name: "golden"}
@@ -62,15 +88,16 @@ func TestChoose(t *testing.T) {
 		"client under another name":     {stored: theirs, origin: "derived", replaces: true},
 		"server under another name":     {agent: agent{Server: true}, stored: theirs, origin: "file"},
 		"taken":                         {agent: agent{TakenID: oldID}, stored: ours, origin: "random", replaces: true},
-		"derived one taken":             {agent: agent{TakenID: worker1}, origin: "random"},
+		"derived one taken":             {agent: agent{TakenID: worker1, Mode: "derive"}, origin: "random"},
 		"taken from a new server":       {agent: agent{Server: true, TakenID: oldID}, stored: ours, origin: "random", replaces: true},
 		"taken from a voter":            {agent: agent{Server: true, HasRaftState: true, TakenID: oldID}, stored: ours, origin: "file"},
 	} {
 		if c.agent.Name == "" {
 			c.agent.Name = "worker-1"
 		}
+		c.agent.Addr = here
 		got := nodeid.Choose(c.agent, c.stored)
-		want, fixed := map[nodeid.Origin]string{"derived": worker1, "file": oldID, "config": oldID, "consul": ""}[c.origin]
+		want, fixed := map[nodeid.Origin]string{"derived": c.agent.Derived(), "file": oldID, "config": oldID, "consul": ""}[c.origin]
 		if got.Origin != c.origin || (got.Replaces == oldID) != c.replaces || fixed && got.ID != want {
 			t.Errorf("%s: got %+v", name, got)
 		}

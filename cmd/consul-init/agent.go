@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -20,7 +21,7 @@ type agentFlags struct {
 	Peer              []string       `placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands. Default: the agent's retry_join."`
 	Streak            *int           `placeholder:"N" help:"Good rounds in a row that open the gate. Default: 10."`
 	Interval          *time.Duration `placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 50ms."`
-	MinPeers          string         `placeholder:"N|auto" help:"Other agents that must resolve; with a number, only a streak opens the gate. Default: auto, which is bootstrap_expect - 1 for a new server, else 1."`
+	MinPeers          peerCount      `placeholder:"N|auto" help:"Other agents that must resolve; with a number, only a streak opens the gate. Default: auto, which is bootstrap_expect - 1 for a new server, else 1."`
 	Timeout           *time.Duration `placeholder:"D" help:"Longest wait. Default: 5m."`
 	OnTimeout         string         `placeholder:"auto|fail|start" help:"What follows a timeout. Default: auto, which fails only a new server whose names gave no address."`
 	Nameserver        []string       `placeholder:"ADDR" help:"Nameserver in place of resolv.conf's. Addresses are then written in place of names."`
@@ -37,7 +38,7 @@ type agentFlags struct {
 func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 	opts := bootstrap.Options{
 		Command: call.rest, Logger: call.log,
-		Peers: f.Peer, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
+		Peers: f.Peer, MinPeers: f.MinPeers.count, OnTimeout: bootstrap.OnTimeout(f.OnTimeout), Nameservers: f.Nameserver,
 		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
 		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable, NoHandover: f.Handover == "off",
 	}
@@ -50,21 +51,22 @@ func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 		_ = os.Unsetenv(variableOf("gossip-key"))
 	}
 	return opts, cmp.Or(
-		f.setMinPeers(&opts.MinPeers),
 		setPositive(&opts.Streak, f.Streak, "--streak"),
 		setPositive(&opts.Interval, f.Interval, "--interval"),
 		setPositive(&opts.Timeout, f.Timeout, "--timeout"))
 }
 
-func (f agentFlags) setMinPeers(option **int) error {
-	if f.MinPeers == "" || f.MinPeers == "auto" {
+// peerCount has no count for auto.
+type peerCount struct{ count *int }
+
+func (p *peerCount) UnmarshalText(text []byte) error {
+	if string(text) == "auto" {
 		return nil
 	}
-	count, err := strconv.Atoi(f.MinPeers)
-	if err != nil {
-		return exit.Errorf(exit.Usage, "Give a count, or auto.", "--min-peers cannot be %q", f.MinPeers)
+	count, err := strconv.Atoi(string(text))
+	if p.count = &count; err != nil {
+		return fmt.Errorf("expected a count or auto, but got %q", text)
 	}
-	*option = &count
 	return nil
 }
 

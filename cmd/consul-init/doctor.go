@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/mattn/go-isatty"
 
@@ -44,11 +43,14 @@ func (c *doctorCommand) Run(call *invocation) error {
 
 func printPeersJSON(call *invocation, report doctor.Report) error {
 	first := report.Findings[0]
-	if report.PeersJSON == "" {
+	if report.Recovery == nil {
 		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.", "peers.json is not the cure: %s", first.Message)
 	}
-	call.log.Warn(report.Fix[0].Text + " The file is for " + strings.Join(report.Fix[1].On, ", ") + ".")
-	_, err := fmt.Println(report.PeersJSON)
+	if report.Recovery.HarmsLocal {
+		return exit.Errorf(exit.CheckFailed, "Run this beside that server alone.", "peers.json is not for this server: %s has the newest log", report.Recovery.Server)
+	}
+	call.log.Warn(report.Fix[0].Text + " The file is for " + report.Recovery.Server + ".")
+	_, err := fmt.Println(report.Recovery.PeersJSON)
 	return err
 }
 

@@ -63,12 +63,11 @@ func parseContainerFlags(args []string, env map[string]string) (agent.Request, e
 	}
 	f := grammar.Flags
 	request := agent.Request{
-		Peers: f.Peer, OnTimeout: f.OnTimeout, Nameservers: f.Nameserver,
+		Peers: f.Peer, MinPeers: f.MinPeers.count, OnTimeout: f.OnTimeout, Nameservers: f.Nameserver,
 		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
 		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable,
 	}
 	return request, cmp.Or(
-		f.setMinPeers(&request.MinPeers),
 		setPositive(&request.Streak, f.Streak, "--streak"),
 		setPositive(&request.Interval, f.Interval, "--interval"),
 		setPositive(&request.Timeout, f.Timeout, "--timeout"))

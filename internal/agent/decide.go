@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/keyring"
+	"github.com/consul-init/consul-init/nodeid"
 )
 
 // Local is the facts, and the decisions that need no peer.
@@ -83,10 +84,15 @@ func (s Start) InTheWay() *Sighting {
 	}
 	namesake := s.Peers.Survey.Namesake
 	if namesake == nil || namesake.State == gossip.Left ||
-		namesake.Addr == s.Network.Member() && (namesake.ID() == s.Identity.ID || s.Identity.ID == "") {
+		namesake.Addr == s.Network.Member() && (namesake.ID() == s.Identity.ID || s.Identity.ID == "" && !s.consulDrawsID()) {
 		return nil
 	}
 	return namesake
+}
+
+// consulDrawsID is true if Consul will make up a random ID, which no member can have.
+func (s Start) consulDrawsID() bool {
+	return s.Request.NodeIDMode == nodeid.ModeOff && s.Config.NodeID.V == "" && s.Config.DisableHostNodeID.V && s.Disk.V.ID.Known()
 }
 
 // ringInUse puts the key that the peers speak with first.

@@ -96,6 +96,7 @@ func TestIdentityAndHandover(t *testing.T) {
 	gone := func(id string) Peers { return sighting(id, elsewhere, gossip.Alive, gossip.Absent) }
 	live := func(id string) Peers { return sighting(id, elsewhere, gossip.Alive, gossip.Present) }
 	unsure := func(id string) Peers { return sighting(id, elsewhere, gossip.Alive, gossip.Unknown) }
+	autoID := decided(t, "", Request{}, nil).LikelyID()
 	stored, derive := files{"/data/node-id": someID}, Request{NodeIDMode: nodeid.ModeDerive}
 	for name, c := range map[string]struct {
 		args     string
@@ -105,29 +106,28 @@ func TestIdentityAndHandover(t *testing.T) {
 		origin   nodeid.Origin
 		handover bool
 	}{
-		"alone":                           {origin: "derived"},
-		"gone":                            {peers: gone(someID), origin: "adopted", handover: true},
-		"gone, with no tags left":         {peers: gone(""), origin: "derived", handover: true},
-		"gone, but an ID is stored":       {disk: stored, peers: gone(derivedID), origin: "file", handover: true},
-		"gone, in derive mode":            {request: derive, peers: gone(someID), origin: "derived", handover: true},
-		"gone, and a server":              {args: "-server", peers: gone(someID), origin: "random", handover: true},
-		"gone, with the handover off":     {request: Request{NoHandover: true}, peers: gone(someID), origin: "adopted"},
-		"left":                            {peers: sighting(someID, elsewhere, gossip.Left, gossip.Absent), origin: "adopted"},
-		"gone from our own address":       {peers: sighting(someID, here, gossip.Alive, gossip.Absent), origin: "adopted"},
-		"a wiped server at its address":   {args: "-server", peers: sighting(someID, here, gossip.Alive, gossip.Absent), origin: "random", handover: true},
-		"live, with another ID":           {peers: live(someID), origin: "derived"},
-		"live, with the derived ID":       {peers: live(derivedID), origin: "random"},
-		"live, in derive mode":            {args: "-server", request: derive, peers: live(derivedID), origin: "random"},
-		"live, with the stored ID":        {disk: stored, peers: live(someID), origin: "random"},
-		"live, with a voter's ID":         {args: "-server", disk: files{"/data/node-id": someID, "/data/raft/snapshots/1/meta.json": ""}, peers: live(someID), origin: "file"},
-		"unknown, with the derived ID":    {peers: unsure(derivedID), origin: "random"},
-		"unknown, with another ID":        {peers: unsure(someID), origin: "derived"},
-		"unknown, with the stored ID":     {disk: stored, peers: unsure(someID), origin: "file"},
-		"no member seen in 20 s":          {peers: Peers{Waited: ShortWait}, origin: "random"},
-		"no member seen, in derive mode":  {request: derive, peers: Peers{Waited: ShortWait}, origin: "derived"},
-		"no member seen in a short while": {request: Request{Timeout: time.Second}, peers: Peers{Waited: time.Second}, origin: "derived"},
-		"disabled, with a stored ID":      {request: Request{Disable: true}, disk: stored, origin: "file"},
-		"disabled":                        {request: Request{Disable: true}, origin: "consul"},
+		"alone":                         {origin: "derived"},
+		"gone":                          {peers: gone(someID), origin: "derived", handover: true},
+		"gone, with no tags left":       {peers: gone(""), origin: "derived", handover: true},
+		"gone, but an ID is stored":     {disk: stored, peers: gone(derivedID), origin: "file", handover: true},
+		"gone, in derive mode":          {request: derive, peers: gone(someID), origin: "derived", handover: true},
+		"gone, and a server":            {args: "-server", peers: gone(someID), origin: "random", handover: true},
+		"gone, with the handover off":   {request: Request{NoHandover: true}, peers: gone(someID), origin: "derived"},
+		"left":                          {peers: sighting(someID, elsewhere, gossip.Left, gossip.Absent), origin: "derived"},
+		"gone from our own address":     {peers: sighting(someID, here, gossip.Alive, gossip.Absent), origin: "derived", handover: true},
+		"the same node again":           {peers: sighting(autoID, here, gossip.Alive, gossip.Absent), origin: "derived"},
+		"Consul will draw another ID":   {request: Request{NodeIDMode: nodeid.ModeOff}, peers: sighting(someID, here, gossip.Alive, gossip.Absent), origin: "consul", handover: true},
+		"a wiped server at its address": {args: "-server", peers: sighting(someID, here, gossip.Alive, gossip.Absent), origin: "random", handover: true},
+		"live, with another ID":         {peers: live(someID), origin: "derived"},
+		"live, with the derived ID":     {peers: live(autoID), origin: "random"},
+		"live, in derive mode":          {args: "-server", request: derive, peers: live(derivedID), origin: "random"},
+		"live, with the stored ID":      {disk: stored, peers: live(someID), origin: "random"},
+		"live, with a voter's ID":       {args: "-server", disk: files{"/data/node-id": someID, "/data/raft/snapshots/1/meta.json": ""}, peers: live(someID), origin: "file"},
+		"unknown, with the derived ID":  {peers: unsure(autoID), origin: "random"},
+		"unknown, with another ID":      {peers: unsure(someID), origin: "derived"},
+		"unknown, with the stored ID":   {disk: stored, peers: unsure(someID), origin: "file"},
+		"disabled, with a stored ID":    {request: Request{Disable: true}, disk: stored, origin: "file"},
+		"disabled":                      {request: Request{Disable: true}, origin: "consul"},
 	} {
 		start := Settle(decided(t, c.args, c.request, c.disk), c.peers)
 		if start.Identity.Origin != c.origin || (start.Handover != nil) != c.handover {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -127,6 +128,11 @@ func (s *ServerStatus) readStats(in *msgp.Reader) error {
 			s.LastIndex, err = in.ReadUint64()
 		case "LastTerm":
 			s.LastTerm, err = in.ReadUint64()
+		case "LastContact":
+			var text string
+			text, err = in.ReadString()
+			since, never := time.ParseDuration(text)
+			s.HadLeader, s.SinceLeader = never == nil, since
 		default:
 			err = in.Skip()
 		}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -27,6 +28,10 @@ type ServerStatus struct {
 	Peers []netip.AddrPort
 	// LastIndex and LastTerm are those of the last entry in its log.
 	LastIndex, LastTerm uint64
+	// HadLeader is false until it hears from a leader, or leads. Until then it has applied none of its log.
+	HadLeader bool
+	// SinceLeader is how long ago that last was.
+	SinceLeader time.Duration
 }
 
 // AskServer makes the status calls on one connection to a server's RPC port.

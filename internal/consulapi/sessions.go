@@ -7,17 +7,6 @@ import (
 	"github.com/tinylib/msgp/msgp"
 )
 
-// HasHadLeader reports whether a server has heard from a leader since it
-// started, or has stepped down as one. Until then it knows none of the cluster's data.
-func HasHadLeader(ctx context.Context, addr netip.AddrPort, secure *TLS) (bool, error) {
-	var contact string
-	err := askField(ctx, addr, secure, "Status.RaftStats", msgp.AppendMapHeader(nil, 0), "LastContact", func(in *msgp.Reader) (err error) {
-		contact, err = in.ReadString()
-		return err
-	})
-	return contact != "never", err
-}
-
 // HasSessions reports whether a server's own copy of the data has a session of
 // node. It needs no leader. It sends no token, so ACLs may hide them.
 func HasSessions(ctx context.Context, addr netip.AddrPort, secure *TLS, node string) (has bool, err error) {

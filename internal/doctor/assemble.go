@@ -50,7 +50,7 @@ func (o *observer) describe(addr netip.AddrPort, hearsay []Member) (m Member, wa
 }
 
 func (o *observer) agent(m Member, l *listing) Agent {
-	a := Agent{Member: m, Reach: l.reach, Servers: l.servers, LiveMembers: l.liveMembers, DeafToUDP: l.deafToUDP, NoRaft: "it was not asked"}
+	a := Agent{Member: m, Reach: l.reach, Servers: l.servers, Namesake: l.namesake, LiveMembers: l.liveMembers, DeafToUDP: l.deafToUDP, NoRaft: "it was not asked"}
 	if s := o.statuses[m.RaftAddr]; s != nil {
 		a.Raft, a.TLS = s.raft, s.tls
 		if s.err != nil {

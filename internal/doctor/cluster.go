@@ -26,13 +26,15 @@ type Cluster struct {
 
 // Local is what only the local agent's settings and HTTP API tell.
 type Local struct {
-	DataDir, CertFile, KeyFile string
-	Domain                     string
-	ACLs                       bool
+	DataDir, CertFile string
+	Domain            string
+	ACLs              bool
 	// Program is how a shell finds consul-init.
 	Program string
-	// CLIFlags let the consul command reach the agent.
-	CLIFlags []string
+	// ClientEnv has the variables by which a command reaches the agent's HTTP API, if its settings tell.
+	ClientEnv []string
+	// Raft is the configuration in a server's own log, however old.
+	Raft []consulapi.RaftServer
 	// Leader is invalid if the agent named none.
 	Leader netip.AddrPort
 }
@@ -78,6 +80,8 @@ type Agent struct {
 	Reach Reach
 	// Servers are those in its member list that have not left.
 	Servers []Member
+	// Namesake is its entry for the local agent's name, if that has another address.
+	Namesake *Member
 	// LiveMembers counts clients too.
 	LiveMembers int
 	// DeafToUDP is set if it answered over TCP, and to none of several UDP pings.
@@ -95,6 +99,8 @@ func (a Agent) isDown() bool { return a.Raft == nil && (a.Reach == Stopped || a.
 
 // hasData is true for a server that has been part of a cluster.
 func (a Agent) hasData() bool { return a.Raft != nil && len(a.Raft.Peers) > 0 }
+
+func (a Agent) expects() int { return a.Expect }
 
 func (a Agent) isEmpty() bool { return a.Raft != nil && !a.hasData() }
 

@@ -13,33 +13,27 @@ type Report struct {
 	Servers []Row `json:"servers"`
 	// Fix cures the first finding.
 	Fix []Step `json:"fix"`
-	// PeersJSON is the recovery file, if that is the cure.
-	PeersJSON string `json:"-"`
+	// Recovery is nil unless peers.json is the cure.
+	Recovery *Recovery `json:"-"`
 }
 
-// Step is one thing to do.
-type Step struct {
-	// On names the agents beside which to do it.
-	On   []string `json:"on,omitempty"`
-	Text string   `json:"text"`
-	// Commands are for a shell. No text from a peer is in them but addresses and UUIDs.
-	Commands []string `json:"commands,omitempty"`
-	// LosesData marks a warning about the steps that follow it.
-	LosesData bool `json:"loses_data,omitempty"`
-}
-
-func on(agents []Agent, text string, commands ...string) Step {
-	return Step{On: each(agents, Agent.label), Text: text, Commands: commands}
+// Recovery is a peers.json, and the one server that it is for.
+type Recovery struct {
+	PeersJSON, Server string
+	// HarmsLocal is set if the local agent is another server with data. On it the file would commit entries that the cluster never did.
+	HarmsLocal bool
 }
 
 // verdict is a finding and its cure.
 type verdict struct {
 	finding.Finding
-	fix       []Step
-	peersJSON string
+	fix      []Step
+	recovery *Recovery
 }
 
-func found(f finding.Finding, fix ...Step) []verdict { return []verdict{{Finding: f, fix: fix}} }
+func found(f finding.Finding, fix ...[]Step) []verdict {
+	return []verdict{{Finding: f, fix: slices.Concat(fix...)}}
+}
 
 type rule struct {
 	check string
@@ -56,8 +50,9 @@ func rules() []rule {
 		{"cluster", otherDatacenters, false},
 		{"tls", certificateDates, false},
 		{"tls", refusedCertificates, true},
-		{"cluster", noServers, true},
 		{"cluster", twoClusters, true},
+		{"node-id", refusedName, true},
+		{"cluster", noServers, true},
 		{"cluster", separatePools, true},
 		{"cluster", expectations, true},
 		{"cluster", lostQuorum, true},
@@ -92,7 +87,7 @@ func Diagnose(c Cluster, strict bool) Report {
 		Servers: v.rows(), Fix: []Step{},
 	}
 	if len(verdicts) > 0 {
-		report.Fix, report.PeersJSON = append(report.Fix, verdicts[0].fix...), verdicts[0].peersJSON
+		report.Fix, report.Recovery = append(report.Fix, verdicts[0].fix...), verdicts[0].recovery
 	}
 	return report
 }

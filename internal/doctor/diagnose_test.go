@@ -21,7 +21,7 @@ func address(host, port int) netip.AddrPort {
 
 // servers returns count servers that know nobody and hold nothing.
 func servers(count int) *Cluster {
-	c := &Cluster{Now: time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC), Local: Local{DataDir: "/data", Domain: "consul", CertFile: "/tls/cert.pem"}}
+	c := &Cluster{Now: time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC), Local: Local{DataDir: "/data", Domain: "consul", CertFile: "/tls/cert.pem", ClientEnv: []string{"CONSUL_HTTP_ADDR=http://10.0.0.0:8500"}}}
 	for i := range count {
 		m := Member{
 			Name: fmt.Sprint("s", i), ID: fmt.Sprintf("00000000-0000-0000-0000-%012d", i), Datacenter: "dc1",
@@ -95,6 +95,33 @@ func text(t *testing.T, r Report, colour bool) string {
 	return out.String()
 }
 
+// returned has a server whose raft peers are all at addresses from long ago.
+func returned() *Cluster {
+	return servers(4).elect(40, 0, 1, 2).with(func(a *Agent) {
+		a.Raft = &consulapi.ServerStatus{Peers: []netip.AddrPort{address(70, 8300), address(71, 8300), address(72, 8300)}, LastIndex: 20}
+	}, 3)
+}
+
+func eachStepKnowsOnlyItsAgent(t *testing.T, c *Cluster, r Report) {
+	t.Helper()
+	for _, step := range r.Fix {
+		commands := strings.Join(step.Commands, "\n")
+		local := strings.Contains(commands, c.Local.DataDir) || strings.Contains(commands, c.Local.ClientEnv[0])
+		if len(step.On) > 1 || local && step.On[0] != c.Agents[0].label() || strings.Contains(commands, "${") != (len(step.Blanks) > 0) {
+			t.Errorf("%+v is for several agents, has the facts of another, or an unmarked blank", step)
+		}
+	}
+}
+
+func TestRecoveryIsForTheNewestLogAlone(t *testing.T) {
+	c := servers(7).elect(40, 0, 1, 2, 3, 4).with(leaderless, 0, 1).with(silent(Stopped), 2, 3, 4).meet(0, 1, 5, 6)
+	c.Agents[0].Raft.LastIndex, c.Agents[1].Raft.LastTerm = 50, 2
+	r := Diagnose(*c, false)
+	if got := r.Recovery; got == nil || !got.HarmsLocal || strings.Count(got.PeersJSON, "address") != 1 || !strings.Contains(got.PeersJSON, c.Agents[1].ID) {
+		t.Errorf("%+v\n%s", got, text(t, r, false))
+	}
+}
+
 func TestDiagnose(t *testing.T) {
 	const ok, warn, fail = finding.StatusOK, finding.StatusWarn, finding.StatusFail
 	for _, test := range []struct {
@@ -119,18 +146,28 @@ func TestDiagnose(t *testing.T) {
 		{"under ACLs", servers(3).and(func(c *Cluster) { c.Local.ACLs = true }), fail, finding.ClusterSplit, []string{"On s0 (10.0.0.0): restart"}},
 		{"a group's data is not known", servers(2).elect(9, 0).with(func(a *Agent) { a.Raft = nil }, 1), fail, finding.ClusterSplit, []string{"Do not join them yet"}},
 		{"two halves", servers(4).elect(40, 0, 1).elect(90, 2, 3), fail, finding.ClusterSplit,
-			[]string{"s2 and s3 (led by s2, last index 90); s0 and s1 (led by s0, last index 40)", "1. DATA CAN BE LOST", "consul snapshot save", "On s0 (10.0.0.0), s1 (10.0.0.1): set the raft data aside"}},
+			[]string{"s2 and s3 (led by s2, last index 90); s0 and s1 (led by s0, last index 40)", "1. DATA CAN BE LOST", "consul snapshot save", "On s0 (10.0.0.0): set the raft data aside", "On s1 (10.0.0.1): set the raft data aside"}},
+		{"two leaders that list one same address", servers(5).elect(40, 0, 1, 4).elect(90, 2, 3, 4).with(silent(Stopped), 4), fail, finding.ClusterSplit, []string{"there are 2 clusters", "1. DATA CAN BE LOST"}},
+		{"the longer log has no leader", servers(4).elect(90, 0, 1).with(leaderless, 0, 1).elect(9, 2, 3), fail, finding.ClusterSplit, []string{"keep the data of s0 and s1", "On s0 (10.0.0.0): keep a copy"}},
+		{"a server is back with an old list", returned().meet(0, 1, 2, 3), fail, finding.ServerNotVoting, []string{"1. On s3 (10.0.0.3): repeat this until"}},
+		{"and is in no pool", returned(), fail, finding.ClusterSplit, []string{"Do not join them yet", "1. On s3 (10.0.0.3): run doctor there"}},
+		{"and its own log names the leader", returned().and(func(c *Cluster) {
+			c.Local.Raft = []consulapi.RaftServer{{ID: c.Agents[0].ID, Address: "10.0.0.70:8300"}}
+			c.Agents[0], c.Agents[3] = c.Agents[3], c.Agents[0]
+		}), fail, finding.ClusterSplit, []string{"1. On s3 (10.0.0.3): join the others", "consul join 10.0.0.0:8301\n"}},
+		{"followers name a dead leader", servers(5).elect(9, 0, 1, 2, 3, 4).with(silent(Stopped), 0).and(func(c *Cluster) { slices.Reverse(c.Agents) }), fail, finding.NoLeader, []string{"Wait 15 s"}},
+		{"a voter that does not gossip with its leader", servers(5).elect(9, 0, 1, 2, 3, 4).with(func(a *Agent) { a.Servers = a.Servers[1:] }, 4), fail, finding.ServerNotVoting, []string{"s4 (10.0.0.4) does not follow"}},
 		{"two leaders in one pool", servers(2).with(func(a *Agent) { a.Bootstrap = true }, 0, 1).elect(9, 0).elect(5, 1).meet(0, 1), fail, finding.ClusterSplit, []string{"On s1 (10.0.0.1): remove bootstrap"}},
 
 		{"lost volumes", wiped(), fail, finding.RaftStalePeers,
 			[]string{"10.0.0.1:8300 and 10.0.0.2:8300", "s0 holds the data", "1. DATA CAN BE LOST", `echo '[{"id":"00000000-0000-0000-0000-000000000000","address":"10.0.0.0:8300","non_voter":false}]' > /data/raft/peers.json`}},
-		{"lost volumes, and a name in use again", wiped().and(func(c *Cluster) { c.Catalog = map[string]string{"s3": "old"} }), fail, finding.RaftStalePeers, []string{"5. On s3 (10.0.0.3): the catalog keeps its name"}},
-		{"lost volumes, at the old addresses", healthy().with(leaderless, 0).with(func(a *Agent) { a.Raft, a.ID = &consulapi.ServerStatus{}, "new" }, 1, 2), fail, finding.RaftStalePeers, []string{"Wait a minute"}},
-		{"a name is still held", healthy().and(func(c *Cluster) { c.Catalog = map[string]string{"s1": "old", "s2": c.Agents[2].ID} }), warn, finding.NameHeld, []string{"1. On s1 (10.0.0.1): free the name"}},
+		{"lost volumes, and a name in use again", wiped().and(func(c *Cluster) { c.Catalog = map[string]string{"s3": "old"} }), fail, finding.RaftStalePeers, []string{"On s3 (10.0.0.3): make the agent leave", "doctor --strict\nBeside"}},
+		{"lost volumes, at the old addresses", healthy().with(leaderless, 0).with(func(a *Agent) { a.Raft, a.ID = &consulapi.ServerStatus{}, "new" }, 1, 2), fail, finding.RaftStalePeers, []string{"Wait 60 s"}},
+		{"a name is still held", healthy().and(func(c *Cluster) { c.Catalog = map[string]string{"s1": "old", "s2": c.Agents[2].ID} }), warn, finding.NameHeld, []string{"2. On s1 (10.0.0.1): make the agent leave"}},
 		{"a missing server hangs", wiped().with(silent(Hangs), 1), fail, finding.NoLeader, []string{"Do not recover", "could not check s1"}},
-		{"a missing server is alive to others", wiped().with(func(a *Agent) { a.Alive = true }, 1), fail, finding.NoLeader, []string{"Do not recover"}},
+		{"a missing server is alive to others", wiped().with(func(a *Agent) { a.Alive = true }, 1), fail, finding.NoLeader, []string{"Do not recover", "1. Wait 30 s"}},
 		{"a missing server has another key", wiped().with(silent(OtherKey), 1), fail, finding.KeyMismatch, nil},
-		{"merely stopped", healthy().with(leaderless, 0).with(silent(Stopped), 1, 2), fail, finding.TooFewServers, []string{"needs 2 of the 3", "1. On s1 (10.0.0.1), s2 (10.0.0.2): start"}},
+		{"merely stopped", healthy().with(leaderless, 0).with(silent(Stopped), 1, 2), fail, finding.TooFewServers, []string{"needs 2 of the 3", "1. On s1 (10.0.0.1): if it still has its data", "5. On s2 (10.0.0.2): start the agent empty"}},
 		{"an election", healthy().with(leaderless, 0, 1, 2), fail, finding.NoLeader, []string{"cause is not known"}},
 		{"an election after all moved", healthy().with(func(a *Agent) { leaderless(a); a.RaftAddr = netip.AddrPortFrom(a.Addr.Addr(), 9300) }, 0, 1, 2), fail, finding.NoLeader, nil},
 		{"never started", servers(2).meet(0, 1).and(func(c *Cluster) { c.Names = []Name{{Entry: "s2.consul", Err: "no such name"}} }), fail, finding.TooFewServers, []string{"s2.consul does not resolve", "Start 1 more server"}},
@@ -167,9 +204,10 @@ func TestDiagnose(t *testing.T) {
 					t.Errorf("%q is not in:\n%s", words, out)
 				}
 			}
-			if (r.PeersJSON != "") != (test.code == finding.RaftStalePeers) {
-				t.Errorf("the recovery file is %q", r.PeersJSON)
+			if (r.Recovery != nil) != (test.code == finding.RaftStalePeers) {
+				t.Errorf("the recovery file is %v", r.Recovery)
 			}
+			eachStepKnowsOnlyItsAgent(t, test.cluster, r)
 			if strict := Diagnose(*test.cluster, true); strict.OK != (test.status == ok) {
 				t.Errorf("with strict, ok is %v", strict.OK)
 			}
@@ -217,7 +255,7 @@ func TestNoClusterForgesOutputOrInvitesARiskyRecovery(t *testing.T) {
 		if out := text(t, r, false); strings.Contains(out, "\nFAIL $") || strings.Contains(out, "$(") || strings.Contains(out, "`id`") || strings.Contains(out, "\x1b") {
 			t.Fatalf("a peer's text got through:\n%s", out)
 		}
-		if r.PeersJSON == "" {
+		if r.Recovery == nil {
 			continue
 		}
 		recoveries++

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -40,22 +41,27 @@ func Observe(ctx context.Context, t Target) (Cluster, error) {
 	for i, peer := range t.Joins {
 		o.work.Go(func() { c.Names[i] = o.resolve(peer) })
 	}
+	servesHTTP := false
 	if t.API != nil {
 		o.work.Go(func() {
-			leader, _ := t.API.Leader(bounded)
+			leader, err := t.API.Leader(bounded)
+			_, complains := errors.AsType[*consulapi.StatusError](err)
+			servesHTTP = err == nil || complains
 			addr, _ := netip.ParseAddrPort(leader)
 			c.Local.Leader = netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port())
 		})
 		o.work.Go(func() { c.Catalog, _ = t.API.ServerIDs(bounded) })
 	}
-	o.work.Go(func() { c.Votes, c.NoVotes = o.votes() })
+	o.work.Go(func() { c.Votes, c.NoVotes = o.votes(&c.Local.Raft) })
 	o.askGossip(t.Addr)
 	o.work.Wait()
 
 	if ctx.Err() != nil {
 		return c, context.Cause(ctx)
 	}
-	if own := o.lists[t.Addr]; own.reach != Answers || !own.self.Addr.IsValid() {
+	if own := o.lists[t.Addr]; own.reach == Stopped && servesHTTP {
+		own.self = t.Member // Consul stops gossiping when it loses its name
+	} else if own.reach != Answers || !own.self.Addr.IsValid() {
 		return c, noAgent(t, own.reach)
 	}
 	c.Agents, c.Unasked = o.agents(), len(o.unasked)
@@ -108,6 +114,7 @@ type listing struct {
 	// self is zero if the address is no member's own, such as a load balancer's.
 	self        Member
 	servers     []Member
+	namesake    *Member
 	liveMembers int
 	deafToUDP   bool
 }
@@ -166,6 +173,10 @@ func (o *observer) askGossip(addr netip.AddrPort) {
 		l.read(list, func(m gossip.Member) bool {
 			return addr == o.Addr && m.Name == o.Name || addr != o.Addr && m.Addr == addr && m.Running()
 		})
+		if m, listed := list.Named(o.Name); listed && m.State != gossip.Left && addr != o.Addr && !o.IsSelf(m.Addr) {
+			l.namesake = new(member(m))
+			o.askGossip(m.Addr)
+		}
 		for _, server := range l.servers {
 			o.askGossip(server.Addr)
 			o.askRaft(server.RaftAddr, server.Datacenter)
@@ -259,11 +270,11 @@ func (o *observer) gossipAddr(raftAddr netip.AddrPort) netip.AddrPort {
 }
 
 // votes prefers a server's own log, which needs neither a leader nor a token.
-func (o *observer) votes() ([]consulapi.RaftServer, string) {
+func (o *observer) votes(stored *[]consulapi.RaftServer) ([]consulapi.RaftServer, string) {
 	why := "only a server's own files tell without a token"
 	if o.Server {
 		servers, err := raftlog.Servers(o.Disk)
-		if err == nil {
+		if *stored = servers; err == nil {
 			return servers, "this server has no raft data yet"
 		}
 		why = err.Error()

@@ -91,8 +91,8 @@ func (r Report) WriteText(w io.Writer, colour bool) error {
 			fmt.Fprintf(&out, "       %s\n", paint(bold, command))
 		}
 	}
-	if slices.ContainsFunc(r.Fix, func(s Step) bool { return len(s.On) > 0 && len(s.Commands) > 0 }) {
-		out.WriteString("Paths and ports are this agent's. Change them where another agent has others.\n")
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(each(r.Fix, func(s Step) []string { return s.Blanks })...)))) {
+		fmt.Fprintf(&out, "Beside each agent, first set %s to %s.\n", name, meaningOfBlank[name])
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

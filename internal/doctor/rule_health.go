@@ -19,32 +19,37 @@ func faultTolerance(v view) []verdict {
 		return slices.ContainsFunc(v.unknown(), func(other Agent) bool { return other.Addr == a.Addr })
 	}
 	unsure := where(voters, unknown)
-	down := where(voters, func(a Agent) bool { return !a.leader().IsValid() && !unknown(a) })
+	// A server passes writes on only to a leader that it has among its members.
+	strays := func(a Agent) bool { return a.leader() != v.leader || a.Reach == Answers && !a.knows(leader) }
+	down := where(voters, func(a Agent) bool { return strays(a) && !unknown(a) })
 	waiting := where(v.servers, func(a Agent) bool { return !a.Replica && !v.votes(a.RaftAddr) })
 	spare := len(voters) - len(down) - quorum(len(voters))
 
 	var faults []string
-	var fix []Step
+	fix := v.on(where(down, func(a Agent) bool { return a.Raft == nil }), "start the agent, or mend the network to it if it runs.")
 	if len(down) > 0 {
 		faults = append(faults, labels(down)+agree(len(down), " does", " do")+" not follow the leader")
-		fix = append(fix, on(down, "start the agent if it is stopped, or else read its log."))
 	}
 	if len(waiting) > 0 {
 		faults = append(faults, labels(waiting)+agree(len(waiting), " does", " do")+" not vote yet")
-		fix = append(fix, on(waiting, "wait until this exits with 0. Autopilot gives the vote once a server has been healthy for server_stabilization_time, by default 10 s.", finding.ShellWords(v.Local.Program, "probe", "--voter")))
+		fix = append(fix, v.awaitVote(waiting...)...)
 	}
 	if missing := v.expect - len(voters) - len(waiting); missing > 0 && spare <= 0 {
 		faults = append(faults, fmt.Sprintf("raft has %s, where %d are expected", counted(len(voters), "voter"), v.expect))
-		fix = append(fix, Step{Text: fmt.Sprintf("Start %s, with the same settings as the others.", counted(missing, "more server"))})
+		fix = append(fix, startMore(missing)...)
 	}
+	if running := where(down, func(a Agent) bool { return a.Raft != nil }); len(running) > 0 {
+		fix = slices.Concat(fix, askAgain(30), v.on(running, askThere+" If it says the same, read the agent's log."))
+	}
+	refusesWrites := slices.ContainsFunc(v.servers, func(a Agent) bool { return a.Raft != nil && strays(a) })
 
 	about := subject(append(down, waiting...))
 	state := fmt.Sprintf("%s leads %s, among %s", leader.name(), counted(len(voters), "voter"), counted(v.self.LiveMembers, "live member"))
 	switch {
 	case len(faults) > 0 && spare <= 0:
-		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s, so the loss of one more server stops the cluster; %s", list(faults), state).About(about), fix...)
+		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s, so the loss of one more server stops the cluster; %s", list(faults), state).About(about), fix)
 	case len(faults) > 0:
-		return found(finding.Warn(finding.ServerNotVoting, fmt.Sprintf("%d more may fail.", max(0, spare-len(unsure))), "%s; %s", list(faults), state).About(about), fix...)
+		return found(finding.Warn(finding.ServerNotVoting, fmt.Sprintf("%d more may fail.", max(0, spare-len(unsure))), "%s; %s", list(faults), state).About(about).FatalIf(refusesWrites), fix)
 	case len(unsure) > 0:
 		return found(finding.OK("%s; how many may fail is not known, because %s could not be asked", state, names(unsure)))
 	case spare == 0 && len(voters) > 1:
@@ -77,6 +82,9 @@ func notChecked(v view) (verdicts []verdict) {
 	}
 	if v.Votes == nil && v.leader.IsValid() && len(v.sides) < 2 {
 		skip("", "which servers vote: %s", v.NoVotes)
+	}
+	if v.Local.ACLs && v.leader.IsValid() && len(v.Catalog) == 0 {
+		skip("", "the servers' names in the catalog: set CONSUL_HTTP_TOKEN to one with node:read and service:read")
 	}
 	return verdicts
 }

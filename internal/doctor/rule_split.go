@@ -28,7 +28,7 @@ func noServers(v view) []verdict {
 	return found(
 		finding.Fail(finding.NoServers, "Consul looks its join entries up only until its first join, so it does not find servers that have moved.",
 			"%s, where %s %s", message, names(v.servers), agree(len(v.servers), "answers", "answer")).About(v.self.name()),
-		on(v.Agents[:1], restart))
+		v.beside(v.self, restart))
 }
 
 // resolved says what the join entries give.
@@ -44,45 +44,56 @@ func (v view) resolved() string {
 	}))
 }
 
-// twoClusters finds servers whose logs have nothing in common. Raft cannot merge those.
+// twoClusters finds servers whose logs are not known to be one. Raft cannot merge those.
 func twoClusters(v view) []verdict {
 	if len(v.sides) < 2 {
 		return nil
 	}
-	described := each(v.sides, func(side []Agent) string {
+	described := strings.Join(each(v.sides, func(side []Agent) string {
 		leader := "no leader"
-		if addr := leaderOf(side); addr.IsValid() {
-			agent, _ := v.at(addr)
+		if agent, found := v.at(v.leaderOf(side)); found {
 			leader = "led by " + agent.name()
 		}
 		return fmt.Sprintf("%s (%s, last index %d)", names(slices.SortedFunc(slices.Values(side), byName)), leader, side[0].Raft.LastIndex)
-	})
-	// A side with no leader cannot take the others in.
-	keep := max(0, slices.IndexFunc(v.sides, func(side []Agent) bool { return leaderOf(side).IsValid() }))
-	kept, dropped := v.sides[keep], slices.Concat(slices.Delete(slices.Clone(v.sides), keep, keep+1)...)
-	slices.SortFunc(dropped, byName)
-
-	save := "save a snapshot, and copy it to a safe place."
-	if v.Local.ACLs {
-		save = "save a snapshot, with a management token in CONSUL_HTTP_TOKEN, and copy it to a safe place."
+	}), "; ")
+	leaderless := slices.Concat(where(v.sides, func(side []Agent) bool { return !v.leaderOf(side).IsValid() })...)
+	if len(leaderless) > 0 && !slices.ContainsFunc(leaderless, v.isSelf) {
+		return found(finding.Fail(finding.ClusterSplit, "Do not join them yet. Only the log of "+leaderless[0].name()+" tells whether they are one cluster.",
+			"the servers are in %d groups: %s", len(v.sides), described), v.beside(leaderless[0], askThere))
 	}
-	fix := []Step{
-		{LosesData: true, Text: fmt.Sprintf("These steps keep the data of %s, and drop all that was written to %s. "+
-			"The last index only counts writes: if the other data matters more, swap the sides. If they are meant to be apart, correct the join entries instead.", names(kept), names(dropped))},
-		on(each(v.sides, func(side []Agent) Agent { return side[0] }), save, v.Local.consul("snapshot save", "-stale", v.backup("split")+".snap")),
-	}
-	if selfElecting := where(dropped, func(a Agent) bool { return a.Bootstrap }); len(selfElecting) > 0 {
-		fix = append(fix, on(selfElecting, fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", len(v.servers))))
-	}
-	fix = append(fix,
-		on(dropped, "set the raft data aside.", finding.ShellWords("mv", v.Local.path("raft"), v.backup("raft"))),
-		on(dropped, "stop all of these agents."),
-		on(dropped, "start the agents one at a time, with a join entry that leads to "+kept[0].name()+"."))
 	return found(finding.Fail(finding.ClusterSplit, "Do not join them as they are. Merging loses one side's data, so take a snapshot of each first.",
-		"there are %d clusters, each with data of its own: %s", len(v.sides), strings.Join(described, "; ")), fix...)
+		"there are %d clusters, each with data of its own: %s", len(v.sides), described), v.keepTheFirstSide())
 }
 
-// separatePools finds servers that do not know each other, and may safely meet.
+func (v view) keepTheFirstSide() []Step {
+	kept, dropped := slices.SortedFunc(slices.Values(v.sides[0]), byName), slices.SortedFunc(slices.Values(slices.Concat(v.sides[1:]...)), byName)
+	fix := warnOfLoss("These steps keep the data of %s, and drop all that was written to %s. "+
+		"The last index only counts writes: if the other data matters more, swap the sides. If they are meant to be apart, correct the join entries instead.", names(kept), names(dropped))
+	for _, side := range v.sides {
+		// Any server of a side saves its leader's state, and the local one leaves no blank.
+		saver := side[max(0, slices.IndexFunc(side, v.isSelf))]
+		if v.followedBy(saver).IsValid() {
+			fix = append(fix, v.beside(saver, v.withToken("save a snapshot, and copy it to a safe place."), saveSnapshot)...)
+		} else {
+			fix = append(fix, v.beside(side[0], "keep a copy of the raft data.", copyRaft)...)
+		}
+	}
+	fix = slices.Concat(fix,
+		v.on(where(dropped, func(a Agent) bool { return a.Bootstrap }), fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", max(mostCommon(each(kept, Agent.expects)), 2))),
+		// A container has no shell once it has stopped. Consul goes on writing to the files that were moved.
+		v.on(dropped, "set the raft data aside. It keeps what was written after the snapshot.", moveRaft),
+		v.on(dropped, stop))
+	for _, a := range dropped {
+		// Together, empty servers could found a cluster of their own again.
+		fix = append(fix, v.beside(a, fmt.Sprintf("start the agent, with a join entry that leads to %v.", kept[0].Addr))...)
+		if v.leader.IsValid() {
+			fix = append(fix, v.awaitLeader(a)...)
+		}
+	}
+	return fix
+}
+
+// separatePools finds servers of one cluster, or with no data, that do not know each other.
 func separatePools(v view) []verdict {
 	pools := groups(where(v.servers, func(a Agent) bool { return a.Reach == Answers }), Agent.knows)
 	if len(pools) < 2 {
@@ -95,17 +106,23 @@ func separatePools(v view) []verdict {
 		"the servers are in %d groups: %s", len(pools), strings.Join(described, "; "))
 	if unknown := v.unknown(); len(unknown) > 0 {
 		f.Hint = "Do not join them yet: " + names(unknown) + " could not be asked, so more than one group may hold data."
-		return found(f)
+		return found(f, askAgain(30))
 	}
-	strangers := where(pools, func(pool []Agent) bool { return !slices.ContainsFunc(pool, v.self.knows) })
-	if v.Local.ACLs {
+	joiner := v.self
+	if v.Local.ACLs && !v.Local.Leader.IsValid() {
 		// `consul join` needs a token, which only a cluster with a leader can check.
-		lonely := v.Agents[:1]
-		if v.leader.IsValid() {
-			lonely = slices.Concat(where(pools, func(pool []Agent) bool { return !leaderOf(pool).IsValid() })...)
+		var led bool
+		if joiner, led = v.at(v.leader); !led {
+			return found(f, v.beside(v.self, "restart the agent, which then joins all that its join entries give."))
 		}
-		return found(f, on(lonely, "restart the agent, which then joins all that its join entries give."))
 	}
-	targets := each(strangers, func(pool []Agent) string { return pool[0].Addr.String() })
-	return found(f, on(v.Agents[:1], "join the others.", v.Local.consul("join", targets...)))
+	// Data first, so that empty servers do not found a cluster in between.
+	hasData := func(pool []Agent) bool { return slices.ContainsFunc(pool, Agent.hasData) }
+	join := []string{"join"}
+	for _, pool := range slices.Concat(where(pools, hasData), where(pools, func(pool []Agent) bool { return !hasData(pool) })) {
+		if !slices.ContainsFunc(pool, func(a Agent) bool { return a.Addr == joiner.Addr }) {
+			join = append(join, pool[0].Addr.String())
+		}
+	}
+	return found(f, v.beside(joiner, v.withToken("join the others."), consul(join...)))
 }

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -28,7 +27,7 @@ func certificateDates(v view) []verdict {
 	}
 	if expired := v.shaken(v.outOfDate); len(expired) > 0 {
 		return found(finding.Fail(finding.TLSExpiry, "Agents open no new connection to such a server. If the dates look right, check the clocks.",
-			"%s", dates(expired)).About(subject(expired)), v.renew(expired)...)
+			"%s", dates(expired)).About(subject(expired)), v.renew(expired))
 	}
 	for _, a := range v.servers {
 		if invalid, ok := errors.AsType[x509.CertificateInvalidError](a.TLS.Untrusted); ok && invalid.Reason == x509.Expired {
@@ -37,7 +36,7 @@ func certificateDates(v view) []verdict {
 		}
 	}
 	if expiring := v.shaken(func(a Agent) bool { return checks.Validity(a.TLS.Chain[0], v.Now) != "" }); len(expiring) > 0 {
-		return found(finding.Warn(finding.TLSExpiry, "Renew before then.", "%s", dates(expiring)).About(subject(expiring)), v.renew(expiring)...)
+		return found(finding.Warn(finding.TLSExpiry, "Renew before then.", "%s", dates(expiring)).About(subject(expiring)), v.renew(expiring))
 	}
 	return nil
 }
@@ -53,9 +52,9 @@ func refusedCertificates(v view) []verdict {
 		}
 		// If no peer is of this agent's CA, this agent is the odd one.
 		if len(others) > 0 && !slices.ContainsFunc(others, ofKnownCA) {
-			return found(f.About(v.self.name()), on(v.Agents[:1], "install the CA that the servers have, and a certificate from it."), on(v.Agents[:1], restart))
+			return found(f.About(v.self.name()), v.beside(v.self, "install the CA that the servers have, and a certificate from it."), v.beside(v.self, restart))
 		}
-		return found(f.About(subject(untrusted)), v.renew(untrusted)...)
+		return found(f.About(subject(untrusted)), v.renew(untrusted))
 	}
 	// An agent with no certificate file gets one in memory, which doctor cannot show.
 	if refusing := v.shaken(func(a Agent) bool { return a.TLS.Refused != nil }); len(refusing) > 0 && v.Local.CertFile != "" {
@@ -69,15 +68,10 @@ func refusedCertificates(v view) []verdict {
 func (v view) serverName() string { return "server." + shown(v.datacenter) + "." + v.Local.Domain }
 
 func (v view) renew(servers []Agent) []Step {
-	certFile, keyFile := "its cert_file", "its key_file"
-	if v.self.isServer() {
-		certFile, keyFile = cmp.Or(v.Local.CertFile, certFile), cmp.Or(v.Local.KeyFile, keyFile)
-	}
 	create := []string{"consul", "tls", "cert", "create", "-server", "-dc=" + shown(v.datacenter), "-domain=" + v.Local.Domain}
-	return []Step{
-		{Text: "Issue a certificate for " + v.serverName() + " to each of them. With Consul's own CA, run this where the CA's key is:",
-			Commands: slices.Repeat([]string{finding.ShellWords(create...)}, len(servers))},
-		on(servers, fmt.Sprintf("install the certificate as %s, and its key as %s.", certFile, keyFile)),
-		on(servers, "restart the agents, one at a time."),
+	issue := Step{
+		Text:     "Issue a certificate for " + v.serverName() + " to each of them. With Consul's own CA, run this where the CA's key is:",
+		Commands: slices.Repeat([]string{finding.ShellWords(create...)}, len(servers)),
 	}
+	return slices.Concat([]Step{issue}, v.on(servers, "install a new certificate as its cert_file, and the key as its key_file."), v.on(servers, rollOver))
 }

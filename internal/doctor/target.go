@@ -23,6 +23,8 @@ import (
 type Target struct {
 	Name   string
 	Server bool
+	// Member is its entry, as its settings have it.
+	Member Member
 	// Addr is where its gossip port can be reached from this host.
 	Addr   netip.AddrPort
 	IsSelf func(netip.AddrPort) bool
@@ -57,10 +59,11 @@ func Find(command []string) (Target, error) {
 	}
 	t := Target{
 		Name: c.NodeName.V, Server: c.Server.V, Addr: a.Network.Reach(), IsSelf: a.Network.IsSelf, Gossip: a.Gossip(),
-		RPC: a.RPC(), VerifiesNames: c.RPC().VerifyServerHostname.V,
+		Member: Member{Name: c.NodeName.V, ID: a.ID(), Datacenter: c.Datacenter.V, Addr: a.Network.Member()},
+		RPC:    a.RPC(), VerifiesNames: c.RPC().VerifyServerHostname.V,
 		Joins: a.Joins.Gating(), Lookup: dnswait.NewResolver(dnswait.SystemConfig()).Lookup, Disk: a.Path(c.DataDir.V),
 		Local: Local{
-			DataDir: a.Absolute(c.DataDir.V), CertFile: a.Absolute(c.RPC().CertFile.V), KeyFile: a.Absolute(c.RPC().KeyFile.V),
+			DataDir: a.Absolute(c.DataDir.V), CertFile: a.Absolute(c.RPC().CertFile.V),
 			Domain: strings.TrimSuffix(c.Domain.V, "."), ACLs: c.ACLsEnabled(), Program: program(),
 		},
 	}
@@ -68,7 +71,9 @@ func Find(command []string) (Target, error) {
 		// -dev has a default of its own.
 		t.Addr = netip.AddrPortFrom(loopback(), t.Addr.Port())
 	}
-	t.API, t.Local.CLIFlags = localAPI(a)
+	if t.API, t.Local.ClientEnv = localAPI(a); os.Getenv("CONSUL_HTTP_ADDR") != "" {
+		t.API, _ = consulapi.Local()
+	}
 	return t, nil
 }
 
@@ -84,13 +89,8 @@ func program() string {
 	return path
 }
 
-// localAPI also returns the flags with which the consul command reaches the
-// agent. Consul's client variables win if the user has set any.
-func localAPI(a running.Agent) (client *consulapi.Client, flags []string) {
-	if os.Getenv("CONSUL_HTTP_ADDR") != "" {
-		client, _ = consulapi.Local()
-		return client, nil
-	}
+// localAPI also returns the variables with which a command reaches the agent.
+func localAPI(a running.Agent) (client *consulapi.Client, env []string) {
 	for _, name := range []string{"http", "https"} {
 		i := slices.IndexFunc(a.Network.Listeners, func(l agentconfig.Listener) bool { return l.Name == name })
 		if i < 0 {
@@ -100,33 +100,33 @@ func localAPI(a running.Agent) (client *consulapi.Client, flags []string) {
 		if addr.Addr().IsUnspecified() {
 			addr = netip.AddrPortFrom(loopback(), addr.Port())
 		}
+		env = []string{fmt.Sprintf("CONSUL_HTTP_ADDR=%s://%v", name, addr)}
 		if name == "http" && addr.String() == "127.0.0.1:8500" {
 			client, _ = consulapi.Local()
-			return client, nil
+			return client, env
 		}
 		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: a.Config.TLS().InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Token().V)}
-		flags = []string{fmt.Sprintf("-http-addr=%s://%v", name, addr)}
 		if name == "https" {
-			s.HTTPSPort, s.TLS, flags = s.HTTPPort, a.Files(a.Config.API()), append(flags, tlsFlags(a)...)
+			s.HTTPSPort, s.TLS, env = s.HTTPPort, a.Files(a.Config.API()), append(env, tlsEnv(a)...)
 		}
 		client, _ = consulapi.Peer(addr.Addr(), s)
-		return client, flags
+		return client, env
 	}
 	return nil, nil
 }
 
-func tlsFlags(a running.Agent) (flags []string) {
-	add := func(flag string, path agentconfig.Value[string]) {
+func tlsEnv(a running.Agent) (env []string) {
+	add := func(variable string, path agentconfig.Value[string]) {
 		if path.V != "" {
-			flags = append(flags, flag+a.Absolute(path.V))
+			env = append(env, variable+a.Absolute(path.V))
 		}
 	}
 	https := a.Config.API()
-	add("-ca-file=", https.CAFile)
-	add("-ca-path=", https.CAPath)
-	add("-client-cert=", https.CertFile)
-	add("-client-key=", https.KeyFile)
-	return flags
+	add("CONSUL_CACERT=", https.CAFile)
+	add("CONSUL_CAPATH=", https.CAPath)
+	add("CONSUL_CLIENT_CERT=", https.CertFile)
+	add("CONSUL_CLIENT_KEY=", https.KeyFile)
+	return env
 }
 
 // Cause returns the root cause for the agent that runs here, or "" if there is

@@ -15,7 +15,7 @@ type view struct {
 	// servers are those of that datacenter that answer on either port.
 	servers []Agent
 	// sides are the servers that hold data, grouped by the cluster that they
-	// belong to. The side with the longest log is first, as is its server.
+	// belong to. The side with the longest log is first, and in each the newest log.
 	sides [][]Agent
 	// leader is that of the first side. It is invalid if there is none.
 	leader netip.AddrPort
@@ -32,19 +32,13 @@ func newView(c Cluster) view {
 	})
 	slices.SortStableFunc(v.servers, byName)
 
-	holders := where(v.servers, Agent.hasData)
-	slices.SortStableFunc(holders, func(a, b Agent) int { return cmp.Compare(b.Raft.LastIndex, a.Raft.LastIndex) })
-	// Addresses change, but servers of one cluster remember some of the same ones.
-	v.sides = groups(holders, func(a, b Agent) bool {
-		return slices.ContainsFunc(a.Raft.Peers, func(peer netip.AddrPort) bool { return slices.Contains(b.Raft.Peers, peer) })
-	})
-	if len(v.sides) > 0 {
-		v.leader = leaderOf(v.sides[0])
+	if v.sides = v.sortIntoClusters(where(v.servers, Agent.hasData)); len(v.sides) > 0 {
+		v.leader = v.leaderOf(v.sides[0])
 	} else if !slices.ContainsFunc(v.servers, Agent.isEmpty) {
 		v.leader = c.Local.Leader
 	}
 
-	expects := where(each(v.servers, func(a Agent) int { return a.Expect }), func(n int) bool { return n > 0 })
+	expects := where(each(v.servers, Agent.expects), func(n int) bool { return n > 0 })
 	// In a tie, the value that these servers can meet wins.
 	v.expect = mostCommon(append(where(expects, func(n int) bool { return n == len(v.servers) }), where(expects, func(n int) bool { return n != len(v.servers) })...))
 	return v
@@ -52,13 +46,7 @@ func newView(c Cluster) view {
 
 func byName(a, b Agent) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Addr.Compare(b.Addr)) }
 
-// leaderOf prefers a server's own word, since followers learn of a change later.
-func leaderOf(side []Agent) netip.AddrPort {
-	if i := slices.IndexFunc(side, func(a Agent) bool { return a.leader() == a.RaftAddr }); i >= 0 {
-		return side[i].RaftAddr
-	}
-	return mostCommon(where(each(side, Agent.leader), netip.AddrPort.IsValid))
-}
+func (v view) isSelf(a Agent) bool { return a.Addr == v.self.Addr }
 
 // peers is the raft configuration as the leader has it, or else the newest log.
 func (v view) peers() []netip.AddrPort {

@@ -3,11 +3,8 @@ package doctor
 import (
 	"fmt"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/consul-init/consul-init/internal/finding"
 )
 
 // shown makes a peer's text safe to print, and to paste by mistake: what a
@@ -71,19 +68,4 @@ func subject(agents []Agent) string {
 		return ""
 	}
 	return agents[0].name()
-}
-
-// consul returns a command line that reaches the local agent.
-func (l Local) consul(subcommand string, args ...string) string {
-	return finding.ShellWords(slices.Concat([]string{"consul"}, strings.Fields(subcommand), l.CLIFlags, args)...)
-}
-
-// path returns a place in the data directory.
-func (l Local) path(elements ...string) string {
-	return filepath.Join(l.DataDir, filepath.Join(elements...))
-}
-
-// backup names a copy that no earlier one is in the way of.
-func (c Cluster) backup(what string) string {
-	return c.Local.path(what + "-" + c.Now.UTC().Format("20060102-150405"))
 }

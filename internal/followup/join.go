@@ -75,7 +75,8 @@ func (f *followUp) isDone(list gossip.List, ours kin.Side) bool {
 	switch servers := len(list.Servers()); {
 	case servers >= f.Servers:
 		f.log.Info("the agent knows enough servers", "servers", servers)
-	case ours.Leader.IsValid():
+	// Raft finds its peers by address, so an agent that gossips with none of them can have a leader too.
+	case ours.Leader.IsValid() && 2*servers > f.Servers:
 		f.log.Info("the agent has a leader", "leader", ours.Leader)
 	default:
 		return false

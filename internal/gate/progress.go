@@ -28,6 +28,8 @@ type progress struct {
 func newProgress(l agent.Local, log hclog.Logger) *progress {
 	if p := l.Policy; p.Waits {
 		log.Info("waiting for peers", "need", p.Need, "streak", p.Streak.Length, "timeout", p.Timeout)
+	} else if p.NeedsAnswer {
+		log.Info("waiting for a peer to answer, since a failed -join ends Consul", "limit", p.Patience)
 	}
 	return &progress{policy: l.Policy, log: log}
 }

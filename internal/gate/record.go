@@ -69,13 +69,17 @@ func (r *record) unlisted() []netip.AddrPort {
 	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
 }
 
+// isCurrent is false for an address that DNS has dropped for others.
+func (r *record) isCurrent(peer netip.AddrPort) bool {
+	return slices.Contains(r.listed, peer) || slices.Contains(r.unlisted(), peer)
+}
+
 // best returns the reply whose member list says the most.
 func (r *record) best() (best reply, found bool) {
 	rank := func(reply reply) []int {
 		_, listsUs := reply.list.Named(r.Config.NodeName.V)
-		current := slices.Contains(r.listed, reply.peer) || slices.Contains(r.unlisted(), reply.peer)
 		number := map[bool]int{true: 1}
-		return []int{number[current], int(reply.answer), number[listsUs], len(reply.list.Members), number[slices.Contains(r.listed, reply.peer)]}
+		return []int{number[r.isCurrent(reply.peer)], int(reply.answer), number[listsUs], len(reply.list.Members), number[slices.Contains(r.listed, reply.peer)]}
 	}
 	for _, reply := range r.replies {
 		if reply.err == nil && reply.answer.agrees() && (!found || slices.Compare(rank(reply), rank(best)) > 0) {

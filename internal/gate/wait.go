@@ -125,7 +125,7 @@ func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]
 		return due
 	}
 	b, unlisted := batch{listed: due(w.listed)}, due(w.unlisted())
-	if _, found := w.best(); found && w.Policy.Role == agent.Client || len(b.listed)+len(unlisted) == 0 {
+	if best, found := w.best(); found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client || len(b.listed)+len(unlisted) == 0 {
 		return b.answers()
 	}
 	w.underWay++

@@ -30,4 +30,7 @@ const (
 	Unknown Answer = iota
 	Present
 	Absent
+	// Silent is Probe's answer for a member that nobody reaches, and that the pool
+	// still takes for running. It may be gone, or cut off for a moment.
+	Silent
 )

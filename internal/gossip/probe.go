@@ -23,10 +23,6 @@ const (
 	longestProbe = 2500 * time.Millisecond
 )
 
-// Silent is Probe's answer for a member that nobody reaches, and that the pool
-// still takes for running. It may be gone, or cut off for a moment.
-const Silent = Absent + 1
-
 // Probe finds out whether target, an entry of list, is running.
 //
 // It is Present if it answers a ping to its name, ours or a relayed one. It is

@@ -100,14 +100,21 @@ func (a *applier) shutOutUntil() time.Time {
 // lookAgain reads the members again, and repeats the proof.
 func (a *applier) lookAgain(ctx context.Context) gossip.Answer {
 	old := a.Handover
-	// The peer that gave the list may have gone since.
-	if !a.readMembers(ctx, a.list.From) && !a.readMembers(ctx, a.list.Members[rand.N(len(a.list.Members))].Addr) {
+	// The peer that gave the list may have gone since, or stall.
+	peers := []netip.AddrPort{a.list.From}
+	for _, i := range rand.Perm(len(a.list.Members)) {
+		if m := a.list.Members[i]; len(peers) < 3 && m.Running() && m.Name != old.Name {
+			peers = append(peers, m.Addr)
+		}
+	}
+	if !slices.ContainsFunc(peers, func(peer netip.AddrPort) bool { return a.readMembers(ctx, peer) }) {
 		return gossip.Unknown
 	}
 	entry, listed := a.list.Named(old.Name)
 	switch {
 	case !listed:
 		return gossip.Absent
+	// Our own handover leaves no entry running.
 	case entry.Running() && (entry.Addr != old.Addr || entry.Incarnation > old.Incarnation):
 		return gossip.Present
 	}

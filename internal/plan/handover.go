@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -16,21 +17,20 @@ const (
 	longestWANHandover = 500 * time.Millisecond
 )
 
-// handOver repeats itself until one leader has seen it through.
+// handOver repeats itself until one leader has seen it through. A peer may stall, or the leader change.
 func handOver(ctx context.Context, a *applier) error {
+	const mostTries = 3
 	started := time.Now()
-	for {
-		if err := a.markAsLeft(ctx); err != nil {
-			return err
-		}
-		if a.leader == nil || a.leaderHasSeenIt(ctx) {
+	for try := 1; ; try++ {
+		err := a.markAsLeft(ctx)
+		if err == nil && (a.leader == nil || a.leaderHasSeenIt(ctx)) {
 			break
 		}
-		if a.leader = nil; time.Now().After(a.shutOutUntil()) {
-			return errNoLeader
+		if a.leader = nil; try == mostTries || time.Now().After(a.shutOutUntil()) {
+			return cmp.Or(err, errNoLeader)
 		}
-		if a.lookAgain(ctx) == gossip.Present {
-			return errSignOfLife
+		if a.lookAgain(ctx) != gossip.Absent {
+			return cmp.Or(err, errSignOfLife)
 		}
 		if err := awaitLeader(ctx, a); err != nil {
 			return err

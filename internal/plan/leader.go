@@ -24,6 +24,8 @@ type opinion struct {
 	seats int
 	// byEvent means that gossip told, where a server may have missed the news.
 	byEvent bool
+	// witness means that it has had a leader since it started, and so knows the sessions.
+	witness bool
 }
 
 type poll []opinion
@@ -92,7 +94,7 @@ func (a *applier) askServer(ctx context.Context, server gossip.Member) (o opinio
 	o.rpc, _ = server.Port("port")
 	if a.MayReadTLSFiles() {
 		if status, err := consulapi.AskServer(ctx, o.rpc, a.RPCTLS()); err == nil {
-			o.leader, o.seats = status.Leader, len(status.Peers)
+			o.leader, o.seats, o.witness = status.Leader, len(status.Peers), status.HadLeader
 			return o, true
 		}
 	}
@@ -121,13 +123,9 @@ func (a *applier) mayHoldLocks(ctx context.Context, others poll) bool {
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	return slices.ContainsFunc(others, func(o opinion) bool {
-		if o.byEvent {
-			return true
-		}
-		witness, err := consulapi.HasHadLeader(ctx, o.rpc, a.RPCTLS())
 		// ACLs hide sessions, and do not say so.
-		if err != nil || !witness || a.Config.ACLsEnabled() {
-			return err != nil || witness
+		if !o.witness || a.Config.ACLsEnabled() {
+			return o.witness || o.byEvent
 		}
 		holds, err := consulapi.HasSessions(ctx, o.rpc, a.RPCTLS(), a.Handover.Name)
 		return err != nil || holds

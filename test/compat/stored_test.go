@@ -66,7 +66,7 @@ func TestStoredNameStillExposesAClone(t *testing.T) {
 	for _, release := range releases(t) {
 		c := restored(t, release)
 		h, old := c.hosts["client"], read(t, hostFixture(release, "client"), "data/node-id")
-		must(t, finish(h, tools.ConsulInit, "prepare", "--skip=peers", "--", "-data-dir=data", "-node=copy"))
+		must(t, finish(h, tools.ConsulInit, "prepare", "--skip=peers", "--node-id-mode=derive", "--", "-data-dir=data", "-node=copy"))
 		if id := read(t, h.Dir, "data/node-id"); id != nodeid.Derive("dc1", "", "copy") || read(t, h.Dir, nodeid.BackupPath("data", old)) != old {
 			t.Errorf("%s: the copy has the ID %s, and the original %s", release, id, old)
 		}

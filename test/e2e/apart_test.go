@@ -150,6 +150,19 @@ func (e eventLog) count() int {
 	return strings.Count(string(data), `"Name":"deploy"`)
 }
 
+// sees fires the first event of the log.
+func (e eventLog) sees(from *node) {
+	e.w.t.Helper()
+	_, _, err := from.api().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
+	must(e.w.t, err)
+	e.w.until("the watch has run once", func() error {
+		if e.count() != 1 {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+}
+
 func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers("-hcl=leave_on_terminate = true")
@@ -157,25 +170,22 @@ func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 	w.publish(servers...)
 	each(servers, underRun)
 	w.healthy(servers...)
-	_, _, err := servers[1].api().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
-	must(t, err)
-	w.until("the watch has run", func() error {
-		if events.count() != 1 {
-			return errors.New("not yet")
-		}
-		return nil
-	})
+	events.sees(servers[1])
 	servers[0].stop()
 	must(t, os.Remove(filepath.Join(servers[0].data, "serf/local.snapshot")))
+	// At its old address, the others would find it by themselves.
+	servers[0] = servers[0].moved()
+	events = eventLog{servers[0]}
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
 	servers[0].run().logs("Synced with")
 	w.publish(servers...)
 	servers[0].logs("joined the agent to a peer")
 	w.joined(servers...)
 	const pastTheNextFullSync = 35 * time.Second
-	if time.Sleep(pastTheNextFullSync); events.count() != 1 {
-		t.Errorf("the watch has run %d times", events.count())
+	if time.Sleep(pastTheNextFullSync); events.count() != 0 {
+		t.Fatal("the watch has run again")
 	}
+	events.sees(servers[1])
 }
 
 func TestWithoutTheAPIOnlyAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {

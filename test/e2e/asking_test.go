@@ -123,7 +123,7 @@ func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 	}
 	w.publish(servers...)
 	for _, client := range crowd {
-		if w.exitCode(client) != 0 || !client.Logged("peers are steady") {
+		if w.exitCode(client) != 0 || !client.Logged("peers are steady") && !client.Logged(answered) {
 			t.Fatalf("a client did not pass its gate:\n%s", client.Output())
 		}
 	}

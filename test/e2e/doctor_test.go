@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -36,6 +37,10 @@ func TestDoctor(t *testing.T) {
 		{"two halves", secure, twoHalves},
 		{"lost volumes", secure, lostVolumes},
 		{"redeploy", plain, redeploy},
+		{"the survivor had been removed", plain, removedSurvivor},
+		{"all left", plain, allLeft},
+		{"the seed lost its data", plain, wipedSeed},
+		{"back with old peers", plain, backWithOldPeers},
 		{"merely stopped", plain, merelyStopped},
 		{"never started", plain, neverStarted},
 		{"expectations differ", plain, expectationsDiffer},
@@ -113,7 +118,7 @@ func twoHalves(wd *ward) {
 	printed := halves["east"][0].diagnosed("cluster-split", "east-0 and east-1 (led by east-", "west-0 and west-1 (led by west-", "last index", "take a snapshot", "1. DATA CAN BE LOST")
 	halves["east"][0].cures(printed)
 	_, kept, _ := strings.Cut(printed, "keep the data of ")
-	halves["east"][0].sh("consul kv get kept").exits(0, kept[:len("east")])
+	halves["east"][0].sh("consul kv get kept").exits(0, "of-"+kept[:len("east")])
 	for _, half := range halves {
 		half[0].sh(fmt.Sprintf("consul snapshot inspect $(ls %s/*.snap %s/*.snap 2>/dev/null)", half[0].data, half[1].data)).exits(0)
 	}
@@ -134,9 +139,14 @@ func recovers(holder, asked *patient, gone ...*patient) {
 func lostVolumes(wd *ward) {
 	old := wd.formedOf("server", 3)
 	servers := []*patient{old[0], old[1].movedTo("server-1", false), old[2].movedTo("server-2", false)}
+	wd.list(servers...)
+	must(wd.t, errors.Join(old[1].Unplug(), old[2].Unplug()))
+	// While gossip still takes them for alive, the picture may change.
+	if printed := old[0].doctor().exits(78).Output(); !holdsAll(printed, "run doctor again") || strings.Contains(printed, "not known") {
+		wd.t.Errorf("it does not say when to ask again:\n%s", printed)
+	}
 	// Restarted, the survivor does not hold the two names for a minute.
 	old[0].Kill()
-	wd.list(servers...)
 	wd.start(servers...)
 	recovers(old[0], old[0], old[1:]...)
 }
@@ -152,12 +162,75 @@ func redeploy(wd *ward) {
 func merelyStopped(wd *ward) {
 	servers := wd.formedOf("server", 3)
 	each(nodesOf(servers[1:]...), (*node).Kill)
-	printed := servers[0].diagnosed("too-few-servers", "needs 2 of the 3 voters", "start the agent")
+	printed := servers[0].diagnosed("too-few-servers", "needs 2 of the 3 voters", "if it still has its data directory, start the agent")
 	if strings.Contains(printed, "peers.json") {
 		wd.t.Error("recovery is advised")
 	}
 	servers[0].doctor("--peers-json").exits(78, "peers.json is not the cure")
 	servers[0].cures(printed)
+}
+
+// loses waits until raft has removed a server that is down.
+func (p *patient) loses(gone *patient) {
+	p.gets(0, "peers=$(consul operator raft list-peers); ! echo $peers | grep "+gone.Addr.String())
+}
+
+func removedSurvivor(wd *ward) {
+	old := wd.formedOf("server", 3)
+	old[2].Kill()
+	old[0].loses(old[2])
+	servers := []*patient{old[0].movedTo("next-0", false), old[1].movedTo("next-1", false), old[2]}
+	// Its raft log may end before its removal, or with it.
+	wd.list(servers...)
+	wd.start(servers...)
+	old[2].diagnosed("raft-stale-peers", "server-2 has heard from no leader since it started")
+	recovers(old[2], old[2], old[:2]...)
+}
+
+func allLeft(wd *ward) {
+	servers := wd.formedOf("server", 3)
+	for i, s := range servers {
+		s.gets(0, "consul kv put more")
+		s.sh("consul leave")
+		if s.exits(0); i < 2 {
+			servers[2].loses(s)
+		}
+	}
+	wd.start(servers[:2]...)
+	// Which of the two has the newer log says where to ask.
+	servers[0].gets(78, "consul-init doctor", servers[2].Addr.String())
+	servers[1].cures(servers[1].diagnosed("too-few-servers", "nothing answers for "+servers[2].Addr.String()))
+	servers[0].sh("consul kv get kept").exits(0, "of-server")
+}
+
+func wipedSeed(wd *ward) {
+	servers := wd.formedOf("server", 3)
+	seed := servers[0].movedTo("server-0", false)
+	delete(seed.settings, "retry_join")
+	wd.start(seed)
+	seed.diagnosed("too-few-servers", "only server-0 can be seen from here", "run doctor beside one of them")
+}
+
+func backWithOldPeers(wd *ward) {
+	old := wd.formedOf("server", 3)
+	old[2].Kill()
+	old[0].loses(old[2])
+	servers := []*patient{old[0].movedTo("server-0", true), old[1].movedTo("server-1", true)}
+	wd.list(servers...)
+	wd.start(servers...)
+	// Raft takes their new addresses only once a third server votes.
+	servers = append(servers, wd.admit("server-3", settings{"server": true}))
+	wd.start(servers[2])
+	wd.well(servers...)
+	back := old[2].movedTo("server-2", true)
+	wd.list(back)
+	wd.start(back)
+	back.logs("Synced with")
+	wd.list(append(servers, back)...)
+	if printed := servers[0].diagnosed("cluster-split", "On server-2", "run doctor there"); strings.Contains(printed, "DATA CAN BE LOST") {
+		wd.t.Error("it is taken for another cluster")
+	}
+	back.cures(back.diagnosed("cluster-split", "1. On server-2", "consul join"))
 }
 
 func neverStarted(wd *ward) {
@@ -167,7 +240,6 @@ func neverStarted(wd *ward) {
 	}
 	wd.DNS.Serve(rig.Names(map[string][]netip.Addr{"server-0.consul" + rig.Domain: {servers[0].Addr}, "server-1.consul" + rig.Domain: {servers[1].Addr}}))
 	wd.start(servers[:2]...)
-	wd.spare = servers[2]
 	servers[0].cures(servers[0].diagnosed("too-few-servers", "3 servers are expected", "server-2.consul does not resolve"))
 }
 
@@ -322,7 +394,7 @@ func httpsOnly(wd *ward) {
 		s.logs("Synced with")
 	}
 	wd.list(servers...)
-	wd.follow(servers[0].diagnosed("cluster-split", "consul join -http-addr=https://127.0.0.1:8501"))
+	wd.follow(servers[0].diagnosed("cluster-split", "env CONSUL_HTTP_ADDR=https://127.0.0.1:8501 ", "consul join"))
 	wd.ends(0, func() *node { return servers[0].doctor() }, "leads 2 voters")
 }
 

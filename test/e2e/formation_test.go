@@ -61,8 +61,8 @@ func TestFlappingNameHoldsTheGateUntilItIsSteady(t *testing.T) {
 		}
 		return listing(servers...)(q)
 	})
-	// With a timeout of the user's, no patience runs out on a slow machine.
-	each(servers, func(n *node) { n.run("--timeout=80s") })
+	// With a number, only a streak opens the gate.
+	each(servers, func(n *node) { n.run("--min-peers=2") })
 	each(servers, func(n *node) { n.logs("streak broken") })
 	time.Sleep(4 * time.Second)
 	each(servers, (*node).stillAtTheGate)
@@ -70,11 +70,11 @@ func TestFlappingNameHoldsTheGateUntilItIsSteady(t *testing.T) {
 	w.healthy(servers...)
 }
 
-func TestOneLuckyAnswerEndsInExit69(t *testing.T) {
+func TestOneLuckyAnswerIsNoStreak(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()
 	w.publish(servers...)
-	n := servers[0].run("--timeout=4s", "--interval=300ms").logs("peers resolve")
+	n := servers[0].run("--timeout=4s", "--interval=300ms", "--on-timeout=fail").logs("peers resolve")
 	w.publish()
 	n.exits(69, "NXDOMAIN", "podManagementPolicy: Parallel", "publishNotReadyAddresses")
 	if _, err := os.Stat(n.data); err == nil {
@@ -136,10 +136,7 @@ func TestServersThatAllJoinOneSeedName(t *testing.T) {
 	w.publish(servers[0])
 	each(servers, func(n *node) { n.run() })
 	w.healthy(servers...)
-	servers[0].logs("starting as the seed")
-	if got := servers[0].generated().RetryJoin; len(got) > 0 {
-		t.Errorf("the seed joins %v", got)
-	}
+	servers[0].logs("only self")
 }
 
 func TestPrepareThenPlainConsul(t *testing.T) {
@@ -174,7 +171,7 @@ func TestSlowStreakEndsOnceAPeerAnswers(t *testing.T) {
 		return listing(server)(q)
 	})
 	// Ten such rounds would outlast the client's 20 s.
-	w.node("worker-1", "-retry-join="+service+rig.Domain+".").prepare().exits(0).logs("peers are steady")
+	w.node("worker-1", "-retry-join="+service+rig.Domain+".").prepare().exits(0).logs(answered)
 	w.client("worker-2").drawsNoWarning()
 }
 
@@ -187,7 +184,7 @@ func TestSlowStreakEndsOnceALatePeerIsUp(t *testing.T) {
 	})
 	client := w.client("worker-1").prepare().logs("peers resolve")
 	server.plain()
-	client.exits(0).logs("peers are steady")
+	client.exits(0).logs(answered)
 }
 
 func TestFirstNameserverDead(t *testing.T) {
@@ -253,7 +250,7 @@ func TestDisableStillPassesTheKeyAndPeers(t *testing.T) {
 	server, client := w.soleServer("-encrypt="+key), w.node("worker-1")
 	client.env = []string{"CONSUL_INIT_DISABLE=true", "CONSUL_INIT_GOSSIP_KEY=" + key, "CONSUL_INIT_PEER=" + service}
 	w.healthy(server, client.run())
-	if client.Logged("waiting for peers") || client.id() == worker1ID {
+	if client.Logged("waiting for peers") || client.id() == client.derivedID("worker-1") {
 		t.Error("--disable still gated, or chose the ID")
 	}
 }

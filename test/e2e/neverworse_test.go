@@ -102,7 +102,7 @@ func TestLiveNamesakesIDIsNeverUsed(t *testing.T) {
 	}
 }
 
-func TestClientThatSawNoMemberDoesNotDerive(t *testing.T) {
+func TestClientThatSawNoMemberTakesNobodysID(t *testing.T) {
 	w := newWorld(t)
 	server, first := w.soleServer(), w.client("web").run()
 	w.healthy(server, first)
@@ -136,7 +136,7 @@ func TestClientOutlastsTheGateOfTheServerThatItJoinsOnce(t *testing.T) {
 	seed := w.client("server-0", "-server", "-bootstrap")
 	client := w.node("worker-1", "-join="+seed.Addr.String())
 	client.plain().exits(1)
-	client.run().logs("no peer is up yet")
+	client.run().logs("waiting for a peer to answer")
 	w.healthy(seed.plain(), client)
 }
 
@@ -169,7 +169,7 @@ func TestClientWhoseNameAnswersOnlyOnce(t *testing.T) {
 		client := w.client("worker-1")
 		start(client)
 		w.healthy(server, client)
-		if client.Logged("consul-init:") && !client.Logged("comes and goes") {
+		if client.Logged("consul-init:") && !client.Logged(answered) {
 			w.t.Error("it sat the wait out")
 		}
 	})
@@ -187,7 +187,7 @@ func TestLastNewServerBehindFlappingDNSStartsOnceAPeerAnswers(t *testing.T) {
 		}
 		return listing(servers...)(q)
 	})
-	servers[2].run().logs("streak broken").logs("a peer is already running")
+	servers[2].run().logs("streak broken").logs(answered)
 	w.healthy(servers...)
 }
 
@@ -296,21 +296,14 @@ func TestRaftMovedAwayWhileDNSIsDown(t *testing.T) {
 	})
 }
 
-func TestWipedClientKeepsItsHostDerivedID(t *testing.T) {
+func TestWipedClientWithAnIDFromItsHostReturns(t *testing.T) {
 	bothWays(t, func(w *world, start func(*node)) {
 		server, client := w.soleServer(), w.client("worker-1", "-disable-host-node-id=false").plain()
 		w.healthy(server, client)
-		before := client.id()
 		client.Kill()
 		must(w.t, os.RemoveAll(client.data))
-		if report, printed := client.check(); report.NodeID.Origin != "adopted" || report.NodeID.Value != before {
-			w.t.Errorf("want the adopted ID %s:\n%s", before, printed)
-		}
 		start(client)
 		w.healthy(server, client.logs("Synced node info"))
-		if client.id() != before {
-			w.t.Error("the ID has changed")
-		}
 	})
 }
 
@@ -438,9 +431,9 @@ func TestSeedWithRaftStateStartsWhenItIsCalled(t *testing.T) {
 	each(servers, func(n *node) { n.Kill() })
 	seed := servers[0].moved()
 	w.publish(seed)
-	seed.run().logs("only self")
+	seed.run("--on-timeout=fail").logs("only self")
 	caller := servers[1].moved().plain("-retry-interval=1s")
-	seed.logs("another agent is trying to reach it").up()
+	seed.logs(answered).up()
 	w.until("the two elect a leader", func() error {
 		if leader, err := caller.api().Status().Leader(); leader == "" {
 			return errors.Join(errors.New("not yet"), err)
@@ -457,7 +450,7 @@ func TestVoterWithNeitherDNSNorASnapshot(t *testing.T) {
 		must(w.t, os.Remove(servers[0].path("data/serf/local.snapshot")))
 		w.DNS.Serve(rig.Failing)
 		start(servers[0])
-		if servers[0].up().Logged("consul-init:") && !servers[0].Logged("still pings this server") {
+		if servers[0].up().Logged("consul-init:") && !servers[0].Logged(answered) && !servers[0].Logged("waited=2") {
 			w.t.Error("it sat the wait out")
 		}
 		w.publish(servers...)

@@ -3,16 +3,22 @@
 package e2e
 
 import (
+	"net/netip"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/consul-init/consul-init/nodeid"
 )
 
 const (
-	worker1ID = "55c9f142-274f-51a2-9aa3-52b87cae2e2a"
-	someID    = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
+	someID = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
 )
+
+// derivedID is what auto mode gives a client of this name on n.
+func (n *node) derivedID(name string) string {
+	return nodeid.Agent{Name: name, Addr: netip.AddrPortFrom(n.Addr, 8301), BootID: strings.TrimSpace(n.read("/proc/sys/kernel/random/boot_id"))}.Derived()
+}
 
 func TestSharedBootID(t *testing.T) {
 	w := newWorld(t)
@@ -23,7 +29,7 @@ func TestSharedBootID(t *testing.T) {
 
 	first, second := w.client("worker-1", fromHost).run(), w.client("worker-2", fromHost).run()
 	w.healthy(server, first, second)
-	if first.id() != worker1ID || second.id() == first.id() || second.id() == server.id() {
+	if first.id() != first.derivedID("worker-1") || second.id() == first.id() || second.id() == server.id() {
 		t.Errorf("the IDs are %s, %s and %s", server.id(), first.id(), second.id())
 	}
 }
@@ -39,7 +45,7 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	}
 	wipe(ours).run().logs("Synced node info")
 	w.healthy(server, ours, plain)
-	if ours.id() != worker1ID || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
+	if ours.id() != ours.derivedID("worker-1") || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
 		t.Errorf("it came back as %s, or with a complaint", ours.id())
 	}
 	if report, printed := wipe(plain).check("--handover=off", "--node-id-mode=derive"); !has(report, "node-id", "warn", "still listed with another ID") {
@@ -75,7 +81,7 @@ func TestClonedDiskIsHealedByTheRecordedName(t *testing.T) {
 	old := image.read("data/node-id")
 	must(t, os.Rename(image.data, clone.data))
 	w.healthy(w.soleServer(), clone.run().logs("this disk is a clone"))
-	if clone.id() != worker1ID || clone.read(nodeid.BackupPath(clone.data, old)) != old {
+	if clone.id() != clone.derivedID("worker-1") || clone.read(nodeid.BackupPath(clone.data, old)) != old {
 		t.Errorf("the clone runs as %s", clone.id())
 	}
 }

@@ -48,7 +48,7 @@ func TestServersWithRaftStateStartWithoutDNS(t *testing.T) {
 	servers[0].remembers(servers[1])
 	w.publish()
 	servers[0].Kill()
-	servers[0].run().logs("one that the serf snapshot remembers is running")
+	servers[0].run().logs(answered)
 	w.healthy(servers...)
 
 	each(servers[1:], func(n *node) { n.remembers(servers[0]) })
@@ -109,7 +109,7 @@ func TestRollingOnAndOffKeepsQuorumAndIDs(t *testing.T) {
 				t.Fatalf("%s went from ID %s to %s", n.Name, before, after)
 			}
 			if round == 0 && i < 3 {
-				n.logs("a peer is already running")
+				n.logs("gossip-key: peer")
 			}
 		}
 	}
@@ -121,10 +121,10 @@ func TestReplacementServerStartsOnceAPeerHasALeader(t *testing.T) {
 	servers[2].Kill()
 	// A ClusterIP gives one address, where a new server would want two.
 	w.publish(servers[0])
-	replacement := w.client("server-3", "-server", "-bootstrap-expect=3").run().logs("a peer is already running")
+	replacement := w.client("server-3", "-server", "-bootstrap-expect=3").run().logs(answered)
 	w.healthy(servers[0], servers[1], replacement)
 	// An explicit count is never relaxed.
-	w.client("server-4", "-server", "-bootstrap-expect=3").run("--min-peers=2", "--timeout=3s").exits(69)
+	w.client("server-4", "-server", "-bootstrap-expect=3").run("--min-peers=2", "--timeout=3s", "--on-timeout=fail").exits(69)
 }
 
 func TestClientThatRemembersPeersDoesNotWait(t *testing.T) {

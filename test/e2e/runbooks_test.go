@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -17,7 +18,13 @@ func (wd *ward) runbook(title string, want int) (blocks []string) {
 	section, _, _ = strings.Cut(section, "\n## ")
 	for _, block := range strings.Split(section, "```sh\n")[1:] {
 		block, _, _ = strings.Cut(block, "```")
-		blocks = append(blocks, "DATA_DIR="+wd.home+"/data\n"+block)
+		// As with `kubectl exec POD --` in front, no shell beside the agent reads the line:
+		// a redirect or an && would act on the operator's own machine, which has no such directory.
+		var script string
+		for line := range strings.Lines(block) {
+			script += "beside " + line
+		}
+		blocks = append(blocks, fmt.Sprintf("beside() { (cd %s && exec \"$@\"); }\ncd /proc\nDATA_DIR=data\n%s", wd.home, script))
 	}
 	if len(blocks) != want {
 		wd.t.Fatalf("%q has %d blocks of commands, and the test runs %d", title, len(blocks), want)
@@ -27,19 +34,24 @@ func (wd *ward) runbook(title string, want int) (blocks []string) {
 
 func TestRunbookForALostQuorum(t *testing.T) {
 	wd := newWard(newWorld(t), false)
-	commands := wd.runbook("A lost quorum", 3)
+	commands := wd.runbook("A lost quorum", 4)
 	old := wd.formedOf("server", 3)
-	empty := []*patient{old[1].movedTo("next-1", false), old[2].movedTo("next-2", false)}
+	empty := []*patient{old[1].movedTo("server-1", false), old[2].movedTo("server-2", false)}
 	old[0].gets(78, commands[0], "too-few-servers")
-	// A new server that hears of dead ones as alive spends a minute on each.
-	old[0].logs("EventMemberFailed: server-1 ").logs("EventMemberFailed: server-2 ")
+	// Restarted, the survivor does not hold the two names for a minute.
+	old[0].Kill()
 	wd.list(empty[0], empty[1], old[0])
-	wd.start(empty...)
+	wd.start(empty[0], empty[1], old[0])
 	old[0].gets(78, commands[0], "raft-stale-peers", "server-0 holds the data")
 	old[0].sh(commands[1]).exits(0)
 	old[0].stop()
 	wd.start(old[0])
-	old[0].gets(0, commands[2], "3 voters")
+	for _, p := range empty {
+		p.gets(0, commands[2])
+		p.exits(0)
+		wd.start(p)
+	}
+	old[0].gets(0, commands[3], "3 voters")
 	wd.well(wd.running()...)
 	empty[0].sh("consul kv get -stale kept").exits(0, "server")
 }

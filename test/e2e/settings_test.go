@@ -221,7 +221,7 @@ func TestMissingPodNameIsNotCalledASeed(t *testing.T) {
 	n := w.node("server-0", "-server", "-bootstrap-expect=3", "-retry-join=server-0", "-retry-join=server-1", "-retry-join=server-2")
 	w.DNS.Serve(rig.Records("server-1"+rig.Domain, w.bare("server-1").Addr))
 	n.finds("peers", "warn", "server-2: NXDOMAIN")
-	if n.run().logs("server-2: NXDOMAIN").logs("no leader until").Logged("a seed name") {
+	if n.run().logs("server-2: NXDOMAIN").logs("starting all the same").Logged("a seed name") {
 		t.Errorf("it speaks of a seed:\n%s", n.Output())
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,8 +38,10 @@ type ward struct {
 	home     string
 	key      string
 	patients []*patient
-	// spare is a server that is expected, and has not been started.
-	spare *patient
+	// cutOff are the agents that a partition keeps from the rest.
+	cutOff []*patient
+	// repeatsFor is how long a step that says to repeat a command is repeated.
+	repeatsFor time.Duration
 }
 
 // patient is an agent whose settings a fix can change.
@@ -45,11 +49,17 @@ type patient struct {
 	*node
 	ward     *ward
 	settings settings
+	// successor is the same agent on a new host.
+	successor *patient
+	// lostData is set from the loss of its volume until its next start.
+	lostData bool
+	// founding is a text that only its own cluster's data holds.
+	founding string
 }
 
 func newWard(w *world, secure bool) *ward {
 	w.t.Helper()
-	wd := &ward{world: w, home: filepath.Join(w.Hub.Dir, "consul")}
+	wd := &ward{world: w, repeatsFor: patience, home: filepath.Join(w.Hub.Dir, "consul")}
 	must(w.t, os.Mkdir(wd.home, 0o755))
 	if secure {
 		wd.key, wd.ca = rig.NewKey(32), w.bare("ca").start(tools.Consul, "tls", "ca", "create").exits(0)
@@ -133,12 +143,17 @@ func (wd *ward) start(patients ...*patient) {
 // formedOf returns a healthy cluster that holds one key.
 func (wd *ward) formedOf(prefix string, count int) []*patient {
 	wd.t.Helper()
-	servers := wd.admitServers(prefix, count)
+	return wd.form(prefix, wd.admitServers(prefix, count))
+}
+
+func (wd *ward) form(prefix string, servers []*patient) []*patient {
+	wd.t.Helper()
 	wd.list(servers...)
 	wd.start(servers...)
 	wd.well(servers...)
-	servers[0].sh("consul kv put kept " + prefix).exits(0)
+	servers[0].sh("consul kv put kept of-" + prefix).exits(0)
 	for _, s := range servers {
+		s.founding = "of-" + prefix
 		wd.ends(0, func() *node { return s.sh("consul kv get -stale kept") })
 	}
 	return servers
@@ -146,9 +161,12 @@ func (wd *ward) formedOf(prefix string, count int) []*patient {
 
 // sh runs a command as an operator would beside the agent.
 func (p *patient) sh(command string) *node {
-	env := []string{"PATH=" + p.ward.bin() + ":" + os.Getenv("PATH"), "TMPDIR=" + p.Dir}
+	env := []string{"PATH=" + p.ward.bin() + ":" + os.Getenv("PATH"), "TMPDIR=" + p.Dir, "CONSUL_HTTP_ADDR=" + p.httpAddr()}
 	if p.ward.ca != nil {
 		env = append(env, "CONSUL_HTTP_TOKEN="+managementToken)
+	}
+	if strings.Contains(command, "AGENT_HTTP=") {
+		env[2] = "CONSUL_HTTP_ADDR=127.0.0.1:1" // a fix must not count on it
 	}
 	return p.beside(env...).start("sh", "-ec", command)
 }
@@ -172,18 +190,20 @@ func (p *patient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return (&http.Transport{DialContext: p.Dial, DisableKeepAlives: true}).RoundTrip(request)
 }
 
+func (p *patient) client() rig.Agent { return rig.NewAgent(p.httpAddr(), p) }
+
 func (wd *ward) well(patients ...*patient) {
 	wd.t.Helper()
 	var agents []rig.Agent
 	for _, p := range patients {
-		agents = append(agents, rig.NewAgent("127.0.0.1:8500", p))
+		agents = append(agents, p.client())
 	}
 	wd.slowly("the cluster is healthy", func() error { return rig.Healthy(agents...) })
 }
 
 func (wd *ward) running() (patients []*patient) {
 	for _, p := range wd.patients {
-		if p.Process != nil && p.Running() {
+		if p.isUp() {
 			patients = append(patients, p)
 		}
 	}
@@ -194,10 +214,36 @@ func (wd *ward) running() (patients []*patient) {
 func (p *patient) movedTo(name string, withVolume bool) *patient {
 	p.Kill()
 	moved := p.ward.admit(name, p.settings)
-	if withVolume {
+	if p.lostData = true; moved.settings["client_addr"] == p.Addr.String() {
+		moved.settings["client_addr"] = moved.Addr.String()
+	}
+	if moved.founding = p.founding; withVolume {
 		must(p.w.t, os.Rename(p.data, moved.data))
 	}
 	return moved
+}
+
+// partition cuts some agents off from all the others.
+func (wd *ward) partition(some ...*patient) {
+	wd.cutOff = append(wd.cutOff, some...)
+	for _, p := range some {
+		for _, other := range wd.patients {
+			if !slices.Contains(some, other) {
+				must(wd.t, errors.Join(p.Drop(rig.Filter{From: other.Addr}), other.Drop(rig.Filter{From: p.Addr})))
+			}
+		}
+	}
+}
+
+func (wd *ward) mendTheNetwork() (wasBroken bool) {
+	if len(wd.cutOff) == 0 {
+		return false
+	}
+	for _, p := range wd.patients {
+		must(wd.t, p.DropNothing())
+	}
+	wd.cutOff = nil
+	return true
 }
 
 // gets repeats a command until it exits with code and has printed words.

@@ -24,6 +24,8 @@ import (
 
 const (
 	service = "consul-server"
+	// What the gate logs when it opens on proof.
+	answered = "a peer of this cluster has answered"
 	// patience bounds every wait. No test asserts a speed.
 	patience = 90 * time.Second
 )

@@ -47,7 +47,7 @@ func (s stopSignal) Error() string { return s.String() }
 
 // supervise runs each command until it succeeds, and the last again whenever it
 // exits, as Kubernetes would. failed hears of what keeps one from starting.
-func (a *agent) supervise(commands [][]string, failed func(error)) {
+func (a *agent) supervise(commands [][]string, killedAfter time.Duration, failed func(error)) {
 	ctx, halt := context.WithCancelCause(context.Background())
 	a.halt = halt
 	host := a.host
@@ -62,6 +62,10 @@ func (a *agent) supervise(commands [][]string, failed func(error)) {
 			if err != nil {
 				failed(err)
 				return
+			}
+			if killedAfter > 0 {
+				defer time.AfterFunc(killedAfter, func() { process.Signal(syscall.SIGKILL) }).Stop()
+				killedAfter = 0
 			}
 			select {
 			case <-process.Done():

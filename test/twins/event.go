@@ -25,6 +25,8 @@ func (w *world) cast() (err error) {
 		w.actors = []*agent{w.clientAgents[0]}
 	case serverRestarts:
 		w.actors = []*agent{w.serverAgents[w.subject]}
+	case clientAndLeader:
+		w.actors = []*agent{w.clientAgents[0], w.serverAgents[w.leader]}
 	case serversRestart:
 		w.actors = slices.Clone(w.serverAgents)
 	case newClient, newServer:
@@ -96,6 +98,13 @@ func (w *world) play(ctx context.Context) (began time.Time, err error) {
 		err = errors.Join(err, w.setConnected(false))
 		w.after(ctx, w.networkLate, func() error { return w.setConnected(true) })
 	}
+	if w.packetLoss > 0 {
+		err = errors.Join(err, w.drop(ctx, w.packetLoss, rig.Filter{Percent: 30}, w.actors...))
+	}
+	if w.namesake == duringOutage {
+		first := w.members()[slices.IndexFunc(w.members(), func(a *agent) bool { return a.name == w.actors[0].name })]
+		err = errors.Join(err, w.drop(ctx, 2500*time.Millisecond, rig.Filter{}, first))
+	}
 	if w.stranger != nil {
 		z.stranger = w.stranger.host.Addr
 	}
@@ -126,6 +135,14 @@ func (w *world) startActors(ctx context.Context, z *zone) {
 			sleep(ctx, time.Second)
 		}
 	}
+}
+
+func (w *world) drop(ctx context.Context, lasts time.Duration, filter rig.Filter, agents ...*agent) (err error) {
+	for _, a := range agents {
+		err = errors.Join(err, a.host.Drop(filter))
+		w.after(ctx, lasts, a.host.DropNothing)
+	}
+	return err
 }
 
 func (w *world) setConnected(connected bool) (err error) {

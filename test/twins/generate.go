@@ -12,10 +12,10 @@ import (
 // events take turns as the first step, so that any dozen seeds in a row hold every kind.
 var events = []event{
 	formation, clientRestarts, serverRestarts, secondClient, formation, serversRestart,
-	serverRestarts, newClient, clientRestarts, formation, newServer, secondServer,
+	serverRestarts, newClient, clientAndLeader, formation, newServer, secondServer,
 }
 
-var laterEvents = []event{clientRestarts, serverRestarts, serverRestarts, serversRestart, serversRestart, newClient, newServer, secondClient, secondServer}
+var laterEvents = []event{clientRestarts, clientAndLeader, serverRestarts, serverRestarts, serversRestart, serversRestart, newClient, newServer, secondClient, secondServer}
 
 // stream is arbitrary, and fixed so that a seed keeps its meaning.
 const stream = 304015
@@ -69,10 +69,10 @@ func generate(seed uint64) scenario {
 }
 
 func (s *scenario) makeRoomFor(e event) {
-	if e == clientRestarts || e == secondClient {
+	if e == clientRestarts || e == secondClient || e == clientAndLeader {
 		s.clients = max(s.clients, 1)
 	}
-	if e == serverRestarts || e == newServer || e == secondServer {
+	if e == serverRestarts || e == newServer || e == secondServer || e == clientAndLeader {
 		s.servers = max(s.servers, 3)
 	}
 }
@@ -88,13 +88,15 @@ func (s scenario) chooseStep(random *rand.Rand, e event) step {
 		next.stop, next.disk = pick(random, killed, killed, leaves), pick(random, kept, kept, wiped, wiped, noSnapshot, fullDisk)
 	case serverRestarts:
 		next.stop, next.disk = pick(random, killed, killed, terminated, leaves), pick(random, kept, kept, kept, wiped, wiped, noRaft, noSnapshot, fullDisk)
+	case clientAndLeader:
+		next.stop, next.disk = killed, pick(random, kept, kept, wiped)
 	case serversRestart:
 		// Which of them leave before the quorum is gone would be a race.
 		next.stop, next.disk = pick(random, killed, terminated), pick(random, kept, kept, noSnapshot)
 	case secondClient:
-		next.namesake = pick(random, emptyHanded, emptyHanded, cloned, firewalled)
+		next.namesake = pick(random, emptyHanded, duringOutage, duringOutage, cloned, firewalled)
 	case secondServer:
-		next.namesake = pick(random, emptyHanded, firewalled)
+		next.namesake = pick(random, emptyHanded, duringOutage, firewalled)
 	}
 	if next.disk == fullDisk && len(s.steps) > 0 {
 		next.disk = kept // only the first hosts have disks that are small enough
@@ -102,6 +104,12 @@ func (s scenario) chooseStep(random *rand.Rand, e event) step {
 	if next.stop != "" {
 		next.moves = next.disk != fullDisk && pick(random, true, true, false)
 		next.downFor = pick(random, time.Second, time.Second, longOutage)
+	}
+	switch random.IntN(8) {
+	case 0:
+		next.packetLoss = 4 * time.Second
+	case 1:
+		next.killedAfter = time.Duration(1+random.IntN(300)) * 10 * time.Millisecond
 	}
 	if s.entries == literals && next.namesake == "" {
 		next.networkLate = pick(random, 0, 15*time.Second)
@@ -138,7 +146,7 @@ func (s scenario) chooseSpells(random *rand.Rand, next step) []spell {
 
 // remembersCluster is false where the actors have nothing by which to tell their cluster from a lookalike.
 func (s step) remembersCluster() bool {
-	if s.event == clientRestarts {
+	if s.event == clientRestarts || s.event == clientAndLeader {
 		return s.disk == kept && s.stop != leaves
 	}
 	return slices.Contains([]disk{kept, noSnapshot}, s.disk)

@@ -21,13 +21,15 @@ var known = []scenario{
 		event: serversRestart, stop: killed, disk: kept, downFor: time.Second, networkLate: 15 * time.Second,
 	}),
 	named("prepare-alone", func(s *scenario) { s.launch = withPrepare }, step{event: formation, spells: []spell{{onlyAsker, 25 * time.Second}}}),
+	named("lock-holder", func(s *scenario) { s.clients = 1 }, step{event: clientAndLeader, stop: killed, disk: kept, moves: true, downFor: time.Second}),
+	named("cut-off", func(s *scenario) { s.clients = 1 }, step{event: secondClient, namesake: duringOutage}),
 	named("forsaken-client", func(s *scenario) {
 		s.clients, s.encrypted, s.entries, s.spelling, s.trait, s.adopting = 1, false, liveAndRetired, full, refusesEDNS, true
 	}, step{event: serversRestart, stop: terminated, disk: noSnapshot, downFor: longOutage, spells: []spell{{onlyAsker, 12 * time.Second}}}),
 }
 
 // dozen is what CI plays, the longest first.
-var dozen = []string{"merge", "dead-addresses", "late-network", "prepare-alone", "1", "2", "3", "5", "6", "7", "10", "11"}
+var dozen = []string{"merge", "dead-addresses", "late-network", "prepare-alone", "lock-holder", "cut-off", "1", "2", "7", "10", "11", "4"}
 
 func named(name string, vary func(*scenario), only step) scenario {
 	only.promised = true

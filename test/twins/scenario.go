@@ -36,6 +36,10 @@ type step struct {
 	networkLate time.Duration
 	// straggler is when the last actor starts, if not with the others.
 	straggler time.Duration
+	// packetLoss is how long the actors lose 30% of the packets that reach them.
+	packetLoss time.Duration
+	// killedAfter is when each actor's first process is killed, be that consul-init or Consul.
+	killedAfter time.Duration
 	// promised means that consul-init must end healthy, whatever plain Consul does.
 	promised bool
 
@@ -63,7 +67,7 @@ func (s step) troubleLasts() (total time.Duration) {
 	for _, spell := range s.spells {
 		total += spell.lasts
 	}
-	return max(total, s.networkLate, s.straggler)
+	return max(total, s.networkLate, s.straggler, s.packetLoss, s.killedAfter)
 }
 
 func (s step) faultAt(elapsed time.Duration) fault {
@@ -95,14 +99,15 @@ const (
 type event string
 
 const (
-	formation      event = "the cluster forms"
-	newClient      event = "a client is added"
-	newServer      event = "a server is added"
-	clientRestarts event = "a client restarts"
-	serverRestarts event = "a server restarts"
-	serversRestart event = "all servers restart"
-	secondClient   event = "a second client starts under a live client's name"
-	secondServer   event = "a second server starts under a live server's name"
+	formation       event = "the cluster forms"
+	newClient       event = "a client is added"
+	newServer       event = "a server is added"
+	clientRestarts  event = "a client restarts"
+	serverRestarts  event = "a server restarts"
+	serversRestart  event = "all servers restart"
+	clientAndLeader event = "a client and the leader restart together"
+	secondClient    event = "a second client starts under a live client's name"
+	secondServer    event = "a second server starts under a live server's name"
 )
 
 type identity string
@@ -186,9 +191,10 @@ const (
 type namesake string
 
 const (
-	emptyHanded namesake = "has an empty disk"
-	cloned      namesake = "has a copy of the first one's node-id"
-	firewalled  namesake = "cannot reach the first one"
+	emptyHanded  namesake = "has an empty disk"
+	cloned       namesake = "has a copy of the first one's node-id"
+	duringOutage namesake = "starts while the first one is cut off for 2.5 s"
+	firewalled   namesake = "cannot reach the first one"
 )
 
 type prose []string
@@ -225,6 +231,8 @@ func (s step) describe(p *prose) {
 	p.say(s.straggler > 0, "The last one starts %v later", s.straggler)
 	p.say(s.namesake != "", "The second one %s", s.namesake)
 	p.say(s.networkLate > 0, "The network comes up %v late", s.networkLate)
+	p.say(s.packetLoss > 0, "For %v, 30%% of the packets are lost", s.packetLoss)
+	p.say(s.killedAfter > 0, "Each start is killed once, after %v", s.killedAfter)
 	for _, spell := range s.spells {
 		p.say(true, "For %v, DNS %s", spell.lasts, spell.fault)
 	}

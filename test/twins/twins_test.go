@@ -33,7 +33,8 @@ func TestTwoHundredSeedsHoldEveryChoice(t *testing.T) {
 	holdsAll(t, all.String(), "Servers: 5", "`run`", "`prepare`", "TLS and ACLs", "Step 3", "The network comes up")
 	holdsAll(t, all.String(), killed, terminated, leaves)
 	holdsAll(t, all.String(), kept, wiped, noRaft, noSnapshot, fullDisk)
-	holdsAll(t, all.String(), emptyHanded, cloned, firewalled)
+	holdsAll(t, all.String(), emptyHanded, cloned, firewalled, duringOutage)
+	holdsAll(t, all.String(), "packets are lost", "killed once")
 }
 
 func TestTheDozenHoldsEveryEvent(t *testing.T) {

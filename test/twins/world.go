@@ -173,7 +173,7 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 	default:
 		commands = [][]string{slices.Concat([]string{w.tools.ConsulInit, "prepare", "--out", out, "--"}, argv), append(argv, "-config-file="+out)}
 	}
-	a.supervise(commands, w.abort)
+	a.supervise(commands, w.killedAfter, w.abort)
 }
 
 func clientsOf(agents []*agent) (clients []rig.Agent) {

@@ -79,6 +79,12 @@ func (n namespace) take(t *testing.T, step printedStep) {
 		switch {
 		case strings.Contains(step.text, "make the agent leave"):
 			n.leaveAndReturn(t, name, step.commands)
+		case strings.Contains(step.text, "until it exits with 0"):
+			if err := rig.Poll(healLimit, 4*pollPause, func() error { return n.paste(name, step.commands) }); err != nil {
+				t.Fatal(err)
+			}
+		case strings.HasPrefix(step.text, "if it still has its data"): // it has not
+		case strings.HasPrefix(step.text, "start the agent"): // the kubelet has
 		case len(step.commands) > 0:
 			if err := n.paste(name, step.commands); err != nil {
 				t.Fatal(err)
@@ -92,7 +98,7 @@ func (n namespace) take(t *testing.T, step printedStep) {
 }
 
 func (n namespace) paste(podName string, commands []string) error {
-	_, err := n.With("COMMANDS=" + strings.Join(commands, "\n")).Try(kubectl + "exec " + podName + ` -- sh -ec "$COMMANDS"`)
+	_, err := n.With("COMMANDS=DATA_DIR=/consul/data AGENT_HTTP=http://127.0.0.1:8500\n" + strings.Join(commands, "\n")).Try(kubectl + "exec " + podName + ` -- sh -ec "$COMMANDS"`)
 	return err
 }
 
