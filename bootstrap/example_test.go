@@ -5,12 +5,14 @@ import (
 	"fmt"
 
 	"github.com/consul-init/consul-init/bootstrap"
+	"github.com/consul-init/consul-init/nodeid"
 )
 
 func ExampleCheck() {
 	report, err := bootstrap.Check(context.Background(), bootstrap.Options{
-		Command: []string{"consul", "agent", "-node=worker-1", "-data-dir=/consul/data", "-encrypt=$(GOSSIP_KEY)"},
-		Offline: true,
+		Command:    []string{"consul", "agent", "-node=worker-1", "-data-dir=/consul/data", "-encrypt=$(GOSSIP_KEY)"},
+		Offline:    true,
+		NodeIDMode: nodeid.ModeDerive,
 	})
 	if err != nil {
 		fmt.Println(err)

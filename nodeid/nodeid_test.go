@@ -116,7 +116,7 @@ func settle(dir, name string, write func(string, []byte) error) (nodeid.Choice, 
 	if err != nil {
 		return nodeid.Choice{}, err
 	}
-	choice := nodeid.Choose(nodeid.Agent{Name: name}, stored)
+	choice := nodeid.Choose(nodeid.Agent{Name: name, Mode: nodeid.ModeDerive}, stored)
 	return choice, nodeid.Save(dir, choice, write)
 }
 
@@ -157,7 +157,7 @@ func TestFormat1Opens(t *testing.T) {
 }
 
 func ExampleChoose() {
-	choice := nodeid.Choose(nodeid.Agent{Datacenter: "dc1", Name: "worker-1"}, nodeid.Stored{})
+	choice := nodeid.Choose(nodeid.Agent{Mode: nodeid.ModeDerive, Datacenter: "dc1", Name: "worker-1"}, nodeid.Stored{})
 	fmt.Println(choice.ID, choice.Origin)
 	// Output: 55c9f142-274f-51a2-9aa3-52b87cae2e2a derived
 }

@@ -3,7 +3,6 @@ package doctor
 import (
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/checks"

@@ -20,7 +20,7 @@ type drillPlan struct {
 	client  clientAddr
 	// keepsDead turns autopilot's removal of dead servers off.
 	secured, otherPorts, keepsDead bool
-	faults                         []fault
+	faults                         []mishap
 }
 
 func (p drillPlan) String() string {
@@ -31,27 +31,27 @@ type clientAddr string
 
 const ownAddress clientAddr = "its own address"
 
-type fault string
+type mishap string
 
 const (
-	kill          fault = "kill"
-	leave         fault = "leave"
-	loseDisk      fault = "lose a disk"
-	move          fault = "move an address"
-	restoreDisk   fault = "restore an old disk"
-	partition     fault = "partition"
-	secondCluster fault = "bootstrap a second cluster"
+	kill          mishap = "kill"
+	leave         mishap = "leave"
+	loseDisk      mishap = "lose a disk"
+	move          mishap = "move an address"
+	restoreDisk   mishap = "restore an old disk"
+	partition     mishap = "partition"
+	secondCluster mishap = "bootstrap a second cluster"
 	// These two are only in the usual drills.
-	sharedAddress fault = "bootstrap a second cluster with a host of the first"
-	loseTwoPods   fault = "replace two servers by empty ones"
+	sharedAddress mishap = "bootstrap a second cluster with a host of the first"
+	loseTwoPods   mishap = "replace two servers by empty ones"
 )
 
 func usualDrills() []drillPlan {
 	return []drillPlan{
-		{name: "shared-address", servers: 3, client: "127.0.0.1", keepsDead: true, faults: []fault{sharedAddress}},
-		{name: "own-addresses-recovery", servers: 3, client: ownAddress, faults: []fault{loseTwoPods}},
-		{name: "own-addresses-split", servers: 3, client: ownAddress, faults: []fault{secondCluster}},
-		{name: "secured", servers: 3, client: "0.0.0.0", secured: true, otherPorts: true, faults: []fault{restoreDisk, kill}},
+		{name: "shared-address", servers: 3, client: "127.0.0.1", keepsDead: true, faults: []mishap{sharedAddress}},
+		{name: "own-addresses-recovery", servers: 3, client: ownAddress, faults: []mishap{loseTwoPods}},
+		{name: "own-addresses-split", servers: 3, client: ownAddress, faults: []mishap{secondCluster}},
+		{name: "secured", servers: 3, client: "0.0.0.0", secured: true, otherPorts: true, faults: []mishap{restoreDisk, kill}},
 	}
 }
 
@@ -95,7 +95,7 @@ func (d *drill) breakIt() {
 	}
 }
 
-func (d *drill) inflict(f fault, p, other *patient) {
+func (d *drill) inflict(f mishap, p, other *patient) {
 	switch f {
 	case kill:
 		p.Kill()

@@ -158,10 +158,10 @@ func TestServerThatTheOthersJoinOnceDoesNotWait(t *testing.T) {
 func TestClientWhoseNameAnswersOnlyOnce(t *testing.T) {
 	bothWays(t, func(w *world, start func(*node)) {
 		server := w.soleServer()
-		var answered atomic.Bool
+		var given atomic.Bool
 		w.DNS.Serve(func(q rig.Query) rig.Reply {
 			reply := listing(server)(q)
-			if q.Type == dns.TypeA && len(reply.Addrs) > 0 && !answered.Swap(true) {
+			if q.Type == dns.TypeA && len(reply.Addrs) > 0 && !given.Swap(true) {
 				return reply
 			}
 			return listing()(q)

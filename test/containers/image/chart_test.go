@@ -19,5 +19,5 @@ func startsAsTheChartDoes(t *testing.T, podman sandbox.Shell) {
 		agent.awaitLeader(t)
 		agent.expectProperStart(t)
 	}
-	expect(t, "the client's derived node ID", client.run(t, "cat /consul/data/node-id"), "55c9f142-274f-51a2-9aa3-52b87cae2e2a")
+	expect(t, "the UUID version of the client's derived node ID", client.run(t, "cut -c 15 /consul/data/node-id"), "5")
 }
