@@ -53,7 +53,7 @@ spec:
           args:
             - consul
             - agent
-            # The node ID is derived from this name, so it outlives the emptyDir.
+            # The next pod on this node takes the name over.
             - -node=$(NODE_NAME)
             - -retry-join=consul-server
             - -advertise=$(POD_IP)

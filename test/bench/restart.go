@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
+	"github.com/consul-init/consul-init/test/pki"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -35,10 +38,16 @@ func restart(tools rig.Tools, args []string) error {
 	}
 	long, wiping := brief, brief
 	long.length, wiping.wipes = 15*time.Second, true
+	wipingAndRefusing := wiping
+	wipingAndRefusing.unplugs = false
 	memberThenVoter := []string{"a member", "a voter"}
 	c.scenarios = []scenario{
 		{name: "client, down 1 s", play: brief.ofClient},
 		{name: "client, down 15 s", play: long.ofClient},
+		{name: "client, wiped", play: wiping.ofClient},
+		{name: "client, wiped, old address refuses", play: wipingAndRefusing.ofClient},
+		{name: "auto_encrypt client, down 1 s", play: brief.ofAutoEncryptClient},
+		{name: "wiped client and the leader, default raft timing", play: wiping.ofClientAndLeader},
 		{name: "server, down 1 s", play: brief.ofFollower, laps: memberThenVoter},
 		{name: "server, down 15 s", play: long.ofFollower, laps: memberThenVoter},
 		{name: "server, wiped", play: wiping.ofFollower, laps: memberThenVoter},
@@ -68,6 +77,41 @@ func (o outage) ofClient(t *trial, servers []*rig.Host) error {
 		return err
 	}
 	return t.join(servers, moved[0])
+}
+
+// ofAutoEncryptClient has a client that may not ask the servers' RPC port before it runs.
+func (o outage) ofAutoEncryptClient(t *trial, servers []*rig.Host) error {
+	ca := pki.NewCA(pki.Spec{Name: "bench"})
+	file := func(name string) string { return filepath.Join(t.Hub.Dir, name) }
+	for name, content := range ca.Issue(pki.Spec{Name: "server.dc1.consul"}).Files(ca) {
+		if err := os.WriteFile(file(name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	verifies := fmt.Sprintf("-hcl=ca_file = %q\nverify_outgoing = true\nverify_server_hostname = true", file("ca.pem"))
+	t.serverFlags = []string{verifies, fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\nauto_encrypt { allow_tls = true }", file("cert.pem"), file("key.pem"))}
+	t.clientFlags = []string{verifies, "-hcl=auto_encrypt { tls = true }"}
+	return o.ofClient(t, servers)
+}
+
+// ofClientAndLeader leaves the leader down.
+func (o outage) ofClientAndLeader(t *trial, servers []*rig.Host) error {
+	t.serverFlags = []string{"-hcl=performance { raft_multiplier = 5 }"}
+	client, err := t.formWithClient(servers)
+	if err != nil {
+		return err
+	}
+	leader, err := t.Agent(client).Status().Leader()
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(servers, func(h *rig.Host) bool { return leader == h.Addr.String()+":8300" })
+	t.running[servers[i]].Kill()
+	moved, err := o.move(t, client)
+	if err != nil {
+		return err
+	}
+	return t.join(slices.Delete(servers, i, i+1), moved[0])
 }
 
 func (o outage) ofFollower(t *trial, servers []*rig.Host) error {

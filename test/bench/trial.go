@@ -23,6 +23,8 @@ type trial struct {
 	timeout   time.Duration
 	key       string
 	running   map[*rig.Host]*rig.Process
+	// serverFlags and clientFlags are for each agent that starts from now on.
+	serverFlags, clientFlags []string
 	// began is when the clock started: at the last call of start.
 	began time.Time
 	laps  []time.Duration
@@ -68,6 +70,7 @@ func (t *trial) start(hosts []*rig.Host, args ...string) error {
 		}
 		agent := append([]string{t.tools.Consul, "agent", "-data-dir=" + dataDir(h), "-config-file=" + config,
 			"-client=0.0.0.0", "-encrypt=" + t.key, rig.QuietAndQuick}, args...)
+		agent = append(agent, map[bool][]string{true: t.serverFlags, false: t.clientFlags}[slices.Contains(args, "-server")]...)
 		p, err := h.Start(rig.Command(t.contender.wrap(agent)...))
 		if err != nil {
 			return err
