@@ -45,7 +45,10 @@ func faultTolerance(v view) []verdict {
 
 	about := subject(append(down, waiting...))
 	state := fmt.Sprintf("%s leads %s, among %s", leader.name(), counted(len(voters), "voter"), counted(v.self.LiveMembers, "live member"))
-	switch {
+	switch unreached := where(unsure, func(a Agent) bool { return a.Reach == Unreachable }); {
+	case len(unreached) > max(spare, 0): // a leader steps down only after a moment
+		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s cannot be reached, and the others are no quorum; %s", labels(unreached), state).About(subject(unreached)),
+			askAgain(30), v.on(unreached, bringBack))
 	case len(faults) > 0 && spare <= 0:
 		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s, so the loss of one more server stops the cluster; %s", list(faults), state).About(about), fix)
 	case len(faults) > 0:

@@ -28,7 +28,7 @@ func lostQuorum(v view) []verdict {
 	unlisted := where(holders, func(a Agent) bool { return v.Votes == nil && !slices.Contains(v.peers(), a.RaftAddr) })
 	present := len(voters) - len(gone)
 	lacking := quorum(len(voters)) - present
-	if lacking > 0 && len(unlisted) > 0 && !v.isSelf(holders[0]) {
+	if lacking > 0 && lacking <= len(unlisted) && !v.isSelf(holders[0]) {
 		return found(finding.Fail(finding.NoLeader, "Only the log of "+holders[0].name()+" tells whether "+names(unlisted)+" used to be there.",
 			"there is no leader, and raft waits for votes from %s", addresses(gone)), v.beside(holders[0], askThere))
 	}

@@ -26,11 +26,11 @@ func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	state := newGraceFile(p, a.client.Address())
 	leader, why := a.leader(ctx)
 	s := standing{why: why}
-	if why == nil && p.Voter {
-		s = a.standing(ctx, leader)
-	}
-	if s.why == nil {
+	if why == nil {
 		s.why, s.outside = a.membership(ctx, leader)
+	}
+	if s.why == nil && p.Voter {
+		s = a.standing(ctx, leader)
 	}
 	switch {
 	case s.why == nil:

@@ -56,6 +56,8 @@ func TestFollowUpBringsBackAServerThatLeft(t *testing.T) {
 	w := newWorld(t)
 	servers := w.formed(underRun, "-hcl=leave_on_terminate = true")
 	servers[0].stop()
+	// At its old address, the others' gossip would open its gate.
+	servers[0] = servers[0].moved()
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
 	servers[0].run().logs("a follow-up will join it").logs("Synced with")
 	w.publish(servers...)

@@ -75,7 +75,7 @@ func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
 
 func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
 	w := newWorld(t)
-	servers, modes := w.formed(asPlainConsul, defaultRaftTiming), words("auto random derive off")
+	servers, modes := w.formed(asPlainConsul, defaultRaftTiming), words("auto", "random", "derive", "off")
 	var clients []*node
 	for _, mode := range slices.Concat(modes, modes) {
 		clients = append(clients, w.client(fmt.Sprint(mode, "-", len(clients))).plain())

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,6 +31,8 @@ const (
 	patience = 90 * time.Second
 )
 
+var logTail = flag.Int("log-tail", 5000, "how many bytes of each host's log a failed test shows")
+
 // world is one test's network.
 type world struct {
 	*rig.Net
@@ -52,7 +55,7 @@ func newWorldAlone(t *testing.T) *world {
 	t.Cleanup(func() {
 		for _, h := range network.Hosts {
 			if logs := h.Logs(); t.Failed() {
-				t.Log(logs[max(0, len(logs)-5000):])
+				t.Log(logs[max(0, len(logs)-*logTail):])
 			}
 		}
 		network.Close()
