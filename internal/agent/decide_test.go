@@ -137,25 +137,22 @@ func TestIdentityAndHandover(t *testing.T) {
 }
 
 func TestAddressesThatAreWritten(t *testing.T) {
-	other, caller := netip.MustParseAddrPort("10.0.0.3:8301"), netip.MustParseAddrPort("10.0.0.4:8301")
+	other := netip.MustParseAddrPort("10.0.0.3:8301")
 	listed := []netip.AddrPort{elsewhere, other}
 	for name, c := range map[string]struct {
-		args     string
-		request  Request
-		met      []netip.AddrPort
-		unsteady bool
-		want     []netip.AddrPort
+		args    string
+		request Request
+		met     []netip.AddrPort
+		want    []netip.AddrPort
 	}{
-		"nobody answered":        {args: "-server -encrypt=" + keyA},
-		"one answered":           {args: "-server", met: listed[1:], want: listed[1:]},
-		"a literal entry":        {args: "-server -retry-join=10.0.0.3", met: listed, want: listed[:1]},
-		"a client":               {met: listed},
-		"a client that was told": {met: []netip.AddrPort{other, caller}, want: []netip.AddrPort{caller}},
-		"a client, DNS flapping": {met: listed[1:], unsteady: true, want: listed[1:]},
-		"prepare":                {args: "-server", met: listed, request: Request{StartsLater: true}},
-		"--nameserver":           {request: Request{Nameservers: []string{"10.0.0.53"}}, want: listed},
+		"nobody answered": {args: "-server -encrypt=" + keyA},
+		"one answered":    {args: "-server", met: listed[1:], want: listed[1:]},
+		"a literal entry": {args: "-server -retry-join=10.0.0.3", met: listed, want: listed[:1]},
+		"a client":        {met: listed[1:], want: listed[1:]},
+		"prepare":         {args: "-server", met: listed, request: Request{StartsLater: true}},
+		"--nameserver":    {request: Request{Nameservers: []string{"10.0.0.53"}}, want: listed},
 	} {
-		peers := Peers{Round: dnswait.Round{Others: listed}, Listed: listed, Met: c.met, Steady: !c.unsteady}
+		peers := Peers{Round: dnswait.Round{Others: listed}, Listed: listed, Met: c.met}
 		if got := Settle(decided(t, c.args, c.request, nil), peers).Generated.RetryJoin; fmt.Sprint(got) != fmt.Sprint(c.want) {
 			t.Errorf("%s: got %v", name, got)
 		}
@@ -179,7 +176,7 @@ func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 		followUp bool
 		interval string
 	}{
-		"a steady streak":               {args: server, peers: Peers{Steady: true}, followUp: true},
+		"no member list":                {args: server, followUp: true},
 		"too few servers":               {args: server, peers: shows("a", "worker-1"), followUp: true},
 		"all the servers":               {args: server, peers: shows("a", "b"), interval: "2s"},
 		"all the servers, and has data": {args: server, disk: raftState, peers: shows("a", "b")},

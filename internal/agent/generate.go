@@ -49,8 +49,6 @@ func retryJoin(l Local, p Peers) (entries []string) {
 	case namesAreUseless:
 		addrs = slices.Concat(p.Met, p.Listed)
 	case l.Request.StartsLater: // the file outlives container restarts, and an address may pass to another cluster
-	case !l.Config.Server.V && p.Steady: // clients are many, and their names spread them over the servers
-		addrs = slices.DeleteFunc(slices.Clone(p.Met), func(addr netip.AddrPort) bool { return slices.Contains(p.Round.Others, addr) })
 	default:
 		addrs = p.Met
 	}

@@ -3,7 +3,6 @@ package agent
 import (
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/gossip"
@@ -15,9 +14,6 @@ type Peers struct {
 	Round dnswait.Round
 	// Explained means that a gate has told its own story of Round.
 	Explained bool
-	// Waited is the time at the gate, and Steady says that it ended on a full streak.
-	Waited time.Duration
-	Steady bool
 	// ListedSelf means that some round gave the agent itself.
 	ListedSelf bool
 	// Listed are the other agents of the last round that gave any, but for those of another cluster.

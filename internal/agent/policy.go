@@ -111,7 +111,7 @@ func (p *Policy) takeRole(f Facts) {
 			p.BlindPatience = p.Patience
 		}
 	default:
-		p.Role, p.Patience, p.BlindPatience = NewServer, 10*time.Second, Never
+		p.Role, p.Patience, p.BlindPatience = NewServer, 5*time.Second, Never
 		p.Need = max(c.BootstrapExpect.V-1, 1)
 	}
 	if c.Bootstrap.V || c.BootstrapExpect.V == 1 {

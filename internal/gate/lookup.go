@@ -25,7 +25,6 @@ func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
 	r.addRound(dnswait.Resolve(ctx, within(longEnoughToTellWhy, Patient(NewLookup(l.Request.Nameservers))), l.Joins.Gating(), l.Network.IsSelf))
 	r.addReplies(r.askSome(ctx, r.listed, r.unlisted()))
 	peers := r.peers(ctx)
-	peers.Steady = true
 	peers.Answers = inquire(ctx, l, peers, thorough)
 	return peers, context.Cause(ctx)
 }

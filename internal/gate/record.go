@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agent"
@@ -20,7 +21,8 @@ type record struct {
 	round      dnswait.Round
 	listedSelf bool
 	// listed are the other agents of the last round that gave any.
-	listed []netip.AddrPort
+	listed   []netip.AddrPort
+	listedAt time.Time
 	// tips are addresses that make no round good, and may yet be the cluster's: those of callers, and of wildcards.
 	tips    []netip.AddrPort
 	replies map[netip.AddrPort]reply
@@ -32,7 +34,7 @@ func newRecord(l agent.Local) *record {
 
 func (r *record) addRound(round dnswait.Round) {
 	if r.round, r.listedSelf = round, r.listedSelf || round.ListsSelf(); len(round.Others) > 0 {
-		r.listed = round.Others
+		r.listed, r.listedAt = round.Others, time.Now()
 	}
 	for _, result := range round.Results {
 		if wildcard, is := errors.AsType[*dnswait.WildcardError](result.Err); is {
@@ -55,6 +57,14 @@ func (r *record) addReplies(replies []reply) {
 			r.replies[reply.peer] = reply
 		}
 	}
+}
+
+// stillListed outlasts a flap of DNS, but no more: an address that it has dropped may pass to a stranger.
+func (r *record) stillListed() []netip.AddrPort {
+	if len(r.round.Others) == 0 && time.Since(r.listedAt) > replyTime {
+		return nil
+	}
+	return r.listed
 }
 
 // unlisted are the addresses worth asking beside the listed ones.
@@ -92,7 +102,10 @@ func (r *record) best() (best reply, found bool) {
 // peers sums the record up, and looks at the members that hold the agent's name or ID.
 func (r *record) peers(ctx context.Context) agent.Peers {
 	p := agent.Peers{Round: r.round, ListedSelf: r.listedSelf}
-	for _, addr := range slices.Concat(r.listed, r.tips) {
+	for i, addr := range slices.Concat(r.listed, r.tips) {
+		if i == len(r.listed) && len(p.Met) > 0 {
+			break // a caller may be of another cluster, which a blank agent would then bridge to this one
+		}
 		answer := r.replies[addr].answer
 		// A marker says nothing of whose data lies behind it.
 		if (answer == Ours || answer == Waiting && r.Policy.Role == agent.NewServer) && !slices.Contains(p.Met, addr) {

@@ -125,11 +125,11 @@ func TestTranscripts(t *testing.T) {
 
 		{"a voter without DNS", voter, "0s dns", "patience opens at 2s"},
 		{"the same with no follow-up", voter.under(prepare), "0s dns", "patience opens at 20s"},
-		{"a new server that sees itself", newServer, "0s dns self", "patience opens at 10s"},
-		{"a new server that saw somebody once", newServer, "0s dns a; 50ms dns", "patience opens at 10s"},
+		{"a new server that sees itself", newServer, "0s dns self", "patience opens at 5s"},
+		{"a new server that saw somebody once", newServer, "0s dns a; 50ms dns", "patience opens at 5s"},
 		{"a late sighting", newServer, "1m dns self", "patience opens at 1m0s"},
 		{"nobody would mend a server that joined itself", newServer.under(prepare), "0s dns self; 25s dns self a b; 25s a ours", "proof opens at 25s"},
-		{"but for the first pod", newServer.with("-node=consul-0").under(prepare), "0s dns self", "patience opens at 10s"},
+		{"but for the first pod", newServer.with("-node=consul-0").under(prepare), "0s dns self", "patience opens at 5s"},
 
 		{"another cluster", voter, "0s dns a b; 0s a ours; 0s b stranger", "veto fails at 20s"},
 		{"a stale record that goes", voter, "0s dns a; 0s a stranger; 15s dns b; 15s b ours", "streak opens at 15s"},

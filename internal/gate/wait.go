@@ -23,7 +23,7 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 		record: newRecord(l), started: time.Now(), progress: newProgress(l, log), askedAt: map[netip.AddrPort]time.Time{},
 		rounds: make(chan dnswait.Round), calls: make(chan netip.Addr, agent.MostAsked), batches: make(chan batch),
 	}
-	state, verdict := w.run(ctx)
+	verdict := w.run(ctx)
 	waited := time.Since(w.started)
 	if ctx.Err() != nil {
 		return agent.Peers{}, context.Cause(ctx)
@@ -38,7 +38,7 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 		}
 	}
 	peers := w.peers(ctx)
-	peers.Explained, peers.Waited, peers.Steady = true, waited, state.streak.Full()
+	peers.Explained = true
 	peers.Answers = inquire(ctx, l, peers, brief)
 	return peers, context.Cause(ctx)
 }
@@ -64,7 +64,7 @@ type batch struct {
 }
 
 // run feeds Step until it has a verdict. The agent's port is free again when it returns.
-func (w *waiter) run(ctx context.Context) (state State, verdict Verdict) {
+func (w *waiter) run(ctx context.Context) (verdict Verdict) {
 	const tick, firstPause, longestPause = 50 * time.Millisecond, 250 * time.Millisecond, 2 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
@@ -79,7 +79,7 @@ func (w *waiter) run(ctx context.Context) (state State, verdict Verdict) {
 	}()
 	w.loops.Go(func() { w.resolve(ctx) })
 	w.loops.Go(func() { w.listen(ctx) })
-	state = Begin(w.Policy, w.Joins.UseProvider() || len(w.Disk.V.Memory.Peers) > 0 && !w.hasMoved())
+	state := Begin(w.Policy, w.Joins.UseProvider() || len(w.Disk.V.Memory.Peers) > 0 && !w.hasMoved())
 	ticks, pause := time.NewTicker(tick), firstPause
 	defer ticks.Stop()
 	// A gate that opens at once still hears the peers of the snapshot.
@@ -87,7 +87,7 @@ func (w *waiter) run(ctx context.Context) (state State, verdict Verdict) {
 		var e Event
 		select {
 		case <-ctx.Done():
-			return state, verdict
+			return verdict
 		case <-ticks.C:
 		case round := <-w.rounds:
 			w.addRound(round)
@@ -110,7 +110,7 @@ func (w *waiter) run(ctx context.Context) (state State, verdict Verdict) {
 		state, verdict = Step(state, e)
 		w.progress.observe(state, e, verdict)
 	}
-	return state, verdict
+	return verdict
 }
 
 // ask starts a batch for the addresses that were last asked longer ago than age.
@@ -124,7 +124,7 @@ func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]
 		}
 		return due
 	}
-	b, unlisted := batch{listed: due(w.listed)}, due(w.unlisted())
+	b, unlisted := batch{listed: due(w.stillListed())}, due(w.unlisted())
 	if best, found := w.best(); found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client || len(b.listed)+len(unlisted) == 0 {
 		return b.answers()
 	}

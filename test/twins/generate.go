@@ -128,8 +128,10 @@ func (s scenario) chooseSpells(random *rand.Rand, next step) []spell {
 		nil, nil,
 		{{pick(random, faults...), lasts}},
 		{{pick(random, append(faults, unconfigured)...), lasts}},
-		{{noFault, pick(random, time.Second, 3*time.Second)}, {pick(random, faults...), lasts}},
 		{{pick(random, faults...), brief}, {pick(random, faults...), brief}},
+	}
+	if s.launch == withRun { // prepare can pass no address on, so there it is chance who looks up in time
+		choices = append(choices, []spell{{noFault, pick(random, time.Second, 3*time.Second)}, {pick(random, faults...), lasts}})
 	}
 	// Consul tries at once, and again after 30 s.
 	betweenRetries := []spell{{pick(random, absent, onlyAsker, onlyFirst), 15 * time.Second}, {misleads, brief}}

@@ -21,6 +21,9 @@ var known = []scenario{
 		event: serversRestart, stop: killed, disk: kept, downFor: time.Second, networkLate: 15 * time.Second,
 	}),
 	named("prepare-alone", func(s *scenario) { s.launch = withPrepare }, step{event: formation, spells: []spell{{onlyAsker, 25 * time.Second}}}),
+	named("recycled-address", func(s *scenario) { s.encrypted, s.neighbour = false, latecomer }, step{
+		event: newClient, spells: []spell{{misleads, staleFor}, {absent, 14 * time.Second}},
+	}),
 	named("lock-holder", func(s *scenario) { s.clients = 1 }, step{event: clientAndLeader, stop: killed, disk: kept, moves: true, downFor: time.Second}),
 	named("cut-off", func(s *scenario) { s.clients = 1 }, step{event: secondClient, namesake: duringOutage}),
 	named("forsaken-client", func(s *scenario) {

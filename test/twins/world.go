@@ -21,6 +21,9 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
+// withoutExtras leaves out what takes CPU and has no part in a start.
+const withoutExtras = "-hcl=connect { enabled = false }\nports { dns = -1 }"
+
 // world is where one twin plays a scenario.
 type world struct {
 	scenario
@@ -115,7 +118,7 @@ func (w *world) addAgent(name string, server bool, secured *security) (*agent, e
 	transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return w.Hub.Dial(ctx, network, a.addr.Load().String())
 	}
-	a.flags = []string{"-data-dir=" + a.data(), "-client=0.0.0.0", rig.QuietAndQuick, "-hcl=skip_leave_on_interrupt = false"}
+	a.flags = []string{"-data-dir=" + a.data(), "-client=0.0.0.0", rig.QuietAndQuick, "-hcl=skip_leave_on_interrupt = false", withoutExtras}
 	if secured != nil {
 		a.api = rig.NewAgent("agent:8500", secured.client(transport))
 		a.flags = append(a.flags, secured.flags(a)...)
