@@ -54,14 +54,14 @@ func TestPolicy(t *testing.T) {
 		disk    files
 		want    numbers
 	}{
-		{args: server, request: run, want: numbers{2, s, 10 * s, never, minutes, true, false}},
-		{args: "-server", want: numbers{1, s, 10 * s, never, minutes, true, false}},
+		{args: server, request: run, want: numbers{2, s, 5 * s, never, minutes, true, false}},
+		{args: "-server", want: numbers{1, s, 5 * s, never, minutes, true, false}},
 		{args: "-server -bootstrap", want: numbers{0, never, never, never, minutes, true, false}},
 		{args: server + " -retry-join=10.0.0.2 -join=10.0.0.3", want: numbers{0, never, never, never, minutes, true, false}},
-		{args: server, request: Request{Timeout: 5 * s}, want: numbers{2, s, 10 * s, never, 5 * s, true, false}},
-		{args: server, request: Request{Streak: 3, Interval: s}, want: numbers{2, 6 * s, 10 * s, never, minutes, true, false}},
+		{args: server, request: Request{Timeout: 5 * s}, want: numbers{2, s, 5 * s, never, 5 * s, true, false}},
+		{args: server, request: Request{Streak: 3, Interval: s}, want: numbers{2, 6 * s, 6 * s, never, minutes, true, false}},
 		{args: server, request: Request{MinPeers: new(4)}, want: numbers{4, never, never, never, minutes, true, false}},
-		{args: server, request: Request{OnTimeout: "start"}, want: numbers{2, s, 10 * s, never, minutes, false, false}},
+		{args: server, request: Request{OnTimeout: "start"}, want: numbers{2, s, 5 * s, never, minutes, false, false}},
 		{args: server, disk: raftState, request: run, want: numbers{1, s, 2 * s, 2 * s, minutes, false, false}},
 		{args: server, disk: raftState, want: numbers{1, s, 2 * s, 20 * s, minutes, false, false}},
 		{args: server, disk: raftState, request: Request{Timeout: 60 * s, OnTimeout: "fail"}, want: numbers{1, s, never, never, 60 * s, true, true}},

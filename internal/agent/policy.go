@@ -83,6 +83,9 @@ func decidePolicy(f Facts, key Key) Policy {
 	isSeedOfJoin := c.Server.V && f.joinsOnlyItselfOnce() && !p.Insists
 	p.Waits = p.Asks && hasNames && f.LiteralOthers() < p.Need && !isSeedOfJoin
 	p.Streak, p.Chance = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
+	if p.Role == NewServer { // nobody waits for it, so a long streak gets its chance
+		p.Patience = max(p.Patience, p.Chance)
+	}
 	if !p.Waits {
 		p.Streak = dnswait.Streak{}
 	}

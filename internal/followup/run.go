@@ -38,8 +38,11 @@ func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	go func() {
-		for lives(j.AgentPID, j.AgentLife) {
-			time.Sleep(200 * time.Millisecond)
+		// In the midst of its exec, a process with several threads looks like a zombie too.
+		for misses := 0; misses < 5; time.Sleep(200 * time.Millisecond) {
+			if misses++; lives(j.AgentPID, j.AgentLife) {
+				misses = 0
+			}
 		}
 		end()
 	}()

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -55,7 +56,8 @@ func newWorldAlone(t *testing.T) *world {
 	t.Cleanup(func() {
 		for _, h := range network.Hosts {
 			if logs := h.Logs(); t.Failed() {
-				t.Log(logs[max(0, len(logs)-*logTail):])
+				head, tail := logs[:max(0, len(logs)-*logTail)], logs[max(0, len(logs)-*logTail):]
+				t.Log(strings.Join(regexp.MustCompile(`.* consul-init[.:].*\n`).FindAllString(head, 200), "") + tail)
 			}
 		}
 		network.Close()
