@@ -86,7 +86,7 @@ func survivesForcedDeletion(t *testing.T, n namespace) {
 	n.Run(t, kubectl+"delete pod --force --grace-period=0 "+before.Leader)
 	n.Run(t, kubectl+"delete pod --force --grace-period=0 "+clientPods)
 
-	expectSameIDs(t, before, n.awaitHealth(t))
+	expectKeptIDs(t, before, n.awaitHealth(t))
 	// A stale read is answered from the returned server's own copy.
 	if kept := n.inAgent(t, before.Leader, "consul kv get -stale test/kept"); kept != "yes" {
 		t.Errorf("the stored value is now %q", kept)

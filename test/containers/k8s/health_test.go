@@ -73,10 +73,12 @@ func (n namespace) readyAgents() ([]rig.Agent, error) {
 	return append(servers, clients...), nil
 }
 
-func expectSameIDs(t *testing.T, before, after rig.Cluster) {
+// expectKeptIDs requires a new ID of a client that has moved, since its data directory went with its pod, and the old ID of all others.
+func expectKeptIDs(t *testing.T, before, after rig.Cluster) {
 	t.Helper()
-	if !maps.EqualFunc(before.Members, after.Members, func(a, b rig.Member) bool { return a.ID == b.ID }) {
-		t.Errorf("the node IDs changed from %v to %v", before.Members, after.Members)
+	isRight := func(was, is rig.Member) bool { return (was.ID != is.ID) == (was.RaftAddr == "" && was.Addr != is.Addr) }
+	if !maps.EqualFunc(before.Members, after.Members, isRight) {
+		t.Errorf("the members changed from %v to %v", before.Members, after.Members)
 	}
 }
 

@@ -21,7 +21,7 @@ func (n namespace) roll(t *testing.T, commands string) outcome {
 			t.Errorf("%s was not replaced", name)
 		}
 	}
-	expectSameIDs(t, result.before, result.after)
+	expectKeptIDs(t, result.before, result.after)
 	return result
 }
 
