@@ -60,7 +60,7 @@ func TestEntrypointBuildsTheAgentCommand(t *testing.T) {
 	w.healthy(server, c.enter("agent", "-retry-join", service).logs("streak=2"))
 	want := []string{"consul", "agent", "-config-file=" + c.out(), "-data-dir=" + c.data, "-config-dir=" + c.path("config"),
 		"-bind=" + c.Addr.String(), "-client=0.0.0.0", "-retry-join", service}
-	if got := c.argv(); !slices.Equal(got, want) || c.debugConfig().NodeMeta["motto"] != `$(not a shell) \n` || c.id() != c.derivedID("worker-1") {
+	if got := c.argv(); !slices.Equal(got, want) || c.debugConfig().NodeMeta["motto"] != `$(not a shell) \n` || c.id() != c.derivedID() {
 		t.Errorf("it runs %q with %v", got, c.debugConfig().NodeMeta)
 	}
 	c.stop()

@@ -182,7 +182,7 @@ func TestRootLeavesFilesThatTheAgentCanRead(t *testing.T) {
 				}
 			}
 			n.user = &syscall.Credential{Uid: 100, Gid: 1000}
-			if n.plain("-config-file="+n.out()).up().id() != n.derivedID("worker-1") {
+			if n.plain("-config-file="+n.out()).up().id() != n.derivedID() {
 				t.Error("the agent has another ID")
 			}
 			n.Kill()

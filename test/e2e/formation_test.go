@@ -250,7 +250,7 @@ func TestDisableStillPassesTheKeyAndPeers(t *testing.T) {
 	server, client := w.soleServer("-encrypt="+key), w.node("worker-1")
 	client.env = []string{"CONSUL_INIT_DISABLE=true", "CONSUL_INIT_GOSSIP_KEY=" + key, "CONSUL_INIT_PEER=" + service}
 	w.healthy(server, client.run())
-	if client.Logged("waiting for peers") || client.id() == client.derivedID("worker-1") {
+	if client.Logged("waiting for peers") || client.id() == client.derivedID() {
 		t.Error("--disable still gated, or chose the ID")
 	}
 }

@@ -15,9 +15,9 @@ const (
 	someID = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
 )
 
-// derivedID is what auto mode gives a client of this name on n.
-func (n *node) derivedID(name string) string {
-	return nodeid.Agent{Name: name, Addr: netip.AddrPortFrom(n.Addr, 8301), BootID: strings.TrimSpace(n.read("/proc/sys/kernel/random/boot_id"))}.Derived()
+// derivedID is what auto mode gives a client called worker-1 on n.
+func (n *node) derivedID() string {
+	return nodeid.Agent{Name: "worker-1", Addr: netip.AddrPortFrom(n.Addr, 8301), BootID: strings.TrimSpace(n.read("/proc/sys/kernel/random/boot_id"))}.Derived()
 }
 
 func TestSharedBootID(t *testing.T) {
@@ -29,7 +29,7 @@ func TestSharedBootID(t *testing.T) {
 
 	first, second := w.client("worker-1", fromHost).run(), w.client("worker-2", fromHost).run()
 	w.healthy(server, first, second)
-	if first.id() != first.derivedID("worker-1") || second.id() == first.id() || second.id() == server.id() {
+	if first.id() != first.derivedID() || second.id() == first.id() || second.id() == server.id() {
 		t.Errorf("the IDs are %s, %s and %s", server.id(), first.id(), second.id())
 	}
 }
@@ -45,7 +45,7 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	}
 	wipe(ours).run().logs("Synced node info")
 	w.healthy(server, ours, plain)
-	if ours.id() != ours.derivedID("worker-1") || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
+	if ours.id() != ours.derivedID() || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
 		t.Errorf("it came back as %s, or with a complaint", ours.id())
 	}
 	if report, printed := wipe(plain).check("--handover=off", "--node-id-mode=derive"); !has(report, "node-id", "warn", "still listed with another ID") {
@@ -81,7 +81,7 @@ func TestClonedDiskIsHealedByTheRecordedName(t *testing.T) {
 	old := image.read("data/node-id")
 	must(t, os.Rename(image.data, clone.data))
 	w.healthy(w.soleServer(), clone.run().logs("this disk is a clone"))
-	if clone.id() != clone.derivedID("worker-1") || clone.read(nodeid.BackupPath(clone.data, old)) != old {
+	if clone.id() != clone.derivedID() || clone.read(nodeid.BackupPath(clone.data, old)) != old {
 		t.Errorf("the clone runs as %s", clone.id())
 	}
 }
