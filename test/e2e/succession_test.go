@@ -68,6 +68,8 @@ func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
 		next := servers[1].moved()
 		w.publish(next, servers[2])
 		start(next)
+		// The survivor must win: Consul frees no lock under a leader that has only met the successor.
+		servers[0].args = append(servers[0].args, "-hcl=performance { raft_multiplier = 10 }")
 		servers[0].plain()
 		servers[2].seesTheLockFreed()
 	})
