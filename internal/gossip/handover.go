@@ -26,11 +26,12 @@ const (
 )
 
 // Handover marks gone, an entry that Probe has found Absent, as left. That
-// frees its name for another address or ID. via is a running member.
+// frees its name for another address or ID. via is a running member. Each witness,
+// such as the leader, must see the entry fail with its role.
 //
 // Each member gets the news from us directly. Each packet takes it from one
 // whole state to another, so a kill at any instant leaves nothing half done.
-func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gone Member) error {
+func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gone Member, witnesses ...netip.AddrPort) error {
 	list, err := c.Members(ctx, via)
 	if err != nil {
 		return err
@@ -45,6 +46,12 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 	members := slices.DeleteFunc(slices.Clone(list.Members), func(m Member) bool { return !m.Running() || m.Addr == entry.Addr })
 	members, lastTold := c.tell(ctx, members, leftMessage(entry))
 	if entry.State != Alive {
+		// A busy member takes news of life first, so the second message can overtake the first.
+		for _, witness := range witnesses {
+			if err := c.awaitEnd(ctx, witness, entry); err != nil {
+				return err
+			}
+		}
 		members, lastTold = c.tell(ctx, members, revivedAndLeft(entry, pool))
 	}
 	if len(members) == 0 {
@@ -67,6 +74,16 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 		return errNotTaken
 	}
 	return nil
+}
+
+func (c Client) awaitEnd(ctx context.Context, witness netip.AddrPort, gone Member) error {
+	for {
+		list, err := c.Members(ctx, witness)
+		if entry, listed := list.Named(gone.Name); err != nil || !listed || !entry.Running() {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }
 
 // leftMessage is what a member says of itself when it leaves. Serf takes it for

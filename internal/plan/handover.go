@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -63,7 +64,11 @@ func (a *applier) markAsLeft(ctx context.Context) error {
 			}
 		})
 	}
-	return a.Speaker().Handover(ctx, gossip.LAN, a.list.From, old)
+	var witnesses []netip.AddrPort
+	if a.leader != nil {
+		witnesses = append(witnesses, a.leader.Addr)
+	}
+	return a.Speaker().Handover(ctx, gossip.LAN, a.list.From, old, witnesses...)
 }
 
 // handOverOnWAN needs no proof of its own: the entry with the same ID is the

@@ -67,9 +67,9 @@ func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
 		each(servers[:2], (*node).Kill)
 		next := servers[1].moved()
 		w.publish(next, servers[2])
+		// The survivor should win: Consul frees no lock under a leader that has only met the successor.
+		each([]*node{next, servers[0]}, func(n *node) { n.args = append(slices.Clone(n.args), "-hcl=performance { raft_multiplier = 10 }") })
 		start(next)
-		// The survivor must win: Consul frees no lock under a leader that has only met the successor.
-		servers[0].args = append(servers[0].args, "-hcl=performance { raft_multiplier = 10 }")
 		servers[0].plain()
 		servers[2].seesTheLockFreed()
 	})
