@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -57,6 +58,9 @@ type Options struct {
 	// Run starts it for an agent that may not find its peers by itself. If it is empty, there is no follow-up.
 	FollowUpCommand []string
 
+	// Variables are the names in the environment. A misspelt CONSUL_INIT_ variable among them is reported.
+	Variables []string
+
 	// Strict and Offline apply to Check alone.
 	Strict, Offline bool
 
@@ -64,14 +68,18 @@ type Options struct {
 }
 
 func (o Options) request() agent.Request {
-	return agent.Request{
+	r := agent.Request{
 		Command: o.Command,
 		Peers:   o.Peers, Streak: o.Streak, Interval: o.Interval, MinPeers: o.MinPeers,
 		Timeout: o.Timeout, OnTimeout: string(o.OnTimeout), Nameservers: o.Nameservers,
-		GossipKey: o.GossipKey, GossipKeyFile: o.GossipKeyFile, RequireEncryption: o.RequireEncryption,
+		GossipKeyFile: o.GossipKeyFile, RequireEncryption: o.RequireEncryption,
 		NodeIDMode: o.NodeIDMode, Out: o.Out, Skip: o.Skip, Disable: o.Disable,
-		NoHandover: o.NoHandover, FollowUpCommand: o.FollowUpCommand,
+		NoHandover: o.NoHandover, FollowUpCommand: o.FollowUpCommand, Variables: o.Variables,
 	}
+	if o.GossipKey != nil {
+		r.GossipKey = new(secret.New(*o.GossipKey))
+	}
+	return r
 }
 
 func (o Options) machine() machine.Machine {

@@ -5,6 +5,7 @@ import (
 	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/plan"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -93,10 +94,10 @@ func newReport(s agent.Start, findings []finding.Finding, p plan.Plan, strict bo
 		r.Findings = append(r.Findings, Finding{f.Check, Status(f.Status), f.Message, f.Hint, f.Source, string(f.Code), f.Subject})
 	}
 	for _, action := range p.Actions() {
-		r.Actions = append(r.Actions, Action{action.Kind, finding.Printable(action.Detail)})
+		r.Actions = append(r.Actions, Action{action.Kind, finding.Printable(secret.Scrub(action.Detail))})
 	}
 	for _, word := range s.Command.Head {
-		r.Command = append(r.Command, agentconfig.Show(word))
+		r.Command = append(r.Command, secret.Show(word))
 	}
 	r.Command = append(r.Command, agentconfig.RedactArgs(p.Command[len(s.Command.Head):])...)
 	return r
@@ -104,11 +105,11 @@ func newReport(s agent.Start, findings []finding.Finding, p plan.Plan, strict bo
 
 func redacted(g agent.Generated) Config {
 	c := Config{RetryInterval: g.RetryInterval}
-	if g.Encrypt != "" {
-		c.Encrypt = agentconfig.Redacted
+	if g.Encrypt.IsSet() {
+		c.Encrypt = secret.Redacted
 	}
 	for _, entry := range g.RetryJoin {
-		c.RetryJoin = append(c.RetryJoin, agentconfig.Show(entry))
+		c.RetryJoin = append(c.RetryJoin, secret.Show(entry))
 	}
 	return c
 }

@@ -5,11 +5,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Key is a gossip key of 16, 24 or 32 bytes. Keys compare with ==.
 type Key struct {
-	raw string
+	raw secret.Text
 }
 
 // Parse accepts exactly the text that Consul accepts as a key. Its error is a
@@ -36,7 +38,7 @@ func ParseFile(data []byte) (Key, error) {
 }
 
 // Bytes returns the secret.
-func (k Key) Bytes() []byte { return []byte(k.raw) }
+func (k Key) Bytes() []byte { return []byte(k.raw.Reveal()) }
 
 // Base64 returns the secret as Consul's encrypt setting takes it.
 func (k Key) Base64() string { return base64.StdEncoding.EncodeToString(k.Bytes()) }
@@ -44,7 +46,7 @@ func (k Key) Base64() string { return base64.StdEncoding.EncodeToString(k.Bytes(
 // String gives the key's size and a fingerprint, and is safe to log.
 func (k Key) String() string {
 	sum := sha256.Sum256(k.Bytes())
-	return fmt.Sprintf("%d bytes, fingerprint %x", len(k.raw), sum[:4])
+	return fmt.Sprintf("%d bytes, fingerprint %x", len(k.Bytes()), sum[:4])
 }
 
 // GoString keeps the secret out of %#v.
@@ -53,9 +55,9 @@ func (k Key) GoString() string { return k.String() }
 // EncodedTwice reports whether the key is itself the base64 text of a key. A 16-
 // or 24-byte key that was encoded twice has a legal length, and is another key.
 func (k Key) EncodedTwice() bool {
-	_, ok := decode(k.raw)
+	_, ok := decode(k.raw.Reveal())
 	// Letters and digits alone may be meant: charts make keys of 32 such characters.
-	return ok && strings.ContainsAny(k.raw, "+/=")
+	return ok && strings.ContainsAny(k.raw.Reveal(), "+/=")
 }
 
 func decode(text string) (Key, bool) {
@@ -63,7 +65,7 @@ func decode(text string) (Key, bool) {
 	if err != nil || !legalSize(len(raw)) {
 		return Key{}, false
 	}
-	return Key{raw: string(raw)}, true
+	return Key{raw: secret.New(string(raw))}, true
 }
 
 func legalSize(n int) bool { return n == 16 || n == 24 || n == 32 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/consul-init/consul-init/bootstrap"
@@ -44,6 +45,11 @@ func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 	}
 	if self, err := os.Executable(); err == nil && f.FollowUp != "off" {
 		opts.FollowUpCommand = slices.Concat([]string{self, followUpName}, call.logFlags)
+	}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); value != "" {
+			opts.Variables = append(opts.Variables, name)
+		}
 	}
 	if key, set := os.LookupEnv(variableOf("gossip-key")); set {
 		opts.GossipKey = &key

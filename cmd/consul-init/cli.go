@@ -10,7 +10,9 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const description = `Makes a Consul agent start right the first time. Put it in front of the command that you already run:
@@ -94,7 +96,7 @@ func (c *cli) parse(own, rest []string) (command, error) {
 	chosen := known[slices.IndexFunc(known, func(c command) bool { return c.name == parsed.Selected().Name })]
 	switch {
 	case c.level() == hclog.NoLevel:
-		err = exit.Errorf(exit.Usage, "Give trace, debug, info, warn or error.", "--log-level cannot be %q", c.LogLevel)
+		err = exit.Errorf(exit.Usage, "Give trace, debug, info, warn or error.", "--log-level cannot be %q", secret.Show(c.LogLevel))
 	case len(rest) > 0 && !chosen.takesRest:
 		err = exit.Errorf(exit.Usage, "Remove it.", "%s takes no command after --", chosen.name)
 	}
@@ -102,7 +104,7 @@ func (c *cli) parse(own, rest []string) (command, error) {
 }
 
 func variableOf(flag string) string {
-	return "CONSUL_INIT_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	return agent.VariablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // fromEnvironment reads only the chosen command's variables, and takes an empty
@@ -117,6 +119,12 @@ func fromEnvironment(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error
 func usageError(err error, own []string) error {
 	const agentFlags = "The agent's own command and flags go after --. See consul-init --help."
 	text := err.Error()
+	if before, quoted, found := strings.Cut(text, " but got "); found {
+		value, _ := strconv.QuotedPrefix(quoted)
+		if value, err := strconv.Unquote(value); err != nil || secret.Show(value) != value {
+			text = before + " but got " + secret.Redacted
+		}
+	}
 	flag, _, aboutFlag := strings.Cut(strings.TrimPrefix(text, "--"), ":")
 	switch {
 	case strings.HasPrefix(text, "unexpected argument"):
@@ -154,5 +162,5 @@ func (c *cli) logFlags() []string {
 }
 
 func (c *cli) logger() hclog.Logger {
-	return hclog.New(&hclog.LoggerOptions{Name: "consul-init", Level: cmp.Or(c.level(), hclog.Info), JSONFormat: c.LogJSON, Output: os.Stderr})
+	return hclog.New(&hclog.LoggerOptions{Name: "consul-init", Level: cmp.Or(c.level(), hclog.Info), JSONFormat: c.LogJSON, Output: secret.Scrubbing(os.Stderr)})
 }

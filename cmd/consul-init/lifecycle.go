@@ -61,7 +61,7 @@ func (c *probeCommand) Run(call *invocation) error {
 
 type leaveCommand struct {
 	Timeout time.Duration `default:"15s" placeholder:"D" help:"Give up after this long. Default: 15s."`
-	Server  bool          `help:"Let a server leave too, which removes it as a voter."`
+	Server  bool          `help:"Let a server leave too, which removes it as a voter, unless another is down or stopping."`
 }
 
 func (c *leaveCommand) Run(call *invocation) error {

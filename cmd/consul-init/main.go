@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // invocation is what every command works with.
@@ -51,7 +51,7 @@ func main() {
 	if failure, ok := errors.AsType[*exit.Error](err); ok {
 		code = failure.Code
 	}
-	line := agentconfig.Scrub(strings.NewReplacer("\n", " ", "\r", " ").Replace(err.Error()))
+	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(secret.Scrub(err.Error()))
 	call.log.Error(line)
 	if beforeAgent || name != "probe" && name != followUpName && isContainersOwn() {
 		writeTerminationMessage(line)

@@ -40,9 +40,9 @@ func IsImplied(l agentconfig.Listener) bool { return l.Name == agentconfig.GRPCT
 // Opens is false for a listener that this Consul is too old to have.
 func (c Consul) Opens(l agentconfig.Listener) bool { return !IsImplied(l) || !c.Version.Before(1, 14) }
 
-// DependsOnVersion reports whether the agent has a fault that an older Consul
-// survives. Only then is it worth starting the binary to ask.
+// DependsOnVersion reports whether the agent has a fault only with some versions
+// of Consul. Only then is it worth starting the binary to ask.
 func (f Facts) DependsOnVersion() bool {
-	return !f.HandsOff() && f.Network.Known && !f.AlreadyRunning() && (len(f.Unwritable) > 0 || slices.ContainsFunc(f.Ports.V.Busy, IsImplied) ||
+	return !f.HandsOff() && f.Network.Known && !f.AlreadyRunning() && (f.Disk.V.OnlyInWAL || len(f.Unwritable) > 0 || slices.ContainsFunc(f.Ports.V.Busy, IsImplied) ||
 		slices.ContainsFunc(f.Collisions(), func(pair [2]agentconfig.Listener) bool { return IsImplied(pair[1]) }))
 }

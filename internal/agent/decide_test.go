@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/machine/machinetest"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -206,10 +207,10 @@ func TestWhatMayBeOverwritten(t *testing.T) {
 		ours              bool
 	}{
 		"only a key":                      {old: `{"encrypt": "` + keyA + `"}`},
-		"another key than ours":           {old: text(Generated{Encrypt: keyA}), request: Request{GossipKey: new(keyB)}},
-		"our key":                         {old: text(Generated{Encrypt: keyA}), request: Request{GossipKey: new(keyA)}, ours: true},
-		"recorded":                        {old: text(Generated{Encrypt: keyA}), record: recorded(text(Generated{Encrypt: keyA})), ours: true},
-		"edited since it was recorded":    {old: text(Generated{Encrypt: keyA}), record: recorded("{}")},
+		"another key than ours":           {old: text(Generated{Encrypt: secret.New(keyA)}), request: Request{GossipKey: new(secret.New(keyB))}},
+		"our key":                         {old: text(Generated{Encrypt: secret.New(keyA)}), request: Request{GossipKey: new(secret.New(keyA))}, ours: true},
+		"recorded":                        {old: text(Generated{Encrypt: secret.New(keyA)}), record: recorded(text(Generated{Encrypt: secret.New(keyA)})), ours: true},
+		"edited since it was recorded":    {old: text(Generated{Encrypt: secret.New(keyA)}), record: recorded("{}")},
 		"other settings":                  {old: `{"ui": true}`},
 		"HCL":                             {old: `encrypt = "x"`},
 		"empty":                           {old: "", ours: true},
@@ -229,7 +230,7 @@ func TestWhatMayBeOverwritten(t *testing.T) {
 
 func TestWhatAFailedWriteFallsBackOn(t *testing.T) {
 	const out, ring = "/data/consul-init/agent.json", "/data/serf/local.keyring"
-	withKey, withPeer := Request{GossipKey: new(keyA)}, Request{Peers: []string{"consul"}}
+	withKey, withPeer := Request{GossipKey: new(secret.New(keyA))}, Request{Peers: []string{"consul"}}
 	for name, c := range map[string]struct {
 		args    string
 		request Request
@@ -256,7 +257,7 @@ func TestWhatAFailedWriteFallsBackOn(t *testing.T) {
 }
 
 func TestSeveralKeys(t *testing.T) {
-	list := Request{GossipKey: new(keyA + "\n" + keyB)}
+	list := Request{GossipKey: new(secret.New(keyA + "\n" + keyB))}
 	second := Peers{Survey: &Survey{KeyInUse: 1}}
 	for name, c := range map[string]struct {
 		args    string
@@ -271,7 +272,7 @@ func TestSeveralKeys(t *testing.T) {
 		"a keyring is kept":       {disk: files{"/data/serf/local.keyring": `["` + keyB + `"]`}, encrypt: keyB},
 	} {
 		start := Settle(decided(t, c.args, list, c.disk), c.peers)
-		if start.Generated.Encrypt != c.encrypt || len(start.NewKeyring) != c.ring || c.ring > 0 && start.NewKeyring[0].Base64() != c.encrypt {
+		if start.Generated.Encrypt.Reveal() != c.encrypt || len(start.NewKeyring) != c.ring || c.ring > 0 && start.NewKeyring[0].Base64() != c.encrypt {
 			t.Errorf("%s: got %v", name, start.NewKeyring)
 		}
 	}

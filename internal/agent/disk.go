@@ -32,6 +32,8 @@ type Disk struct {
 	ID              Fact[nodeid.Stored]
 	// RaftState is true, the safe guess, beside an error.
 	RaftState Fact[bool]
+	// OnlyInWAL means that raft/wal holds that state. If HasRaftDB, every Consul reads raft.db instead.
+	OnlyInWAL, HasRaftDB bool
 	// Raft is the raft configuration, if there is one and it can be read.
 	Raft   []consulapi.RaftServer
 	Memory datadir.Memory
@@ -109,6 +111,7 @@ func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) F
 		d.LastSeen = fact(datadir.LastSeen(disk, dir))
 		if d.RaftState = fact(datadir.HasRaftState(disk, dir)); d.RaftState.V {
 			d.Raft, _ = raftlog.Servers(dir)
+			d.OnlyInWAL, d.HasRaftDB = datadir.HasStateOnlyInWAL(disk, dir), machine.Exists(disk, datadir.RaftDB(dir))
 		}
 		if machine.Exists(disk, datadir.PeersJSON(dir)) {
 			d.Recovery = &Recovery{Heeded: datadir.HeedsPeersJSON(disk, dir), Invalid: datadir.ValidatePeersJSON(disk, dir)}

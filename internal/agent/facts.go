@@ -31,16 +31,18 @@ func fact[T any](value T, err error) Fact[T] { return Fact[T]{value, err} }
 type Facts struct {
 	Request Request
 	Command Command
-	// PassThrough is set for a -dev agent and for -help.
-	PassThrough bool
-	Config      *agentconfig.Config
-	Network     agentconfig.Network
-	Ports       Fact[Ports]
-	Joins       Joins
-	OwnKey      GivenKey
-	Disk        Fact[Disk]
-	Out         Output
-	TLS         TLS
+	// Misspelt are the variables that nearly name one of the Request's settings.
+	Misspelt []agentconfig.Misspelling
+	// PassThrough is set for -help, and for a -dev agent, which gets nothing but the gossip key.
+	PassThrough, AsksForHelp bool
+	Config                   *agentconfig.Config
+	Network                  agentconfig.Network
+	Ports                    Fact[Ports]
+	Joins                    Joins
+	OwnKey                   GivenKey
+	Disk                     Fact[Disk]
+	Out                      Output
+	TLS                      TLS
 	// Unwritable are the log and PID files that Consul could not create.
 	Unwritable []UnwritableFile
 	// Notifies means that systemd waits to hear that the agent is ready.
@@ -60,13 +62,18 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	if err != nil {
 		return Facts{}, err
 	}
+	misspelt, err := misspeltVariables(request.Variables)
+	if err != nil {
+		return Facts{}, err
+	}
 	command, err := ParseCommand(request.Command)
 	if err != nil {
 		return Facts{}, err
 	}
 	flags, _ := agentconfig.ParseFlags(command.Args)
 	config, out := loadConfig(m, command.Args, request.Out)
-	f := Facts{Request: request, Command: command, PassThrough: flags.StartsNoRealAgent(), Config: config, UID: m.UID, Now: time.Now()}
+	f := Facts{Request: request, Command: command, Misspelt: misspelt, Config: config, UID: m.UID, Now: time.Now()}
+	f.PassThrough, f.AsksForHelp = flags.AskForDev() || flags.AskForHelp(), flags.AskForHelp()
 	if !f.PassThrough {
 		if err := out.outsideConfigDirs(m.Files, config); err != nil {
 			return Facts{}, err
@@ -78,6 +85,9 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	f.Joins = observeJoins(m.Network, request.Peers, config)
 	f.OwnKey = observeOwnKey(m.Files, request)
 	f.Disk = observeDisk(m, config, f.HandsOff())
+	if f.PassThrough && out.Path == "" && f.OwnKey.Source != "" && !request.StartsLater {
+		out = Output{Path: privateOut(), IsDefault: true}
+	}
 	f.Out = out.observe(m.Disk)
 	if !f.Skips(CheckTLS) {
 		f.TLS = observeTLS(m.Files, config)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -12,14 +13,14 @@ import (
 const mostAddresses = 32
 
 func generate(s Start, ring []keyring.Key) (g Generated) {
+	if own := s.OwnKey; own.Usable() {
+		g.Encrypt = secret.New(own.Keys[0].Base64())
+		if i := slices.IndexFunc(ring, func(key keyring.Key) bool { return slices.Contains(own.Keys, key) }); i >= 0 {
+			g.Encrypt = secret.New(ring[i].Base64())
+		}
+	}
 	if s.PassThrough {
 		return g
-	}
-	if own := s.OwnKey; own.Usable() {
-		g.Encrypt = own.Keys[0].Base64()
-		if i := slices.IndexFunc(ring, func(key keyring.Key) bool { return slices.Contains(own.Keys, key) }); i >= 0 {
-			g.Encrypt = ring[i].Base64()
-		}
 	}
 	g.RetryJoin = retryJoin(s.Local, s.Peers)
 	if s.mayRetrySooner() {

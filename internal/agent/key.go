@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/datadir"
 	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -35,8 +35,8 @@ func (k GivenKey) Usable() bool { return len(k.Keys) > 0 && k.Problem == nil }
 // observeOwnKey reads the key that goes into the generated config.
 func observeOwnKey(files machine.Files, r Request) GivenKey {
 	var fromVariable GivenKey
-	if r.GossipKey != nil && strings.TrimSpace(*r.GossipKey) != "" {
-		fromVariable = parseOwnKey([]byte(*r.GossipKey), KeyVariable)
+	if r.GossipKey != nil && strings.TrimSpace(r.GossipKey.Reveal()) != "" {
+		fromVariable = parseOwnKey([]byte(r.GossipKey.Reveal()), KeyVariable)
 	}
 	if r.GossipKeyFile == "" {
 		return fromVariable
@@ -57,9 +57,9 @@ func readKeyFile(files machine.Files, path string) GivenKey {
 		return parseOwnKey(data, path)
 	}
 	problem := &keyring.Problem{Cause: err.Error(), Fix: "Give a regular file that holds the key and that this user can read, or set " + KeyVariable + "."}
-	if errors.Is(err, fs.ErrNotExist) {
-		// The key itself may have been given in place of its path.
-		problem.Cause = "the key file " + agentconfig.ShowPath(path) + " does not exist"
+	// The keys themselves may have been given in place of their path.
+	if shown := secret.ShowPath(path); errors.Is(err, fs.ErrNotExist) || shown != path {
+		problem.Cause = "the key file " + shown + " does not exist"
 	}
 	return GivenKey{Source: "--gossip-key-file", Problem: problem}
 }
@@ -100,8 +100,8 @@ func decideKey(f Facts) Key {
 	switch encrypt := c.Encrypt; {
 	case encrypt.Unknown:
 		k.Configured = GivenKey{Source: encrypt.Source, Unknown: true}
-	case encrypt.V != "":
-		key, err := keyring.Parse(encrypt.V)
+	case encrypt.V.IsSet():
+		key, err := keyring.Parse(encrypt.V.Reveal())
 		k.Configured = GivenKey{Keys: []keyring.Key{key}, Source: encrypt.Source, Problem: KeyProblem(err)}
 	case encrypt.IsSet():
 		k.Configured = GivenKey{}

@@ -3,12 +3,14 @@ package agent
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,19 +20,24 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Generated is the generated config. Unknown keys are fatal to Consul, so it
 // has only keys that every version knows.
 type Generated struct {
-	Encrypt       string   `json:"encrypt,omitempty"`
-	RetryJoin     []string `json:"retry_join,omitempty"`
-	RetryInterval string   `json:"retry_interval,omitempty"`
+	Encrypt       secret.Text `json:"encrypt"`
+	RetryJoin     []string    `json:"retry_join,omitempty"`
+	RetryInterval string      `json:"retry_interval,omitempty"`
 }
 
 // Bytes returns the file's content, which is the same in every release.
 func (g Generated) Bytes() []byte {
-	data, _ := json.MarshalIndent(g, "", "  ") // strings always marshal
+	revealed := struct {
+		Encrypt string `json:"encrypt,omitempty"`
+		Generated
+	}{g.Encrypt.Reveal(), g}
+	data, _ := json.MarshalIndent(revealed, "", "  ") // strings always marshal
 	return append(data, '\n')
 }
 
@@ -77,6 +84,11 @@ func RecordPath(out string) string {
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
+}
+
+// privateOut is for a -dev agent, which has no data directory. Nobody can foresee the name and put a file there first.
+func privateOut() string {
+	return filepath.Join(os.TempDir(), "consul-init-"+strings.ToLower(rand.Text()), "agent.json")
 }
 
 func defaultOut(dataDir string) string { return filepath.Join(dataDir, safefile.OwnDir, "agent.json") }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -45,7 +45,7 @@ type Request struct {
 	Nameservers []string
 
 	// GossipKey, if not nil, is the text of KeyVariable.
-	GossipKey         *string
+	GossipKey         *secret.Text
 	GossipKeyFile     string
 	RequireEncryption bool
 
@@ -56,6 +56,9 @@ type Request struct {
 	NoHandover bool
 	// FollowUpCommand starts the follow-up. Without it there is none.
 	FollowUpCommand []string
+
+	// Variables are the names in the environment, if these settings came from there.
+	Variables []string
 
 	// StartsLater means that another process starts the agent, as after prepare.
 	// The generated config must then exist, and may be read long after it was written.
@@ -84,12 +87,12 @@ func (r Request) validate() error {
 	case r.MinPeers != nil && *r.MinPeers < 0:
 		return exit.Errorf(exit.Usage, "Give a count, or 0 to wait for none.", "--min-peers is negative")
 	case !slices.Contains([]string{onTimeoutAuto, onTimeoutFail, onTimeoutStart}, r.OnTimeout):
-		return exit.Errorf(exit.Usage, "Give auto, fail or start.", "--on-timeout cannot be %q", r.OnTimeout)
+		return exit.Errorf(exit.Usage, "Give auto, fail or start.", "--on-timeout cannot be %q", secret.Show(r.OnTimeout))
 	case !slices.Contains(modes, r.NodeIDMode):
-		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.", "--node-id-mode cannot be %q", r.NodeIDMode)
+		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.", "--node-id-mode cannot be %q", secret.Show(string(r.NodeIDMode)))
 	case r.Out != "" && !strings.HasSuffix(r.Out, ".json"):
 		return exit.Errorf(exit.Usage, "Give a name that ends in .json: Consul would skip any other.",
-			"--out %s does not end in .json", agentconfig.ShowPath(r.Out))
+			"--out %s does not end in .json", secret.ShowPath(r.Out))
 	}
 	return nil
 }
@@ -103,11 +106,11 @@ func expandPeers(patterns []string) ([]string, error) {
 		}
 		names, err := dnswait.Expand(strings.TrimSpace(pattern))
 		if err != nil {
-			return nil, exit.Errorf(exit.Usage, "Write it like consul-{0..2}.consul.", "--peer %.80q: %v", agentconfig.Show(pattern), err)
+			return nil, exit.Errorf(exit.Usage, "Write it like consul-{0..2}.consul.", "--peer %.80q: %v", secret.Show(pattern), err)
 		}
 		for _, name := range names {
 			if _, err := dnswait.ParsePeer(name, 1); err != nil {
-				return nil, exit.Errorf(exit.Usage, EntryFix(err), "--peer %.80q: %v", agentconfig.Show(name), err)
+				return nil, exit.Errorf(exit.Usage, EntryFix(err), "--peer %.80q: %v", secret.Show(name), err)
 			}
 		}
 		if entries = append(entries, names...); len(entries) > dnswait.MaxPeers {
@@ -125,7 +128,7 @@ func withDNSPort(nameservers []string) ([]string, error) {
 			server, err = netip.AddrPortFrom(addr, 53), nil
 		}
 		if err != nil || server.Port() == 0 {
-			return nil, exit.Errorf(exit.Usage, "Give an IP address, with a port if it is not 53.", "--nameserver cannot be %q", text)
+			return nil, exit.Errorf(exit.Usage, "Give an IP address, with a port if it is not 53.", "--nameserver cannot be %q", secret.Show(text))
 		}
 		servers = append(servers, server.String())
 	}

@@ -38,7 +38,7 @@ func (l Local) KinAsker() kin.Asker {
 }
 
 // OwnAPI returns where the agent's own host reaches its HTTP API. The settings
-// have no token, and no port if there is no way in.
+// have no port if there is no way in.
 func (l Local) OwnAPI() (addr netip.Addr, settings consulapi.Settings) {
 	for _, listener := range l.Network.Listeners {
 		switch port, files := int(listener.Addr.Port()), l.Config.TLS(); {

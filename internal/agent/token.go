@@ -3,11 +3,12 @@ package agent
 import (
 	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/datadir"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
-// Token is the ACL token that the agent uses for itself. Its V is a secret.
+// Token is the ACL token that the agent uses for itself.
 type Token struct {
-	agentconfig.Value[string]
+	agentconfig.Value[secret.Text]
 	// Kind is agent or default.
 	Kind      string
 	Persisted bool
@@ -17,14 +18,14 @@ type Token struct {
 // kind a persisted one before a configured one.
 func (f Facts) Token() Token {
 	persisted, configured := f.Disk.V.Tokens.V, f.Config.Tokens
-	fromFile := func(secret, kind string) Token {
-		return Token{agentconfig.Value[string]{V: secret, Source: datadir.TokensFile(f.Config.DataDir.V)}, kind, true}
+	fromFile := func(token secret.Text, kind string) Token {
+		return Token{agentconfig.Value[secret.Text]{V: token, Source: datadir.TokensFile(f.Config.DataDir.V)}, kind, true}
 	}
 	for _, token := range []Token{
 		fromFile(persisted.Agent, "agent"), {Value: configured.Agent, Kind: "agent"},
 		fromFile(persisted.Default, "default"), {Value: configured.Default, Kind: "default"},
 	} {
-		if token.V != "" {
+		if token.V.IsSet() {
 			return token
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -33,12 +34,12 @@ type Writing struct {
 
 func decideWriting(f Facts, key Key) Writing {
 	mustExist := f.Request.StartsLater || f.Out.AlreadyPassed
-	if f.PassThrough && (!mustExist || f.Out.Path == "") {
+	givesKey := f.OwnKey.Source != "" && !f.Config.Encrypt.IsSet() && !f.AsksForHelp
+	if f.PassThrough && !givesKey && (!mustExist || f.Out.Path == "") {
 		return Writing{}
 	}
 	w := Writing{Wanted: true, NotOurs: f.Out.Old != nil && !mayOverwrite(f)}
 	disk := f.Disk.V
-	givesKey := f.OwnKey.Source != "" && !f.Config.Encrypt.IsSet() && !f.PassThrough
 	givesPeers := len(f.Request.Peers) > 0 && !f.PassThrough
 	needsKey := givesKey && (!key.FromKeyring || disk.LacksWANKeyring)
 	needsPeers := givesPeers && len(disk.Memory.Peers) == 0
@@ -46,7 +47,7 @@ func decideWriting(f Facts, key Key) Writing {
 	oldServes := false
 	if old := f.Out.Old; old != nil && !w.NotOurs && old.Settings.Known() {
 		settings := old.Settings.V
-		rightKey := f.OwnKey.holds(settings.Encrypt) || !needsKey && (settings.Encrypt == "" || key.FromKeyring || f.Config.Encrypt.IsSet())
+		rightKey := f.OwnKey.holds(settings.Encrypt) || !needsKey && (!settings.Encrypt.IsSet() || key.FromKeyring || f.Config.Encrypt.IsSet())
 		oldServes = rightKey && (!needsPeers || len(f.Request.Nameservers) > 0 || containsAll(settings.RetryJoin, f.Request.Peers))
 	}
 	switch {
@@ -78,12 +79,12 @@ func mayOverwrite(f Facts) bool {
 		_, notAddress := netip.ParseAddrPort(entry)
 		return !slices.Contains(f.Request.Peers, entry) && (notAddress != nil || !addressesAreOurs)
 	})
-	return !losesEntry && (settings.Encrypt == "" || f.OwnKey.holds(settings.Encrypt) && !f.PassThrough) &&
+	return !losesEntry && (!settings.Encrypt.IsSet() || f.OwnKey.holds(settings.Encrypt)) &&
 		slices.Contains([]string{"", serverRetryInterval, clientRetryInterval}, settings.RetryInterval)
 }
 
-func (k GivenKey) holds(text string) bool {
-	key, err := keyring.Parse(text)
+func (k GivenKey) holds(text secret.Text) bool {
+	key, err := keyring.Parse(text.Reveal())
 	return err == nil && k.Usable() && slices.Contains(k.Keys, key)
 }
 

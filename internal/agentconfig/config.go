@@ -1,6 +1,13 @@
 package agentconfig
 
-import "cmp"
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/secret"
+)
 
 // Config holds the settings that consul-init needs, with Consul's defaults.
 type Config struct {
@@ -17,7 +24,7 @@ type Config struct {
 	RetryMax             Value[int]
 	Rejoin               Value[bool]
 
-	Encrypt                                      Value[string]
+	Encrypt                                      Value[secret.Text]
 	EncryptVerifyIncoming, EncryptVerifyOutgoing Value[bool]
 	DisableKeyringFile, AutoConfig               Value[bool]
 	// Cloud is the HCP resource from which a newer Consul fetches settings, the key among them.
@@ -28,15 +35,16 @@ type Config struct {
 	DNS, HTTP, HTTPS, GRPC, GRPCTLS       Service
 	SerfLANPort, SerfWANPort, ServerPort  Value[int]
 
+	RaftBackend                    Value[string]
 	LogFile, PIDFile, RejoinAgeMax Value[string]
 	Tokens                         Tokens
 	// WatchesEvents means that a handler runs for each user event.
 	WatchesEvents bool
 
-	joinWAN                 List
-	logLevel, aclDatacenter Value[string]
-	aclEnabled, autoEncrypt Value[bool]
-	tls                     tlsStanza
+	joinWAN, blockedEndpoints           List
+	logLevel, aclDatacenter, aclDefault Value[string]
+	aclEnabled, autoEncrypt             Value[bool]
+	tls                                 tlsStanza
 
 	// ConfigDirs are the directories whose files Consul reads.
 	ConfigDirs []string
@@ -65,9 +73,9 @@ type Service struct {
 	Port    Value[int]
 }
 
-// Tokens are the agent's ACL tokens. None may reach a message.
+// Tokens are the agent's ACL tokens.
 type Tokens struct {
-	Agent, Default, InitialManagement Value[string]
+	Agent, Default, InitialManagement Value[secret.Text]
 	// Persist means that tokens in the data directory beat these.
 	Persist Value[bool]
 }
@@ -139,10 +147,14 @@ func (c *Config) bindings() []binding {
 		{"log_level", "log-level", &c.logLevel},
 		{"pid_file", "pid-file", &c.PIDFile},
 		{"server_rejoin_age_max", "", &c.RejoinAgeMax},
+		{"raft_logstore.backend", "", &c.RaftBackend},
+		{"http_config.block_endpoints", "", &c.blockedEndpoints},
 		{"acl.enabled", "", &c.aclEnabled},
 		{"acl_datacenter", "", &c.aclDatacenter},
 		{"acl.enable_token_persistence", "", &c.Tokens.Persist},
 		// An old key comes before its successor, which then wins within one file.
+		{"acl_default_policy", "", &c.aclDefault},
+		{"acl.default_policy", "", &c.aclDefault},
 		{"acl_agent_token", "", &c.Tokens.Agent},
 		{"acl.tokens.agent", "", &c.Tokens.Agent},
 		{"acl_token", "", &c.Tokens.Default},
@@ -161,5 +173,28 @@ func (c *Config) Incomplete() bool { return len(c.FileProblems)+len(c.Unread) > 
 // ACLsEnabled reports whether the agent enforces ACLs. The old acl_datacenter turns them on too.
 func (c *Config) ACLsEnabled() bool { return c.aclEnabled.V || c.aclDatacenter.V != "" }
 
-// AgentToken returns the configured ACL token that the agent uses for itself.
-func (c *Config) AgentToken() string { return cmp.Or(c.Tokens.Agent.V, c.Tokens.Default.V) }
+// ServesKeyToAnyone returns a listener through which a caller on another host
+// needs neither a token nor a certificate to read the gossip keys.
+func (c *Config) ServesKeyToAnyone() (address Value[string], open bool) {
+	endpoint := "/v1/operator/keyring"
+	blocks := func(prefix Value[string]) bool { return prefix.Unknown || strings.HasPrefix(endpoint, prefix.V) }
+	denies := c.aclEnabled.Unknown || c.ACLsEnabled() && (c.aclDefault.V == "deny" || c.aclDefault.Unknown)
+	// No file overrides -hcl.
+	mayDeny := c.Incomplete() && c.aclDefault.Source != "-hcl"
+	if denies || mayDeny || slices.ContainsFunc(c.blockedEndpoints, blocks) {
+		return address, false
+	}
+	services := []Service{c.HTTP}
+	if verify := c.API().VerifyIncoming; !verify.V && !verify.Unknown {
+		services = append(services, c.HTTPS)
+	}
+	for _, service := range services {
+		address = cmp.Or(service.Address, c.Client)
+		for word := range strings.FieldsSeq(address.V) {
+			if ip, err := netip.ParseAddr(strings.Trim(word, "[]")); service.Port.V > 0 && err == nil && !ip.IsLoopback() {
+				return address, true
+			}
+		}
+	}
+	return address, false
+}

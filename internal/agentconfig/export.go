@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Export is the agent's settings as JSON configs, in the order in which Consul merges them.
@@ -76,7 +77,7 @@ func (e *Export) add(source string, root tree) error {
 func (e *Export) noteSecrets(root tree) {
 	const shortest = 4
 	eachText("", root, func(key, text string) {
-		isSecret := namesSecret(key) && !strings.HasSuffix(key, "_file") || strings.Contains(key, "header") || mayHoldSecret(text)
+		isSecret := secret.IsNamedIn(key) && !strings.HasSuffix(key, "_file") || strings.Contains(key, "header") || mayHoldSecret(text)
 		if isSecret && len(text) >= shortest {
 			quoted := strconv.Quote(text)
 			e.secrets = append(e.secrets, text, quoted[1:len(quoted)-1])
@@ -87,8 +88,8 @@ func (e *Export) noteSecrets(root tree) {
 // Hide takes the settings' secrets out of what Consul has said of them.
 func (e Export) Hide(text string) string {
 	// The longest first, since one may hold another.
-	for _, secret := range slices.SortedFunc(slices.Values(e.secrets), func(a, b string) int { return len(b) - len(a) }) {
-		text = strings.ReplaceAll(text, secret, Redacted)
+	for _, hidden := range slices.SortedFunc(slices.Values(e.secrets), func(a, b string) int { return len(b) - len(a) }) {
+		text = strings.ReplaceAll(text, hidden, secret.Redacted)
 	}
 	return text
 }

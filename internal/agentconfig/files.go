@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Limits on config files. A ConfigMap holds at most 1 MiB.
@@ -137,8 +138,10 @@ func (f *fileFinder) unreadable(path string, err error, source string) {
 	switch {
 	case machine.AsUnknown(err) != nil, errors.Is(err, safefile.ErrNotRegular) && f.isStream(path):
 		f.leaveUnread(path, source)
+	case secret.ShowPath(path) != path && !machine.Exists(f.from, path):
+		f.problem("the value is not the name of a file", "Give a path. The settings themselves go in a file, or after -hcl.", source)
 	case errors.Is(err, fs.ErrNotExist):
-		f.problem(fmt.Sprintf("%q does not exist", ShowPath(path)), "Create or mount it, or drop the flag.", source)
+		f.problem(fmt.Sprintf("%q does not exist", path), "Create or mount it, or drop the flag.", source)
 	case errors.Is(err, safefile.ErrTooLarge):
 		f.problem(err.Error(), pastLimit, source)
 	case errors.Is(err, safefile.ErrNotRegular):

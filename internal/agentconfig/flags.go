@@ -172,8 +172,11 @@ func (flags Flags) Last(name string) (value string) {
 	return value
 }
 
-// StartsNoRealAgent reports whether the flags ask for a -dev agent or for help.
-func (flags Flags) StartsNoRealAgent() bool {
+// AskForDev reports whether the flags ask for a -dev agent.
+func (flags Flags) AskForDev() bool {
 	dev, _ := strconv.ParseBool(flags.Last("dev"))
-	return dev || flags.Last("h")+flags.Last("help") != ""
+	return dev
 }
+
+// AskForHelp reports whether Consul will only print its help.
+func (flags Flags) AskForHelp() bool { return flags.Last("h")+flags.Last("help") != "" }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const key = "q+3Jm/8ZpL0sVb6TnYc2Xw9Rk4HdGf7aUe1oIi5MNBQ="
@@ -27,27 +28,15 @@ func TestSwallowedFlagIsStillRead(t *testing.T) {
 	}
 }
 
-func TestScrub(t *testing.T) {
-	for text, want := range map[string]string{
-		`"agent -encrypt=` + key + ` -server" was not found`:       `"agent -encrypt=` + Redacted + ` -server" was not found`,
-		"x --encrypt '" + key + "'":                                "x --encrypt '" + Redacted + "'",
-		"the key is empty (from -encrypt). Give -encrypt a value.": "the key is empty (from -encrypt). Give -encrypt a value.",
-	} {
-		if got := Scrub(text); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
 func TestRedactArgs(t *testing.T) {
 	for _, c := range [][2][]string{
-		{{"-encrypt", key, "--encrypt=x", "-encrypt="}, {"-encrypt", Redacted, "--encrypt=" + Redacted, "-encrypt="}},
-		{{"-retry-join", "-encrypt=" + key, "stray"}, {"-retry-join", "-encrypt=" + Redacted, Redacted}},
-		{{"-retry-join=provider=aws secret=s", "-retry-join=a:1"}, {"-retry-join=" + Redacted, "-retry-join=a:1"}},
-		{{`-hcl=acl { tokens { agent = "s" } }`, "-hcl=ports { grpc = 1 }"}, {"-hcl=" + Redacted, "-hcl=ports { grpc = 1 }"}},
-		{{"-token", "s", "-node", key, "-encrypt " + key}, {"-token", Redacted, "-node", Redacted, Redacted}},
-		{{"-config-dir=/x -encrypt=" + key + " -server", "-node", "a -encrypt " + key}, {Redacted, "-node", Redacted}},
-		{{"-encrypt" + key, "-" + key}, {Redacted, Redacted}},
+		{{"-encrypt", key, "--encrypt=x", "-encrypt="}, {"-encrypt", secret.Redacted, "--encrypt=" + secret.Redacted, "-encrypt="}},
+		{{"-retry-join", "-encrypt=" + key, "stray"}, {"-retry-join", "-encrypt=" + secret.Redacted, secret.Redacted}},
+		{{"-retry-join=provider=aws secret=s", "-retry-join=a:1"}, {"-retry-join=" + secret.Redacted, "-retry-join=a:1"}},
+		{{`-hcl=acl { tokens { agent = "s" } }`, "-hcl=ports { grpc = 1 }"}, {"-hcl=" + secret.Redacted, "-hcl=ports { grpc = 1 }"}},
+		{{"-token", "s", "-node", key, "-encrypt " + key}, {"-token", secret.Redacted, "-node", secret.Redacted, secret.Redacted}},
+		{{"-config-dir=/x -encrypt=" + key + " -server", "-node", "a -encrypt " + key}, {secret.Redacted, "-node", secret.Redacted}},
+		{{"-encrypt" + key, "-" + key}, {secret.Redacted, secret.Redacted}},
 	} {
 		if got := RedactArgs(c[0]); !slices.Equal(got, c[1]) {
 			t.Errorf("%q gives %q", c[0], got)

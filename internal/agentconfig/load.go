@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Load reads the arguments after `consul agent` and the files that they name.
@@ -97,7 +98,7 @@ func (c *Config) applyFlags(flags Flags, bindings []binding, lists bool) {
 		source := "-" + flag.Name
 		if err := bindings[i].setting.fromFlag(flag.Value, source); err != nil {
 			c.ArgumentProblems = append(c.ArgumentProblems, Problem{
-				Cause:  fmt.Sprintf("%s cannot be %q", source, Show(flag.Value)),
+				Cause:  fmt.Sprintf("%s cannot be %q", source, secret.Show(flag.Value)),
 				Fix:    fmt.Sprintf("It must be %v.", err),
 				Source: source,
 			})
@@ -109,7 +110,7 @@ func (c *Config) configFormat(flags Flags) string {
 	format := flags.Last("config-format")
 	if format != "" && format != "json" && format != "hcl" {
 		c.ArgumentProblems = append(c.ArgumentProblems, Problem{
-			Cause: fmt.Sprintf("-config-format cannot be %q", Show(format)), Fix: "It must be json or hcl.", Source: "-config-format",
+			Cause: fmt.Sprintf("-config-format cannot be %q", secret.Show(format)), Fix: "It must be json or hcl.", Source: "-config-format",
 		})
 		return ""
 	}

@@ -9,6 +9,7 @@ import (
 	"text/template/parse"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Network is where the agent will listen, and the address that it will advertise.
@@ -169,7 +170,7 @@ func (r *networkResolver) all(key string, value Value[string]) []netip.Addr {
 		if addr, err := netip.ParseAddr(word); err == nil && addr.Zone() == "" {
 			addrs = append(addrs, addr.Unmap())
 		} else if !strings.HasPrefix(word, "unix://") || !strings.HasPrefix(key, "addresses.") {
-			r.problem(fmt.Sprintf("%s is %q, which is not an IP address", key, Show(word)), addressFix(word), value)
+			r.problem(fmt.Sprintf("%s is %q, which is not an IP address", key, secret.Show(word)), addressFix(word), value)
 			return nil
 		}
 	}

@@ -20,7 +20,7 @@ func misspeltFlags(flags Flags) (found []Misspelling) {
 			continue
 		}
 		known := slices.Concat(boolFlags, valueFlags)
-		likely := nearest(flag.Name, known)
+		likely := Nearest(flag.Name, known)
 		// The config key may have been given for its flag.
 		if i := slices.IndexFunc(known, func(name string) bool { return keyOfFlag(name) == underscored(flag.Name) }); i >= 0 {
 			likely = known[i]
@@ -46,7 +46,7 @@ func misspeltKeys(block string, node any, source string) (found []Misspelling) {
 			found = append(found, misspeltKeys(prefix+lower, children[name], source)...)
 			continue
 		}
-		likely := nearest(name, known)
+		likely := Nearest(name, known)
 		// The flag may have been given for its key.
 		if key := keyOfFlag(strings.ReplaceAll(lower, "_", "-")); block == "" && key != "" {
 			likely = key
@@ -60,9 +60,9 @@ func misspeltKeys(block string, node any, source string) (found []Misspelling) {
 
 func underscored(word string) string { return strings.ReplaceAll(strings.ToLower(word), "-", "_") }
 
-// nearest returns the known word that a slip of the hand turns into word, or
+// Nearest returns the known word that a slip of the hand turns into word, or
 // nothing. Short words get less leeway, since a new one is easily close to an old one.
-func nearest(word string, known []string) (likely string) {
+func Nearest(word string, known []string) (likely string) {
 	word = underscored(word)
 	leeway := min(len(word)/4, 1) + min(len(word)/12, 1)
 	for _, candidate := range known {

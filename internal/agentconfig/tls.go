@@ -105,7 +105,6 @@ type TLS struct {
 	// InUse is set if the agent has any TLS setting, for any protocol.
 	InUse                             bool
 	CAFile, CAPath, CertFile, KeyFile string
-	VerifyServerHostname              bool
 }
 
 // TLS returns the files for HTTPS, or those for RPC where HTTPS has none.
@@ -120,7 +119,7 @@ func (c *Config) TLS() TLS {
 	}
 	t := TLS{
 		InUse:  c.HTTPS.Port.V > 0 || c.GRPCTLS.Port.IsSet() && c.GRPCTLS.Port.V > 0 || c.AutoTLS() || c.Cloud.V != "",
-		CAFile: ca.CAFile.V, CAPath: ca.CAPath.V, VerifyServerHostname: rpc.VerifyServerHostname.V,
+		CAFile: ca.CAFile.V, CAPath: ca.CAPath.V,
 	}
 	if pair.HasCertificate() {
 		t.CertFile, t.KeyFile = pair.CertFile.V, pair.KeyFile.V

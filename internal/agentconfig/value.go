@@ -5,10 +5,11 @@ import (
 	"strconv"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Value is a setting and where it was set.
-type Value[T string | int | bool] struct {
+type Value[T string | int | bool | secret.Text] struct {
 	V T
 	// Source is a flag or a file. It is empty for Consul's default.
 	Source string
@@ -42,7 +43,8 @@ var (
 )
 
 func (v *Value[T]) fromFlag(text, source string) error {
-	if v.takeUnknown(text, source) {
+	if machine.HasPlaceholder(text) && !v.isText() {
+		v.Source, v.Unknown = source, true
 		return nil
 	}
 	var parsed T
@@ -50,6 +52,8 @@ func (v *Value[T]) fromFlag(text, source string) error {
 	switch target := any(&parsed).(type) {
 	case *string:
 		*target = text
+	case *secret.Text:
+		*target = secret.New(text)
 	case *int:
 		if *target, err = strconv.Atoi(text); err != nil {
 			return errNotInt
@@ -59,7 +63,7 @@ func (v *Value[T]) fromFlag(text, source string) error {
 			return errNotBool
 		}
 	}
-	*v = Value[T]{V: parsed, Source: source}
+	*v = Value[T]{parsed, source, machine.HasPlaceholder(text)}
 	return nil
 }
 
@@ -70,11 +74,11 @@ func (v *Value[T]) fromTree(node any, source string) error {
 			return nil
 		}
 	}
-	if text, ok := node.(string); ok && v.takeUnknown(text, source) {
-		return nil
-	}
 	if number, ok := node.(float64); ok {
 		node = int(number)
+	}
+	if text, ok := node.(string); ok && (v.isText() || machine.HasPlaceholder(text)) {
+		return v.fromFlag(text, source)
 	}
 	if parsed, ok := node.(T); ok {
 		*v = Value[T]{V: parsed, Source: source}
@@ -89,14 +93,11 @@ func (v *Value[T]) fromTree(node any, source string) error {
 	return errNotString
 }
 
-func (v *Value[T]) takeUnknown(text, source string) bool {
-	if !machine.HasPlaceholder(text) {
+func (v *Value[T]) isText() bool {
+	switch any(v.V).(type) {
+	case int, bool:
 		return false
 	}
-	if label, isText := any(text).(T); isText {
-		v.V = label
-	}
-	v.Source, v.Unknown = source, true
 	return true
 }
 

@@ -3,6 +3,8 @@ package agentconfig
 import (
 	"slices"
 	"strings"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Variable is a $(NAME), ${NAME} or $NAME that reached a setting as it was written.
@@ -15,7 +17,7 @@ type Variable struct {
 	// Fatal means that Consul takes only numbers or certain words there.
 	Fatal bool
 
-	text string
+	text secret.Text
 }
 
 func (c *Config) noteFlagVariables(flags Flags) {
@@ -33,7 +35,7 @@ func (c *Config) noteVariable(v Variable, text string) {
 	if !strings.Contains(text, "$") || len(c.Variables) == mostVariables || slices.ContainsFunc(strings.Split(v.Key, "."), isForOthersToExpand) {
 		return
 	}
-	v.Name, v.text = firstVariable(text, namesSecret(v.Setting) || mayHoldSecret(text)), text
+	v.Name, v.text = firstVariable(text, secret.IsNamedIn(v.Setting) || mayHoldSecret(text)), secret.New(text)
 	v.Fatal = v.Fatal || v.Key == "log_level"
 	if v.Name != "" && !slices.Contains(c.Variables, v) {
 		c.Variables = append(c.Variables, v)
@@ -51,8 +53,13 @@ func (c *Config) dropOverriddenVariables(bindings []binding) {
 		if i < 0 {
 			return false
 		}
-		final, isText := bindings[i].setting.(*Value[string])
-		return isText && (final.V != v.text || final.Source != v.Source)
+		switch final := bindings[i].setting.(type) {
+		case *Value[string]:
+			return final.V != v.text.Reveal() || final.Source != v.Source
+		case *Value[secret.Text]:
+			return final.V != v.text || final.Source != v.Source
+		}
+		return false
 	})
 }
 
@@ -63,7 +70,7 @@ const (
 
 // firstVariable takes a bare $NAME only in capitals. In a secret, where a dollar
 // may be chance, it must also be the whole text.
-func firstVariable(text string, secret bool) string {
+func firstVariable(text string, isSecret bool) string {
 	for _, after := range strings.Split(text, "$")[1:] {
 		opening, closing := "", ""
 		if strings.HasPrefix(after, "(") {
@@ -77,7 +84,7 @@ func firstVariable(text string, secret bool) string {
 		switch {
 		case name == "" || name[0] <= '9':
 		case opening == "":
-			if len(name) > 1 && name == strings.ToUpper(name) && (!secret || text == "$"+name) {
+			if len(name) > 1 && name == strings.ToUpper(name) && (!isSecret || text == "$"+name) {
 				return "$" + name
 			}
 		case strings.HasPrefix(rest, closing):

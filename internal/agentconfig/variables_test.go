@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 func madeUp(files *machine.Memory) machine.Machine {
@@ -77,7 +78,7 @@ func TestAsJSONKeepsConsulsOrder(t *testing.T) {
 	}
 	const want = `/a.json /b.hcl{"ports":[{"http":1}]} ` +
 		`the flags{"node_meta":{"a.b":"c:d"},"node_name":"7","ports":{"dns":-1},"server":true,"start_join":["a","b"]} -hcl{"ui":true}`
-	if strings.Join(got, " ") != want || export.Hide("bad hunter2") != "bad "+Redacted {
+	if strings.Join(got, " ") != want || export.Hide("bad hunter2") != "bad "+secret.Redacted {
 		t.Error(got, export.Hide("bad hunter2"))
 	}
 }

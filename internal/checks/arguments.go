@@ -7,6 +7,10 @@ import (
 
 func arguments(l agent.Local) []finding.Finding {
 	findings := append(failures(finding.BadArgument, l.Config.ArgumentProblems), misspelt(l, true)...)
+	for _, v := range l.Misspelt {
+		findings = append(findings, finding.Warn(finding.UnknownSetting, "Correct or unset it: it has no effect.",
+			"%s is no variable of consul-init; did you mean %s?", v.Given, v.Likely).From(v.Source))
+	}
 	return finding.OrElse(findings, finding.OK("every flag has its value"))
 }
 

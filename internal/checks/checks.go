@@ -9,6 +9,7 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const checkArguments = "arguments"
@@ -26,9 +27,9 @@ func all() []check {
 	return []check{
 		{name: checkArguments, local: arguments},
 		{name: agent.CheckConfig, local: config},
-		{name: agent.CheckGossipKey, always: ownKey, local: gossipKey, live: keyAmongPeers},
+		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, live: keyAmongPeers},
 		{name: agent.CheckNodeID, local: storedID, live: identity},
-		{name: agent.CheckPeers, local: joinEntries, live: lookups},
+		{name: agent.CheckPeers, always: unusedPeers, local: joinEntries, live: lookups},
 		{name: "data-dir", always: generatedConfig, local: dataDir},
 		{name: agent.CheckAddress, local: address},
 		{name: "bootstrap", local: bootstrap},
@@ -50,7 +51,7 @@ func Names() (names []string) {
 func ValidateSkip(skip []string) error {
 	for _, name := range skip {
 		if !slices.Contains(Names(), name) {
-			return exit.Errorf(exit.Usage, "The checks are "+strings.Join(Names(), ", ")+".", "--skip names no check: %q", agentconfig.Show(name))
+			return exit.Errorf(exit.Usage, "The checks are "+strings.Join(Names(), ", ")+".", "--skip names no check: %q", secret.Show(name))
 		}
 	}
 	return nil
@@ -65,7 +66,7 @@ func Local(l agent.Local) (findings []finding.Finding) {
 		}
 		switch {
 		case l.PassThrough:
-			found = finding.OrElse(found, finding.Skip("a -dev agent passes straight through"))
+			found = finding.OrElse(found, finding.Skip("a -dev agent gets only the gossip key"))
 		case l.Request.Disable:
 			found = finding.OrElse(found, finding.Skip("turned off").From("--disable"))
 		case l.Skips(c.name):
@@ -134,5 +135,5 @@ func onlyItsHostKnows(setting, source string) finding.Finding {
 }
 
 func notLookedAt(what string, why *machine.Unknown) finding.Finding {
-	return finding.Skip("%s %s", what, why.Why).From(why.Source)
+	return finding.Skip("%s %s", secret.ShowPath(what), why.Why).From(why.Source)
 }

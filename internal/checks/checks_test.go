@@ -15,6 +15,7 @@ import (
 	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/machine/machinetest"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // An agent is judged on a made-up Machine, with no disk and no network.
@@ -81,14 +82,18 @@ func TestCodesOfEachCheck(t *testing.T) {
 		{request: agent.Request{RequireEncryption: true}, want: "fail key-missing"},
 		{args: "-config-file=/c.hcl", files: files{"/c.hcl": `cloud { resource_id = "x" }`}, request: agent.Request{RequireEncryption: true}},
 		{args: "-encrypt=" + keyA, files: keyring, want: "warn key-not-in-keyring"},
-		{args: "-encrypt=" + keyA, request: agent.Request{GossipKey: new(keyB)}, want: "fail key-overridden"},
-		{args: "-encrypt=" + keyA, request: agent.Request{GossipKey: new(keyB), Disable: true}, want: "warn key-overridden"},
-		{args: "-encrypt=" + keyA, request: agent.Request{GossipKey: new(keyB + "\n" + keyA)}},
+		{args: "-encrypt=" + keyA, request: agent.Request{GossipKey: new(secret.New(keyB))}, want: "fail key-overridden"},
+		{args: "-encrypt=" + keyA, request: agent.Request{GossipKey: new(secret.New(keyB)), Disable: true}, want: "warn key-overridden"},
+		{args: "-encrypt=" + keyA, request: agent.Request{GossipKey: new(secret.New(keyB + "\n" + keyA))}},
 		{request: agent.Request{GossipKeyFile: "/gone", Skip: []string{"gossip-key"}}, want: "fail key-invalid"},
 		{request: agent.Request{GossipKeyFile: "/gone", Disable: true}, want: "fail key-invalid"},
 		{request: agent.Request{GossipKeyFile: "/gone"}, files: keyring, want: "warn key-invalid"},
-		{args: "-disable-keyring-file", request: agent.Request{GossipKey: new(keyA)}, want: "warn key-on-data-volume", says: "--out"},
-		{args: "-disable-keyring-file", request: agent.Request{GossipKey: new(keyA), Out: "/run/out.json"}},
+		{args: "-disable-keyring-file", request: agent.Request{GossipKey: new(secret.New(keyA))}, want: "fail key-on-data-volume", says: "--out"},
+		{request: agent.Request{RequireEncryption: true, Disable: true}, want: "fail key-missing"},
+		{request: agent.Request{RequireEncryption: true, Skip: []string{"gossip-key"}}, want: "fail key-missing"},
+		{args: "-dev", request: agent.Request{RequireEncryption: true}, want: "fail key-missing"},
+		{args: "-encrypt=", request: agent.Request{GossipKey: new(secret.New(keyA)), Disable: true}, want: "fail key-overridden"},
+		{args: "-disable-keyring-file", request: agent.Request{GossipKey: new(secret.New(keyA)), Out: "/run/out.json"}},
 		{args: "-encrypt=" + keyA, peers: rejected(1), want: "fail key-mismatch"},
 		{args: "-encrypt=" + keyA, peers: rejected(3), want: "warn key-mismatch"},
 		{files: keyring, peers: rejected(1), want: "warn key-mismatch"},
@@ -110,7 +115,7 @@ func TestCodesOfEachCheck(t *testing.T) {
 		{args: "-retry-join=consul", peers: lookup(errors.New("NXDOMAIN")), want: "warn peer-unresolved"},
 		{args: "-retry-join=consul", peers: lookup(&dnswait.WildcardError{}), want: "warn peer-wildcard"},
 		{args: "-data-dir=", want: "fail data-dir-missing"},
-		{args: "-data-dir=", request: agent.Request{Disable: true, GossipKey: new(keyA)}, want: "fail out-missing"},
+		{args: "-data-dir=", request: agent.Request{Disable: true, GossipKey: new(secret.New(keyA))}, want: "fail out-missing"},
 		{files: files{"/data/serf/local.keyring": "["}, want: "fail keyring-damaged"},
 		{args: server, files: files{"/data/raft/peers.json": "[]"}, want: "warn peers-json-ignored"},
 		{args: server, files: files{"/data/raft/peers.json": "[]", "/data/raft/peers.info": ""}, want: "fail peers-json-invalid"},

@@ -30,7 +30,7 @@ func dataDir(l agent.Local) []finding.Finding {
 		return one(finding.Fail(finding.AgentRunning, "To judge a running agent, use `consul-init doctor`. To start another, give it a directory and ports of its own.",
 			"the agent is already running: it holds %s and the serf port", dir.V).From(dir.Source))
 	}
-	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), recovery(l), lastSeen(l), asConfigDir(l))
+	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), raftStore(l), recovery(l), lastSeen(l), asConfigDir(l))
 	if l.Disk.V.Info == nil {
 		return finding.OrElse(findings, finding.OK("%s will be created", dir.V).From(dir.Source))
 	}

@@ -8,31 +8,37 @@ import (
 	"github.com/consul-init/consul-init/keyring"
 )
 
-// ownKey judges the key given to consul-init. Going on without it would start
-// the agent in plain text, so no flag skips that failure.
+// encryption judges what the user has asked of consul-init. Going on without it
+// would start the agent in plain text, so no flag skips these failures.
+func encryption(l agent.Local) []finding.Finding {
+	key := l.Key
+	switch {
+	case l.AsksForHelp:
+		return nil
+	case l.Request.RequireEncryption && l.Skips(agent.CheckGossipKey) && key.Known && len(key.Ring) == 0 && l.OwnKey.Source == "":
+		return one(noKey(l))
+	}
+	return ownKey(l)
+}
+
 func ownKey(l agent.Local) []finding.Finding {
 	own, theirs := l.OwnKey, l.Config.Encrypt
 	// Beside a keyring file, which Consul prefers, nothing is lost.
 	matters, insisted := !l.Key.FromKeyring, !l.Skips(agent.CheckGossipKey)
 	switch {
-	case l.PassThrough:
-		if own.Source != "" || len(l.Request.Peers) > 0 {
-			return one(finding.Warn(finding.KeyOverridden, "Give them to Consul itself.",
-				"a -dev agent passes straight through: it gets neither consul-init's gossip key nor --peer"))
-		}
 	case own.Problem != nil:
-		return one(badKey(own).FatalIf(matters && (insisted || theirs.V == "")))
+		return one(badKey(own).FatalIf(matters && (insisted || !theirs.V.IsSet())))
 	case !own.Usable() || theirs.Unknown:
 	case theirs.IsSet() && (!l.Key.Configured.Usable() || !slices.Contains(own.Keys, l.Key.Configured.Keys[0])):
 		what := "another key"
-		if theirs.V == "" {
+		if !theirs.V.IsSet() {
 			what = "an empty key, so gossip would be in plain text"
 		}
 		return one(finding.Warn(finding.KeyOverridden, "Remove that encrypt setting, or give the key only there.",
-			"the key from %s is overridden by %s", own.Source, what).From(theirs.Source).FatalIf(matters && insisted))
-	case l.Config.DisableKeyringFile.V && l.Out.IsDefault:
-		return one(finding.Warn(finding.KeyOnDataVolume, "Give --out a path on another volume, such as one in memory.",
-			"disable_keyring_file keeps the key off the data volume, but the generated config %s puts it there", l.Out.Path).From(own.Source))
+			"the key from %s is overridden by %s", own.Source, what).From(theirs.Source).FatalIf(matters && (insisted || !theirs.V.IsSet())))
+	case l.Config.DisableKeyringFile.V && l.Out.IsDefault && l.Config.DataDir.V != "":
+		return one(finding.Fail(finding.KeyOnDataVolume, "Give --out a path on another volume, such as one in memory. If an earlier start wrote that file, remove it.",
+			"disable_keyring_file keeps the key off the data volume, but the generated config %s would put it there", l.Out.Path).From(own.Source))
 	}
 	return nil
 }
@@ -99,4 +105,14 @@ func noKey(l agent.Local) finding.Finding {
 		return configUnread()
 	}
 	return finding.OK("no key is set: gossip is in plain text")
+}
+
+// KeyServed is for lint and doctor, which judge a set-up. It is no reason to hold one start up.
+func KeyServed(l agent.Local) []finding.Finding {
+	address, open := l.Config.ServesKeyToAnyone()
+	if hasKey := len(l.Key.Ring) > 0 || l.Key.Configured.Unknown; !open || !hasKey {
+		return nil
+	}
+	return one(finding.Warn(finding.KeyServed, `Turn ACLs on with default_policy = "deny", or keep the API on loopback.`,
+		"any caller that reaches the API on %s can read the gossip key and write to the cluster", address.V).From(address.Source))
 }

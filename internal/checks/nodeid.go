@@ -48,9 +48,9 @@ func chosenID(s agent.Start) finding.Finding {
 	case c.NodeID.Unknown:
 		return onlyItsHostKnows("node_id", c.NodeID.Source)
 	case id.Origin == nodeid.OriginConfig:
-		return finding.OK("%s is configured", id.ID).From(c.NodeID.Source)
+		return finding.OK("the ID %s is configured", id.ID).From(c.NodeID.Source)
 	case id.Origin == nodeid.OriginFile:
-		return finding.OK("%s is kept", id.ID).From(path)
+		return finding.OK("the ID %s is kept", id.ID).From(path)
 	case id.Replaces != "" && s.Renamed():
 		return finding.Warn(finding.IDRenamed, "The old ID is kept as "+nodeid.BackupPath(c.DataDir.V, id.Replaces)+
 			". If it was renamed, remove the old name with `"+forceLeave(stored.Name)+"`. If it was cloned, leave the data directory out of disk images.",
@@ -58,9 +58,9 @@ func chosenID(s agent.Start) finding.Finding {
 	case id.Origin == nodeid.OriginDerived && id.ID == "":
 		return finding.Skip("the ID will be derived from what is known only where the agent runs")
 	case id.Origin == nodeid.OriginDerived && s.Request.NodeIDMode == nodeid.ModeDerive:
-		return finding.OK("%s is derived from the name %s", id.ID, c.NodeName.V)
+		return finding.OK("the ID %s is derived from the name %s", id.ID, c.NodeName.V)
 	case id.Origin == nodeid.OriginDerived:
-		return finding.OK("%s is derived from the name %s, the address %v and this boot", id.ID, c.NodeName.V, s.Network.Member())
+		return finding.OK("the ID %s is derived from the name %s, the address %v and this boot", id.ID, c.NodeName.V, s.Network.Member())
 	case id.Origin == nodeid.OriginRandom:
 		return finding.OK("a random ID will be written")
 	case s.Disk.V.RaftState.V:

@@ -7,9 +7,9 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // What to do about names that give no peers. The gate ends with the same words.
@@ -27,7 +27,7 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 	}
 	c := l.Config
 	for _, join := range l.Joins {
-		shown, port := agentconfig.Show(join.Text), int(join.Peer.Port)
+		shown, port := secret.Show(join.Text), int(join.Peer.Port)
 		switch {
 		case errors.Is(join.Err, dnswait.ErrProvider), errors.Is(join.Err, agent.ErrJoinUnknown):
 			findings = append(findings, finding.Skip("%v", join.Err).From(join.Source))
@@ -116,4 +116,11 @@ func lookups(s agent.Start) (findings []finding.Finding) {
 func IsWildcard(result dnswait.Result) bool {
 	_, is := errors.AsType[*dnswait.WildcardError](result.Err)
 	return is
+}
+
+func unusedPeers(l agent.Local) []finding.Finding {
+	if !l.PassThrough || l.AsksForHelp || len(l.Request.Peers) == 0 {
+		return nil
+	}
+	return one(finding.Warn(finding.NoPeers, "Give -retry-join to Consul itself.", "a -dev agent does not get the peers").From("--peer"))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // tlsFiles judges the agent's own CA, certificate and key.
@@ -59,7 +60,7 @@ func fileFaults(l agent.Local, credentials agent.Credentials) (findings []findin
 
 func fileFault(l agent.Local, fault agent.FileFault) finding.Finding {
 	const code = finding.TLSFile
-	path := agentconfig.ShowPath(fault.Path)
+	path := secret.ShowPath(fault.Path)
 	if strings.Contains(path, "-----BEGIN") {
 		return finding.Fail(code, "Put the PEM text in a file, and give its path.", "%s holds PEM text, not a path", fault.Key)
 	}

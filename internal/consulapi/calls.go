@@ -6,13 +6,15 @@ import (
 	"net/http"
 	"net/netip"
 	"strconv"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Leader returns the leader's raft address, or "" if the agent knows none. It
 // needs no token, and sends none.
 func (c *Client) Leader(ctx context.Context) (leader string, err error) {
 	anonymous := *c
-	anonymous.token = ""
+	anonymous.token = secret.Text{}
 	err = anonymous.Get(ctx, "/v1/status/leader", &leader)
 	return oneLine(leader, c.token), err
 }

@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const maxBodySize = 4 << 20
@@ -23,18 +27,25 @@ type Client struct {
 	// base has the scheme, the host, any path prefix, and the query of every request.
 	base    url.URL
 	address string
-	token   string
+	token   secret.Text
 	auth    *api.HttpBasicAuth
 }
 
 // Local finds the agent by Consul's own client variables: CONSUL_HTTP_ADDR, the
 // token and the TLS settings. It sends nothing yet.
 func Local() (*Client, error) {
+	// The library quotes these where it cannot use them.
+	for _, name := range []string{api.HTTPSSLEnvName, api.HTTPSSLVerifyEnvName, api.HTTPTLSServerName} {
+		if value := os.Getenv(name); secret.Show(value) != value {
+			return nil, fmt.Errorf("%s holds what may be a secret", name)
+		}
+	}
 	config := api.DefaultNonPooledConfig()
 	// NewClient completes config: it splits the address, and reads the files.
 	if _, err := api.NewClient(config); err != nil {
-		return nil, err
+		return nil, withoutValues(err)
 	}
+	config.HttpClient.CheckRedirect = stay
 	// An address may hold a password.
 	address := config.Address[strings.LastIndex(config.Address, "@")+1:]
 	query := url.Values{}
@@ -47,25 +58,41 @@ func Local() (*Client, error) {
 	if strings.Contains(address, "/") {
 		base.Host = "localhost" // the transport dials the Unix socket
 	}
-	return &Client{http: config.HttpClient, base: base, address: address, token: config.Token, auth: config.HttpAuth}, nil
+	return &Client{http: config.HttpClient, base: base, address: address, token: secret.New(config.Token), auth: config.HttpAuth}, nil
 }
 
-// Settings are an agent's own. Its peers are taken to be set up alike.
+// withoutValues keeps a token or a key out of err, if it was given in place of its file.
+func withoutValues(err error) error {
+	if file, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) {
+		return file
+	}
+	for _, name := range []string{api.HTTPTokenFileEnvName, api.HTTPCAFile, api.HTTPCAPath, api.HTTPClientCert, api.HTTPClientKey} {
+		value := os.Getenv(name)
+		if _, missing := os.Stat(value); value == "" || missing == nil {
+			continue
+		}
+		if !strings.Contains(value, "/") || secret.ShowPath(value) != value {
+			return fmt.Errorf("%s does not hold the path of a file", name)
+		}
+		return fmt.Errorf("%s names %s, which is not there", name, value)
+	}
+	return err
+}
+
+// stay follows no redirect, which would take the token along.
+func stay(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+// Settings say how an agent's own host reaches it.
 type Settings struct {
 	HTTPPort, HTTPSPort int
-	Token               string
-	// UsesTLS is set if the agent has any TLS setting, for any protocol. It keeps
-	// Token off plain HTTP.
-	UsesTLS bool
-	TLS     TLS
+	TLS                 TLS
 }
 
-// ErrNoHTTP is Peer's error for settings that have no HTTP or HTTPS port.
+// ErrNoHTTP is At's error for settings that have no HTTP or HTTPS port.
 var ErrNoHTTP = errors.New("the agent has its HTTP API turned off")
 
-// Peer returns a client for the agent at addr. It follows no redirect, uses no
-// proxy, and takes nothing from the environment.
-func Peer(addr netip.Addr, s Settings) (*Client, error) {
+// At returns a client for the agent at addr. It uses no proxy, and takes nothing from the environment.
+func At(addr netip.Addr, s Settings, token secret.Text) (*Client, error) {
 	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
 	scheme, port := "http", s.HTTPPort
 	switch {
@@ -77,14 +104,11 @@ func Peer(addr netip.Addr, s Settings) (*Client, error) {
 		scheme, port, transport.TLSClientConfig = "https", s.HTTPSPort, config
 	case s.HTTPPort <= 0:
 		return nil, ErrNoHTTP
-	case s.UsesTLS || s.TLS != TLS{}:
-		s.Token = ""
 	}
 	address := netip.AddrPortFrom(addr, uint16(port)).String()
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{
 		http: &http.Client{Transport: transport, CheckRedirect: stay},
-		base: url.URL{Scheme: scheme, Host: address}, address: address, token: s.Token,
+		base: url.URL{Scheme: scheme, Host: address}, address: address, token: token,
 	}, nil
 }
 
@@ -92,7 +116,7 @@ func Peer(addr netip.Addr, s Settings) (*Client, error) {
 func (c *Client) Address() string { return c.address }
 
 // SendsToken reports whether requests carry a token.
-func (c *Client) SendsToken() bool { return c.token != "" }
+func (c *Client) SendsToken() bool { return c.token.IsSet() }
 
 // Get decodes the JSON reply to path, which may have a query string.
 func (c *Client) Get(ctx context.Context, path string, reply any) error {
@@ -113,8 +137,8 @@ func (c *Client) do(ctx context.Context, method, path string, also ...int) ([]by
 	if err != nil {
 		return nil, c.clean(ctx, err)
 	}
-	if c.token != "" {
-		request.Header.Set("X-Consul-Token", c.token)
+	if c.token.IsSet() {
+		request.Header.Set("X-Consul-Token", c.token.Reveal())
 	}
 	if c.auth != nil {
 		request.SetBasicAuth(c.auth.Username, c.auth.Password)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const token = "3f2c1d0e-secret"
@@ -24,9 +26,8 @@ func serve(t *testing.T, handler http.HandlerFunc) netip.AddrPort {
 	return netip.MustParseAddrPort(server.Listener.Addr().String())
 }
 
-func peerAt(t *testing.T, addr netip.AddrPort, s Settings) *Client {
-	s.HTTPPort = int(addr.Port())
-	client, err := Peer(addr.Addr(), s)
+func peerAt(t *testing.T, addr netip.AddrPort, token string) *Client {
+	client, err := At(addr.Addr(), Settings{HTTPPort: int(addr.Port())}, secret.New(token))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,14 +46,12 @@ func wantEcho(t *testing.T, client *Client, want string) {
 	}
 }
 
-func TestPeerSendsOnlyItsOwnSettings(t *testing.T) {
+func TestAtSendsOnlyItsOwnSettings(t *testing.T) {
 	t.Setenv("CONSUL_HTTP_TOKEN", "from-the-environment")
 	t.Setenv("CONSUL_NAMESPACE", "other")
 	addr := serve(t, echo)
-	wantEcho(t, peerAt(t, addr, Settings{}), "/v1/x?stale=")
-	wantEcho(t, peerAt(t, addr, Settings{Token: token}), "/v1/x?stale= "+token)
-	wantEcho(t, peerAt(t, addr, Settings{Token: token, UsesTLS: true}), "/v1/x?stale=")
-	wantEcho(t, peerAt(t, addr, Settings{Token: token, TLS: TLS{CAFile: "ca.pem"}}), "/v1/x?stale=")
+	wantEcho(t, peerAt(t, addr, ""), "/v1/x?stale=")
+	wantEcho(t, peerAt(t, addr, token), "/v1/x?stale= "+token)
 }
 
 func TestLocalFollowsConsulsVariables(t *testing.T) {
@@ -87,7 +86,7 @@ func TestBadRepliesAreShortErrorsWithoutTheToken(t *testing.T) {
 		"not Consul's":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
 		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*maxBodySize)) },
 	} {
-		err := peerAt(t, serve(t, handler), Settings{Token: token}).Get(t.Context(), "/", new(string))
+		err := peerAt(t, serve(t, handler), token).Get(t.Context(), "/", new(string))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -102,7 +101,7 @@ func TestEveryCallEndsWithItsContext(t *testing.T) {
 	defer silent.Close()
 	addr := netip.MustParseAddrPort(silent.Addr().String())
 	for name, call := range map[string]func(context.Context) error{
-		"HTTP":      peerAt(t, addr, Settings{}).Leave,
+		"HTTP":      peerAt(t, addr, "").Leave,
 		"status":    func(ctx context.Context) error { _, err := AskServer(ctx, addr, nil); return err },
 		"handshake": func(ctx context.Context) error { _, err := ShakeHands(ctx, addr, TLS{ServerName: "x"}); return err },
 	} {

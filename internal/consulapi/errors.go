@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 var (
@@ -32,13 +34,6 @@ func Denied(err error) bool {
 	return answered && status.Code == http.StatusForbidden
 }
 
-// UnknownToken reports whether the cluster has no such token, which is not the
-// same as a token that lacks a permission.
-func UnknownToken(err error) bool {
-	status, answered := errors.AsType[*StatusError](err)
-	return answered && strings.Contains(status.Text, "ACL not found")
-}
-
 // tidied has a text that is safe to show, and keeps the cause for errors.Is.
 type tidied struct {
 	text  string
@@ -49,7 +44,7 @@ func (e tidied) Error() string { return e.text }
 func (e tidied) Unwrap() error { return e.cause }
 
 // tidy is for errors that may quote what the other end sent.
-func tidy(ctx context.Context, err error, token string) error {
+func tidy(ctx context.Context, err error, token secret.Text) error {
 	if err == nil {
 		return nil
 	}
@@ -62,9 +57,9 @@ func tidy(ctx context.Context, err error, token string) error {
 	return tidied{oneLine(err.Error(), token), err}
 }
 
-func oneLine(text, token string) string {
-	if token != "" {
-		text = strings.ReplaceAll(text, token, "<redacted>")
+func oneLine(text string, token secret.Text) string {
+	if token.IsSet() {
+		text = strings.ReplaceAll(text, token.Reveal(), secret.Redacted)
 	}
 	words := strings.FieldsFunc(fmt.Sprintf("%.1000s", text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return fmt.Sprintf("%.200s", strings.Join(words, " "))

@@ -92,6 +92,18 @@ func readFields(in *msgp.Reader, readValue func(name string) error) error {
 	return err
 }
 
+// readField reads one field of a reply.
+func readField(field string, read func(*msgp.Reader) error) func(*msgp.Reader) error {
+	return func(in *msgp.Reader) error {
+		return readFields(in, func(name string) error {
+			if name == field {
+				return read(in)
+			}
+			return in.Skip()
+		})
+	}
+}
+
 func readAddress(in *msgp.Reader) (netip.AddrPort, error) {
 	text, err := in.ReadString()
 	if err != nil || text == "" {

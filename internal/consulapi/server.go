@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // The first byte on a connection to the RPC port chooses the protocol.
@@ -73,7 +75,7 @@ func ShakeHands(ctx context.Context, addr netip.AddrPort, secure TLS) (h Handsha
 	}
 	config.InsecureSkipVerify = true
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		h.Chain, h.Untrusted = state.PeerCertificates, tidy(context.Background(), verify(state.PeerCertificates, config), "")
+		h.Chain, h.Untrusted = state.PeerCertificates, tidy(context.Background(), verify(state.PeerCertificates, config), secret.Text{})
 		return nil
 	}
 	// In TLS 1.3 the server's verdict arrives only with the first read.
@@ -101,16 +103,16 @@ func (t *TLS) converse(ctx context.Context, addr netip.AddrPort, talk func(*sess
 func converse(ctx context.Context, addr netip.AddrPort, config *tls.Config, talk func(*session) error) error {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr.String())
 	if err != nil {
-		return tidy(ctx, err, "")
+		return tidy(ctx, err, secret.Text{})
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 	conn := socket
 	if config != nil {
 		if _, err := socket.Write([]byte{protocolTLS}); err != nil {
-			return tidy(ctx, err, "")
+			return tidy(ctx, err, secret.Text{})
 		}
 		conn = tls.Client(socket, config)
 	}
-	return tidy(ctx, talk(newSession(conn)), "")
+	return tidy(ctx, talk(newSession(conn)), secret.Text{})
 }

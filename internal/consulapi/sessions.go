@@ -12,7 +12,7 @@ import (
 func HasSessions(ctx context.Context, addr netip.AddrPort, secure *TLS, node string) (has bool, err error) {
 	args := msgp.AppendBool(msgp.AppendString(msgp.AppendMapHeader(nil, 2), "AllowStale"), true)
 	args = appendText(msgp.AppendString(args, "Node"), node)
-	err = askField(ctx, addr, secure, "Session.NodeSessions", args, "Sessions", func(in *msgp.Reader) error {
+	read := readField("Sessions", func(in *msgp.Reader) error {
 		if in.IsNil() {
 			return in.ReadNil()
 		}
@@ -22,19 +22,6 @@ func HasSessions(ctx context.Context, addr netip.AddrPort, secure *TLS, node str
 		}
 		return err
 	})
+	err = secure.converse(ctx, addr, func(s *session) error { return s.callWith("Session.NodeSessions", args, read) })
 	return has, err
-}
-
-// askField makes one call with args, and reads one field of its reply.
-func askField(ctx context.Context, addr netip.AddrPort, secure *TLS, method string, args []byte, field string, read func(*msgp.Reader) error) error {
-	return secure.converse(ctx, addr, func(s *session) error {
-		return s.callWith(method, args, func(in *msgp.Reader) error {
-			return readFields(in, func(name string) error {
-				if name == field {
-					return read(in)
-				}
-				return in.Skip()
-			})
-		})
-	})
 }

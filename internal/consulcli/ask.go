@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/agentconfig"
 	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const patience = 10 * time.Second
@@ -33,11 +33,11 @@ func find(command agent.Command) (string, error) {
 	word := command.Head[len(command.Head)-2]
 	version, named := strings.CutPrefix(strings.TrimSuffix(filepath.Base(word), ".exe"), "consul")
 	if version = strings.TrimLeft(version, "-_.v"); !named || version != "" && (version[0] < '0' || version[0] > '9') {
-		return "", fmt.Errorf("%q is not named consul, so it is not run", agentconfig.Show(word))
+		return "", fmt.Errorf("%q is not named consul, so it is not run", secret.Show(word))
 	}
 	path, err := process.Find(word)
 	if err != nil {
-		return "", fmt.Errorf("there is no %s here that can be run", agentconfig.ShowPath(word))
+		return "", fmt.Errorf("there is no %s here that can be run", secret.ShowPath(word))
 	}
 	// Unlike an exec of the agent, os/exec would look a bare name up again.
 	return filepath.Abs(path)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // ServerMetadata returns the path of the file in which newer servers note that they run.
@@ -29,8 +30,8 @@ func LastSeen(disk machine.Files, dir string) (time.Time, error) {
 
 // Tokens are the persisted ACL tokens that an agent uses for itself.
 type Tokens struct {
-	Agent   string `json:"agent"`
-	Default string `json:"default"`
+	Agent   secret.Text `json:"agent"`
+	Default secret.Text `json:"default"`
 }
 
 // ReadTokens returns no tokens and no error if there is no such file.

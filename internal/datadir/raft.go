@@ -43,6 +43,16 @@ func HasRaftState(disk machine.Disk, dir string) (bool, error) {
 	}), nil
 }
 
+// HasStateOnlyInWAL reports whether a server would start empty unless it read raft/wal.
+func HasStateOnlyInWAL(disk machine.Disk, dir string) bool {
+	inWAL, err := storeHasState(disk, WALMeta(dir))
+	if !inWAL && err == nil {
+		return false
+	}
+	inDB, err := storeHasState(disk, RaftDB(dir))
+	return !inDB && err == nil
+}
+
 func storeHasState(disk machine.Disk, path string) (has bool, err error) {
 	info, err := disk.Stat(path)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consulapi"
+	"github.com/consul-init/consul-init/internal/finding"
 )
 
 // Cluster is all that was observed.
@@ -29,6 +30,8 @@ type Local struct {
 	DataDir, CertFile string
 	Domain            string
 	ACLs              bool
+	// Exposure is what its settings give away.
+	Exposure []finding.Finding
 	// Program is how a shell finds consul-init.
 	Program string
 	// ClientEnv has the variables by which a command reaches the agent's HTTP API, if its settings tell.

@@ -61,6 +61,7 @@ func rules() []rule {
 		{"cluster", noLeader, true},
 		{"cluster", faultTolerance, true},
 		{"node-id", heldNames, true},
+		{"gossip-key", exposure, false},
 		{"cluster", notChecked, false},
 	}
 }
@@ -74,7 +75,7 @@ func Diagnose(c Cluster, strict bool) Report {
 			continue
 		}
 		for _, d := range r.judge(v) {
-			d.Finding = finding.Of(r.check, d.Finding)[0]
+			d.Finding = finding.OfCluster(r.check, d.Finding)[0]
 			verdicts = append(verdicts, d)
 		}
 	}

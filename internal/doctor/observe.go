@@ -42,17 +42,24 @@ func Observe(ctx context.Context, t Target) (Cluster, error) {
 		o.work.Go(func() { c.Names[i] = o.resolve(peer) })
 	}
 	servesHTTP := false
-	if t.API != nil {
-		o.work.Go(func() {
-			leader, err := t.API.Leader(bounded)
-			_, complains := errors.AsType[*consulapi.StatusError](err)
-			servesHTTP = err == nil || complains
-			addr, _ := netip.ParseAddrPort(leader)
-			c.Local.Leader = netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port())
-		})
-		o.work.Go(func() { c.Catalog, _ = t.API.ServerIDs(bounded) })
-	}
-	o.work.Go(func() { c.Votes, c.NoVotes = o.votes(&c.Local.Raft) })
+	// A token goes only to what has first answered as Consul does.
+	isConsul := sync.OnceValue(func() bool {
+		if t.API == nil {
+			return false
+		}
+		leader, err := t.API.Leader(bounded)
+		_, complains := errors.AsType[*consulapi.StatusError](err)
+		servesHTTP = err == nil || complains
+		addr, _ := netip.ParseAddrPort(leader)
+		c.Local.Leader = netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port())
+		return err == nil
+	})
+	o.work.Go(func() {
+		if isConsul() {
+			c.Catalog, _ = t.API.ServerIDs(bounded)
+		}
+	})
+	o.work.Go(func() { c.Votes, c.NoVotes = o.votes(&c.Local.Raft, isConsul) })
 	o.askGossip(t.Addr)
 	o.work.Wait()
 
@@ -270,7 +277,7 @@ func (o *observer) gossipAddr(raftAddr netip.AddrPort) netip.AddrPort {
 }
 
 // votes prefers a server's own log, which needs neither a leader nor a token.
-func (o *observer) votes(stored *[]consulapi.RaftServer) ([]consulapi.RaftServer, string) {
+func (o *observer) votes(stored *[]consulapi.RaftServer, isConsul func() bool) ([]consulapi.RaftServer, string) {
 	why := "only a server's own files tell without a token"
 	if o.Server {
 		servers, err := raftlog.Servers(o.Disk)
@@ -279,7 +286,7 @@ func (o *observer) votes(stored *[]consulapi.RaftServer) ([]consulapi.RaftServer
 		}
 		why = err.Error()
 	}
-	if o.API == nil {
+	if !isConsul() {
 		return nil, why + ", and the agent's HTTP API cannot be used"
 	}
 	servers, err := o.API.RaftServers(o.ctx)

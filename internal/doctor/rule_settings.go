@@ -81,3 +81,8 @@ func blockedUDP(v view) []verdict {
 			"%s %s on port %d over TCP, but never over UDP from %s", labels(deaf), agree(len(deaf), "answers", "answer"), port, v.self.name()).About(subject(deaf)),
 		v.on(append(deaf, v.self), fmt.Sprintf("allow UDP port %d in and out, in firewalls, security groups and network policies.", port)))
 }
+
+// exposure has no steps: closing an API takes tokens for its callers first.
+func exposure(v view) []verdict {
+	return each(v.Local.Exposure, func(f finding.Finding) verdict { return verdict{Finding: f.About(v.self.name())} })
+}

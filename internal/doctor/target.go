@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -12,11 +11,13 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/agentconfig"
+	"github.com/consul-init/consul-init/internal/checks"
 	"github.com/consul-init/consul-init/internal/consulapi"
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/internal/running"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Target is the local agent, and how it speaks to its peers.
@@ -64,7 +65,7 @@ func Find(command []string) (Target, error) {
 		Joins: a.Joins.Gating(), Lookup: dnswait.NewResolver(dnswait.SystemConfig()).Lookup, Disk: a.Path(c.DataDir.V),
 		Local: Local{
 			DataDir: a.Absolute(c.DataDir.V), CertFile: a.Absolute(c.RPC().CertFile.V),
-			Domain: strings.TrimSuffix(c.Domain.V, "."), ACLs: c.ACLsEnabled(), Program: program(),
+			Domain: strings.TrimSuffix(c.Domain.V, "."), ACLs: c.ACLsEnabled(), Program: program(), Exposure: checks.KeyServed(a.Local),
 		},
 	}
 	if a.PassThrough && !c.Bind.IsSet() {
@@ -105,11 +106,12 @@ func localAPI(a running.Agent) (client *consulapi.Client, env []string) {
 			client, _ = consulapi.Local()
 			return client, env
 		}
-		s := consulapi.Settings{HTTPPort: int(addr.Port()), UsesTLS: a.Config.TLS().InUse, Token: cmp.Or(os.Getenv("CONSUL_HTTP_TOKEN"), a.Token().V)}
+		s := consulapi.Settings{HTTPPort: int(addr.Port())}
 		if name == "https" {
 			s.HTTPSPort, s.TLS, env = s.HTTPPort, a.Files(a.Config.API()), append(env, tlsEnv(a)...)
 		}
-		client, _ = consulapi.Peer(addr.Addr(), s)
+		// Never the agent's own token: the agent does not send that to this port.
+		client, _ = consulapi.At(addr.Addr(), s, secret.New(os.Getenv("CONSUL_HTTP_TOKEN")))
 		return client, env
 	}
 	return nil, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/machine"
 	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // thisContainer answers from the running system.
@@ -57,5 +58,5 @@ func firstIPv4(variable, name string) (netip.Addr, error) {
 		}
 		problem = "has no IPv4 address"
 	}
-	return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Name one that has an IPv4 address. "+host.Describe(), "%s: the interface %q %s", variable, name, problem)
+	return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Name one that has an IPv4 address. "+host.Describe(), "%s: the interface %q %s", variable, secret.Show(name), problem)
 }

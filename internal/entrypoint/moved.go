@@ -25,7 +25,7 @@ func noticeMoves(args []string, launch Launch, imageData, imageConfig string, lo
 		log.Warn("CONSUL_CONFIG_DIR names a directory without config files. "+ubiIgnoresIt+". Unset it to load those of "+imageConfig, "path", launch.ConfigDir)
 	}
 	flags, _ := agentconfig.ParseFlags(args[1:])
-	if flags.Last("data-dir") != "" || flags.StartsNoRealAgent() || !leftBehind(imageData, launch.DataDir, isState) {
+	if flags.Last("data-dir") != "" || flags.AskForDev() || flags.AskForHelp() || !leftBehind(imageData, launch.DataDir, isState) {
 		return nil
 	}
 	// A server that starts empty may found a second cluster; a client only registers anew.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/exit"
 	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // plainFileOnly makes an open fail on a link, and not wait on a FIFO.
@@ -104,7 +105,7 @@ func idFrom(variable string, lookUp func(name string) (string, error)) (int, err
 	}
 	if err != nil {
 		return 0, exit.Errorf(exit.CheckFailed, "Set CONSUL_UID and CONSUL_GID to numbers, or set CONSUL_DISABLE_PERM_MGMT to stay root.",
-			"%s: this image has no user or group %q", variable, text)
+			"%s: this image has no user or group %q", variable, secret.Show(text))
 	}
 	return int(id), nil
 }

@@ -17,6 +17,7 @@ const (
 	KeyEncodedTwice Code = "key-encoded-twice"
 	KeyNotInKeyring Code = "key-not-in-keyring"
 	KeyOnDataVolume Code = "key-on-data-volume"
+	KeyServed       Code = "key-served"
 
 	IDInvalid Code = "id-invalid"
 	IDMissing Code = "id-missing"
@@ -35,6 +36,7 @@ const (
 	ServerTooOld      Code = "server-too-old"
 	KeyringDamaged    Code = "keyring-damaged"
 	RaftUnreadable    Code = "raft-unreadable"
+	RaftStoreUnread   Code = "raft-store-unread"
 	PeersJSONInvalid  Code = "peers-json-invalid"
 	PeersJSONIgnored  Code = "peers-json-ignored"
 	OutMissing        Code = "out-missing"

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Status is a finding's result.
@@ -107,8 +108,17 @@ func FirstFailure(findings []Finding) error {
 	return nil
 }
 
-// Of labels findings with their check, and makes their texts Printable.
+// Of is OfCluster for findings that may quote the user's settings, among which a secret may have strayed.
 func Of(check string, findings ...Finding) []Finding {
+	for i := range findings {
+		f := &findings[i]
+		f.Message, f.Source, f.File = secret.Scrub(f.Message), secret.Scrub(f.Source), secret.Scrub(f.File)
+	}
+	return OfCluster(check, findings...)
+}
+
+// OfCluster labels findings with their check, and makes their texts Printable.
+func OfCluster(check string, findings ...Finding) []Finding {
 	for i := range findings {
 		f := &findings[i]
 		f.Check = check

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Schema is the version of every command's JSON.
@@ -58,7 +60,7 @@ func ShellWords(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = Printable(word)
-		if word == "" || strings.Trim(strings.ReplaceAll(word, "<redacted>", ""), plain) != "" {
+		if word == "" || strings.Trim(strings.ReplaceAll(word, secret.Redacted, ""), plain) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
 		}
 	}

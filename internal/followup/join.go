@@ -18,6 +18,7 @@ import (
 	"github.com/consul-init/consul-init/internal/kin"
 	"github.com/consul-init/consul-init/internal/neterr"
 	"github.com/consul-init/consul-init/internal/raftlog"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 const (
@@ -161,7 +162,7 @@ func (f *followUp) consider(ctx context.Context, list gossip.List, ours kin.Side
 
 // join prefers Consul's own, the only one that keeps old user events from being delivered again.
 func (f *followUp) join(ctx context.Context, ours, theirs gossip.List) error {
-	api, err := consulapi.Peer(f.APIAddr, f.API)
+	api, err := consulapi.At(f.APIAddr, f.API, secret.Text{})
 	if err == nil {
 		calling, cancel := context.WithTimeout(ctx, callTime)
 		defer cancel()

@@ -30,7 +30,7 @@ type job struct {
 	Keys                           []string
 	VerifyIncoming, VerifyOutgoing bool
 	Asker                          kin.Asker
-	// API has no token: the agent's own may not join, and none can be looked up without a leader.
+	// API gets no token: the agent's own may not join, and none can be looked up without a leader.
 	API     consulapi.Settings
 	APIAddr netip.Addr
 

@@ -52,7 +52,7 @@ func inquire(ctx context.Context, l agent.Local, peers agent.Peers, e effort) (a
 	if !l.Skips(agent.CheckTLS) {
 		wg.Go(func() { answers.Handshakes = q.shakeHands(ctx) })
 	}
-	if !l.Skips(agent.CheckACL) && l.Token().V != "" && !l.CreatesOwnToken() {
+	if !l.Skips(agent.CheckACL) && l.Token().V.IsSet() && !l.CreatesOwnToken() {
 		wg.Go(func() { answers.TokenKnown = new(q.askAboutToken(ctx)) })
 	}
 	if !l.Skips(agent.CheckCluster) {

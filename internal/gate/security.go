@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"strconv"
 
@@ -33,23 +32,6 @@ func (q inquiry) shakeHands(ctx context.Context) []agent.Handshake {
 	})
 }
 
-// api returns a client for a peer's HTTP API, which is taken to be set up like the agent's own.
-func (q inquiry) api(peer netip.Addr) (*consulapi.Client, error) {
-	c, files := q.Config, q.Config.TLS()
-	if !q.MayReadTLSFiles() {
-		return nil, errors.New("the TLS files were not read")
-	}
-	settings := consulapi.Settings{
-		HTTPPort: c.HTTP.Port.V, HTTPSPort: c.HTTPS.Port.V, Token: q.Token().V, UsesTLS: files.InUse,
-		TLS: consulapi.TLS{CAFile: files.CAFile, CAPath: files.CAPath, CertFile: files.CertFile, KeyFile: files.KeyFile},
-	}
-	// Any client's certificate leads to the CA too, and must not be enough to get the token.
-	if files.VerifyServerHostname && c.API().CertFile == c.RPC().CertFile {
-		settings.TLS.ServerName = c.ServerName()
-	}
-	return consulapi.Peer(peer, settings)
-}
-
 // hasExpectedServers is false of a pool that is still forming, where Consul
 // would hold a request for seconds.
 func hasExpectedServers(list gossip.List) bool {
@@ -60,37 +42,24 @@ func hasExpectedServers(list gossip.List) bool {
 	})
 }
 
-// askAboutToken sends it only to a peer of a join entry that gossip has shown to be of our datacenter.
-func (q inquiry) askAboutToken(ctx context.Context) agent.Fact[bool] {
-	unknown := func(err error) agent.Fact[bool] { return agent.Fact[bool]{Err: shorten(err)} }
-	if !slices.Contains(q.listed, q.list.From) {
-		return unknown(errors.New("it goes only to the peers of the join entries, and none of them answered"))
-	}
+// askAboutToken sends it only as the agent itself would: to the RPC port that a
+// server advertises, in a pool that a join entry has led to.
+func (q inquiry) askAboutToken(ctx context.Context) (known agent.Fact[bool]) {
+	servers, secure := q.serversOf(q.list, 1), q.RPCTLS()
 	switch {
-	case q.exhaustive:
-	case !hasExpectedServers(q.list):
-		return unknown(errors.New("the cluster lacks servers, and may have no leader to ask"))
-	// A TLS handshake is the costliest of these questions, so a start makes only one.
-	case q.Config.HTTPS.Port.V > 0 && q.RPCTLS() != nil:
-		return unknown(errors.New("over HTTPS that is left to `consul-init check`"))
+	case !slices.Contains(q.listed, q.list.From):
+		known.Err = errors.New("it goes only to the cluster of the join entries, and none of them answered")
+	case len(servers) == 0 || !q.exhaustive && !hasExpectedServers(q.list):
+		known.Err = errors.New("the cluster lacks servers, and may have no leader to ask")
+	case secure == nil && (q.Config.RPC().HasCA() || q.Config.Cloud.V != ""):
+		known.Err = errors.New("the agent may use TLS, so it is not sent in plain text")
+	case secure != nil && !q.MayReadTLSFiles():
+		known.Err = errors.New("the TLS files were not read")
+	default:
+		ctx, cancel := q.bounded(ctx)
+		defer cancel()
+		addr, _ := servers[0].Port("port")
+		known.V, known.Err = consulapi.KnowsToken(ctx, addr, secure, q.Config.Datacenter.V, q.Token().V)
 	}
-	client, err := q.api(q.list.From.Addr())
-	if err != nil {
-		return unknown(err)
-	}
-	if !client.SendsToken() {
-		return unknown(errors.New("the agent uses TLS, so it is not sent over plain HTTP"))
-	}
-	ctx, cancel := q.bounded(ctx)
-	defer cancel()
-	var token struct{ AccessorID string }
-	switch err := client.Get(ctx, "/v1/acl/token/self", &token); {
-	case consulapi.UnknownToken(err):
-		return agent.Fact[bool]{V: false}
-	case err != nil:
-		return unknown(err)
-	case token.AccessorID == "":
-		return unknown(consulapi.ErrGarbled)
-	}
-	return agent.Fact[bool]{V: true}
+	return known
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -14,7 +15,7 @@ import (
 )
 
 // Leave makes the agent leave gracefully, and gives up after timeout. Leaving
-// removes a voter, so a server leaves only with evenServer.
+// removes a voter, so a server leaves only with evenServer, and only alone.
 func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer bool, log hclog.Logger) error {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -22,6 +23,8 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 	var err error
 	if !evenServer {
 		self, err = a.client.Self(bounded)
+	} else if err := a.mayLeave(bounded); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	if err == nil && !self.Server {
 		err = a.leave(bounded)
@@ -40,6 +43,23 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 		log.Info("the agent is a server and stays a voter; pass --server to remove it from the cluster")
 	}
 	return nil
+}
+
+// mayLeave has no say from another host than the agent's: that is a person's command, and no hook.
+func (a *Agent) mayLeave(ctx context.Context) error {
+	local, err := a.find()
+	if err != nil || !a.isOnHostOf(local) || !local.Config.Server.V {
+		return nil
+	}
+	why, err := whyStay(ctx, local)
+	if err != nil {
+		why = "it cannot be told whether another is stopping (" + err.Error() + ")"
+	}
+	if why == "" {
+		return nil
+	}
+	return exit.Errorf(exit.Unavailable, "It is safe to stop it all the same. To remove it for good whatever the others do, run `consul leave`.",
+		"the server keeps its vote, since %s", why)
 }
 
 // leave allows for an agent that exits before its reply is out, as Consul may:

@@ -19,6 +19,7 @@ type rule struct {
 func rules() []rule {
 	return []rule{
 		{agent.CheckGossipKey, sameKey},
+		{agent.CheckGossipKey, each(keyServed)},
 		{agent.CheckCluster, sameDatacenter},
 		{agent.CheckNodeID, distinctIdentities},
 		{agent.CheckPeers, each(knownPeers)},

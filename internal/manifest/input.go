@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/finding"
 	"github.com/consul-init/consul-init/internal/manifest/workload"
 	"github.com/consul-init/consul-init/internal/manifest/yamltree"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // stdinName stands for standard input in findings.
@@ -94,6 +95,6 @@ func (in *input) unreadable(path string, err error) {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	in.findings = append(in.findings, workload.Place{File: path}.Mark(finding.Fail(finding.InputInvalid,
+	in.findings = append(in.findings, workload.Place{File: secret.ShowPath(path)}.Mark(finding.Fail(finding.InputInvalid,
 		"Give a YAML or JSON file, a directory of them, or - for standard input.", "it cannot be read: %v", err)))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/consul-init/consul-init/internal/manifest/kube"
 	"github.com/consul-init/consul-init/internal/manifest/workload"
 	"github.com/consul-init/consul-init/internal/manifest/yamltree"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // The checks that only lint has. Its other findings go under the ordinary checks.
@@ -80,7 +81,7 @@ func validateSkip(skip []string) error {
 	for _, name := range skip {
 		if !slices.Contains(names, name) && !finding.Code(name).Known() {
 			return exit.Errorf(exit.Usage, "Give a finding's code, or one of "+strings.Join(names, ", ")+".",
-				"--skip names no check and no code: %q", name)
+				"--skip names no check and no code: %q", secret.Show(name))
 		}
 	}
 	return nil

@@ -83,10 +83,15 @@ func lineOf(t testing.TB, text, needle string) int {
 	return 1 + strings.Count(before, "\n")
 }
 
-func TestTheChartHasOnlyItsRolloutToAnswerFor(t *testing.T) {
+func TestTheChartHasOnlyItsRolloutAndItsOpenAPIToAnswerFor(t *testing.T) {
 	text := chart(t)
 	report := lintText(t, text)
-	want := []string{fmt.Sprintf("stdin:%d warn unsafe-rollout", lineOf(t, text, "readinessProbe")+2)}
+	want := []string{
+		fmt.Sprintf("stdin:%d warn key-served", lineOf(t, text, "client_addr")),
+		fmt.Sprintf("stdin:%d warn unsafe-rollout", lineOf(t, text, "readinessProbe")+2),
+		fmt.Sprintf("stdin:%d warn key-served", lineOf(t, text, "-client=")),
+	}
+	slices.Sort(want)
 	if !slices.Equal(faults(report), want) || report.Agents != 2 || !report.OK {
 		t.Errorf("want %v and 2 agents, got:\n%s", want, printed(t, report))
 	}

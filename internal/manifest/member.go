@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/consul-init/consul-init/internal/manifest/launch"
 	"github.com/consul-init/consul-init/internal/manifest/workload"
 	"github.com/consul-init/consul-init/internal/manifest/yamltree"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // member is an agent of a workload, with what the ordinary checks know of it.
@@ -117,17 +119,17 @@ func (m *member) request(opts Options, env map[string]string) (agent.Request, er
 	}
 	request, err := opts.ParseInit(args, known)
 	if key, set := a.Env.Lookup(agent.KeyVariable, a.At); set {
-		request.GossipKey = &key.Value
+		request.GossipKey = new(secret.New(key.Value))
 	}
 	if err == nil {
 		err = checks.ValidateSkip(request.Skip)
 	}
-	request.StartsLater = a.Init == "prepare"
+	request.StartsLater, request.Variables = a.Init == "prepare", slices.Collect(maps.Keys(env))
 	return request, err
 }
 
 func (m *member) check() []finding.Finding {
-	if m.PassThrough && m.OwnKey.Source == "" {
+	if m.PassThrough && m.OwnKey.Source == "" && !m.Request.RequireEncryption {
 		return finding.Of("config", m.launch.At.Mark(finding.Skip("could not check a -dev agent, which has defaults of its own")))
 	}
 	// One agent cannot tell whether others join it. enoughServers can.
@@ -151,4 +153,11 @@ func (m *member) isServer() bool { return m.Config.Server.V && !m.PassThrough }
 // isMany reports whether the workload runs this agent more than once.
 func (m *member) isMany() bool {
 	return !m.launch.Maybe && (m.workload.Replicas > 1 || m.workload.Replicas == workload.OnEveryNode)
+}
+
+func keyServed(m *member) (findings []finding.Finding) {
+	for _, f := range checks.KeyServed(m.Local) {
+		findings = append(findings, m.at(m.placeOf(f.Source, "client_addr"), f))
+	}
+	return findings
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/consul-init/consul-init/internal/followup"
 	"github.com/consul-init/consul-init/internal/gossip"
 	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/secret"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -52,17 +53,17 @@ func For(s agent.Start) Plan {
 	p := Plan{start: s, Command: s.Command.With()}
 	dir := s.Config.DataDir.V
 	if s.Writing.Wanted && s.Out.Path != "" && !s.Writing.NotOurs {
-		p.files = append(p.files, Action{"write-config", "write " + s.Out.Path, writeConfig})
-		if !s.Out.AlreadyPassed && !s.PassThrough {
+		p.files = append(p.files, Action{"write-config", "write " + secret.ShowPath(s.Out.Path), writeConfig})
+		if !s.Out.AlreadyPassed && (!s.PassThrough || s.OwnKey.Source != "") {
 			// First among the files, so that the user's own win.
 			p.Command = s.Command.With("-config-file=" + s.Out.Path)
 		}
 	}
 	if len(s.NewKeyring) > 0 {
-		p.files = append(p.files, Action{"write-keyring", fmt.Sprintf("write %d keys to %s", len(s.NewKeyring), datadir.LANKeyring(dir)), writeKeyrings})
+		p.files = append(p.files, Action{"write-keyring", fmt.Sprintf("write %d keys to %s", len(s.NewKeyring), secret.ShowPath(datadir.LANKeyring(dir))), writeKeyrings})
 	}
 	if origin := s.Identity.Origin; dir != "" && origin != nodeid.OriginConfig && origin != nodeid.OriginFile && origin != nodeid.OriginConsul {
-		p.files = append(p.files, Action{"write-node-id", fmt.Sprintf("write the %s ID to %s", origin, nodeid.Path(dir)), writeID})
+		p.files = append(p.files, Action{"write-node-id", fmt.Sprintf("write the %s ID to %s", origin, secret.ShowPath(nodeid.Path(dir))), writeID})
 	}
 	if old := s.Handover; old != nil {
 		former := fmt.Sprintf("the former %s at %v", finding.Printable(old.Name), old.Addr)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/consul-init/consul-init/internal/exit"
+	"github.com/consul-init/consul-init/internal/secret"
 )
 
 // Find looks a command up as a shell would, with a shell's exit codes.
@@ -18,6 +19,9 @@ func Find(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		return path, nil
+	}
+	if secret.ShowPath(name) != name {
+		return "", exit.Errorf(exit.NotFound, "Make each word of the command an argument of its own.", "the command's first argument is not the name of a program")
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {

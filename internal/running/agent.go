@@ -68,7 +68,8 @@ func (a Agent) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.
 // text. It demands no name, since the status calls carry no secret.
 func (a Agent) RPC() *consulapi.TLS {
 	rpc := a.Config.RPC()
-	if !rpc.HasCA() || !rpc.HasCertificate() && !rpc.VerifyOutgoing.V && !a.Config.AutoTLS() {
+	// While a cluster turns TLS on, its agents have certificates and still speak plain text.
+	if !rpc.HasCA() || !rpc.VerifyIncoming.V && !rpc.VerifyOutgoing.V && !a.Config.AutoTLS() {
 		return nil
 	}
 	return new(a.Files(rpc))

@@ -5,9 +5,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"sync/atomic"
 	"testing"
 
 	"github.com/hashicorp/consul/api"
@@ -166,28 +164,6 @@ func TestTokenThatTheClusterDoesNotKnow(t *testing.T) {
 	client.warnsOf("acl", "acl-token-unknown", "acl-tokens.json")
 }
 
-func TestTokenStaysOffPlainHTTP(t *testing.T) {
-	w := newWorld(t)
-	peer := w.node("server-0", "-server", "-bootstrap", "-http-port=-1").plain().up()
-	w.publish(peer)
-	var tokens atomic.Int64
-	peer.serveHTTP(8500, func(out http.ResponseWriter, request *http.Request) {
-		if request.Header.Get("X-Consul-Token") != "" {
-			tokens.Add(1)
-		}
-		fmt.Fprint(out, "garbage")
-	})
-	ca := pki.NewCA(pki.Spec{Name: "our CA"})
-	w.client("grpc-only", aclWith("hunter2"), `-hcl=tls { grpc { ca_file = "ca.pem" } }`).given(ca.Files(ca)).comesToSay("acl", "skip", "not sent over plain HTTP")
-	if tokens.Load() > 0 {
-		t.Fatal("the token went over plain HTTP")
-	}
-	w.client("no-tls", aclWith("hunter2")).comesToSay("acl", "skip", "not Consul's")
-	if tokens.Load() == 0 {
-		t.Error("the stand-in sees no token even when one is sent")
-	}
-}
-
 func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 	t.Parallel()
 	ca := pki.NewCA(pki.Spec{Name: "our CA"})
@@ -220,7 +196,7 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			client.drawsNoWarning()
 			if secure {
 				client.comesToSay("tls", "ok", "accepts the certificate of server")
-				// The servers' HTTPS wants a certificate, which this client has yet to get.
+				// The servers' RPC port wants a certificate, which this client has yet to get.
 				client.comesToSay("acl", "skip", "could not check", "certificate")
 				w.node("worker-2", append(join, ownTLSFiles, mutualTLS)...).given(ca.Issue(pki.Spec{Name: "worker-2"}).Files(ca)).
 					comesToSay("acl", "ok", "knows the token")

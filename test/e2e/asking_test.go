@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -46,11 +44,6 @@ func (n *node) swallow(port int) *atomic.Int64 {
 		}
 	}()
 	return count
-}
-
-func (n *node) serveHTTP(port int, handler http.HandlerFunc) {
-	listener := n.listen(port)
-	go func() { _ = http.Serve(listener, handler) }()
 }
 
 func TestSilentPeersAreCouldNotCheck(t *testing.T) {
@@ -179,40 +172,6 @@ func TestWhenAClientAsksAgainAfterASlowGate(t *testing.T) {
 			t.Errorf("the ID is now %s", id)
 		}
 	})
-}
-
-func TestTokenGoesOnlyWhereItShould(t *testing.T) {
-	w := newWorld(t)
-	peer, stranger := w.bare("peer"), w.bare("stranger")
-	w.publish(peer)
-	var mu sync.Mutex
-	var tokens []string
-	peer.serveHTTP(8500, func(out http.ResponseWriter, request *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		tokens = append(tokens, request.Header.Get("X-Consul-Token")+request.Header.Get("Authorization")+request.URL.RawQuery)
-		http.Redirect(out, request, "http://"+stranger.Addr.String()+":8500/", http.StatusTemporaryRedirect)
-	})
-	reached := stranger.swallow(8500)
-	n := w.client("worker-1", `-hcl=acl { tokens { agent = "agent-secret" } }`)
-	n.env = []string{"CONSUL_HTTP_TOKEN=operator-secret", "HTTP_PROXY=http://" + stranger.Addr.String() + ":8500"}
-	_, printed := n.check()
-	seen := func() []string {
-		mu.Lock()
-		defer mu.Unlock()
-		return slices.Clone(tokens)
-	}
-	withoutTLS := len(seen())
-	n.args = append(n.args, "-hcl=verify_outgoing = true")
-	n.check()
-	for i, token := range seen() {
-		if token != "" && (token != "agent-secret" || i >= withoutTLS) {
-			t.Errorf("request %d carried %q", i, token)
-		}
-	}
-	if reached.Load() > 0 || holdsAll(printed, "-secret") {
-		t.Errorf("the stranger saw %d connections, and the report is:\n%s", reached.Load(), printed)
-	}
 }
 
 // The members come from gossip, so neither ACLs, nor TLS, nor HTTP on loopback hide them.

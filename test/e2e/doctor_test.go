@@ -332,7 +332,7 @@ func oddPeers(wd *ward) {
 		delete(s.settings, "encrypt")
 		delete(s.settings, "retry_join")
 		s.settings["disable_keyring_file"] = true
-		s.configure().run("--gossip-key-file="+keyFile, "--peer="+service)
+		s.configure().run("--gossip-key-file="+keyFile, "--peer="+service, "--out="+s.path("run/agent.json"))
 	}
 	wd.well(servers...)
 

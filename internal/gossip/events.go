@@ -5,20 +5,34 @@ import "github.com/tinylib/msgp/msgp"
 // LastElected returns the name in the newest consul:new-leader event that the
 // peer holds, if any. A peer holds the last 512 events that came while it ran.
 func (l List) LastElected() (name string) {
-	if len(l.serfState) == 0 {
-		return ""
-	}
 	var newest uint64
-	// The first byte is the type of serf's message.
-	for _, slot := range elements(field(l.serfState[1:], "Events")) {
-		time, _, _ := msgp.ReadUint64Bytes(field(slot, "LTime"))
-		for _, event := range elements(field(slot, "Events")) {
-			if text(field(event, "Name")) == "consul:new-leader" && time >= newest {
-				newest, name = time, text(field(event, "Payload"))
-			}
+	for _, e := range l.events("consul:new-leader") {
+		if e.time >= newest {
+			newest, name = e.time, e.payload
 		}
 	}
 	return name
+}
+
+type event struct {
+	time    uint64
+	payload string
+}
+
+func (l List) events(name string) (events []event) {
+	if len(l.serfState) == 0 {
+		return nil
+	}
+	// The first byte is the type of serf's message.
+	for _, slot := range elements(field(l.serfState[1:], "Events")) {
+		time, _, _ := msgp.ReadUint64Bytes(field(slot, "LTime"))
+		for _, e := range elements(field(slot, "Events")) {
+			if text(field(e, "Name")) == name {
+				events = append(events, event{time, text(field(e, "Payload"))})
+			}
+		}
+	}
+	return events
 }
 
 // field returns data from the value of a map's key on, or nil.
