@@ -1,6 +1,7 @@
 # Two targets: "minimal" for initContainers, and "drop-in" to replace Consul's image.
 ARG GO_IMAGE=golang:1.26
-ARG CONSUL_IMAGE=hashicorp/consul:1.14.11
+# Any default version would be a downgrade for somebody. This name never resolves, and the error quotes it.
+ARG CONSUL_IMAGE=name-your-consul.invalid/with-build-arg/consul_image
 
 # Go cross-compiles and no other stage runs a command, so no platform needs emulation.
 FROM --platform=$BUILDPLATFORM ${GO_IMAGE} AS build

@@ -29,12 +29,12 @@ services:
   client:
     <<: *agent
     hostname: client
-    command: agent -client=0.0.0.0
+    command: agent
   app:
     image: consul-drop-in:dev
     user: consul
-    environment:
-      CONSUL_HTTP_ADDR: client:8500
+    # Every agent keeps its API on loopback, so a caller shares the client's network.
+    network_mode: service:client
     command: consul-init wait --timeout=5m -- consul kv put example-app/started yes
 
 volumes:

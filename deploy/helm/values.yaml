@@ -1,10 +1,15 @@
 # Values for HashiCorp's consul chart. Only the image is needed for consul-init: see docs/kubernetes.md.
 global:
-  # The Dockerfile's drop-in target. Change this to the name that you pushed it under.
+  # The Dockerfile's drop-in target, built on the Consul that you run. Change this to the name that you pushed it under.
   image: consul-drop-in:dev
   gossipEncryption:
     secretName: consul-gossip
     secretKey: key
+  # Without these, any pod could write to Consul and read that key.
+  tls:
+    enabled: true
+  acls:
+    manageSystemACLs: true
 # The chart's probe calls a server ready before it votes, and no value changes that.
 # Before the first upgrade, give its StatefulSet a minReadySeconds, as the same page shows.
 server:

@@ -43,8 +43,11 @@ func buildArgumentsApply(t *testing.T, podman sandbox.Shell) {
 	}
 }
 
-func buildsOnTheNamedConsul(t *testing.T, podman sandbox.Shell) {
-	expect(t, "Consul's version", podman.Run(t, "podman run --rm consul-drop-in:1.14.11 version"),
+func buildsOnlyOnANamedConsul(t *testing.T, podman sandbox.Shell) {
+	if _, err := podman.Try("podman build --target drop-in ."); err == nil || !strings.Contains(err.Error(), "name-your-consul.invalid/with-build-arg") {
+		t.Errorf("a build that names no base gave %v", err)
+	}
+	expect(t, "Consul's version", podman.Run(t, "podman run --rm "+dropInImage+" version"),
 		podman.Run(t, "podman run --rm --entrypoint consul "+engine.ConsulImage+" version"))
 }
 

@@ -29,7 +29,7 @@ func TestImages(t *testing.T) {
 	}{
 		{name: "minimal holds only the binary", run: minimalHoldsOnlyTheBinary},
 		{name: "build arguments", run: buildArgumentsApply},
-		{name: "own Consul", run: buildsOnTheNamedConsul, commands: page.Commands(t, "Build on the Consul that you run")},
+		{name: "no default Consul", run: buildsOnlyOnANamedConsul},
 		{name: "after the UBI image", run: keepsTheDataOfTheUBIImage},
 		{name: "arm64", run: bothTargetsCrossCompile, commands: page.Commands(t, "Build for another platform")},
 		{name: "drops root", run: dropsRoot, commands: page.Commands(t, "Run an agent")},
@@ -61,7 +61,7 @@ func removeContainersAfter(t *testing.T, podman sandbox.Shell) {
 			t.Log(podman.Run(t, `for name in $(podman ps --all --format '{{.Names}}'); do
 				echo "--- $name"; podman logs --tail 40 "$name" 2>&1; done`))
 		}
-		podman.Run(t, "podman rm --all --force --volumes --time 0")
+		podman.Run(t, "podman rm --ignore --force --time 0 consul-app-1; podman rm --all --force --volumes --time 0")
 	})
 }
 
