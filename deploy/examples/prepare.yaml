@@ -9,11 +9,26 @@ data:
     data_dir             = "/consul/data"
     retry_join           = ["consul-server"]
     disable_update_check = true
+    acl {
+      enabled        = true
+      default_policy = "deny"
+    }
+    tls {
+      internal_rpc {
+        ca_file                = "/consul/secrets/ca.pem"
+        cert_file              = "/consul/secrets/tls.crt"
+        key_file               = "/consul/secrets/tls.key"
+        verify_incoming        = true
+        verify_outgoing        = true
+        verify_server_hostname = true
+      }
+    }
 ---
 apiVersion: v1
 kind: Pod
 metadata:
   name: prepared-client
+  labels: {consul-agent: "true"}
 spec:
   automountServiceAccountToken: false
   securityContext:
@@ -29,6 +44,7 @@ spec:
       args: [prepare, --gossip-key-file=/consul/gossip/key, --, consul, agent, -config-dir=/consul/config]
       volumeMounts:
         - {name: config, mountPath: /consul/config}
+        - {name: secrets, mountPath: /consul/secrets}
         - {name: data, mountPath: /consul/data}
         - {name: gossip, mountPath: /consul/gossip}
       securityContext: &restricted
@@ -42,10 +58,18 @@ spec:
       command: [consul, agent, -config-file=/consul/data/consul-init/agent.json, -config-dir=/consul/config]
       volumeMounts:
         - {name: config, mountPath: /consul/config}
+        - {name: secrets, mountPath: /consul/secrets}
         - {name: data, mountPath: /consul/data}
       securityContext: *restricted
   volumes:
-    - {name: config, configMap: {name: prepared-client}}
+    - name: config
+      projected:
+        defaultMode: 0440
+        sources: [configMap: {name: prepared-client}, secret: {name: consul-client-acl}]
+    - name: secrets
+      projected:
+        defaultMode: 0440
+        sources: [secret: {name: consul-ca}, secret: {name: consul-client-tls}]
     - {name: data, emptyDir: {}}
     - name: gossip
       secret: {secretName: consul-gossip, defaultMode: 0440}

@@ -7,12 +7,14 @@ spec:
   internalTrafficPolicy: Local
   selector: {app.kubernetes.io/name: consul-client}
   ports:
-    - {name: http, port: 8500}
+    - {name: https, port: 8501}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: consul-client
+  # up.sh applies it once the servers have issued the tokens.
+  labels: {needs-token: "true"}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: consul-client}
@@ -59,14 +61,23 @@ spec:
             - -advertise=$(POD_IP)
             - -client=0.0.0.0
             - -data-dir=/consul/data
+            - -config-file=/consul/secrets/token.hcl
+            - -hcl=acl { enabled = true, default_policy = "deny" }
+            - -hcl=ports { http = -1, https = 8501 }
+            - -hcl=tls { defaults { ca_file = "/consul/secrets/ca.pem", cert_file = "/consul/secrets/tls.crt", key_file = "/consul/secrets/tls.key" } }
+            # Agents prove themselves with a certificate. Callers of the HTTPS API do so with a token.
+            - -hcl=tls { internal_rpc { verify_incoming = true, verify_outgoing = true, verify_server_hostname = true } }
             - -hcl=disable_update_check=true
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - {name: CONSUL_HTTP_ADDR, value: "https://localhost:8501"}
+            - {name: CONSUL_CACERT, value: /consul/secrets/ca.pem}
+            - {name: CONSUL_HTTP_TOKEN_FILE, value: /consul/secrets/client-leave.token}
           ports:
-            - {name: http, containerPort: 8500}
+            - {name: https, containerPort: 8501}
           readinessProbe:
             exec:
               command: [consul-init, probe, --timeout=2s, --grace=15s]
@@ -82,6 +93,7 @@ spec:
             # One file, so that it is on the PATH and hides nothing of the image.
             - {name: consul-init, mountPath: /usr/local/bin/consul-init, subPath: consul-init, readOnly: true}
             - {name: gossip, mountPath: /consul/gossip, readOnly: true}
+            - {name: secrets, mountPath: /consul/secrets, readOnly: true}
             - {name: data, mountPath: /consul/data}
             - {name: tmp, mountPath: /tmp} # for the state of probe --grace
           securityContext: *restricted
@@ -90,4 +102,12 @@ spec:
         - {name: tmp, emptyDir: {}}
         - name: gossip
           secret: {secretName: consul-gossip, defaultMode: 0440}
+        - name: secrets
+          projected:
+            defaultMode: 0440
+            sources:
+              - secret: {name: consul-ca}
+              - secret: {name: consul-client-tls}
+              - secret: {name: consul-client-acl}
+              - secret: {name: consul-client-tokens}
         - {name: data, emptyDir: {}}

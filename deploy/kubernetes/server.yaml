@@ -8,7 +8,7 @@ spec:
   publishNotReadyAddresses: true
   selector: {app.kubernetes.io/name: consul-server}
   ports:
-    - {name: http, port: 8500}
+    - {name: https, port: 8501}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -83,6 +83,12 @@ spec:
             - -advertise=$(POD_IP)
             - -client=0.0.0.0
             - -data-dir=/consul/data
+            - -config-file=/consul/secrets/token.hcl
+            - -hcl=acl { enabled = true, default_policy = "deny" }
+            - -hcl=ports { http = -1, https = 8501 }
+            - -hcl=tls { defaults { ca_file = "/consul/secrets/ca.pem", cert_file = "/consul/secrets/tls.crt", key_file = "/consul/secrets/tls.key" } }
+            # Agents prove themselves with a certificate. Callers of the HTTPS API do so with a token.
+            - -hcl=tls { internal_rpc { verify_incoming = true, verify_outgoing = true, verify_server_hostname = true } }
             - -hcl=disable_update_check=true
             # A leave has already given clients 3s to move on. The default of 5s more only slows a rollout.
             - -hcl=performance { leave_drain_time = "1s" }
@@ -93,8 +99,11 @@ spec:
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - {name: CONSUL_HTTP_ADDR, value: "https://localhost:8501"}
+            - {name: CONSUL_CACERT, value: /consul/secrets/ca.pem}
+            - {name: CONSUL_HTTP_TOKEN_FILE, value: /consul/secrets/token}
           ports:
-            - {name: http, containerPort: 8500}
+            - {name: https, containerPort: 8501}
           # A returning server knows the leader before it votes. Without --voter,
           # a rollout may stop the next server in between. With it, minReadySeconds only adds time.
           readinessProbe:
@@ -114,6 +123,7 @@ spec:
             # One file, so that it is on the PATH and hides nothing of the image.
             - {name: consul-init, mountPath: /usr/local/bin/consul-init, subPath: consul-init, readOnly: true}
             - {name: gossip, mountPath: /consul/gossip, readOnly: true}
+            - {name: secrets, mountPath: /consul/secrets, readOnly: true}
             - {name: data, mountPath: /consul/data}
             - {name: tmp, mountPath: /tmp} # for the state of probe --grace
           securityContext: *restricted
@@ -122,6 +132,13 @@ spec:
         - {name: tmp, emptyDir: {}}
         - name: gossip
           secret: {secretName: consul-gossip, defaultMode: 0440}
+        - name: secrets
+          projected:
+            defaultMode: 0440
+            sources:
+              - secret: {name: consul-ca}
+              - secret: {name: consul-server-tls}
+              - secret: {name: consul-management}
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -5,6 +5,7 @@ package cli
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,6 +42,15 @@ func TestLintFindsNothingInDeploy(t *testing.T) {
 		if report := lint(t, "../..", "--strict", path); report.exit != 0 || !report.OK || report.Agents != agents {
 			t.Errorf("%s must pass with %d agents:\n%s", path, agents, report.text)
 		}
+	}
+}
+
+// openManifests have no ACLs, and so no settings in a Secret: lint can be sure of each slip in them.
+const openManifests = "../testdata/kubernetes-74cabb7"
+
+func TestLintRefusesManifestsThatServeTheKey(t *testing.T) {
+	if report := lint(t, openManifests, "--strict", "."); report.exit != 78 || strings.Count(report.text, `"key-served"`) != 2 {
+		t.Errorf("the servers and the clients must both fail:\n%s", report.text)
 	}
 }
 
@@ -109,7 +119,7 @@ func TestLintNamesEachSlipInDeploy(t *testing.T) {
 	} {
 		t.Run(slip.name, func(t *testing.T) {
 			dir := t.TempDir()
-			if err := os.CopyFS(dir, os.DirFS("../../deploy")); err != nil {
+			if err := errors.Join(os.CopyFS(dir+"/compose", os.DirFS("../../deploy/compose")), os.CopyFS(dir+"/kubernetes", os.DirFS(openManifests))); err != nil {
 				t.Fatal(err)
 			}
 			var text string

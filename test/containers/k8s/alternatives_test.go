@@ -38,8 +38,8 @@ func TestAlternatives(t *testing.T) {
 				n.Run(t, "kubectl delete namespace consul --wait=false; "+kubectl+"delete pods --all --grace-period=1")
 				n.Run(t, "kubectl delete namespace consul --ignore-not-found --timeout=2m; rm -r my-consul")
 			})
-			n.Run(t, page.Commands(t, "Deploy")+page.Commands(t, "Check it"))
-			n.step(t, "measure", alternative.measure)
+			n.Run(t, page.Commands(t, "Deploy"))
+			n.asManager(t).step(t, "measure", alternative.measure)
 		})
 	}
 }

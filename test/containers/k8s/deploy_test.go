@@ -17,17 +17,27 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-func TestDeploy(t *testing.T) {
+func deployBase(t *testing.T) (namespace, *manual.Page) {
+	t.Helper()
 	page := manual.Open(t, "kubernetes.md")
 	n := startCluster(t)
-
 	n.follow(t, page, "Deploy")
-	n.follow(t, page, "Check it")
+	return n.asManager(t), page
+}
+
+func TestDeploy(t *testing.T) {
+	n, page := deployBase(t)
+	n.step(t, "a second run changes nothing", secondRunChangesNothing)
+	n.step(t, "harmful overlays are refused", harmfulOverlaysAreRefused)
+	n.step(t, "only HTTPS is served", servesOnlyHTTPS)
+	n.step(t, "each token can do no more than its job", tokensAreNarrow)
+	n.step(t, "doctor is content", doctorIsContent)
 	n.step(t, "pod security is enforced", refusesUnrestrictedPods)
 	n.step(t, "the app waited for a leader", appWaited)
 	n.step(t, "the key is used and hidden", keyIsUsedAndHidden)
 	n.step(t, "one server may be disrupted", budgetAllowsOneDisruption)
 	n.step(t, "a rollout under writes", rollsSafely(page.Commands(t, "Restart or upgrade the servers")))
+	n.step(t, "the agents lack no permission", agentsLackNoPermission)
 	n.step(t, "forced deletion", survivesForcedDeletion)
 	n.step(t, "a client leaves in preStop", clientLeavesInPreStop)
 	n.follow(t, page, "Use prepare")
@@ -35,18 +45,28 @@ func TestDeploy(t *testing.T) {
 	n.step(t, "nothing restarted", nothingRestarted)
 	n.follow(t, page, "Remove it")
 
-	for _, heading := range []string{scaleUp, scaleDown, replaceVolume} {
+	for _, heading := range []string{scaleUp, scaleDown, replaceVolume, renew, runOpen, closeRunning} {
 		page.Commands(t, heading)
 	}
 	page.RequireAllTaken(t)
 }
 
-// The commands under these headings take minutes, and are left to TestLifeAccidents.
+// The commands under these headings take minutes, and are left to the life tests.
 const (
 	scaleUp       = "Add servers"
 	scaleDown     = "Remove servers"
 	replaceVolume = "Replace a server's volume"
+	renew         = "Renew the certificates"
+	runOpen       = "Run it open"
+	closeRunning  = "Close a running cluster"
 )
+
+const doctor = kubectl + "exec consul-server-0 -- consul-init doctor"
+
+func doctorIsContent(t *testing.T, n namespace) {
+	n.awaitHealth(t)
+	n.Await(t, healLimit, doctor+" --strict")
+}
 
 func refusesUnrestrictedPods(t *testing.T, n namespace) {
 	_, err := n.Try(kubectl + `run unrestricted --image "$INIT_IMAGE" --dry-run=server`)
@@ -56,15 +76,15 @@ func refusesUnrestrictedPods(t *testing.T, n namespace) {
 }
 
 func appWaited(t *testing.T, n namespace) {
-	if log := n.Run(t, kubectl+"logs deployment/example-app --container wait"); !strings.Contains(log, "waiting") {
-		t.Errorf("wait did not say what it was waiting for:\n%s", log)
+	if log := n.Run(t, kubectl+"logs deployment/example-app --container wait"); !strings.Contains(log, "has a leader") {
+		t.Errorf("wait did not see the leader:\n%s", log)
 	}
 	n.Await(t, time.Minute, kubectl+"exec consul-server-0 -- consul kv get example-app/started-by")
 	nothingRestarted(t, n)
 }
 
 func keyIsUsedAndHidden(t *testing.T, n namespace) {
-	key := n.Run(t, kubectl+"get secret consul-gossip --output 'jsonpath={.data.key}' | base64 -d")
+	key := n.secret(t, "consul-gossip", "key")
 	for _, agent := range []string{"consul-server-0", "daemonset/consul-client"} {
 		if !strings.Contains(n.inAgent(t, agent, "cat /consul/data/serf/local.keyring"), key) {
 			t.Errorf("%s does not use the Secret's key", agent)
@@ -73,8 +93,8 @@ func keyIsUsedAndHidden(t *testing.T, n namespace) {
 			t.Errorf("PID 1 of %s is %s, want consul", agent, process)
 		}
 		visible := n.inAgent(t, agent, "cat /proc/1/cmdline /proc/1/environ") + n.Run(t, kubectl+"logs --all-containers "+agent)
-		if strings.Contains(visible, key) {
-			t.Errorf("%s shows the key in its arguments, environment or log", agent)
+		if strings.Contains(visible, key) || strings.Contains(visible, n.token) {
+			t.Errorf("%s shows the key or the token in its arguments, environment or log", agent)
 		}
 	}
 }
@@ -91,7 +111,7 @@ func survivesForcedDeletion(t *testing.T, n namespace) {
 	if kept := n.inAgent(t, before.Leader, "consul kv get -stale test/kept"); kept != "yes" {
 		t.Errorf("the stored value is now %q", kept)
 	}
-	n.Await(t, time.Minute, kubectl+"exec deployment/example-app --container app -- consul kv put test/after yes")
+	n.Await(t, time.Minute, kubectl+"exec deployment/example-app --container app -- consul kv put example-app/after yes")
 }
 
 func clientLeavesInPreStop(t *testing.T, n namespace) {

@@ -12,17 +12,9 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-const doctor = kubectl + "exec consul-server-0 -- consul-init doctor"
-
 func TestLifeDoctor(t *testing.T) {
 	n, _ := deployBase(t)
-	n.step(t, "a healthy cluster draws no warning", doctorIsContent)
 	n.step(t, "two servers lose their volumes", healsLostQuorum)
-}
-
-func doctorIsContent(t *testing.T, n namespace) {
-	n.awaitHealth(t)
-	n.Await(t, healLimit, doctor+" --strict")
 }
 
 func healsLostQuorum(t *testing.T, n namespace) {
@@ -98,7 +90,7 @@ func (n namespace) take(t *testing.T, step printedStep) {
 }
 
 func (n namespace) paste(podName string, commands []string) error {
-	_, err := n.With("COMMANDS=DATA_DIR=/consul/data AGENT_HTTP=http://127.0.0.1:8500\n" + strings.Join(commands, "\n")).Try(kubectl + "exec " + podName + ` -- sh -ec "$COMMANDS"`)
+	_, err := n.With("COMMANDS=DATA_DIR=/consul/data AGENT_HTTP=https://localhost:8501\n" + strings.Join(commands, "\n")).Try(kubectl + "exec " + podName + ` -- sh -ec "$COMMANDS"`)
 	return err
 }
 

@@ -10,23 +10,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/consul-init/consul-init/test/containers/manual"
 	"github.com/consul-init/consul-init/test/rig"
 )
-
-func deployBase(t *testing.T) (namespace, *manual.Page) {
-	t.Helper()
-	page := manual.Open(t, "kubernetes.md")
-	n := startCluster(t)
-	n.follow(t, page, "Deploy")
-	n.follow(t, page, "Check it")
-	return n, page
-}
 
 func TestLifeRollouts(t *testing.T) {
 	n, page := deployBase(t)
 	for i := range 3 {
 		n.step(t, fmt.Sprint("rollout ", i+1), rollsSafely(page.Commands(t, "Restart or upgrade the servers")))
+	}
+	before := n.secret(t, "consul-server-tls", "tls.crt")
+	// The clients restart too, and the writer's own is away meanwhile.
+	n.step(t, "new certificates", func(t *testing.T, n namespace) { n.roll(t, page.Commands(t, renew)) })
+	if served := n.inAgent(t, "consul-server-0", "cat /consul/secrets/tls.crt"); served == before {
+		t.Error("the server still has its old certificate")
 	}
 	n.step(t, "nothing restarted", nothingRestarted)
 }
@@ -40,7 +36,9 @@ func TestLifeAccidents(t *testing.T) {
 		n.underWrites(t, func(before rig.Cluster) { n.crash(t, before.Leader) })
 	})
 	n.step(t, "all servers are deleted", func(t *testing.T, n namespace) {
-		n.underWrites(t, func(rig.Cluster) { n.Run(t, kubectl+"delete pod "+serverPods) })
+		if result := n.underWrites(t, func(rig.Cluster) { n.Run(t, kubectl+"delete pod "+serverPods) }); result.fewestVoters != 3 {
+			t.Errorf("raft was down to %d voters", result.fewestVoters)
+		}
 	})
 	n.step(t, "all servers crash", func(t *testing.T, n namespace) {
 		n.underWrites(t, func(rig.Cluster) { n.crash(t, slices.Collect(maps.Keys(n.servers(t)))...) })

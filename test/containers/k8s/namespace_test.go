@@ -26,7 +26,7 @@ type namespace struct {
 	// node is nil on a cluster that $KUBECONFIG names.
 	node  *node.Node
 	proxy http.RoundTripper
-	// token is set for the secure overlay, whose agents also speak only HTTPS.
+	// token is empty for a cluster that is reached over plain HTTP.
 	token string
 }
 
@@ -44,6 +44,18 @@ func (n namespace) follow(t *testing.T, page *manual.Page, heading string) {
 	t.Helper()
 	commands := page.Commands(t, heading)
 	n.step(t, heading, func(t *testing.T, n namespace) { n.Run(t, commands) })
+}
+
+func (n namespace) secret(t *testing.T, name, key string) string {
+	t.Helper()
+	return n.Run(t, kubectl+"get secret "+name+` --output 'go-template={{index .data "`+key+`" | base64decode}}'`)
+}
+
+// asManager returns the namespace as its management token sees it.
+func (n namespace) asManager(t *testing.T) namespace {
+	t.Helper()
+	n.token = n.secret(t, "consul-management", "token")
+	return n
 }
 
 type pod struct {

@@ -73,7 +73,7 @@ func (n namespace) clientService(t *testing.T) route {
 	scheme, port := n.apiPort()
 	if scheme == "https" {
 		direct.TLSClientConfig = &tls.Config{ServerName: "consul-client.consul", RootCAs: x509.NewCertPool()}
-		direct.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(n.Run(t, "cat secrets/consul-agent-ca.pem")))
+		direct.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(n.secret(t, "consul-ca", "ca.pem")))
 	}
 	address := n.Run(t, kubectl+"get service consul-client --output 'jsonpath={.spec.clusterIP}'")
 	return route{next: direct, scheme: scheme, host: net.JoinHostPort(address, port), token: n.token}

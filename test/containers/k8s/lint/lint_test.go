@@ -1,10 +1,12 @@
 //go:build containers
 
-// Package lint renders each kustomization in deploy/ with kubectl, and lints the result.
+// Package lint renders deploy/kubernetes with kubectl, and lints the result.
 package lint
 
 import (
 	"bytes"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,20 +26,32 @@ func TestRenderedKustomizations(t *testing.T) {
 		out, err := cmd.CombinedOutput()
 		return string(out), err
 	}
-	files, _ := filepath.Glob("../../../../deploy/*/kustomization.yaml")
-	if len(files) == 0 {
-		t.Fatal("deploy/ has no kustomization")
-	}
-	for _, file := range files {
-		objects, err := rig.Command(sandbox.Program(t, "kubectl"), "kustomize", filepath.Dir(file)).Output()
+	render := func(overlay string) []byte {
+		dir := t.TempDir()
+		err := errors.Join(
+			os.CopyFS(filepath.Join(dir, "base"), os.DirFS("../../../../deploy/kubernetes")),
+			os.CopyFS(filepath.Join(dir, "released"), os.DirFS("../../../testdata/kubernetes-74cabb7")),
+			os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(overlay), 0o600))
 		if err != nil {
-			t.Fatalf("%s: %v", file, err)
+			t.Fatal(err)
 		}
-		if out, err := lint(objects); err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
-			t.Errorf("%s must pass (%v):\n%s", file, err, out)
+		objects, err := rig.Command(sandbox.Program(t, "kubectl"), "kustomize", dir).Output()
+		if err != nil {
+			t.Fatalf("%s: %v", overlay, err)
 		}
-		if out, err := lint(bytes.Replace(objects, []byte("replicas: 3"), []byte("replicas: 2"), 1)); err == nil || !strings.Contains(out, "too-few-servers") {
-			t.Errorf("%s with two servers must fail:\n%s", file, out)
+		return objects
+	}
+	shipped := render("resources: [base]")
+	if out, err := lint(shipped); err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
+		t.Errorf("the base must pass (%v):\n%s", err, out)
+	}
+	for overlay, code := range map[string]string{
+		"{resources: [base], replicas: [{name: consul-server, count: 2}]}": "too-few-servers",
+		"{resources: [base], components: [base/open]}":                     "key-served",
+		"resources: [released]":                                            "key-served",
+	} {
+		if out, err := lint(render(overlay)); err == nil || !strings.Contains(out, code) {
+			t.Errorf("%s must fail with %s:\n%s", overlay, code, out)
 		}
 	}
 }

@@ -13,6 +13,9 @@ spec:
         - podSelector:
             matchExpressions:
               - {key: app.kubernetes.io/name, operator: In, values: [consul-server, consul-client]}
+        # Other agents in this namespace.
+        - podSelector:
+            matchLabels: {consul-agent: "true"}
       ports:
         - {port: 8300, protocol: TCP} # RPC and raft
         - {port: 8301, protocol: TCP} # gossip

@@ -1,4 +1,0 @@
-# For "leave --server" on a server.
-agent_prefix "consul-server-" {
-  policy = "write"
-}
