@@ -20,6 +20,9 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 	bindings := c.bindings()
 	var flags Flags
 	flags, c.ArgumentProblems = ParseFlags(args)
+	if flags.AskForDev() {
+		c.Bind.V = "127.0.0.1"
+	}
 
 	for _, flag := range flags {
 		if flag.Name == "" {

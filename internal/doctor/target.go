@@ -68,17 +68,11 @@ func Find(command []string) (Target, error) {
 			Domain: strings.TrimSuffix(c.Domain.V, "."), ACLs: c.ACLsEnabled(), Program: program(), Exposure: checks.KeyServed(a.Local),
 		},
 	}
-	if a.PassThrough && !c.Bind.IsSet() {
-		// -dev has a default of its own.
-		t.Addr = netip.AddrPortFrom(loopback(), t.Addr.Port())
-	}
 	if t.API, t.Local.ClientEnv = localAPI(a); os.Getenv("CONSUL_HTTP_ADDR") != "" {
 		t.API, _ = consulapi.Local()
 	}
 	return t, nil
 }
-
-func loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
 // program gives a path unless the PATH has consul-init. In a pod it seldom does.
 func program() string {
@@ -99,7 +93,7 @@ func localAPI(a running.Agent) (client *consulapi.Client, env []string) {
 		}
 		addr := a.Network.Listeners[i].Addr
 		if addr.Addr().IsUnspecified() {
-			addr = netip.AddrPortFrom(loopback(), addr.Port())
+			addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
 		}
 		env = []string{fmt.Sprintf("CONSUL_HTTP_ADDR=%s://%v", name, addr)}
 		if name == "http" && addr.String() == "127.0.0.1:8500" {

@@ -100,6 +100,7 @@ func TestDevAgentGetsTheKey(t *testing.T) {
 	n.args, n.env = []string{"-dev", "-client=0.0.0.0", "-hcl=disable_update_check=true"}, []string{"TMPDIR=" + n.Dir}
 	n.run("--require-encryption").exits(78, "key")
 	n.run("--require-encryption", "--gossip-key-file="+n.write("key", k32)).up()
+	n.tool(nil, "wait", "--timeout=1m").exits(0)
 	w.until("it uses the key", func() error {
 		rings, err := n.api().Operator().KeyringList(nil)
 		if err == nil && rings[0].Keys[k32] == 0 {
