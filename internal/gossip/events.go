@@ -3,15 +3,14 @@ package gossip
 import "github.com/tinylib/msgp/msgp"
 
 // LastElected returns the name in the newest consul:new-leader event that the
-// peer holds, if any. A peer holds the last 512 events that came while it ran.
-func (l List) LastElected() (name string) {
-	var newest uint64
+// peer holds, if any, and its time by serf's clock. A peer holds the last 512 events that came while it ran.
+func (l List) LastElected() (name string, newest uint64) {
 	for _, e := range l.events("consul:new-leader") {
 		if e.time >= newest {
 			newest, name = e.time, e.payload
 		}
 	}
-	return name
+	return name, newest
 }
 
 type event struct {

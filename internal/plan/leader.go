@@ -23,7 +23,8 @@ type opinion struct {
 	// seats is the size of its raft configuration: 0 without raft state.
 	seats int
 	// byEvent means that gossip told, where a server may have missed the news.
-	byEvent bool
+	byEvent   bool
+	eventTime uint64
 	// witness means that it has had a leader since it started, and so knows the sessions.
 	witness bool
 }
@@ -34,7 +35,9 @@ type poll []opinion
 // one. Most servers must be behind it, since it goes on leading dead followers.
 func (p poll) leader() (gossip.Member, bool) {
 	for _, claim := range p {
-		behind := p.count(func(o opinion) bool { return o.leader == claim.rpc || o.byEvent && !o.leader.IsValid() })
+		behind := p.count(func(o opinion) bool {
+			return o.leader == claim.rpc || o.byEvent && (!o.leader.IsValid() || o.eventTime < claim.eventTime)
+		})
 		if claim.leader == claim.rpc && 2*behind > claim.seats {
 			return claim.server, true
 		}
@@ -102,7 +105,9 @@ func (a *applier) askServer(ctx context.Context, server gossip.Member) (o opinio
 	if err != nil {
 		return o, false
 	}
-	if leader, listed := list.Named(list.LastElected()); listed {
+	var elected string
+	elected, o.eventTime = list.LastElected()
+	if leader, listed := list.Named(elected); listed {
 		o.leader, _ = leader.Port("port")
 	}
 	expected, _ := strconv.Atoi(server.Tag("expect"))

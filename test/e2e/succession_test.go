@@ -18,9 +18,8 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// Followers then name a dead leader for longer than a handover takes. At Consul's
-// default of 5, three split votes in a row would outlast the wait for a leader.
-const slowRaft = "-hcl=performance { raft_multiplier = 3 }"
+// With Consul's default timing, followers name a dead leader for longer than a handover takes.
+const defaultRaftTiming = "-hcl=performance { raft_multiplier = 5 }"
 
 // leaderFirst sorts the leader to the front.
 func (w *world) leaderFirst(servers []*node, others ...*node) {
@@ -50,7 +49,7 @@ func (n *node) wiped() *node {
 
 func TestLockOfAHolderThatDiesWithTheLeaderIsFreed(t *testing.T) {
 	bothWays(t, func(w *world, start func(*node)) {
-		servers, holder := w.formed(asPlainConsul, slowRaft), w.client("web").plain()
+		servers, holder := w.formed(asPlainConsul, defaultRaftTiming), w.client("web").plain()
 		w.leaderFirst(servers, holder)
 		holder.holdsThings(servers[1])
 		servers[0].Kill()
@@ -78,7 +77,7 @@ func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
 
 func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
 	w := newWorld(t)
-	servers, modes := w.formed(asPlainConsul, slowRaft), words("auto", "random", "derive", "off")
+	servers, modes := w.formed(asPlainConsul, defaultRaftTiming), words("auto", "random", "derive", "off")
 	var clients []*node
 	for _, mode := range slices.Concat(modes, modes) {
 		clients = append(clients, w.client(fmt.Sprint(mode, "-", len(clients))).plain())
@@ -102,7 +101,7 @@ func TestAutoEncryptClientFindsTheLeaderByGossip(t *testing.T) {
 	w := newWorld(t)
 	s := w.secured()
 	verifies := fmt.Sprintf("-hcl=ca_file = %q\nverify_outgoing = true\nverify_server_hostname = true", s.ca)
-	servers := w.formed(asPlainConsul, verifies, slowRaft,
+	servers := w.formed(asPlainConsul, verifies, defaultRaftTiming,
 		fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\nauto_encrypt { allow_tls = true }\nconnect { enabled = true }", s.cert, s.key))
 	holder := w.client("web", verifies, "-hcl=auto_encrypt { tls = true }", "-retry-join="+servers[0].Addr.String()).plain()
 	w.leaderFirst(servers, holder)
