@@ -10,10 +10,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/hashicorp/memberlist"
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/consul-init/consul-init/keyring"
 	"github.com/consul-init/consul-init/test/rig"
@@ -274,6 +276,30 @@ func FuzzDecode(f *testing.F) {
 			return a.Name == b.Name && a.Addr == b.Addr && a.State == b.State && a.ID() == b.ID()
 		}) {
 			t.Fatalf("%q does not survive being passed on (%v)", data, err)
+		}
+	})
+}
+
+func FuzzEvents(f *testing.F) {
+	event := message{}.record(2).raw("Name", []byte(stoppingEvent)).raw("Payload", []byte("server-0"))
+	slot := append(msgp.AppendArrayHeader(msgp.AppendString(message{}.record(2).number("LTime", 7), "Events"), 1), event...)
+	state := append(msgp.AppendArrayHeader(msgp.AppendString(message{2}.record(2).number("EventLTime", 8), "Events"), 1), slot...)
+	if list := (List{serfState: state}); list.Stopping()["server-0"] != 7 || list.EventClock() != 8 {
+		f.Fatalf("the seed reads as %v at %d", list.Stopping(), list.EventClock())
+	}
+	f.Add(state)
+	f.Add([]byte("\x02\x81\xa6Events\xdd\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, state []byte) {
+		list := List{serfState: state}
+		list.LastElected()
+		list.EventClock()
+		for name := range list.Stopping() {
+			if !strings.Contains(string(state), name) {
+				t.Errorf("%q is not in %q", name, state)
+			}
+		}
+		if role := (Member{meta: state}).withoutTag("role").Tag("role"); role != "" {
+			t.Errorf("%q keeps the role %q", state, role)
 		}
 	})
 }
