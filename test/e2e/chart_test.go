@@ -98,7 +98,8 @@ func TestHelmChartCommandLines(t *testing.T) {
 	}
 	w.healthy(all...)
 	for _, n := range all {
-		if !strings.Contains(n.Logs(), "peers are steady") {
+		// Proof overtakes a streak that takes over a second.
+		if !strings.Contains(n.Logs(), "peers are steady") && !strings.Contains(n.Logs(), answered) {
 			t.Errorf("the gate of %v did not open by itself", n.Addr)
 		}
 	}
