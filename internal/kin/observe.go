@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -52,7 +53,7 @@ func (a Asker) Observe(ctx context.Context, list gossip.List) Side {
 	const mostAsked = 9
 	side, servers, blank := Listed(list), list.Servers(), 0
 	if a.Mute {
-		return side
+		return side.byGossip(list)
 	}
 	ctx, enough := context.WithCancel(ctx)
 	defer enough()
@@ -76,8 +77,25 @@ func (a Asker) Observe(ctx context.Context, list gossip.List) Side {
 		})
 	}
 	wg.Wait()
-	side.Blank = blank > 0 && blank == len(servers)
+	if blank == 0 && len(side.Raft) == 0 {
+		return side.byGossip(list)
+	}
+	side.Blank = blank == len(servers)
 	return side
+}
+
+// byGossip is for servers that cannot be asked, as when their TLS is not ours.
+// Those that have held an election, or are enough for one, are a cluster.
+func (s Side) byGossip(list gossip.List) Side {
+	servers := list.Servers()
+	elected, _ := list.LastElected()
+	if slices.ContainsFunc(servers, func(m gossip.Member) bool {
+		expect, _ := strconv.Atoi(m.Tag("expect")) // a server need not expect any
+		return m.Name == elected || m.Tag("bootstrap") != "" || expect > 0 && len(servers) >= expect
+	}) {
+		s.Raft = s.Known
+	}
+	return s
 }
 
 // named gives raft's addresses the IDs that the list has for them.

@@ -105,6 +105,14 @@ func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
 	neighbour.logs("EventMemberJoin: server-0")
 }
 
+func TestAnotherClusterIsKnownThoughItsRPCPortIsClosedToUs(t *testing.T) {
+	w := newWorld(t)
+	servers, neighbour := w.stoppedWithData(), w.neighbour()
+	must(t, neighbour.Drop(rig.Filter{Protocol: "tcp", Port: 8300}))
+	w.publish(neighbour)
+	servers[0].prepare("--timeout=5s").exits(78, "belongs to another cluster", neighbour.Addr.String())
+}
+
 func TestABlankServerBridgesNoClusters(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.neighbour(), w.node("other-neighbour", "-server", "-bootstrap").plain()
