@@ -122,6 +122,30 @@ func TestRecoveryIsForTheNewestLogAlone(t *testing.T) {
 	}
 }
 
+func TestAServerThatWasMovedAcrossLinksNoClusters(t *testing.T) {
+	c := servers(6).elect(30, 3, 4, 5).with(leaderless, 4).with(silent(Stopped), 5).elect(40, 0, 1, 2, 3)
+	c.Agents[3].Alive, c.Agents[4].Servers[0].Alive = true, false
+	if report := text(t, Diagnose(*c, false), false); !strings.Contains(report, "Do not join them") || strings.Contains(report, "consul join") {
+		t.Error(report)
+	}
+}
+
+func TestACopyComesBeforeAnEmptyServerIsStarted(t *testing.T) {
+	c := healthy().with(leaderless, 0).with(silent(Stopped), 1, 2).meet(0)
+	before, _, found := strings.Cut(text(t, Diagnose(*c, false), false), "start the agent empty")
+	if !found || !strings.Contains(before, "cp -Rp /data/raft") {
+		t.Error(before)
+	}
+}
+
+func TestAReplacedVoterIsRemoved(t *testing.T) {
+	c := servers(4).elect(40, 0, 1, 2, 3).meet(0, 1, 2)
+	c.Agents[3] = Agent{Member: Member{Addr: address(3, 8301), RaftAddr: address(3, 8300)}, Reach: Unreachable}
+	if report := text(t, Diagnose(*c, false), false); !strings.Contains(report, "remove-peer -address=10.0.0.3:8300") {
+		t.Error(report)
+	}
+}
+
 func TestDiagnose(t *testing.T) {
 	const ok, warn, fail = finding.StatusOK, finding.StatusWarn, finding.StatusFail
 	for _, test := range []struct {
@@ -167,7 +191,7 @@ func TestDiagnose(t *testing.T) {
 		{"a missing server hangs", wiped().with(silent(Hangs), 1), fail, finding.NoLeader, []string{"Do not recover", "could not check s1"}},
 		{"a missing server is alive to others", wiped().with(func(a *Agent) { a.Alive = true }, 1), fail, finding.NoLeader, []string{"Do not recover", "1. Wait 30 s"}},
 		{"a missing server has another key", wiped().with(silent(OtherKey), 1), fail, finding.KeyMismatch, nil},
-		{"merely stopped", healthy().with(leaderless, 0).with(silent(Stopped), 1, 2), fail, finding.TooFewServers, []string{"needs 2 of the 3", "1. On s1 (10.0.0.1): if it still has its data", "5. On s2 (10.0.0.2): start the agent empty"}},
+		{"merely stopped", healthy().with(leaderless, 0).with(silent(Stopped), 1, 2), fail, finding.TooFewServers, []string{"needs 2 of the 3", "1. On s1 (10.0.0.1): if it still has its data", "6. On s2 (10.0.0.2): start the agent empty"}},
 		{"an election", healthy().with(leaderless, 0, 1, 2), fail, finding.NoLeader, []string{"cause is not known"}},
 		{"an election after all moved", healthy().with(func(a *Agent) { leaderless(a); a.RaftAddr = netip.AddrPortFrom(a.Addr.Addr(), 9300) }, 0, 1, 2), fail, finding.NoLeader, nil},
 		{"never started", servers(2).meet(0, 1).and(func(c *Cluster) { c.Names = []Name{{Entry: "s2.consul", Err: "no such name"}} }), fail, finding.TooFewServers, []string{"s2.consul does not resolve", "Start 1 more server"}},

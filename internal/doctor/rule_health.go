@@ -27,6 +27,14 @@ func faultTolerance(v view) []verdict {
 
 	var faults []string
 	fix := v.on(where(down, func(a Agent) bool { return a.Raft == nil }), "start the agent, or mend the network to it if it runs.")
+	// Without cleanup_dead_servers, raft keeps a server whose name has passed to its replacement.
+	if nameless := where(down, func(a Agent) bool { return a.Name == "" && a.Raft == nil }); len(nameless) > 0 && len(voters)-len(down) >= v.expect {
+		fix = append(fix, askAgain(30)...)
+		for _, a := range nameless {
+			fix = append(fix, v.beside(v.self, v.withToken("take the vote from "+a.label()+", if another server has replaced it."),
+				consul("operator", "raft", "remove-peer", "-address="+a.RaftAddr.String()))...)
+		}
+	}
 	if len(down) > 0 {
 		faults = append(faults, labels(down)+agree(len(down), " does", " do")+" not follow the leader")
 	}

@@ -51,7 +51,8 @@ func lostQuorum(v view) []verdict {
 	return found(
 		finding.Fail(finding.TooFewServers, "Start them with their data. Only if that is lost for good, start empty servers in their place, and run doctor again for the recovery.",
 			"an election needs %d of the %d voters, and only %d can be reached: nothing answers for %s", quorum(len(voters)), len(voters), present, labels(stopped)).About(subject(stopped)),
-		withData, v.on(stopped, "start the agent empty, if its data is lost for good."))
+		withData, v.beside(holders[0], "keep a copy of the raft data, since an empty server may vote for an older log.", copyRaft),
+		v.on(stopped, "start the agent empty, if its data is lost for good."))
 }
 
 func (v view) idAt(raftAddr netip.AddrPort) string {
@@ -86,8 +87,8 @@ func stalePeers(v view, empty []Agent, gone []netip.AddrPort, first []Step) []ve
 	}
 	verdicts := found(f,
 		warnOfLoss("Recovery loses any write that only the missing servers had: %s %s. Make sure that none of them can come back afterwards.", survivor.name(), behind),
-		first,
 		v.on(holders, "keep a copy of the raft data.", copyRaft),
+		first,
 		v.beside(survivor, "write the recovery file.", func(sh shell) string {
 			return finding.ShellWords("echo", string(peers)) + " > " + sh.path("raft/peers.json")
 		}),

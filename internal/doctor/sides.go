@@ -21,7 +21,7 @@ func (v view) sortIntoClusters(holders []Agent) [][]Agent {
 		akin := func(a Agent) bool {
 			return slices.ContainsFunc(group, func(b Agent) bool { return v.akin(a, b) || v.akin(b, a) })
 		}
-		if i := slices.IndexFunc(sides, func(side []Agent) bool { return slices.ContainsFunc(side, akin) }); i >= 0 {
+		if i := slices.IndexFunc(sides, func(side []Agent) bool { return slices.ContainsFunc(side, akin) && !v.sharesOnlyStrays(side, group) }); i >= 0 {
 			sides[i] = append(sides[i], group...)
 		} else {
 			sides = append(sides, group)
@@ -35,6 +35,18 @@ func (v view) sortIntoClusters(holders []Agent) [][]Agent {
 	}
 	slices.SortStableFunc(sides, func(a, b []Agent) int { return cmp.Compare(b[0].Raft.LastIndex, a[0].Raft.LastIndex) })
 	return sides
+}
+
+// sharesOnlyStrays is true if a few followers are all that links group with side. They may
+// have been emptied and moved across, as the cure for a split has it, and kept their IDs.
+func (v view) sharesOnlyStrays(side, group []Agent) bool {
+	lists := func(a, b Agent) bool {
+		return a.knows(b) || kin.Whose(v.kinOf(a), kin.Side{Known: v.kinOf(b).Known}, false) == kin.Ours
+	}
+	links := where(side, func(a Agent) bool {
+		return slices.ContainsFunc(group, func(b Agent) bool { return lists(a, b) || lists(b, a) })
+	})
+	return len(links) > 0 && 2*len(links) < len(side) && !slices.ContainsFunc(links, func(a Agent) bool { return a.RaftAddr == v.leaderOf(side) })
 }
 
 func (v view) akin(a, b Agent) bool {
