@@ -34,6 +34,8 @@ type Start struct {
 	NewKeyring []keyring.Key
 	// Handover is the old entry to mark as left, if any.
 	Handover *gossip.Member
+	// Departed is a client's old entry that has left by itself, under another ID. Only a leader takes that out of the catalog.
+	Departed *gossip.Member
 	FollowUp bool
 }
 
@@ -48,6 +50,11 @@ func Settle(l Local, p Peers) Start {
 	}
 	if namesake := s.InTheWay(); namesake != nil && l.isGone(*namesake) && !l.Request.NoHandover {
 		s.Handover = &namesake.Member
+	}
+	if p.Survey != nil && !l.Config.Server.V && !l.Request.NoHandover {
+		if old := p.Survey.Namesake; old != nil && old.State == gossip.Left && !s.keepsIDOf(old.Member) {
+			s.Departed = &old.Member
+		}
 	}
 	return s
 }
@@ -83,11 +90,14 @@ func (s Start) InTheWay() *Sighting {
 		return nil
 	}
 	namesake := s.Peers.Survey.Namesake
-	if namesake == nil || namesake.State == gossip.Left ||
-		namesake.Addr == s.Network.Member() && (namesake.ID() == s.Identity.ID || s.Identity.ID == "" && !s.consulDrawsID()) {
+	if namesake == nil || namesake.State == gossip.Left || namesake.Addr == s.Network.Member() && s.keepsIDOf(namesake.Member) {
 		return nil
 	}
 	return namesake
+}
+
+func (s Start) keepsIDOf(old gossip.Member) bool {
+	return old.ID() == s.Identity.ID || s.Identity.ID == "" && !s.consulDrawsID()
 }
 
 // consulDrawsID is true if Consul will make up a random ID, which no member can have.

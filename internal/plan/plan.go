@@ -72,6 +72,9 @@ func For(s agent.Start) Plan {
 		}
 		p.others = append(p.others, Action{"await-leader", "find a leader for the handover", awaitLeader}, Action{"handover", "mark " + former + " as left", handOver})
 	}
+	if s.Departed != nil {
+		p.others = append(p.others, Action{"await-leader", "find a leader that has seen the former agent leave", awaitLeader})
+	}
 	if s.FollowUp {
 		p.others = append(p.others, Action{"follow-up", "leave a process behind that introduces the agent to its peers",
 			func(context.Context, *applier) error { return followup.Start(s) }})
@@ -97,8 +100,8 @@ type applier struct {
 func (p Plan) Apply(ctx context.Context, log hclog.Logger) ([]string, error) {
 	s := p.start
 	a := &applier{Start: s, log: log, command: p.Command, writer: safefile.For(cmp.Or(s.Config.DataDir.V, filepath.Dir(s.Out.Path)))}
-	if s.Handover != nil {
-		a.Handover, a.list = new(*s.Handover), s.Peers.Survey.List.V
+	if old := cmp.Or(s.Handover, s.Departed); old != nil {
+		a.Handover, a.list = new(*old), s.Peers.Survey.List.V
 	}
 	if len(p.proof) > 0 {
 		return For(a.awaitFailure(ctx)).Apply(ctx, log)

@@ -97,6 +97,18 @@ func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
 	w.nobodyRefused(servers[1:]...)
 }
 
+func TestNewIDAfterALeaveThatNoLeaderSaw(t *testing.T) {
+	w := newWorld(t)
+	servers, client := w.formed(asPlainConsul, defaultRaftTiming), w.client("web").plain()
+	w.leaderFirst(servers, client)
+	servers[0].Kill()
+	client.Signal(syscall.SIGTERM)
+	each(servers[1:], func(n *node) { n.logs("EventMemberLeave: web") })
+	next := client.wiped().emptied().moved().run().logs("waiting for a leader")
+	w.joined(servers[1], servers[2], next)
+	w.nobodyRefused(servers[1:]...)
+}
+
 func TestAutoEncryptClientFindsTheLeaderByGossip(t *testing.T) {
 	w := newWorld(t)
 	s := w.secured()
