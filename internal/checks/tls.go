@@ -61,7 +61,7 @@ func fileFaults(l agent.Local, credentials agent.Credentials) (findings []findin
 func fileFault(l agent.Local, fault agent.FileFault) finding.Finding {
 	const code = finding.TLSFile
 	path := secret.ShowPath(fault.Path)
-	if strings.Contains(path, "-----BEGIN") {
+	if strings.Contains(fault.Path, "-----BEGIN") {
 		return finding.Fail(code, "Put the PEM text in a file, and give its path.", "%s holds PEM text, not a path", fault.Key)
 	}
 	what := fault.Key + " " + path

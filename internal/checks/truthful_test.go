@@ -17,6 +17,9 @@ func TestMessagesSayOnlyWhatIsKnown(t *testing.T) {
 		"a holder that timed out": {
 			args: "-node=me", files: map[string]string{"/data/node-id": id}, peers: timedOut, want: "warn id-taken", says: saying("It may be alive"),
 		},
+		"PEM text for a path": {
+			hcl: `ca_file = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----"`, want: "fail tls-file", says: saying("holds PEM text"),
+		},
 		"a key from cloud {}":   {hcl: `cloud { resource_id = "organization/a" }`, says: saying("cloud will supply the key")},
 		"and it is insisted on": {hcl: `cloud { resource_id = "organization/a" }`, adjust: func(f *agent.Facts) { f.Request.RequireEncryption = true }},
 	})
