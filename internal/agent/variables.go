@@ -38,11 +38,15 @@ func misspeltVariables(names []string) (found []agentconfig.Misspelling, err err
 
 func likelySetting(name string) string {
 	const longEnoughToTell = 6
-	letters := func(text string) string { return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(text)) }
-	settings := Settings()
-	if given, ours := strings.CutPrefix(name, VariablePrefix); ours && slices.Contains(settings, given) || !strings.HasPrefix(strings.ToUpper(name), "C") || isOfService(name) {
+	if !strings.HasPrefix(strings.ToUpper(name), "C") || isOfService(name) {
 		return ""
 	}
+	settings := Settings()
+	if given, ours := strings.CutPrefix(name, VariablePrefix); ours && slices.Contains(settings, given) {
+		return ""
+	}
+	separators := strings.NewReplacer("_", "", "-", "")
+	letters := func(text string) string { return strings.ToLower(separators.Replace(text)) }
 	var whole []string
 	for _, setting := range settings {
 		whole = append(whole, letters(VariablePrefix+setting))
