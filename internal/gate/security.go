@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 
 	"github.com/consul-init/consul-init/internal/agent"
 	"github.com/consul-init/consul-init/internal/consulapi"
@@ -36,10 +35,7 @@ func (q inquiry) shakeHands(ctx context.Context) []agent.Handshake {
 // would hold a request for seconds.
 func hasExpectedServers(list gossip.List) bool {
 	servers := list.Servers()
-	return slices.ContainsFunc(servers, func(server gossip.Member) bool {
-		expect, _ := strconv.Atoi(server.Tag("expect")) // a server need not expect any
-		return len(servers) >= expect
-	})
+	return slices.ContainsFunc(servers, func(server gossip.Member) bool { return len(servers) >= server.Expect() })
 }
 
 // askAboutToken sends it only as the agent itself would: to the RPC port that a

@@ -82,6 +82,12 @@ func (m Member) IsServer() bool { return m.Tag("role") == "consul" }
 // Running reports whether the pool still takes the member for running.
 func (m Member) Running() bool { return m.State == Alive || m.State == Suspect }
 
+// Expect returns a server's bootstrap_expect, or 0 if it has none.
+func (m Member) Expect() int {
+	count, _ := strconv.Atoi(m.Tag("expect"))
+	return count
+}
+
 // Port returns the member's address with the port that a tag gives.
 func (m Member) Port(tag string) (netip.AddrPort, bool) {
 	port, err := strconv.ParseUint(m.Tag(tag), 10, 16)

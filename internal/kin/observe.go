@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -90,7 +89,7 @@ func (s Side) byGossip(list gossip.List) Side {
 	servers := list.Servers()
 	elected, _ := list.LastElected()
 	if slices.ContainsFunc(servers, func(m gossip.Member) bool {
-		expect, _ := strconv.Atoi(m.Tag("expect")) // a server need not expect any
+		expect := m.Expect()
 		return m.Name == elected || m.Tag("bootstrap") != "" || expect > 0 && len(servers) >= expect
 	}) {
 		s.Raft = s.Known

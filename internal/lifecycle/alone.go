@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consulapi"
@@ -31,8 +30,8 @@ func whyStay(ctx context.Context, local running.Agent) (string, error) {
 	if err != nil || !slices.Contains(raft.Peers, self) {
 		return "", err
 	}
-	if entry, _ := list.Named(local.Config.NodeName.V); len(raft.Peers) < expected(entry) {
-		return fmt.Sprintf("raft is down to %d of %d servers", len(raft.Peers), expected(entry)), nil
+	if entry, _ := list.Named(local.Config.NodeName.V); len(raft.Peers) < entry.Expect() {
+		return fmt.Sprintf("raft is down to %d of %d servers", len(raft.Peers), entry.Expect()), nil
 	}
 	for _, peer := range raft.Peers {
 		asking, cancel := context.WithTimeout(ctx, stopWindow)
@@ -42,11 +41,6 @@ func whyStay(ctx context.Context, local running.Agent) (string, error) {
 		}
 	}
 	return "", nil
-}
-
-func expected(server gossip.Member) int {
-	count, _ := strconv.Atoi(server.Tag("expect")) // a server need not expect any
-	return count
 }
 
 // hearOthersStop tells the servers that this one is about to stop, and listens for

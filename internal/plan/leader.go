@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -110,9 +109,8 @@ func (a *applier) askServer(ctx context.Context, server gossip.Member) (o opinio
 	if leader, listed := list.Named(elected); listed {
 		o.leader, _ = leader.Port("port")
 	}
-	expected, _ := strconv.Atoi(server.Tag("expect"))
 	servers := slices.DeleteFunc(list.Members, func(m gossip.Member) bool { return !m.IsServer() || m.State == gossip.Left })
-	o.seats, o.byEvent = max(expected, len(servers)), true
+	o.seats, o.byEvent = max(server.Expect(), len(servers)), true
 	return o, true
 }
 
