@@ -134,10 +134,7 @@ func TestDoctorWarnsOfAKeyThatAnyoneCanRead(t *testing.T) {
 
 func TestServersThatStopTogetherKeepTheirVotes(t *testing.T) {
 	w := newWorld(t)
-	servers := w.servers()
-	w.publish(servers...)
-	each(servers, func(n *node) { n.run() })
-	w.healthy(servers...)
+	servers := w.formed(underRun)
 	_, err := servers[0].api().KV().Put(&api.KVPair{Key: "kept", Value: []byte("yes")}, nil)
 	must(t, err)
 
@@ -151,7 +148,7 @@ func TestServersThatStopTogetherKeepTheirVotes(t *testing.T) {
 	each(servers[1:], (*node).stop)
 
 	must(t, os.RemoveAll(servers[1].data))
-	each(servers, func(n *node) { n.run() })
+	each(servers, underRun)
 	w.until("the value is back", func() error {
 		pair, _, err := servers[0].api().KV().Get("kept", nil)
 		if err == nil && pair == nil {
@@ -163,10 +160,7 @@ func TestServersThatStopTogetherKeepTheirVotes(t *testing.T) {
 
 func TestServerThatStopsAloneLeaves(t *testing.T) {
 	w := newWorld(t)
-	servers := w.servers()
-	w.publish(servers...)
-	each(servers, func(n *node) { n.run() })
-	w.healthy(servers...)
+	servers := w.formed(underRun)
 	servers[0].tool(nil, "leave", "--server", "--timeout=1m").exits(0, "has left")
 	servers[1].tool(nil, "leave", "--server", "--timeout=1m").exits(69, "keeps its vote", "2 of 3")
 }
