@@ -44,7 +44,6 @@ func Settle(l Local, p Peers) Start {
 	s := Start{Local: l, Peers: p, Identity: decideIdentity(l, p), KeyVerdict: l.JudgeKey(p)}
 	ring := ringInUse(l.Key, p.Survey)
 	s.FollowUp = l.needsFollowUp(p)
-	s.Generated = generate(s, ring)
 	if l.Key.ChoosesKey() && !l.Config.DisableKeyringFile.V && l.Disk.Known() && !l.PassThrough {
 		s.NewKeyring = ring
 	}
@@ -56,6 +55,7 @@ func Settle(l Local, p Peers) Start {
 			s.Departed = &old.Member
 		}
 	}
+	s.Generated = generate(s, ring)
 	return s
 }
 

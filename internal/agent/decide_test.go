@@ -160,6 +160,25 @@ func TestAddressesThatAreWritten(t *testing.T) {
 	}
 }
 
+func TestThePeerThatTakesTheHandoverIsJoinedFirst(t *testing.T) {
+	server, client := netip.MustParseAddrPort("10.0.0.3:8301"), netip.MustParseAddrPort("10.0.0.4:8301")
+	ownData := files{"/data/node-id": someID, "/data/serf/local.snapshot": "alive: worker-1 10.0.0.2:8301\nalive: client 10.0.0.4:8301\n"}
+	for name, c := range map[string]struct {
+		disk      files
+		met, want []netip.AddrPort
+	}{
+		"from the snapshot":    {ownData, []netip.AddrPort{server}, []netip.AddrPort{client, server}},
+		"from the entries":     {nil, []netip.AddrPort{server, client}, []netip.AddrPort{client, server}},
+		"not known to be ours": {nil, []netip.AddrPort{server}, []netip.AddrPort{server}},
+	} {
+		peers := sighting(someID, elsewhere, gossip.Dead, gossip.Absent)
+		peers.Met, peers.Survey.List.V.From = c.met, client
+		if got := Settle(decided(t, "-server", Request{}, c.disk), peers).Generated.RetryJoin; fmt.Sprint(got) != fmt.Sprint(c.want) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 	const server = "-server -bootstrap-expect=3"
 	shows := func(names ...string) Peers {

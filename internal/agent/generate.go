@@ -22,7 +22,7 @@ func generate(s Start, ring []keyring.Key) (g Generated) {
 	if s.PassThrough {
 		return g
 	}
-	g.RetryJoin = retryJoin(s.Local, s.Peers)
+	g.RetryJoin = retryJoin(s)
 	if s.mayRetrySooner() {
 		g.RetryInterval = clientRetryInterval
 		if s.Config.Server.V {
@@ -43,15 +43,16 @@ func (s Start) mayRetrySooner() bool {
 
 // retryJoin puts addresses ahead of the --peer entries, since DNS can fail again
 // the instant after the gate opens.
-func retryJoin(l Local, p Peers) (entries []string) {
+func retryJoin(s Start) (entries []string) {
+	l, p := s.Local, s.Peers
 	namesAreUseless := len(l.Request.Nameservers) > 0
 	var addrs []netip.AddrPort
 	switch {
 	case namesAreUseless:
-		addrs = slices.Concat(p.Met, p.Listed)
+		addrs = slices.Concat(s.witnessOfHandover(), p.Met, p.Listed)
 	case l.Request.StartsLater: // the file outlives container restarts, and an address may pass to another cluster
 	default:
-		addrs = p.Met
+		addrs = slices.Concat(s.witnessOfHandover(), p.Met)
 	}
 	for _, addr := range addrs {
 		if len(entries) < mostAddresses && !slices.Contains(entries, addr.String()) && !l.Joins.HaveLiteral(addr) {
@@ -65,4 +66,16 @@ func retryJoin(l Local, p Peers) (entries []string) {
 		}
 	}
 	return entries
+}
+
+// witnessOfHandover is the peer to join first. An agent outbids the "left" of its former self only
+// once it has seen it. Until then that news can hit the agent itself, and nobody gossips to one that has left.
+func (s Start) witnessOfHandover() []netip.AddrPort {
+	if s.Handover == nil {
+		return nil
+	}
+	if peer := s.Peers.Survey.List.V.From; s.HasDataOf(*s.Handover) || slices.Contains(s.Peers.Met, peer) {
+		return []netip.AddrPort{peer}
+	}
+	return nil
 }
