@@ -13,7 +13,7 @@ ARG TARGETOS
 ARG TARGETARCH
 ARG VERSION=dev
 ARG COMMIT=unknown
-RUN GOOS=$TARGETOS GOARCH=$TARGETARCH sh internal/dist/build.sh -o /out/consul-init \
+RUN GOOS=$TARGETOS GOARCH=$TARGETARCH sh packaging/build.sh -o /out/consul-init \
  && mkdir /out/drop-in \
  && cp /out/consul-init /out/drop-in/docker-entrypoint.sh \
  && ln -s docker-entrypoint.sh /out/drop-in/consul-init

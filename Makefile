@@ -23,7 +23,7 @@ help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/consul-init
-	internal/dist/build.sh -o bin/consul-init
+	packaging/build.sh -o bin/consul-init
 
 demo: $(CONSUL) ## Start three real servers behind flapping DNS
 	@go run ./test/demo
@@ -53,7 +53,7 @@ test-release: $(CONSUL) ## Install from an archive and from git, and form a clus
 	go test -tags release -count=1 -timeout 30m ./test/release
 
 test-rules: ## Try the gate's rules on a million sequences of events
-	go test -count=1 -timeout 60m ./internal/gate -run Property -rapid.checks=1000000 $(ARGS)
+	go test -count=1 -timeout 60m ./internal/start/gate -run Property -rapid.checks=1000000 $(ARGS)
 
 DRILLS ?= 100
 SEED   ?= 1
@@ -103,7 +103,7 @@ bench-limits: $(CONSUL) ## Measure growth with the size of the input
 	go run ./test/bench limits $(ARGS)
 
 dist: ## Build the release archives and checksums in dist/
-	go run ./internal/dist -version '$(VERSION)' -out dist
+	go run ./packaging -version '$(VERSION)' -out dist
 
 clean: ## Remove all that was built
 	rm -rf bin dist .cache

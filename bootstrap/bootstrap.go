@@ -3,14 +3,14 @@ package bootstrap
 import (
 	"context"
 
-	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/checks"
-	"github.com/consul-init/consul-init/internal/consulcli"
-	"github.com/consul-init/consul-init/internal/gate"
-	"github.com/consul-init/consul-init/internal/machine"
-	"github.com/consul-init/consul-init/internal/plan"
-	"github.com/consul-init/consul-init/internal/process"
-	"github.com/consul-init/consul-init/internal/systemd"
+	"github.com/consul-init/consul-init/internal/consul/consulcli"
+	"github.com/consul-init/consul-init/internal/host/machine"
+	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/host/systemd"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/checks"
+	"github.com/consul-init/consul-init/internal/start/gate"
+	"github.com/consul-init/consul-init/internal/start/plan"
 )
 
 // Run prepares the agent and replaces this process with it. It returns only on failure.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/machine"
-	"github.com/consul-init/consul-init/internal/secret"
+	"github.com/consul-init/consul-init/internal/host/machine"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/nodeid"
 )
 

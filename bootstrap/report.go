@@ -1,11 +1,11 @@
 package bootstrap
 
 import (
-	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/agentconfig"
-	"github.com/consul-init/consul-init/internal/finding"
-	"github.com/consul-init/consul-init/internal/plan"
-	"github.com/consul-init/consul-init/internal/secret"
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/start/plan"
 	"github.com/consul-init/consul-init/nodeid"
 )
 

@@ -3,9 +3,9 @@ package bootstrap
 import (
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/exit"
-	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 // stopOnFailure logs the findings, and returns the first failure so that it is

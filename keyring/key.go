@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/secret"
+	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
 // Key is a gossip key of 16, 24 or 32 bytes. Keys compare with ==.

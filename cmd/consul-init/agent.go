@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/bootstrap"
-	"github.com/consul-init/consul-init/internal/entrypoint"
-	"github.com/consul-init/consul-init/internal/exit"
-	"github.com/consul-init/consul-init/internal/followup"
-	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/start/entrypoint"
+	"github.com/consul-init/consul-init/internal/start/followup"
 	"github.com/consul-init/consul-init/nodeid"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/bootstrap"
-	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 type checkCommand struct {

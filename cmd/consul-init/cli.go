@@ -10,9 +10,9 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/exit"
-	"github.com/consul-init/consul-init/internal/secret"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 const description = `Makes a Consul agent start right the first time. Put it in front of the command that you already run:

@@ -6,9 +6,9 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/consul-init/consul-init/internal/doctor"
-	"github.com/consul-init/consul-init/internal/exit"
-	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/cluster/doctor"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 type doctorCommand struct {

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/doctor"
-	"github.com/consul-init/consul-init/internal/exit"
-	"github.com/consul-init/consul-init/internal/lifecycle"
-	"github.com/consul-init/consul-init/internal/process"
+	"github.com/consul-init/consul-init/internal/cluster/doctor"
+	"github.com/consul-init/consul-init/internal/cluster/lifecycle"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/process"
 )
 
 type waitCommand struct {

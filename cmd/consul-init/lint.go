@@ -8,9 +8,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/consul-init/consul-init/internal/agent"
-	"github.com/consul-init/consul-init/internal/finding"
-	"github.com/consul-init/consul-init/internal/manifest"
+	"github.com/consul-init/consul-init/internal/lint"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
@@ -25,7 +25,7 @@ func (c *lintCommand) Run(*invocation) error {
 	// At the default pace, collecting garbage is two fifths of a short run.
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(768 << 20)
-	report, err := manifest.Lint(manifest.Options{
+	report, err := lint.Lint(lint.Options{
 		Paths: c.Files, Stdin: os.Stdin, LookupEnv: os.LookupEnv, ParseInit: parseContainerFlags, Skip: c.Skip, Strict: c.Strict,
 	})
 	if err != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/exit"
-	"github.com/consul-init/consul-init/internal/process"
-	"github.com/consul-init/consul-init/internal/secret"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
 // invocation is what every command works with.

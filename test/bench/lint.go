@@ -18,7 +18,7 @@ func init() { benchmarks["lint"] = lint }
 func lint(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("lint", flag.ExitOnError)
 	rounds := flags.Int("runs", 5, "runs of each size")
-	chartFile := flags.String("chart", "internal/manifest/testdata/chart.yaml", "rendered chart, repeated with another namespace each time")
+	chartFile := flags.String("chart", "internal/lint/testdata/chart.yaml", "rendered chart, repeated with another namespace each time")
 	_ = flags.Parse(args) // it exits on an error
 	chart, err := os.ReadFile(*chartFile)
 	if err != nil {

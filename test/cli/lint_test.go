@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/consul-init/consul-init/internal/finding"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/consul-init/consul-init/internal/agent"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/consul-init/consul-init/internal/doctor"
+	"github.com/consul-init/consul-init/internal/cluster/doctor"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/consul-init/consul-init/internal/safefile"
+	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

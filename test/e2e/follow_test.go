@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/doctor"
+	"github.com/consul-init/consul-init/internal/cluster/doctor"
 )
 
 // doctor runs with no flags, no token and no variables, from another directory

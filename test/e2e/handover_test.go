@@ -18,7 +18,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-init/consul-init/bootstrap"
-	"github.com/consul-init/consul-init/internal/gossip"
+	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/keyring"
 	"github.com/consul-init/consul-init/test/rig"
 )

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/doctor"
+	"github.com/consul-init/consul-init/internal/cluster/doctor"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

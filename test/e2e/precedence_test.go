@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/consul-init/consul-init/internal/agentconfig"
-	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
 type debugConfig struct {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/consul-init/consul-init/internal/datadir"
-	"github.com/consul-init/consul-init/internal/machine"
+	"github.com/consul-init/consul-init/internal/consul/datadir"
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/consul-init/consul-init/internal/gossip"
+	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/test/rig"
 )
 

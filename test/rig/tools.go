@@ -31,7 +31,7 @@ func FindTools(dir string) (Tools, error) {
 	if err != nil {
 		return Tools{}, fmt.Errorf("finding the repository: %w", err)
 	}
-	build := exec.Command("sh", "internal/dist/build.sh", "-o", tools.ConsulInit)
+	build := exec.Command("sh", "packaging/build.sh", "-o", tools.ConsulInit)
 	build.Dir = filepath.Dir(string(module))
 	if out, err := build.CombinedOutput(); err != nil {
 		return Tools{}, fmt.Errorf("building consul-init: %w\n%s", err, out)

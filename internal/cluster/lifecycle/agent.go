@@ -1,0 +1,86 @@
+package lifecycle
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+
+	"github.com/consul-init/consul-init/internal/cluster/running"
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/host/exit"
+)
+
+// askDoctor is the fix wherever one agent's answer does not show the cause.
+const askDoctor = "Run `consul-init doctor` beside the agent to learn why."
+
+// Agent is the local agent's HTTP API.
+type Agent struct {
+	client *consulapi.Client
+	// found is the agent's process and settings, once they have been read.
+	found *running.Agent
+}
+
+// Connect reads the client settings. It sends nothing yet.
+func Connect() (*Agent, error) {
+	client, err := consulapi.Local()
+	if err != nil {
+		return nil, exit.Errorf(exit.CheckFailed,
+			"Check CONSUL_HTTP_ADDR, CONSUL_HTTP_TOKEN_FILE, CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY.",
+			"Consul's client settings are unusable: %v", err)
+	}
+	return &Agent{client: client}, nil
+}
+
+func (a *Agent) find() (running.Agent, error) {
+	if a.found == nil {
+		local, err := running.Find(nil)
+		if err != nil {
+			return local, err
+		}
+		a.found = &local
+	}
+	return *a.found, nil
+}
+
+// leader returns the leader's address, or why there is none.
+func (a *Agent) leader(ctx context.Context) (string, *exit.Error) {
+	var connected atomic.Bool
+	leader, err := a.client.Leader(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}))
+	switch {
+	case errors.Is(err, consulapi.ErrNoAnswer) && connected.Load():
+		// A client passes the question on, and holds it while it looks for a server.
+		return "", a.unavailable(askDoctor, "took the request but gave no answer in time: it cannot reach a server, or is stalled")
+	case err != nil:
+		return "", a.explain(err, "agent:read for this node")
+	case leader == "":
+		return "", a.unavailable(askDoctor, "knows no leader")
+	}
+	return leader, nil
+}
+
+func (a *Agent) unavailable(fix, what string) *exit.Error {
+	return exit.Errorf(exit.Unavailable, fix, "the agent at %s %s", a.client.Address(), what)
+}
+
+// explain is for a request that needs permission under ACLs.
+func (a *Agent) explain(err error, permission string) *exit.Error {
+	text := err.Error()
+	_, answered := errors.AsType[*consulapi.StatusError](err)
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case consulapi.Denied(err):
+		return exit.Errorf(exit.CheckFailed, "Set CONSUL_HTTP_TOKEN or CONSUL_HTTP_TOKEN_FILE to a token with "+permission+".",
+			"the agent at %s denies the token: %s", a.client.Address(), text)
+	case badCertificate || strings.Contains(text, "HTTPS") || strings.Contains(text, "tls:"):
+		return exit.Errorf(exit.Unavailable, "Check the scheme in CONSUL_HTTP_ADDR, and CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_TLS_SERVER_NAME.",
+			"TLS with the agent at %s fails: %s", a.client.Address(), text)
+	case answered:
+		return a.unavailable(askDoctor, "says: "+text)
+	}
+	return a.unavailable("Check that the agent runs, and that CONSUL_HTTP_ADDR points to it.", "does not answer: "+text)
+}

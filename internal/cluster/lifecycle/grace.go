@@ -1,0 +1,128 @@
+package lifecycle
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/consul-init/consul-init/internal/cluster/running"
+	"github.com/consul-init/consul-init/internal/host/safefile"
+)
+
+// With --voter the state file says who was ready, because it outlives the agent:
+// a restarted server must not inherit the grace that its last run earned.
+const (
+	markPrefix = "consul-init probe: "
+	clientMark = markPrefix + "client"
+)
+
+// graceFile remembers when the agent was last ready.
+type graceFile struct {
+	path  string
+	grace time.Duration
+	voter bool
+}
+
+func newGraceFile(p Probe, address string) graceFile {
+	if p.StateFile == "" {
+		sum := sha256.Sum256([]byte(address))
+		p.StateFile = filepath.Join(os.TempDir(), fmt.Sprintf("consul-init-probe-%d-%x", os.Getuid(), sum[:4]))
+	}
+	return graceFile{p.StateFile, p.Grace, p.Voter}
+}
+
+func (g graceFile) covers() bool {
+	info, err := os.Stat(g.path)
+	if err != nil {
+		return false
+	}
+	// A time in the future, after the clock was set back, forgives nothing.
+	if age := time.Since(info.ModTime()); age < 0 || age >= g.grace {
+		return false
+	}
+	if !g.voter {
+		return true
+	}
+	mark, _ := g.mark()
+	return mark == clientMark || mark != "" && mark == voterMark()
+}
+
+func (g graceFile) record(server bool) error {
+	if g.grace == 0 {
+		return nil
+	}
+	mark := clientMark
+	if server {
+		if mark = voterMark(); mark == "" {
+			return errors.New("the server's process is not visible from here, so a restart would go unnoticed. Run the probe in the agent's container")
+		}
+	}
+	err := g.touch()
+	if err == nil && g.voter {
+		err = g.setMark(mark)
+	}
+	if err != nil {
+		return fmt.Errorf("%w. Give --state-file a writable path of its own", err)
+	}
+	return nil
+}
+
+func (g graceFile) revoke() {
+	if mark, err := g.mark(); err == nil && mark != "" {
+		_ = g.setMark("") // the probe fails either way
+	}
+}
+
+// voterMark names the present run of the agent. It is empty if none is visible.
+func voterMark() string {
+	var lives []string
+	for _, agent := range running.Processes() {
+		lives = append(lives, agent.Life())
+	}
+	if len(lives) == 0 {
+		return ""
+	}
+	return markPrefix + "voter " + strings.Join(lives, " ")
+}
+
+func (g graceFile) mark() (string, error) {
+	data, err := safefile.Read(g.path, 64<<10)
+	if err == nil && len(data) > 0 && !strings.HasPrefix(string(data), markPrefix) {
+		return "", fmt.Errorf("%s holds something else", g.path)
+	}
+	return string(data), err
+}
+
+// touch and setMark never write into a file that exists, which in a shared /tmp
+// may be anyone's.
+func (g graceFile) touch() error {
+	if f, err := os.OpenFile(g.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		f.Close()
+	} else if !os.IsExist(err) {
+		return err
+	}
+	return os.Chtimes(g.path, time.Now(), time.Now())
+}
+
+func (g graceFile) setMark(mark string) error {
+	if old, err := g.mark(); err != nil || old == mark {
+		return err
+	}
+	if info, err := os.Lstat(g.path); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", g.path)
+	}
+	f, err := os.CreateTemp(filepath.Dir(g.path), ".consul-init-probe")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.WriteString(mark)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), g.path)
+}

@@ -1,0 +1,99 @@
+package lifecycle
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/internal/host/exit"
+)
+
+// Wait blocks until the agent is a member and knows a leader. A timeout of zero means never.
+func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause CauseFinder, log hclog.Logger) error {
+	const attemptTimeout, reminder = 3 * time.Second, 10 * time.Second
+	waiting := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	lastCause := watchCause(waiting, findCause, log)
+	defer lastCause()
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
+	var last *exit.Error
+	var loggedAt time.Time
+	lacking := "leader"
+	for waiting.Err() == nil {
+		attempt, cancel := context.WithTimeout(waiting, attemptTimeout)
+		leader, why := a.leader(attempt)
+		lacks := "leader"
+		if why == nil {
+			a.found = nil // the agent may have restarted
+			lacks = "place in the cluster"
+			why, _ = a.membership(attempt, leader)
+		}
+		cancel()
+		if why == nil && (waiting.Err() == nil || last == nil) {
+			log.Info("the cluster has a leader", "leader", leader)
+			return nil
+		}
+		if waiting.Err() != nil && last != nil {
+			break
+		}
+		if last == nil || why.Cause != last.Cause || time.Since(loggedAt) > reminder {
+			log.Info("waiting for a " + lacks + ": " + why.Cause)
+			loggedAt = time.Now()
+		}
+		last, lacking = why, lacks
+		select {
+		case <-waiting.Done():
+		case <-time.After(pauses.NextBackOff()):
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if last == nil {
+		last = a.unavailable(askDoctor, "gave no answer in time")
+	}
+	if cause := lastCause(); cause != "" && lacking == "leader" {
+		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", timeout, last.Cause, cause)
+	}
+	return exit.Errorf(exit.Unavailable, last.Fix, "no %s within %v: %s", lacking, timeout, last.Cause)
+}
+
+// CauseFinder says why there is no leader, or returns "" if it cannot tell.
+type CauseFinder func(context.Context) string
+
+const askDoctorForFix = "Run `consul-init doctor` beside the agent for the fix."
+
+// watchCause logs each new cause. The function that it returns ends the watch,
+// and gives the last one. A look asks every server, so the pauses are long.
+func watchCause(ctx context.Context, find CauseFinder, log hclog.Logger) (stop func() string) {
+	ctx, cancel := context.WithCancel(ctx)
+	// An election needs no explaining, so the first look comes after one could have ended.
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(3*time.Second), backoff.WithMultiplier(2), backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
+	var last atomic.Pointer[string]
+	last.Store(new(string))
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pauses.NextBackOff()):
+			}
+			if cause := find(ctx); ctx.Err() == nil && cause != *last.Swap(&cause) && cause != "" {
+				log.Warn("there is no leader: " + cause + ". " + askDoctorForFix)
+			}
+		}
+	}()
+	return func() string {
+		cancel()
+		return *last.Load()
+	}
+}

@@ -1,0 +1,145 @@
+package running
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/machine"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+// Agent is a running agent's settings and keys.
+type Agent struct {
+	agent.Local
+	place
+}
+
+// Find reads the agent that has the given command line. With none, it takes the
+// command line and the directory of the one that runs here.
+func Find(command []string) (Agent, error) {
+	var a Agent
+	if len(command) == 0 {
+		p, err := only(Processes())
+		if err != nil {
+			return a, err
+		}
+		command, a.place = p.Command, p.place()
+	}
+	m := machine.Local()
+	m.Disk = placedDisk{m.Disk, a.place}
+	m.Files = m.Disk
+	// Disable leaves the agent's ports and locks alone. With Out nowhere, the
+	// generated config counts as any other file, as it does for Consul.
+	facts, err := agent.Observe(m, agent.Request{Command: command, Disable: true, Out: filepath.Join(os.DevNull, "none.json")})
+	if err != nil {
+		return a, err
+	}
+	a.Local = agent.Decide(facts)
+	return a, nil
+}
+
+func only(agents []Process) (Process, error) {
+	const giveIt = "give its command line: consul-init doctor -- consul agent ARGS."
+	switch len(agents) {
+	case 0:
+		return Process{}, exit.Errorf(exit.Unavailable,
+			"If consul-init still holds it back, its log says why. If it runs, go to its host or container, or "+giveIt, "no Consul agent runs here")
+	case 1:
+		return agents[0], nil
+	}
+	var pids []string
+	for _, p := range agents {
+		pids = append(pids, fmt.Sprint(p.PID))
+	}
+	return Process{}, exit.Errorf(exit.Usage, "Choose one, and "+giveIt, "several Consul agents run here, with the PIDs %s", strings.Join(pids, ", "))
+}
+
+// ID returns the agent's node ID.
+func (a Agent) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.Disk.V.ID.V.ID)) }
+
+// RPC returns the agent's TLS files for the servers' RPC port, or nil for plain
+// text. It demands no name, since the status calls carry no secret.
+func (a Agent) RPC() *consulapi.TLS {
+	rpc := a.Config.RPC()
+	// While a cluster turns TLS on, its agents have certificates and still speak plain text.
+	if !rpc.HasCA() || !rpc.VerifyIncoming.V && !rpc.VerifyOutgoing.V && !a.Config.AutoTLS() {
+		return nil
+	}
+	return new(a.Files(rpc))
+}
+
+// Files returns a protocol's TLS files as this process reaches them.
+func (a Agent) Files(p agentconfig.Protocol) consulapi.TLS {
+	files := consulapi.TLS{CAFile: a.Path(p.CAFile.V), CAPath: a.Path(p.CAPath.V)}
+	if p.HasCertificate() {
+		files.CertFile, files.KeyFile = a.Path(p.CertFile.V), a.Path(p.KeyFile.V)
+	}
+	return files
+}
+
+// place is where an agent's paths start. Its zero value is this process's own.
+type place struct {
+	// dir is the working directory, as the agent sees it.
+	dir string
+	// root leads to its files, if it is in another container.
+	root string
+}
+
+// place is as much as this user may see of the process.
+func (p Process) place() (at place) {
+	at.dir, _ = os.Readlink(p.path("cwd"))
+	ours, _ := os.Readlink("/proc/self/ns/mnt")
+	if theirs, err := os.Readlink(p.path("ns/mnt")); err == nil && theirs != ours {
+		at.root = p.path("root")
+	}
+	return at
+}
+
+// Absolute returns a path of the agent's settings as a shell beside it needs it.
+func (at place) Absolute(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	if at.dir == "" {
+		at.dir, _ = os.Getwd()
+	}
+	return filepath.Join(at.dir, path)
+}
+
+// Path returns a path of the agent's settings as this process needs it.
+func (at place) Path(path string) string {
+	if path == "" {
+		return ""
+	}
+	return at.root + at.Absolute(path)
+}
+
+// placedDisk reads files as the agent names them.
+type placedDisk struct {
+	machine.Disk
+	at place
+}
+
+func (d placedDisk) Stat(path string) (fs.FileInfo, error) { return d.Disk.Stat(d.at.Path(path)) }
+func (d placedDisk) Same(a, b string) bool                 { return d.Disk.Same(d.at.Path(a), d.at.Path(b)) }
+func (d placedDisk) Resolve(path string) (string, error) {
+	if d.at.root != "" {
+		return path, nil // resolved, /proc/PID/root would lead to this container's own root
+	}
+	return d.Disk.Resolve(d.at.Path(path))
+}
+
+func (d placedDisk) ReadDir(path string) ([]fs.DirEntry, error) {
+	return d.Disk.ReadDir(d.at.Path(path))
+}
+
+func (d placedDisk) ReadFile(path string, limit int64) ([]byte, error) {
+	return d.Disk.ReadFile(d.at.Path(path), limit)
+}

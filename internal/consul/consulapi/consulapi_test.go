@@ -1,0 +1,137 @@
+package consulapi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/consul-init/consul-init/internal/host/secret"
+)
+
+const token = "3f2c1d0e-secret"
+
+func serve(t *testing.T, handler http.HandlerFunc) netip.AddrPort {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return netip.MustParseAddrPort(server.Listener.Addr().String())
+}
+
+func peerAt(t *testing.T, addr netip.AddrPort, token string) *Client {
+	client, err := At(addr.Addr(), Settings{HTTPPort: int(addr.Port())}, secret.New(token))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+func echo(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprintf(w, "%q", strings.TrimSpace(r.URL.RequestURI()+" "+r.Header.Get("X-Consul-Token")))
+}
+
+func wantEcho(t *testing.T, client *Client, want string) {
+	t.Helper()
+	var got string
+	if err := client.Get(t.Context(), "/v1/x?stale=", &got); err != nil || got != want {
+		t.Errorf("the agent saw %q (%v), want %q", got, err, want)
+	}
+}
+
+func TestAtSendsOnlyItsOwnSettings(t *testing.T) {
+	t.Setenv("CONSUL_HTTP_TOKEN", "from-the-environment")
+	t.Setenv("CONSUL_NAMESPACE", "other")
+	addr := serve(t, echo)
+	wantEcho(t, peerAt(t, addr, ""), "/v1/x?stale=")
+	wantEcho(t, peerAt(t, addr, token), "/v1/x?stale= "+token)
+}
+
+func TestLocalFollowsConsulsVariables(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "s")
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() { _ = http.Serve(listener, http.HandlerFunc(echo)) }()
+	t.Setenv("CONSUL_HTTP_TOKEN", token)
+	t.Setenv("CONSUL_PARTITION", "p")
+	for address, prefix := range map[string]string{"unix://" + socket: "", fmt.Sprintf("http://%v/proxy", serve(t, echo)): "/proxy"} {
+		t.Setenv("CONSUL_HTTP_ADDR", address)
+		client, err := Local()
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantEcho(t, client, prefix+"/v1/x?stale=&partition=p "+token)
+	}
+}
+
+func TestBadRepliesAreShortErrorsWithoutTheToken(t *testing.T) {
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
+	for want, handler := range map[string]http.HandlerFunc{
+		"HTTP status 403 (no <redacted> FAIL)": func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "no "+token+"\n\x1bFAIL", http.StatusForbidden)
+		},
+		"HTTP status 307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "http://"+elsewhere.String(), http.StatusTemporaryRedirect)
+		},
+		"not Consul's":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
+		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*maxBodySize)) },
+	} {
+		err := peerAt(t, serve(t, handler), token).Get(t.Context(), "/", new(string))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestEveryCallEndsWithItsContext(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	addr := netip.MustParseAddrPort(silent.Addr().String())
+	for name, call := range map[string]func(context.Context) error{
+		"HTTP":      peerAt(t, addr, "").Leave,
+		"status":    func(ctx context.Context) error { _, err := AskServer(ctx, addr, nil); return err },
+		"handshake": func(ctx context.Context) error { _, err := ShakeHands(ctx, addr, TLS{ServerName: "x"}); return err },
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		if err := call(ctx); !errors.Is(err, ErrNoAnswer) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		cancel()
+	}
+}
+
+func FuzzStatusReply(f *testing.F) {
+	const header = "\x83\xa5Error\xa0\xa3Seq\x00\xadServiceMethod\xa1m"
+	f.Add([]byte(header + "\x91\xad10.0.0.1:8300"))
+	f.Add([]byte(header + "\xdd\xff\xff\xff\xff"))
+	f.Add([]byte(header + "\x81\xa9LastIndex\x07"))
+	f.Add([]byte("\x81\xdb\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		var status ServerStatus
+		open := func() *session {
+			return newSession(struct {
+				io.Reader
+				io.Writer
+			}{bytes.NewReader(reply), io.Discard})
+		}
+		_, _, _ = open().call("m", status.readLeader), open().call("m", status.readPeers), open().call("m", status.readStats)
+		for _, peer := range status.Peers {
+			if !peer.IsValid() || peer.Addr().Zone() != "" {
+				t.Errorf("%q is no plain address", peer)
+			}
+		}
+	})
+}

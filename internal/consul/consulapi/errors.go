@@ -1,0 +1,66 @@
+package consulapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/consul-init/consul-init/internal/host/secret"
+)
+
+var (
+	// ErrNoAnswer means that the context ended first.
+	ErrNoAnswer = errors.New("no answer in time")
+	// ErrGarbled means that something answered, but not as Consul does.
+	ErrGarbled = errors.New("the reply is not Consul's")
+)
+
+// StatusError is an HTTP reply other than success.
+type StatusError struct {
+	Code int
+	// Text is the start of the body, on one line and without the token.
+	Text string
+}
+
+func (e *StatusError) Error() string { return fmt.Sprintf("HTTP status %d (%s)", e.Code, e.Text) }
+
+// Denied reports whether ACLs refused the request.
+func Denied(err error) bool {
+	status, answered := errors.AsType[*StatusError](err)
+	return answered && status.Code == http.StatusForbidden
+}
+
+// tidied has a text that is safe to show, and keeps the cause for errors.Is.
+type tidied struct {
+	text  string
+	cause error
+}
+
+func (e tidied) Error() string { return e.text }
+func (e tidied) Unwrap() error { return e.cause }
+
+// tidy is for errors that may quote what the other end sent.
+func tidy(ctx context.Context, err error, token secret.Text) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
+		return ErrNoAnswer
+	}
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		err = urlErr.Err
+	}
+	return tidied{oneLine(err.Error(), token), err}
+}
+
+func oneLine(text string, token secret.Text) string {
+	if token.IsSet() {
+		text = strings.ReplaceAll(text, token.Reveal(), secret.Redacted)
+	}
+	words := strings.FieldsFunc(fmt.Sprintf("%.1000s", text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return fmt.Sprintf("%.200s", strings.Join(words, " "))
+}

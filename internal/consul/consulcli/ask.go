@@ -1,0 +1,68 @@
+package consulcli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+const patience = 10 * time.Second
+
+// Version returns the zero value if the binary does not tell.
+func Version(ctx context.Context, command agent.Command) agent.Version {
+	path, err := find(command)
+	if err != nil {
+		return agent.Version{}
+	}
+	output, _ := ask(ctx, path, []string{"version"}, nil)
+	return agent.ParseVersion(strings.TrimPrefix(output, "Consul v"))
+}
+
+// find takes the word before `agent`, and only if it is named like Consul. A
+// wrapper or any other program might do anything with other arguments.
+func find(command agent.Command) (string, error) {
+	word := command.Head[len(command.Head)-2]
+	version, named := strings.CutPrefix(strings.TrimSuffix(filepath.Base(word), ".exe"), "consul")
+	if version = strings.TrimLeft(version, "-_.v"); !named || version != "" && (version[0] < '0' || version[0] > '9') {
+		return "", fmt.Errorf("%q is not named consul, so it is not run", secret.Show(word))
+	}
+	path, err := process.Find(word)
+	if err != nil {
+		return "", fmt.Errorf("there is no %s here that can be run", secret.ShowPath(word))
+	}
+	// Unlike an exec of the agent, os/exec would look a bare name up again.
+	return filepath.Abs(path)
+}
+
+// ask runs the binary with no standard input. It returns the start of all output.
+func ask(ctx context.Context, path string, args []string, pipes []*os.File) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var output head
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = &output, &output, pipes, time.Second
+	endWithChildren(cmd)
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		err = errors.New("it gave no answer in " + patience.String())
+	}
+	return string(output), err
+}
+
+// head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(data []byte) (int, error) {
+	const most = 1 << 20
+	*h = append(*h, data[:min(len(data), most-len(*h))]...)
+	return len(data), nil
+}

@@ -1,0 +1,94 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+
+	"github.com/consul-init/consul-init/internal/host/neterr"
+	"github.com/consul-init/consul-init/keyring"
+)
+
+// pingReply is what came back for a ping over TCP.
+type pingReply struct {
+	frame
+	ack bool
+	// refusal is the peer's error text.
+	refusal string
+}
+
+func (r pingReply) readable() bool { return len(r.body) > 0 }
+
+func decodePingReply(f frame, seqNo uint32) (pingReply, error) {
+	r := pingReply{frame: f}
+	if !r.readable() {
+		return r, nil
+	}
+	switch fields, _, err := readFields(f.body[1:]); {
+	case err == nil && f.body[0] == typeAck && fields.seqNo == seqNo:
+		r.ack = true
+	case err == nil && f.body[0] == typeError:
+		r.refusal = string(fields.err)
+	default:
+		return pingReply{}, errNotMemberlist
+	}
+	return r, nil
+}
+
+func (c Client) ping(ctx context.Context, peer netip.AddrPort, name string, key *keyring.Key) (pingReply, error) {
+	conn, err := Dial(ctx, peer)
+	if err != nil {
+		return pingReply{}, err
+	}
+	return c.pingOver(ctx, conn, name, key)
+}
+
+func (c Client) pingOver(ctx context.Context, conn net.Conn, name string, key *keyring.Key) (pingReply, error) {
+	seqNo := rand.Uint32()
+	f, err := c.exchange(ctx, conn, pingMessage(seqNo, name), key, maxShortReply)
+	if err != nil {
+		return pingReply{}, err
+	}
+	return decodePingReply(f, seqNo)
+}
+
+// Ping asks over TCP whether the agent called name is at addr. An empty name
+// stands for any agent. Absent means that nothing listens there, or another agent does.
+func (c Client) Ping(ctx context.Context, addr netip.AddrPort, name string) Answer {
+	return c.judgePing(c.ping(ctx, addr, name, c.sendingKey()))
+}
+
+func (c Client) judgePing(r pingReply, err error) Answer {
+	switch {
+	case err == nil && r.ack && c.takes(r.frame):
+		return Present
+	case neterr.Refused(err), errors.Is(err, errHungUp):
+		return Absent
+	}
+	return Unknown
+}
+
+// PingUDP is Ping over UDP, where silence proves nothing. It asks until ctx ends.
+func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) Answer {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	socket, err := c.openSocket(ctx)
+	if err != nil {
+		return Unknown
+	}
+	for again := newPacer(); ; {
+		select {
+		case <-again.next:
+			socket.send(addr, pingMessage(socket.base, name))
+			again.widen()
+		case reply := <-socket.replies:
+			if reply == (packetReply{ack: true}) {
+				return Present
+			}
+		case <-ctx.Done():
+			return Unknown
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"github.com/hashicorp/go-sockaddr/template"
+	"go.etcd.io/bbolt"
+	berrors "go.etcd.io/bbolt/errors"
+
+	"github.com/consul-init/consul-init/internal/host/neterr"
+	"github.com/consul-init/consul-init/internal/host/safefile"
+)
+
+// Local returns this host.
+func Local() Machine {
+	return Machine{Files: local{}, Disk: local{}, Network: local{}, Hostname: os.Hostname, LookupEnv: os.LookupEnv, UID: os.Geteuid()}
+}
+
+type local struct{}
+
+func (local) Stat(path string) (fs.FileInfo, error)             { return os.Stat(path) }
+func (local) ReadFile(path string, limit int64) ([]byte, error) { return safefile.Read(path, limit) }
+func (local) ReadDir(path string) ([]fs.DirEntry, error)        { return os.ReadDir(path) }
+func (local) Resolve(path string) (string, error)               { return filepath.EvalSymlinks(path) }
+func (local) ExpandTemplate(text string) (string, error)        { return template.Parse(text) }
+
+func (local) Same(a, b string) bool {
+	if a == "" || b == "" {
+		return false
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return os.SameFile(infoA, infoB)
+	}
+	a, errA = filepath.Abs(a)
+	b, errB = filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}
+
+func (local) ViewBolt(path string, view func(*bbolt.Tx) error) (err error) {
+	// bbolt maps the file, and panics or faults on a damaged one.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged: %v", cause)
+		}
+	}()
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: 300 * time.Millisecond})
+	if errors.Is(err, berrors.ErrTimeout) {
+		return ErrLocked
+	}
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(view)
+}
+
+func (local) Interfaces() (Interfaces, error) {
+	found, err := net.Interfaces()
+	if err != nil {
+		return nil, err
+	}
+	var interfaces Interfaces
+	for _, system := range found {
+		addrs, err := system.Addrs()
+		if err != nil {
+			return nil, err
+		}
+		iface := Interface{Name: system.Name, Up: system.Flags&net.FlagUp != 0, Loopback: system.Flags&net.FlagLoopback != 0}
+		for _, addr := range addrs {
+			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
+				iface.Addrs = append(iface.Addrs, prefix.Addr())
+			}
+		}
+		interfaces = append(interfaces, iface)
+	}
+	return interfaces, nil
+}
+
+// TryListen tries a few times, since another consul-init may be trying too.
+func (local) TryListen(addr netip.AddrPort, alsoUDP bool) (err error) {
+	for attempt := range 4 {
+		time.Sleep(time.Duration(attempt) * 7 * time.Millisecond)
+		var socket io.Closer
+		if socket, err = net.Listen("tcp", addr.String()); err == nil && alsoUDP {
+			socket.Close()
+			socket, err = net.ListenPacket("udp", addr.String())
+		}
+		if err == nil {
+			return socket.Close()
+		}
+		if !neterr.InUse(err) {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"testing/fstest"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/consul-init/consul-init/internal/host/safefile"
+)
+
+// Memory is a made-up Disk. Its zero value is empty, and relative paths start at its root.
+type Memory struct {
+	files   fstest.MapFS
+	unknown map[string]*Unknown
+}
+
+func inMemory(name string) string {
+	if name = strings.TrimPrefix(path.Clean("/"+name), "/"); name != "" {
+		return name
+	}
+	return "."
+}
+
+func (m *Memory) put(name string, file *fstest.MapFile) *Memory {
+	if m.files == nil {
+		m.files = fstest.MapFS{}
+	}
+	m.files[inMemory(name)] = file
+	return m
+}
+
+// Add adds a file, and its directories.
+func (m *Memory) Add(name, content string) *Memory {
+	return m.put(name, &fstest.MapFile{Data: []byte(content), Mode: 0o644})
+}
+
+// AddDir adds a directory.
+func (m *Memory) AddDir(name string) *Memory {
+	return m.put(name, &fstest.MapFile{Mode: fs.ModeDir | 0o755})
+}
+
+// AddUnknown marks a file or a whole directory as unknown. What is added below
+// it is still known, and the innermost mark or AddDir wins.
+func (m *Memory) AddUnknown(name string, why *Unknown) *Memory {
+	if m.unknown == nil {
+		m.unknown = map[string]*Unknown{}
+	}
+	m.unknown[inMemory(name)] = why
+	return m
+}
+
+func (m *Memory) unknownAt(name string) error {
+	for name = inMemory(name); ; name = path.Dir(name) {
+		if why := m.unknown[name]; why != nil {
+			return why
+		}
+		if m.files[name] != nil || name == "." {
+			return nil
+		}
+	}
+}
+
+// Stat implements Files.
+func (m *Memory) Stat(name string) (fs.FileInfo, error) {
+	if err := m.unknownAt(name); err != nil {
+		return nil, err
+	}
+	return m.files.Stat(inMemory(name))
+}
+
+// ReadFile implements Files.
+func (m *Memory) ReadFile(name string, limit int64) ([]byte, error) {
+	switch info, err := m.Stat(name); {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a directory", name)
+	case info.Size() > limit:
+		return nil, safefile.TooLarge(name, limit)
+	}
+	return m.files.ReadFile(inMemory(name))
+}
+
+// ReadDir implements Files. With the entries that it knows, it returns the
+// reason if there may be others.
+func (m *Memory) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := m.files.ReadDir(inMemory(name))
+	for marked, why := range m.unknown {
+		if marked != "." && path.Dir(marked) == inMemory(name) {
+			err = why
+		}
+	}
+	if unknown := m.unknownAt(name); unknown != nil {
+		err = unknown
+	}
+	return entries, err
+}
+
+// Resolve implements Files. Memory has no symlinks.
+func (m *Memory) Resolve(name string) (string, error) { return name, nil }
+
+// Same implements Files.
+func (m *Memory) Same(a, b string) bool { return a != "" && b != "" && inMemory(a) == inMemory(b) }
+
+// Writable implements Disk.
+func (m *Memory) Writable(name string) error { return m.unknownAt(name) }
+
+// OpenForWriting implements Disk.
+func (m *Memory) OpenForWriting(string) bool { return false }
+
+// ViewBolt implements Disk. bbolt reads only real files.
+func (m *Memory) ViewBolt(string, func(*bbolt.Tx) error) error { return errors.ErrUnsupported }

@@ -1,0 +1,189 @@
+package compose
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/host/safefile"
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/lint/yamltree"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// Limits on what a Compose file pulls in.
+const (
+	maxFileSize = 1 << 20
+	maxExtends  = 20
+)
+
+// IsProject reports whether a document is a Compose file. Consul's own config
+// has a "services" key too, but with a list, or with one service's settings.
+func IsProject(document yamltree.Node) bool {
+	for _, service := range document.Get("services").Entries() {
+		return service.IsMap()
+	}
+	return document.Get("include").IsList()
+}
+
+// Projects groups documents as `docker compose` does: compose.override.yaml goes
+// on top of the compose.yaml beside it, and every other file stands alone.
+func Projects(documents []yamltree.Node) (projects [][]yamltree.Node) {
+	stem := func(document yamltree.Node) string {
+		name := document.At().File
+		return strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	byStem := map[string]int{}
+	var overrides []yamltree.Node
+	for _, document := range documents {
+		if strings.HasSuffix(stem(document), ".override") {
+			overrides = append(overrides, document)
+			continue
+		}
+		byStem[stem(document)] = len(projects)
+		projects = append(projects, []yamltree.Node{document})
+	}
+	for _, document := range overrides {
+		if i, found := byStem[strings.TrimSuffix(stem(document), ".override")]; found {
+			projects[i] = append(projects[i], document)
+		} else {
+			projects = append(projects, []yamltree.Node{document})
+		}
+	}
+	return projects
+}
+
+type project struct {
+	workload.Set
+	hideSecrets bool
+	vars        variables
+	// parsed holds the files that were pulled in, so that each is read once.
+	parsed map[string]yamltree.Node
+	// declared holds the top-level configs, secrets and networks, by "KIND/NAME".
+	declared map[string]yamltree.Node
+	order    []string
+	services map[string]service
+	aliases  map[*workload.Workload][]string
+}
+
+// Read returns the workloads of one project. lookupEnv is the environment that
+// Compose would run in. With hideSecrets, no value of a secret is known.
+func Read(documents []yamltree.Node, lookupEnv func(string) (string, bool), hideSecrets bool) workload.Set {
+	p := &project{
+		hideSecrets: hideSecrets, parsed: map[string]yamltree.Node{}, declared: map[string]yamltree.Node{},
+		services: map[string]service{}, aliases: map[*workload.Workload][]string{},
+	}
+	shell := variables(func(name string) (workload.Text, bool) {
+		value, set := lookupEnv(name)
+		return workload.Text{Value: value}, set
+	})
+	file, _ := readFile(beside(documents[0], ".env"))
+	dotenv := parseDotenv(file, shell)
+	p.vars = func(name string) (workload.Text, bool) {
+		if value, set := shell(name); set {
+			return value, true
+		}
+		value, set := dotenv[name]
+		return value, set
+	}
+	for _, document := range documents {
+		p.add(document)
+	}
+	for _, name := range p.order {
+		p.addWorkload(name, p.services[name])
+	}
+	p.Names = p.names
+	return p.Set
+}
+
+func (p *project) add(document yamltree.Node) {
+	for _, include := range document.Get("include").Items() {
+		for _, name := range append(oneOrMany(include), oneOrMany(include.Get("path"))...) {
+			if included, fresh := p.pull(name); fresh {
+				p.add(included)
+			}
+		}
+	}
+	for _, kind := range []string{"configs", "secrets", "networks"} {
+		for name, node := range document.Get(kind).Entries() {
+			p.declared[kind+"/"+name] = node
+		}
+	}
+	for name, node := range document.Get("services").Entries() {
+		if p.services[name] == nil {
+			p.order = append(p.order, name)
+		}
+		p.services[name] = append(p.services[name], p.extend(document, node)...)
+	}
+}
+
+// extend returns a service, after the ones that it extends.
+func (p *project) extend(document, node yamltree.Node) service {
+	layers := service{node}
+	for extends := node.Get("extends"); extends.Exists(); extends = node.Get("extends") {
+		if file := extends.Get("file"); file.Exists() {
+			document, _ = p.pull(file)
+		}
+		node = document.Get("services", extends.String()+extends.Get("service").String())
+		if len(layers) > maxExtends {
+			p.Findings = append(p.Findings, extends.At().Mark(finding.Fail(finding.InputInvalid, "Look for a service that extends itself.",
+				"services extend each other more than %d deep", maxExtends)))
+			break
+		}
+		layers = append(layers, node)
+	}
+	slices.Reverse(layers)
+	return layers
+}
+
+// pull reads a Compose file that another names, and says whether that is the first time.
+func (p *project) pull(name yamltree.Node) (yamltree.Node, bool) {
+	path := p.hostPath(name)
+	if document, seen := p.parsed[path]; seen {
+		return document, false
+	}
+	p.parsed[path] = yamltree.Node{}
+	file, found := readFile(path)
+	if !found {
+		p.Findings = append(p.Findings, name.At().Mark(finding.Skip("could not check the services of %s: it cannot be read from here", name.String())))
+		return yamltree.Node{}, false
+	}
+	documents, fault := yamltree.Parse(path, []byte(file.Value))
+	if fault != nil {
+		p.Findings = append(p.Findings, fault.Finding)
+	} else if len(documents) > 0 {
+		p.parsed[path] = documents[0]
+	}
+	return p.parsed[path], true
+}
+
+func (p *project) text(node yamltree.Node) workload.Text { return p.vars.interpolate(node.Text()) }
+
+func (p *project) hostPath(node yamltree.Node) string { return beside(node, p.text(node).Value) }
+
+// beside returns a path that is relative to node's file, or "" for any other.
+func beside(node yamltree.Node, name string) string {
+	if name == "" || strings.ContainsAny(name[:1], `/\~`) || filepath.IsAbs(name) || (workload.Text{Value: name}).IsUnknown() {
+		return ""
+	}
+	return filepath.Join(filepath.Dir(node.At().File), name)
+}
+
+func readFile(path string) (workload.Text, bool) {
+	data, err := safefile.Read(path, maxFileSize)
+	return workload.Text{Value: string(data), At: workload.Place{File: path, Line: 1}, Verbatim: true}, err == nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// oneOrMany reads a key that takes a string or a list.
+func oneOrMany(node yamltree.Node) []yamltree.Node {
+	if node.String() != "" {
+		return []yamltree.Node{node}
+	}
+	return node.Items()
+}

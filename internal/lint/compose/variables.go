@@ -1,0 +1,82 @@
+package compose
+
+import (
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/lint/workload"
+)
+
+// variables looks a name up for interpolation.
+type variables func(name string) (workload.Text, bool)
+
+// interpolate replaces $NAME and ${NAME}, with the operators that Compose has.
+// A name with no value and no default is unknown: it is set where the file is run.
+func (vars variables) interpolate(text workload.Text) workload.Text {
+	if !strings.Contains(text.Value, "$") {
+		return text
+	}
+	return text.Becomes(vars.substitute(text.Value, 0))
+}
+
+const maxNesting = 20
+
+func (vars variables) substitute(rest string, depth int) (string, workload.Text) {
+	var out strings.Builder
+	var last workload.Text
+	for out.Len() <= workload.MaxValue {
+		before, after, found := strings.Cut(rest, "$")
+		out.WriteString(before)
+		if !found {
+			break
+		}
+		n := workload.NameLength(after)
+		expression, tail := after[:n], after[n:]
+		if end := closingBrace(after); end > 0 {
+			expression, tail = after[1:end], after[end+1:]
+		}
+		if workload.NameLength(expression) == 0 {
+			out.WriteByte('$')
+			rest = strings.TrimPrefix(after, "$")
+			continue
+		}
+		last, rest = vars.evaluate(expression, depth), tail
+		out.WriteString(last.Value)
+	}
+	return out.String(), last
+}
+
+// closingBrace returns the index of the brace that closes the one at text's start.
+func closingBrace(text string) int {
+	open := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '{':
+			open++
+		case '}':
+			open--
+		}
+		if open <= 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+func (vars variables) evaluate(expression string, depth int) workload.Text {
+	n := workload.NameLength(expression)
+	value, set := vars(expression[:n])
+	operator, emptyIsUnset := strings.CutPrefix(expression[n:], ":")
+	given := set && (value.Value != "" || !emptyIsUnset)
+	isDefault, isAlternative := strings.HasPrefix(operator, "-"), strings.HasPrefix(operator, "+")
+	switch {
+	case depth > maxNesting:
+	case isDefault && !given, isAlternative && given:
+		word, _ := vars.substitute(operator[1:], depth+1)
+		return workload.Text{Value: word}
+	case isAlternative:
+		return workload.Text{}
+	case given:
+		return value
+	}
+	return workload.Unknown(expression[:n], workload.Place{})
+}

@@ -1,0 +1,116 @@
+package kube
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/lint/yamltree"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+func (c containerReader) readMounts() {
+	for _, node := range c.node.Get("volumeMounts").Items() {
+		mount := c.volume(node.Get("name"))
+		mount.Path = node.Get("mountPath").String()
+		mount.ReadOnly = mount.ReadOnly || node.Get("readOnly").IsTrue()
+		if sub := node.Get("subPath"); sub.String() != "" {
+			mount = subPath(mount, sub.String())
+		} else if sub := node.Get("subPathExpr"); sub.String() != "" {
+			mount = subPath(mount, expand(sub.Text(), c.out.Env).Value)
+		}
+		c.out.Mounts = append(c.out.Mounts, mount)
+	}
+}
+
+func (c containerReader) volume(name yamltree.Node) workload.Mount {
+	// A claim template beats a volume of the same name.
+	for _, claim := range c.pod.Get("spec", "volumeClaimTemplates").Items() {
+		if claim.Get("metadata", "name").String() == name.String() {
+			return workload.Mount{At: claim.At(), Unknown: "is on a persistent volume"}
+		}
+	}
+	volumes := c.pod.spec("volumes").Items()
+	i := slices.IndexFunc(volumes, func(v yamltree.Node) bool { return v.Get("name").String() == name.String() })
+	if i < 0 {
+		c.report(name.At(), finding.Fail(finding.MissingReference, "Correct the name here, or add the volume.",
+			"the pod has no volume %q, so Kubernetes refuses it", name.String()))
+		return workload.Mount{At: name.At(), Unknown: "is on a volume that is missing"}
+	}
+	// A volume that names no source is an emptyDir.
+	mount := workload.Mount{At: volumes[i].At(), Files: map[string]workload.Text{}, Ephemeral: "an emptyDir"}
+	for kind, source := range volumes[i].Entries() {
+		switch kind {
+		case "name", "emptyDir":
+		case "configMap", "secret":
+			c.project(&mount, volumes[i])
+		case "projected":
+			for _, part := range source.Get("sources").Items() {
+				c.project(&mount, part)
+			}
+		case "ephemeral":
+			mount.Ephemeral, mount.Unknown = "an ephemeral volume", "is on a volume"
+		default:
+			mount.Ephemeral, mount.Unknown = "", "is on a volume"
+		}
+	}
+	if mount.Ephemeral != "" && c.othersWrite(name.String()) {
+		mount.Unknown = "may be written by another container"
+	}
+	return mount
+}
+
+func (c containerReader) othersWrite(volume string) bool {
+	return slices.ContainsFunc(c.pod.containers(), func(other yamltree.Node) bool {
+		return other != c.node && slices.ContainsFunc(other.Get("volumeMounts").Items(), func(mount yamltree.Node) bool {
+			return mount.Get("name").String() == volume && !mount.Get("readOnly").IsTrue()
+		})
+	})
+}
+
+// project adds the files of a ConfigMap or a Secret to a volume.
+func (c containerReader) project(mount *workload.Mount, source yamltree.Node) {
+	mount.ReadOnly, mount.Ephemeral = true, ""
+	kind, ref := "ConfigMap", source.Get("configMap")
+	if secret := source.Get("secret"); secret.Exists() {
+		kind, ref = "Secret", secret
+	}
+	if !ref.Exists() {
+		mount.Unknown = "is filled in by the cluster"
+		return
+	}
+	s, items := c.store(kind, ref), ref.Get("items").Items()
+	for _, item := range items {
+		if value, found := c.value(s, item.Get("key").String(), item.At()); found {
+			mount.Files[path.Clean(item.Get("path").String())] = value
+		}
+	}
+	if len(items) > 0 {
+		return
+	}
+	if s.data == nil {
+		mount.Unknown = "is in " + kind + " " + s.name + ", which is not in the input"
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.data)) {
+		mount.Files[key], _ = c.value(s, key, ref.At())
+	}
+}
+
+func subPath(mount workload.Mount, sub string) workload.Mount {
+	all := mount.Files
+	if (workload.Text{Value: sub}).IsUnknown() {
+		all, mount.Unknown = nil, "is under a subPath that only the cluster knows"
+	}
+	sub = path.Clean(sub)
+	mount.Files = map[string]workload.Text{}
+	for name, text := range all {
+		if name == sub {
+			mount.Files["."], mount.Unknown = text, ""
+		} else if rest, inside := strings.CutPrefix(name, sub+"/"); inside || sub == "." {
+			mount.Files[rest] = text
+		}
+	}
+	return mount
+}

@@ -1,0 +1,81 @@
+package launch
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/lint/workload"
+)
+
+// image is what a container's image is known to hold.
+type image int
+
+const (
+	// otherImage holds anything, and its entrypoint is not known.
+	otherImage image = iota
+	// stockImage is HashiCorp's, or the drop-in: nothing is in it under /consul.
+	stockImage
+	// derivedImage probably has the official entrypoint, and may hold config.
+	derivedImage
+	// minimalImage has consul-init as its entrypoint.
+	minimalImage
+)
+
+func imageOf(c *workload.Container) image {
+	name, _, _ := strings.Cut(c.Image.Value, "@")
+	dir, base := path.Split(name)
+	base, _, _ = strings.Cut(base, ":")
+	owner := path.Base(dir)
+	isHashiCorps := owner == "hashicorp" || owner == "library" || strings.ContainsAny(owner, ".:")
+	if c.Image.Value == "" || (workload.Text{Value: base}).IsUnknown() {
+		base, isHashiCorps = c.Name, false
+	}
+	switch {
+	case c.Image.Value != "" && base == "consul-drop-in", isHashiCorps && (base == "consul" || base == "consul-enterprise"):
+		return stockImage
+	case slices.Contains(workload.Values(c.Args), "--") && slices.Contains([]string{"run", "prepare"}, c.Args[0].Value):
+		return minimalImage
+	case base == "consul-init" && len(c.Args) > 0 && c.Args[0].Value != "agent":
+		return minimalImage
+	case workload.Mentions(base, "consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault"):
+		return otherImage
+	case strings.Contains(base, "consul") || hasEntrypointVariable(c.Env):
+		return derivedImage
+	}
+	return otherImage
+}
+
+func hasEntrypointVariable(env workload.Env) bool {
+	for name := range env.Vars {
+		if name == localConfigVariable || name == "CONSUL_BIND_INTERFACE" || strings.HasPrefix(name, "CONSUL_INIT_") {
+			return true
+		}
+	}
+	return false
+}
+
+// commandOf puts the image's entrypoint and default command in their places.
+func commandOf(c *workload.Container, kind image) []workload.Text {
+	switch {
+	case c.Entrypoint != nil:
+		return slices.Concat(c.Entrypoint, c.Args)
+	case kind == minimalImage:
+		return slices.Concat(workload.Words(c.At, "consul-init"), c.Args)
+	case kind == stockImage && len(c.Args) == 0:
+		return workload.Words(c.At, entrypointName, "agent", "-dev", "-client", "0.0.0.0")
+	case kind == derivedImage && isAgentFlags(c.Args):
+		// Such an image has `consul agent` and flags of its own as its entrypoint.
+		return slices.Concat(workload.Words(c.Args[0].At, "consul", "agent", workload.Unknown("entrypoint", c.At).Value), c.Args)
+	case kind == otherImage || len(c.Args) == 0:
+		return c.Args
+	}
+	return slices.Concat(workload.Words(c.At, entrypointName), c.Args)
+}
+
+func isAgentFlags(args []workload.Text) bool {
+	return len(args) > 0 && strings.HasPrefix(args[0].Value, "-") && slices.ContainsFunc(args, func(arg workload.Text) bool {
+		flag, _, _ := strings.Cut(arg.Value, "=")
+		return slices.Contains([]string{"-server", "-bootstrap", "-bootstrap-expect", "-join", "-retry-join", "-advertise"}, flag)
+	})
+}

@@ -1,0 +1,232 @@
+package launch
+
+import (
+	"errors"
+	"maps"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// maxSteps limits the commands that are followed in one container.
+const maxSteps = 2000
+
+// shell is one script being followed.
+type shell struct {
+	*tracer
+	process
+	source workload.Text
+	// params are $0, $1 and so on.
+	params    []workload.Text
+	vars      map[string]workload.Text
+	exported  map[string]bool
+	functions map[string]*syntax.Stmt
+	// done says that the branch has reached an exec or an exit.
+	done bool
+}
+
+// shell follows `sh -c SCRIPT` and `sh FILE`.
+func (t *tracer) shell(p process, args []workload.Text) {
+	inline := false
+	for ; len(args) > 0 && strings.IndexAny(args[0].Value, "-+") == 0; args = args[1:] {
+		option := args[0].Value
+		inline = inline || !strings.HasPrefix(option, "--") && strings.Contains(option, "c")
+		if strings.HasSuffix(option, "o") && len(args) > 1 {
+			args = args[1:]
+		}
+	}
+	switch {
+	case len(args) == 0:
+	case inline:
+		t.interpret(p, args[0], args[1:])
+	default:
+		if text, known := t.files.Text(args[0].Value); known {
+			t.interpret(p, text, args)
+		} else {
+			t.start(p, args)
+		}
+	}
+}
+
+// script follows a program that is a mounted shell script.
+func (t *tracer) script(p process, words []workload.Text) bool {
+	text, known := t.files.Text(words[0].Value)
+	firstLine, _, _ := strings.Cut(text.Value, "\n")
+	if !known || !strings.HasPrefix(firstLine, "#!") || !strings.Contains(firstLine, "sh") {
+		return false
+	}
+	t.interpret(p, text, words)
+	return true
+}
+
+func (t *tracer) interpret(p process, source workload.Text, params []workload.Text) {
+	s := &shell{tracer: t, process: p, params: params, vars: map[string]workload.Text{}, exported: map[string]bool{}, functions: map[string]*syntax.Stmt{}}
+	for name, value := range p.env.Vars {
+		s.vars[name], s.exported[name] = value, true
+	}
+	s.read(source)
+}
+
+func (s *shell) read(source workload.Text) {
+	if len(source.Value) > workload.MaxValue {
+		s.giveUp(source, 1, "it is longer than 128 KiB")
+		return
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(source.Value), "")
+	if err != nil {
+		// The parser's own message may quote the script.
+		problem, _ := errors.AsType[syntax.ParseError](err)
+		s.giveUp(source, int(problem.Pos.Line()), "its syntax is not understood here")
+		return
+	}
+	outer := s.source
+	s.source = source
+	s.run(file.Stmts)
+	s.source = outer
+}
+
+func (s *shell) giveUp(source workload.Text, line int, why string) {
+	s.files.forgetWritable()
+	if strings.Contains(source.Value, "consul") && strings.Contains(source.Value, "agent") {
+		s.Findings = append(s.Findings, source.Locate(line, "").Mark(finding.Warn(finding.InputInvalid,
+			"Try it with sh -n. An agent that it starts was not checked.", "the shell script cannot be read: %s", why)))
+	}
+}
+
+func (s *shell) run(statements []*syntax.Stmt) {
+	for _, statement := range statements {
+		s.statement(statement)
+	}
+}
+
+// outcome is whether a command succeeds.
+type outcome int
+
+const (
+	either outcome = iota
+	succeeds
+	fails
+)
+
+func outcomeOf(success bool) outcome {
+	if success {
+		return succeeds
+	}
+	return fails
+}
+
+func (s *shell) statement(statement *syntax.Stmt) outcome {
+	if s.steps++; s.done || s.steps > maxSteps {
+		return either
+	}
+	result := s.command(statement.Cmd)
+	s.redirect(statement)
+	if statement.Negated && result != either {
+		return outcomeOf(result == fails)
+	}
+	return result
+}
+
+func (s *shell) command(command syntax.Command) outcome {
+	switch c := command.(type) {
+	case *syntax.CallExpr:
+		return s.call(c)
+	case *syntax.DeclClause:
+		s.declare(c)
+	case *syntax.BinaryCmd:
+		return s.binary(c)
+	case *syntax.Block:
+		s.run(c.Stmts)
+	case *syntax.Subshell:
+		s.perhaps(func() { s.run(c.Stmts) })
+	case *syntax.IfClause:
+		s.ifClause(c)
+	case *syntax.WhileClause:
+		s.run(c.Cond)
+		s.perhaps(func() { s.run(c.Do) })
+	case *syntax.ForClause:
+		s.forClause(c)
+	case *syntax.CaseClause:
+		for _, item := range c.Items {
+			s.perhaps(func() { s.run(item.Stmts) })
+		}
+	case *syntax.FuncDecl:
+		if c.Name != nil {
+			s.functions[c.Name.Value] = c.Body
+		}
+	}
+	return either
+}
+
+// perhaps follows a branch that may not be taken. What it assigns is known
+// inside it, and unknown afterwards.
+func (s *shell) perhaps(branch func()) {
+	vars, params, maybe, done := maps.Clone(s.vars), s.params, s.maybe, s.done
+	s.maybe = true
+	branch()
+	if s.done {
+		s.vars, s.params = vars, params
+	}
+	for name, value := range s.vars {
+		if before, set := vars[name]; !set || before.Value != value.Value {
+			s.vars[name] = workload.Unknown(name, value.At)
+		}
+	}
+	if len(s.params) != len(params) {
+		s.params = []workload.Text{{}, workload.Unknown("arguments", s.source.At)}
+	}
+	s.maybe, s.done = maybe, done
+}
+
+func (s *shell) binary(c *syntax.BinaryCmd) outcome {
+	left := s.statement(c.X)
+	switch {
+	case c.Op != syntax.AndStmt && c.Op != syntax.OrStmt:
+		s.statement(c.Y)
+	case left == either:
+		s.perhaps(func() { s.statement(c.Y) })
+	case (left == succeeds) == (c.Op == syntax.AndStmt):
+		return s.statement(c.Y)
+	default:
+		return left
+	}
+	return either
+}
+
+func (s *shell) ifClause(c *syntax.IfClause) {
+	if c == nil {
+		return
+	}
+	// An else has no condition.
+	condition := succeeds
+	for _, statement := range c.Cond {
+		condition = s.statement(statement)
+	}
+	switch condition {
+	case succeeds:
+		s.run(c.Then)
+	case fails:
+		s.ifClause(c.Else)
+	case either:
+		s.perhaps(func() { s.run(c.Then) })
+		s.perhaps(func() { s.ifClause(c.Else) })
+	}
+}
+
+func (s *shell) forClause(c *syntax.ForClause) {
+	loop, overWords := c.Loop.(*syntax.WordIter)
+	if !overWords {
+		s.perhaps(func() { s.run(c.Do) })
+		return
+	}
+	for _, item := range s.fields(loop.Items) {
+		if s.vars[loop.Name.Value] = item; item.IsUnknown() {
+			s.perhaps(func() { s.run(c.Do) })
+		} else {
+			s.run(c.Do)
+		}
+	}
+}

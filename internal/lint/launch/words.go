@@ -1,0 +1,194 @@
+package launch
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// maxWords limits the arguments of one command.
+const maxWords = 1000
+
+// expansion is the expansion of one word, and the variables as it sees them.
+type expansion struct {
+	*shell
+	at workload.Place
+	// last is the last value that was put in.
+	last workload.Text
+	// unset is the last variable that had no value.
+	unset      string
+	sawUnknown bool
+	size       int
+}
+
+func (s *shell) placeOf(node syntax.Node) workload.Place {
+	from, to := min(int(node.Pos().Offset()), len(s.source.Value)), min(int(node.End().Offset()), len(s.source.Value))
+	return s.source.Locate(int(node.Pos().Line()), s.source.Value[from:max(from, to)])
+}
+
+func (s *shell) expansion(word *syntax.Word) (*expansion, *expand.Config) {
+	e := &expansion{shell: s, at: s.placeOf(word)}
+	return e, &expand.Config{
+		Env: e, CmdSubst: e.substitution,
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return e.use(workload.Unknown("command", e.at)), nil },
+	}
+}
+
+func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
+	for _, word := range words {
+		if isAllParams(word) {
+			texts = append(texts, s.params[min(1, len(s.params)):]...)
+			continue
+		}
+		e, config := s.expansion(word)
+		values, err := expand.Fields(config, e.bounded(word))
+		if s.steps += len(values) / 100; err != nil || len(texts)+len(values) > maxWords {
+			return append(texts, workload.Unknown("arguments", e.at))
+		}
+		for _, value := range values {
+			texts = append(texts, e.result(value, len(values) == 1))
+		}
+		if len(values) == 1 && e.unset != "" && strings.HasPrefix(values[0], "-") && strings.HasSuffix(values[0], "=") {
+			s.report(e.at, finding.Warn(finding.UnexpandedVariable, "Define it in the container's env.",
+				"%s is not set, so %s has no value", e.unset, strings.TrimSuffix(values[0], "=")))
+		}
+	}
+	return texts[:min(len(texts), maxWords)]
+}
+
+// bounded leaves ${A//B/C} unknown, as it can square a value's length in one step.
+func (e *expansion) bounded(word *syntax.Word) *syntax.Word {
+	for node := range syntax.Preorder(word) {
+		if param, ok := node.(*syntax.ParamExp); ok && param.Repl != nil && param.Repl.All {
+			return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: workload.Unknown("expression", e.at).Value}}}
+		}
+	}
+	return word
+}
+
+// isAllParams recognises "$@", whose words keep their own places.
+func isAllParams(word *syntax.Word) bool {
+	quoted, _ := word.Parts[0].(*syntax.DblQuoted)
+	if len(word.Parts) != 1 || quoted == nil || len(quoted.Parts) != 1 {
+		return false
+	}
+	param, _ := quoted.Parts[0].(*syntax.ParamExp)
+	return param != nil && param.Param != nil && param.Param.Value == "@" && param.Slice == nil
+}
+
+func (s *shell) literal(word *syntax.Word) workload.Text {
+	if word == nil {
+		return workload.Text{At: s.source.At}
+	}
+	e, config := s.expansion(word)
+	value, err := expand.Literal(config, e.bounded(word))
+	e.sawUnknown = e.sawUnknown || err != nil
+	return e.result(value, true)
+}
+
+func (s *shell) document(r *syntax.Redirect) workload.Text {
+	e, config := s.expansion(r.Hdoc)
+	value, err := expand.Document(config, e.bounded(r.Hdoc))
+	// A quoted delimiter turns expansion off.
+	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
+		value = r.Hdoc.Lit()
+	}
+	e.sawUnknown, e.last = e.sawUnknown || err != nil, workload.Text{}
+	text := e.result(value, true)
+	text.Verbatim = s.source.Verbatim
+	return text
+}
+
+func (s *shell) report(at workload.Place, f finding.Finding) {
+	s.Findings = append(s.Findings, at.Mark(f))
+}
+
+// result keeps what is computed from an unknown value unknown, as in $((N + 1)).
+func (e *expansion) result(value string, whole bool) workload.Text {
+	text := workload.Text{At: e.at}.Becomes(value, e.last)
+	if whole && e.sawUnknown && !text.IsUnknown() {
+		text = workload.Unknown("expression", e.at)
+		if flag, _, found := strings.Cut(value, "="); found && strings.HasPrefix(flag, "-") {
+			text.Value = flag + "=" + text.Value
+		}
+	}
+	return text
+}
+
+func (e *expansion) use(value workload.Text) string {
+	if e.size += len(value.Value); e.size > 4*workload.MaxValue {
+		value = workload.Unknown("too-long", e.at)
+	}
+	e.last, e.sawUnknown = value, e.sawUnknown || value.IsUnknown()
+	return value.Value
+}
+
+// substitution stands for $(COMMAND). It is unknown, but for `cat` of a known file.
+func (e *expansion) substitution(w io.Writer, c *syntax.CmdSubst) error {
+	value := workload.Unknown("command", e.at)
+	if e.steps++; len(c.Stmts) == 1 && e.steps <= maxSteps {
+		call, _ := c.Stmts[0].Cmd.(*syntax.CallExpr)
+		if text, known := e.output(c.Stmts[0]); known {
+			value = text
+			value.Value = strings.TrimRight(text.Value, "\n")
+		} else if call != nil && len(call.Args) == 1 && isUpper(call.Args[0].Lit()) && !c.Backquotes {
+			e.report(e.at, finding.Fail(finding.UnexpandedVariable, "Define it in the container's env.",
+				"$(%s) is not in the container's env, so the shell takes it for a command", call.Args[0].Lit()))
+		}
+	}
+	_, err := io.WriteString(w, e.use(value))
+	return err
+}
+
+// Get implements expand.Environ.
+func (e *expansion) Get(name string) expand.Variable {
+	value, set := e.vars[name]
+	switch index, err := strconv.Atoi(name); {
+	case name == "IFS":
+		return expand.Variable{Set: set, Kind: expand.String, Str: value.Value}
+	case name == "PWD":
+		// Every expansion asks for it, so it must not count as a value that was put in.
+		return expand.Variable{Set: true, Kind: expand.String, Str: e.files.dir}
+	case set:
+	case name == "@" || name == "*":
+		var list []string
+		for _, param := range e.params[min(1, len(e.params)):] {
+			list = append(list, e.use(param))
+		}
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: list}
+	case err == nil:
+		if set = index >= 0 && index < len(e.params); set {
+			value = e.params[index]
+		}
+	case e.image != stockImage || !workload.IsName(name) || slices.Contains([]string{"HOME", "HOSTNAME", "PATH", "RANDOM", "UID", "USER"}, name):
+		// The image or the shell may set it.
+		value, set = workload.Unknown(name, e.at), true
+	default:
+		value, set = workload.Env{Open: e.env.Open}.Lookup(name, e.at)
+	}
+	if !set {
+		e.unset = name
+		return expand.Variable{}
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: e.use(value)}
+}
+
+// Each implements expand.Environ. Only ${!PREFIX*} would need it.
+func (e *expansion) Each(func(string, expand.Variable) bool) { e.sawUnknown = true }
+
+// Set implements expand.WriteEnviron, for ${NAME:=VALUE}.
+func (e *expansion) Set(name string, v expand.Variable) error {
+	if v.Kind != expand.String {
+		return errors.ErrUnsupported
+	}
+	e.vars[name] = workload.Text{At: e.at}.Becomes(v.Str, workload.Text{})
+	return nil
+}

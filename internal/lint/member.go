@@ -1,0 +1,163 @@
+package lint
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/machine"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/lint/launch"
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/lint/yamltree"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/checks"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// member is an agent of a workload, with what the ordinary checks know of it.
+type member struct {
+	agent.Local
+	workload *workload.Workload
+	launch   launch.Agent
+	joins    []join
+}
+
+// agentsOf runs the ordinary checks on each agent that a workload starts.
+func (opts Options) agentsOf(w *workload.Workload) (findings []finding.Finding, agents int, members []*member) {
+	for _, c := range w.Containers {
+		started := launch.Container(c)
+		found := started.Findings
+		if len(started.Agents) > 0 {
+			found = append(found, c.Findings...)
+			agents++
+		}
+		findings = append(findings, finding.Of(checkContainer, found...)...)
+		for _, a := range started.Agents {
+			m := &member{workload: w, launch: a}
+			if fault, failed := m.observe(opts); failed {
+				findings = append(findings, fault)
+				continue
+			}
+			findings, members = append(findings, m.check()...), append(members, m)
+		}
+	}
+	if agents > 0 && w.Replicas == workload.UnknownReplicas {
+		unknown := finding.Skip("could not check what depends on the number of replicas, which the input does not give")
+		findings = append(findings, finding.Of(checkContainer, cmp.Or(w.ReplicasAt, w.At).Mark(unknown))...)
+	}
+	for i := range findings {
+		findings[i].Subject = finding.Printable(w.Subject)
+	}
+	// After prepare, the agent's own container holds only some of its settings.
+	isPrepare := func(m *member) bool { return m.launch.Init == "prepare" }
+	if i := slices.IndexFunc(members, isPrepare); i >= 0 {
+		prepared := members[i]
+		if members = slices.DeleteFunc(members, isPrepare); len(members) > 0 {
+			members, agents = []*member{prepared}, agents-1
+		}
+	}
+	return findings, agents, members
+}
+
+func (m *member) observe(opts Options) (fault finding.Finding, failed bool) {
+	a := m.launch
+	if i := slices.IndexFunc(a.Args, func(arg workload.Text) bool { return yamltree.HasHelmAction(arg.Value) }); i >= 0 {
+		return finding.Of(checkInput, a.Args[i].At.Mark(yamltree.Unrendered()))[0], true
+	}
+	env := map[string]string{}
+	for name, value := range a.Env.Vars {
+		env[name] = value.Value
+	}
+	request, err := m.request(opts, env)
+	if err == nil {
+		request.Command = append([]string{"consul", "agent"}, workload.Values(a.Args)...)
+		m.Facts, err = agent.Observe(machine.MadeUp(a.Files, env, &machine.Unknown{Why: "is known only where the agent runs"}), request)
+	}
+	if err == nil {
+		m.Local = agent.Decide(m.Facts)
+		return fault, false
+	}
+	fault = finding.Fail(finding.BadArgument, "", "consul-init would refuse to start: %v", err)
+	if refusal, ok := errors.AsType[*exit.Error](err); ok {
+		fault = finding.Fail(finding.BadArgument, refusal.Fix, "consul-init would refuse to start: %s", refusal.Cause)
+	}
+	return finding.Of("arguments", m.placeOfOwnFlag(fault.Message).Mark(fault))[0], true
+}
+
+// request reads consul-init's own settings. One whose value is unknown is left
+// at its default, unless the checks can tell that it is unknown.
+func (m *member) request(opts Options, env map[string]string) (agent.Request, error) {
+	a := m.launch
+	if a.Init == "" {
+		return agent.Request{}, nil
+	}
+	mayBeUnknown := func(setting string) bool {
+		setting = strings.ToLower(strings.ReplaceAll(setting, "_", "-"))
+		return strings.HasSuffix(setting, "-peer") || strings.Contains(setting, "-gossip-key")
+	}
+	var args []string
+	for _, arg := range a.InitArgs {
+		switch flag, _, _ := strings.Cut(arg.Value, "="); {
+		case !arg.IsUnknown() || strings.HasPrefix(flag, "-") && mayBeUnknown(flag):
+			args = append(args, arg.Value)
+		case strings.HasPrefix(flag, "-") || len(args) == 0 || strings.Contains(args[len(args)-1], "="):
+		case mayBeUnknown(args[len(args)-1]):
+			args = append(args, arg.Value)
+		default:
+			args = args[:len(args)-1]
+		}
+	}
+	known := map[string]string{}
+	for name, value := range env {
+		if !machine.HasPlaceholder(value) || mayBeUnknown(name) {
+			known[name] = value
+		}
+	}
+	request, err := opts.ParseInit(args, known)
+	if key, set := a.Env.Lookup(agent.KeyVariable, a.At); set {
+		request.GossipKey = new(secret.New(key.Value))
+	}
+	if err == nil {
+		err = checks.ValidateSkip(request.Skip)
+	}
+	request.StartsLater, request.Variables = a.Init == "prepare", slices.Collect(maps.Keys(env))
+	return request, err
+}
+
+func (m *member) check() []finding.Finding {
+	if m.PassThrough && m.OwnKey.Source == "" && !m.Request.RequireEncryption {
+		return finding.Of("config", m.launch.At.Mark(finding.Skip("could not check a -dev agent, which has defaults of its own")))
+	}
+	// One agent cannot tell whether others join it. enoughServers can.
+	findings := slices.DeleteFunc(checks.Local(m.Local), func(f finding.Finding) bool { return f.Code == finding.NoPeers })
+	for i, f := range findings {
+		findings[i] = m.placeOfFinding(f).Mark(f)
+		if f.Source != "" && f.Source == m.launch.LocalConfig {
+			findings[i].Source = "CONSUL_LOCAL_CONFIG"
+		}
+	}
+	return findings
+}
+
+// at makes a finding this member's.
+func (m *member) at(place workload.Place, f finding.Finding) finding.Finding {
+	return place.Mark(f).About(m.workload.Subject)
+}
+
+func (m *member) isServer() bool { return m.Config.Server.V && !m.PassThrough }
+
+// isMany reports whether the workload runs this agent more than once.
+func (m *member) isMany() bool {
+	return !m.launch.Maybe && (m.workload.Replicas > 1 || m.workload.Replicas == workload.OnEveryNode)
+}
+
+func keyServed(m *member) (findings []finding.Finding) {
+	for _, f := range checks.KeyServed(m.Local) {
+		findings = append(findings, m.at(m.placeOf(f.Source, "client_addr"), f))
+	}
+	return findings
+}

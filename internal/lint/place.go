@@ -1,0 +1,130 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// placeOfFinding finds the line for an ordinary check's finding, which names
+// only a flag or a file. Its message tells the rest.
+func (m *member) placeOfFinding(f finding.Finding) workload.Place {
+	var number int
+	if _, err := fmt.Sscanf(f.Message, "argument %d after", &number); err == nil && number > 0 && number <= len(m.launch.Args) {
+		return m.launch.Args[number-1].At
+	}
+	if _, err := fmt.Sscanf(f.Message, "line %d:", &number); err == nil {
+		if text, known := m.brokenText(f); known {
+			return placeOfLine(text, number)
+		}
+	}
+	return m.placeOf(f.Source, cluesIn(f)...)
+}
+
+func (m *member) brokenText(f finding.Finding) (workload.Text, bool) {
+	if f.Source != "-hcl" {
+		return m.launch.Files.Text(f.Source)
+	}
+	for _, text := range flagValues(m.launch.Args, f.Source) {
+		if slices.ContainsFunc(agentconfig.Validate(f.Source, "hcl", []byte(text.Value)), func(p agentconfig.Problem) bool { return p.Cause == f.Message }) {
+			return text, true
+		}
+	}
+	return workload.Text{}, false
+}
+
+// cluesIn returns the words by which a finding's setting can be found, best first.
+func cluesIn(f finding.Finding) (clues []string) {
+	for i, part := range strings.Split(f.Message, `"`) {
+		if i%2 == 1 && part != "" {
+			clues = append(clues, part)
+		}
+	}
+	for word := range strings.FieldsSeq(f.Message) {
+		if word = strings.Trim(word, `",.:;`); strings.ContainsAny(word, "_/$") {
+			clues = append(clues, word[strings.LastIndexByte(word, '.')+1:], word)
+		}
+	}
+	return append(clues, map[string]string{"gossip-key": "encrypt", "bootstrap": "bootstrap", "peers": "_join", "node-id": "node_id"}[f.Check])
+}
+
+// placeOf returns where a source sets a value: a flag of Consul's or of ours, a
+// variable or a file. clues choose among its lines.
+func (m *member) placeOf(source string, clues ...string) workload.Place {
+	a := m.launch
+	var texts []workload.Text
+	switch variable, set := a.Env.Vars[source]; {
+	case source == "":
+	case set:
+		texts = append(texts, variable)
+	case strings.HasPrefix(source, "--"):
+		texts = m.ownFlag(source)
+	case strings.HasPrefix(source, "-"):
+		texts = flagValues(a.Args, source)
+	case source == "the command line":
+		texts = slices.Concat(a.Args, []workload.Text{{At: a.At}})
+	default:
+		if text, known := a.Files.Text(source); known {
+			texts = append(texts, text)
+		} else if mount, found := a.Files.MountOf(source); found && strings.HasPrefix(source, "/") {
+			return mount.At
+		}
+	}
+	for _, clue := range clues {
+		for _, text := range slices.Backward(texts) {
+			if offset := strings.Index(text.Value, clue); offset >= 0 && clue != "" {
+				return cmp.Or(placeOfLine(text, 1+strings.Count(text.Value[:offset], "\n")), a.At)
+			}
+		}
+	}
+	if len(texts) == 0 {
+		return a.At
+	}
+	return cmp.Or(texts[len(texts)-1].At, a.At)
+}
+
+func placeOfLine(text workload.Text, line int) workload.Place {
+	lines := strings.Split(strings.TrimRight(text.Value, "\n"), "\n")
+	line = max(1, min(line, len(lines)))
+	return text.Locate(line, strings.TrimSpace(lines[line-1]))
+}
+
+// flagValues returns each value that args give to a flag, with its place.
+func flagValues(args []workload.Text, flag string) (values []workload.Text) {
+	for i, arg := range args {
+		name, value, inline := strings.Cut(arg.Value, "=")
+		if !strings.HasPrefix(name, "-") || strings.TrimLeft(name, "-") != strings.TrimLeft(flag, "-") {
+			continue
+		}
+		if arg.Value = value; !inline && i+1 < len(args) && !strings.HasPrefix(args[i+1].Value, "-") {
+			arg = args[i+1]
+		}
+		values = append(values, arg)
+	}
+	return values
+}
+
+// ownFlag returns the values of one of consul-init's flags, or else its variable.
+func (m *member) ownFlag(flag string) []workload.Text {
+	values := flagValues(m.launch.InitArgs, flag)
+	variable := "CONSUL_INIT_" + strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "-", "_"))
+	if value, set := m.launch.Env.Vars[variable]; set && len(values) == 0 {
+		return []workload.Text{value}
+	}
+	return values
+}
+
+// placeOfOwnFlag returns the place of the first of consul-init's flags that a message names.
+func (m *member) placeOfOwnFlag(message string) workload.Place {
+	for word := range strings.FieldsSeq(message) {
+		if word = strings.TrimRight(word, ":,"); strings.HasPrefix(word, "-") {
+			return m.placeOf("--" + strings.TrimLeft(word, "-"))
+		}
+	}
+	return m.launch.At
+}

@@ -1,0 +1,80 @@
+package lint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+func knownPeers(m *member) (findings []finding.Finding) {
+	for _, j := range m.joins {
+		if j.Mistake != "" {
+			findings = append(findings, m.at(m.placeOf(j.Source, j.Text, "_join"),
+				finding.Warn(finding.UnknownPeer, j.Fix, "%q will not resolve: %s", j.Text, j.Mistake).From(j.Source)))
+		}
+	}
+	return findings
+}
+
+func enoughServers(c *cluster) (findings []finding.Finding) {
+	size, needsQuorum := c.size(), c.needsQuorum()
+	anyJoins := slices.ContainsFunc(c.servers, func(m *member) bool { return len(m.joins) > 0 })
+	for _, m := range c.servers {
+		expect := m.Config.BootstrapExpect
+		place := cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect"))
+		switch {
+		case expect.V > size && needsQuorum:
+			findings = append(findings, m.at(place, finding.Warn(finding.TooFewServers,
+				"Run that many servers and let them join each other, or lower bootstrap_expect.",
+				"bootstrap_expect is %d, but the cluster will have only %d server(s), so no leader is elected", expect.V, size).FatalIf(!c.unsure)))
+		case expect.V > size && c.open:
+			findings = append(findings, m.at(place, finding.Skip("could not check that there are %d servers: the input shows %d", expect.V, size)))
+		case expect.V > 1 && !anyJoins && !m.hasHiddenSettings():
+			findings = append(findings, m.at(m.launch.At, finding.Warn(finding.NoPeers, "Add -retry-join with the name of their Service.",
+				"the servers have no join entry, so there is no leader until somebody joins them to each other")))
+		}
+	}
+	return findings
+}
+
+// peersPublished finds servers that wait for DNS, while DNS waits for their leader.
+func peersPublished(c *cluster) (findings []finding.Finding) {
+	if !c.needsQuorum() || slices.ContainsFunc(c.servers, func(m *member) bool { return !readinessOf(m.workload).needsLeader }) {
+		return nil
+	}
+	for _, m := range c.servers {
+		for _, j := range m.joins {
+			if len(j.Workloads) == 0 {
+				continue
+			}
+			if j.ReadyOnly.Value == "" || slices.ContainsFunc(j.Workloads, readyWithoutLeader) {
+				return nil
+			}
+			findings = append(findings, m.at(j.ReadyOnly.At, finding.Warn(finding.PeersNeverPublished, "Set publishNotReadyAddresses: true on the Service.",
+				"%s lists only ready pods, and the servers are ready only with a leader, so they never find each other", j.ReadyOnly.Value).FatalIf(!c.unsure)))
+		}
+	}
+	return findings
+}
+
+func startsInParallel(c *cluster) (findings []finding.Finding) {
+	if !c.needsQuorum() {
+		return nil
+	}
+	var stuck []*member
+	started := c.size()
+	for _, m := range c.servers {
+		if m.workload.Ordered && m.isMany() && readinessOf(m.workload).needsLeader {
+			stuck, started = append(stuck, m), started-m.workload.Replicas+1
+		}
+	}
+	for _, m := range stuck {
+		if started < m.Config.BootstrapExpect.V {
+			findings = append(findings, m.at(m.workload.OrderedAt, finding.Warn(finding.OrderedReadyDeadlock, "Set podManagementPolicy: Parallel.",
+				"under OrderedReady the second server waits until the first is ready, and that takes a leader, which takes %d servers",
+				m.Config.BootstrapExpect.V).FatalIf(!c.unsure)))
+		}
+	}
+	return findings
+}

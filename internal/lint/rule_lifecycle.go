@@ -1,0 +1,59 @@
+package lint
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/lint/launch"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+func lastingData(m *member) []finding.Finding {
+	dir := m.Config.DataDir
+	if !m.isServer() || dir.V == "" || dir.Unknown {
+		return nil
+	}
+	mount, found := m.launch.Files.MountOf(dir.V)
+	if !found {
+		mount.Ephemeral, mount.At = "no volume", m.placeOf(dir.Source, "data_dir")
+	}
+	if mount.Ephemeral == "" {
+		return nil
+	}
+	return []finding.Finding{m.at(mount.At, finding.Warn(finding.EphemeralServerData,
+		"Mount a persistent volume there: a volumeClaimTemplate, or a named volume in Compose.",
+		"the server's data directory %s is on %s, so the cluster's data is lost if the servers are replaced together", dir.V, mount.Ephemeral))}
+}
+
+func safeRollout(m *member) []finding.Finding {
+	if !m.isServer() || !m.isMany() || !m.workload.RollsOnReady {
+		return nil
+	}
+	ready := readinessOf(m.workload)
+	if ready.needsVote {
+		return nil
+	}
+	return []finding.Finding{m.at(cmp.Or(ready.at, m.workload.At), finding.Warn(finding.UnsafeRollout,
+		"Make `consul-init probe --voter` the readiness probe, or set minReadySeconds: 30.",
+		"a server counts as ready before it votes, so a rollout can stop the next one too early and lose the quorum"))}
+}
+
+func boundedLeave(m *member) (findings []finding.Finding) {
+	isPlainLeave := func(call launch.Call) bool {
+		return !call.Bounded && len(call.Words) > 1 && path.Base(call.Words[0]) == "consul" && call.Words[1] == "leave"
+	}
+	hint := "Use `consul-init leave --timeout=10s`, or put `timeout 10` in front."
+	if m.isServer() {
+		hint = "Use `consul-init leave --server --timeout=25s`, or drop the hook."
+	}
+	for _, c := range m.workload.Containers {
+		for _, hook := range c.PreStop {
+			if slices.ContainsFunc(launch.Hook(c, hook), isPlainLeave) {
+				findings = append(findings, m.at(hook.At, finding.Warn(finding.UnboundedLeave, hint,
+					"`consul leave` has no time limit, so a stuck agent uses up the grace period and is then killed")))
+			}
+		}
+	}
+	return findings
+}

@@ -1,0 +1,84 @@
+package lint
+
+import (
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// The part of SARIF 2.1.0 that code scanning needs.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver struct {
+				Name  string      `json:"name"`
+				Rules []sarifRule `json:"rules"`
+			} `json:"driver"`
+		} `json:"tool"`
+		Results []sarifResult `json:"results"`
+	}
+	sarifRule struct {
+		ID               finding.Code `json:"id"`
+		ShortDescription sarifText    `json:"shortDescription"`
+	}
+	sarifResult struct {
+		RuleID    finding.Code    `json:"ruleId"`
+		Level     string          `json:"level"`
+		Message   sarifText       `json:"message"`
+		Locations []sarifLocation `json:"locations,omitempty"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+	}
+)
+
+// WriteSARIF writes the warnings and failures for a code-scanning service.
+func (r Report) WriteSARIF(w io.Writer) error {
+	run := sarifRun{Results: []sarifResult{}}
+	driver := &run.Tool.Driver
+	driver.Name, driver.Rules = "consul-init", []sarifRule{}
+	for _, f := range r.Findings {
+		level := map[finding.Status]string{finding.StatusWarn: "warning", finding.StatusFail: "error"}[f.Status]
+		if level == "" {
+			continue
+		}
+		if rule := (sarifRule{f.Code, sarifText{strings.ReplaceAll(string(f.Code), "-", " ")}}); !slices.Contains(driver.Rules, rule) {
+			driver.Rules = append(driver.Rules, rule)
+		}
+		text := strings.TrimPrefix(f.Subject+": ", ": ") + f.Message + ". " + f.Hint
+		run.Results = append(run.Results, sarifResult{f.Code, level, sarifText{strings.TrimSpace(text)}, sarifLocations(f)})
+	}
+	return finding.WriteJSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+func sarifLocations(f finding.Finding) []sarifLocation {
+	if f.File == "" {
+		return nil
+	}
+	uri := url.URL{Path: filepath.ToSlash(f.File)}
+	if filepath.IsAbs(f.File) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+	}
+	var location sarifLocation
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), max(f.Line, 1)
+	return []sarifLocation{location}
+}

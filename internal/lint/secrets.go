@@ -1,0 +1,38 @@
+package lint
+
+import (
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// withholdSecrets keeps every value of a Secret out of findings. blind holds the
+// findings of the same input with those values unknown, so a finding that is
+// not among them depends on one, and loses its text. That holds for any check,
+// whatever it quotes.
+func withholdSecrets(findings, blind []finding.Finding) []finding.Finding {
+	harmless := map[finding.Finding]bool{}
+	for _, f := range blind {
+		harmless[f] = true
+	}
+	// These describe a key, and never quote it.
+	aboutKeys := []finding.Code{finding.KeyInvalid, finding.KeyEncodedTwice, finding.KeyMismatch, finding.KeyMissing}
+	for i, f := range findings {
+		if harmless[f] {
+			continue
+		}
+		f.Source = ""
+		switch {
+		case slices.Contains(aboutKeys, f.Code):
+		case f.Status == finding.StatusOK:
+			f.Message = "passes with the values from a Secret"
+		case f.Status == finding.StatusSkip:
+			f.Message, f.Hint = "could not check a setting from a Secret", ""
+		default:
+			f.Message = "there is a fault that involves a value from a Secret, so its details are not shown"
+			f.Hint = "The code says what kind. To see the rest, lint a copy in which that value is not in a Secret."
+		}
+		findings[i] = f
+	}
+	return bySubject(findings)
+}

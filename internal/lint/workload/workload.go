@@ -1,0 +1,114 @@
+package workload
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// Set is what one Kubernetes cluster or one Compose project would run.
+type Set struct {
+	Workloads []*Workload
+	// Findings are about the files, and not about one container.
+	Findings []finding.Finding
+	// ReadSecret says that some value came from a Secret.
+	ReadSecret bool
+	// Names returns the set's DNS, given the workloads that run an agent.
+	Names func(agents []*Workload) Resolver
+}
+
+// The values of Workload.Replicas that are no count.
+const (
+	OnEveryNode     = -1
+	UnknownReplicas = -2
+)
+
+// ParseReplicas reads a count, which is 1 if it is left out. JSON may write 3 as 3.0.
+func ParseReplicas(text string) int {
+	count, err := strconv.ParseFloat(text, 64)
+	switch {
+	case text == "":
+		return 1
+	case err != nil || count != math.Trunc(count) || count < 0 || count > math.MaxInt32:
+		return UnknownReplicas
+	}
+	return int(count)
+}
+
+// Workload is a pod template or a Compose service, and how it is rolled out.
+type Workload struct {
+	// Subject names it in findings: "StatefulSet consul/consul-server".
+	Subject string
+	At      Place
+	// Scope is its namespace, if it has one.
+	Scope      string
+	Containers []*Container
+
+	Replicas   int
+	ReplicasAt Place
+	// Hostname is set if every replica gets the same one.
+	Hostname Text
+	// Exposed says that agents on other hosts can join it.
+	Exposed bool
+
+	// Ordered says that a replica is made only once the one before it is ready.
+	Ordered   bool
+	OrderedAt Place
+	// RollsOnReady says that an update stops a replica as soon as the last is ready.
+	RollsOnReady bool
+}
+
+// Container is a program and its surroundings.
+type Container struct {
+	Name string
+	At   Place
+	// Image is empty if it is built from a Dockerfile.
+	Image Text
+	// Entrypoint replaces the image's own, unless it is nil.
+	Entrypoint, Args []Text
+	WorkingDir       string
+	Env              Env
+	Mounts           []Mount
+
+	// Readiness holds the probes that must pass before the pod is ready.
+	Readiness []Hook
+	PreStop   []Hook
+	// Findings matter only if the container runs an agent.
+	Findings []finding.Finding
+}
+
+// Hook is a command, or the path of an HTTP request. A TCP probe has neither.
+type Hook struct {
+	At      Place
+	Command []Text
+	Path    string
+}
+
+// Mount is a file or a directory in a container.
+type Mount struct {
+	Path string
+	// At is where the volume is declared.
+	At Place
+	// Files holds its content by relative path. "." is a mount of one file.
+	Files map[string]Text
+	// Host is the path on this machine that holds its content.
+	Host string
+	// Unknown says why there may be more in it: "is on a volume".
+	Unknown  string
+	ReadOnly bool
+	// Ephemeral names the kind of volume, if it is lost with the container.
+	Ephemeral string
+}
+
+// Resolver says whom a workload reaches under a join name.
+type Resolver func(from *Workload, host string) Peer
+
+// Peer is the answer for a join name. Its zero value is a name outside the input.
+type Peer struct {
+	Workloads []*Workload
+	// Mistake says why the name will not resolve, and Fix what to do.
+	Mistake, Fix string
+	// ReadyOnly is the Service behind the name, if it lists only ready pods.
+	ReadyOnly Text
+}

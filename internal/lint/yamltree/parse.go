@@ -1,0 +1,207 @@
+package yamltree
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// The limits of one file. docs/lint.md states them.
+const (
+	MaxSize  = 32 << 20
+	maxDepth = 100
+	// maxItems bounds memory: a parsed value is a hundred times the size of its text.
+	maxItems = 1_000_000
+	// maxAliased is the number of values that aliases may add.
+	maxAliased = 1_000_000
+)
+
+const oneCluster = "Lint one cluster's files at a time."
+
+// Fault is why a file cannot be read. It quotes nothing of the file.
+type Fault struct{ finding.Finding }
+
+type file struct {
+	name  string
+	lines []string
+}
+
+func (f *file) fault(line int, code finding.Code, hint, format string, args ...any) *Fault {
+	return &Fault{workload.Place{File: f.name, Line: line}.Mark(finding.Fail(code, hint, format, args...))}
+}
+
+// Parse returns the documents of a file that are not empty.
+func Parse(name string, data []byte) ([]Node, *Fault) {
+	f := &file{name: name}
+	if bytes.Count(data, []byte("\n"))+bytes.Count(data, []byte(",")) > maxItems {
+		return nil, f.fault(1, finding.InputTooLarge, oneCluster, "the file has more than %d lines and commas", maxItems)
+	}
+	data = withYAMLEscapes(data)
+	f.lines = strings.Split(string(data), "\n")
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	limits := measurer{file: f, anchors: map[*yaml.Node]extent{}}
+	var documents []Node
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, f.explain(err, len(data))
+		}
+		for _, root := range document.Content {
+			if _, fault := limits.measure(root, 0); fault != nil {
+				return nil, fault
+			}
+			if node := f.wrap(root); node.Exists() {
+				documents = append(documents, node)
+			}
+		}
+	}
+}
+
+// withYAMLEscapes respells JSON's \/ and surrogate pairs, which the YAML parser refuses.
+func withYAMLEscapes(data []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		return data
+	}
+	return regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`).ReplaceAllFunc(data, func(escape []byte) []byte {
+		var text string
+		if len(escape) == 2 && escape[1] != '/' || json.Unmarshal(slices.Concat([]byte(`"`), escape, []byte(`"`)), &text) != nil {
+			return escape
+		}
+		return []byte(text)
+	})
+}
+
+func (f *file) explain(err error, size int) *Fault {
+	text, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
+	if where, rest, found := strings.Cut(text, ": "); found && strings.HasPrefix(where, "line ") {
+		line, _ = strconv.Atoi(strings.TrimPrefix(where, "line "))
+		text = rest
+	}
+	if strings.Contains(text, "exceeded max depth") {
+		return f.tooDeep(line)
+	}
+	if i := slices.IndexFunc(f.lines, isTemplateLine); i >= 0 {
+		return f.unrendered(i + 1)
+	}
+	// The name may be a password that starts with a star.
+	if strings.HasPrefix(text, "unknown anchor") {
+		text = "an alias has no anchor before it"
+	}
+	if size <= maxSearched {
+		line = f.firstLineWith(err)
+	}
+	return f.fault(line, finding.InputInvalid, "Check the indentation, quotes and brackets here and just above, and that the file is UTF-8.",
+		"this is not valid YAML or JSON: %s", text)
+}
+
+// maxSearched is the size up to which a file is parsed again to find a line.
+const maxSearched = 1 << 20
+
+// firstLineWith returns how many lines it takes to get err. The parser itself
+// names the start of the enclosing block, or no line at all.
+func (f *file) firstLineWith(err error) int {
+	return 1 + sort.Search(len(f.lines)-1, func(last int) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(strings.Join(f.lines[:last+1], "\n") + "\n"))
+		for {
+			if got := decoder.Decode(&yaml.Node{}); got != nil {
+				return got.Error() == err.Error()
+			}
+		}
+	})
+}
+
+func isTemplateLine(row string) bool {
+	return strings.HasPrefix(strings.TrimSpace(row), "{{-") || HasHelmAction(row)
+}
+
+// HasHelmAction reports whether text holds a template action that is Helm's,
+// and not one of the address templates that Consul expands itself.
+func HasHelmAction(text string) bool {
+	_, action, found := strings.Cut(text, "{{")
+	if !found {
+		return false
+	}
+	for _, mark := range []string{".Values", ".Release", ".Chart", ".Capabilities"} {
+		if strings.Contains(action, mark) {
+			return true
+		}
+	}
+	action = strings.TrimLeft(action, "- ")
+	return strings.HasPrefix(action, `include "`) || strings.HasPrefix(action, `template "`)
+}
+
+// Unrendered is the finding for a template that was given in place of its output.
+func Unrendered() finding.Finding {
+	return finding.Fail(finding.UnrenderedTemplate, "Render it first: helm template RELEASE CHART | consul-init lint -",
+		"this is a template that was not rendered")
+}
+
+func (f *file) unrendered(line int) *Fault {
+	return &Fault{workload.Place{File: f.name, Line: line}.Mark(Unrendered())}
+}
+
+func (f *file) tooDeep(line int) *Fault {
+	return f.fault(line, finding.InputTooLarge, "Leave this file out: no deployment file needs that.", "values are nested more than %d deep", maxDepth)
+}
+
+// TooLarge is the finding for more input than lint reads.
+func TooLarge() finding.Finding {
+	return finding.Fail(finding.InputTooLarge, oneCluster, "the input is larger than %d MiB", MaxSize>>20)
+}
+
+// extent is the size of a tree with its aliases written out.
+type extent struct{ values, depth int }
+
+type measurer struct {
+	*file
+	anchors map[*yaml.Node]extent
+	aliased int
+}
+
+func (m *measurer) measure(node *yaml.Node, depth int) (extent, *Fault) {
+	size := extent{values: 1 + len(node.Value)/1024}
+	switch {
+	case node.Kind == yaml.AliasNode:
+		var finished bool
+		if size, finished = m.anchors[node.Alias]; !finished {
+			return size, m.fault(node.Line, finding.InputInvalid, "Move it out of the value that it names.", "an alias refers to itself")
+		}
+		if m.aliased += size.values; m.aliased > maxAliased {
+			return size, m.fault(node.Line, finding.InputTooLarge, "Use fewer aliases inside anchored values.", "aliases expand to more than %d values", maxAliased)
+		}
+	case isBareAction(node):
+		return size, m.unrendered(node.Line)
+	}
+	if depth+size.depth > maxDepth {
+		return size, m.tooDeep(node.Line)
+	}
+	for _, child := range node.Content {
+		inner, fault := m.measure(child, depth+1)
+		if fault != nil {
+			return size, fault
+		}
+		size = extent{size.values + inner.values, max(size.depth, inner.depth+1)}
+	}
+	if node.Anchor != "" {
+		m.anchors[node] = size
+	}
+	return size, nil
+}
+
+// isBareAction recognises {{ x }}, which YAML takes for a map whose key is a map.
+func isBareAction(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
+}

@@ -1,0 +1,136 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/machine"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/nodeid"
+)
+
+// The gate's defaults.
+const (
+	DefaultStreak   = 10
+	DefaultInterval = 50 * time.Millisecond
+	DefaultTimeout  = 5 * time.Minute
+)
+
+// The checks whose skipping also changes a decision, or spares a look at the host.
+const (
+	CheckGossipKey = "gossip-key"
+	CheckNodeID    = "node-id"
+	CheckPeers     = "peers"
+	CheckAddress   = "address"
+)
+
+const onTimeoutAuto, onTimeoutFail, onTimeoutStart = "auto", "fail", "start"
+
+// Request is consul-init's own settings. Every zero value means the default.
+type Request struct {
+	Command []string
+
+	Peers       []string
+	Streak      int
+	Interval    time.Duration
+	MinPeers    *int
+	Timeout     time.Duration
+	OnTimeout   string
+	Nameservers []string
+
+	// GossipKey, if not nil, is the text of KeyVariable.
+	GossipKey         *secret.Text
+	GossipKeyFile     string
+	RequireEncryption bool
+
+	NodeIDMode nodeid.Mode
+	Out        string
+	Skip       []string
+	Disable    bool
+	NoHandover bool
+	// FollowUpCommand starts the follow-up. Without it there is none.
+	FollowUpCommand []string
+
+	// Variables are the names in the environment, if these settings came from there.
+	Variables []string
+
+	// StartsLater means that another process starts the agent, as after prepare.
+	// The generated config must then exist, and may be read long after it was written.
+	StartsLater bool
+}
+
+// normalized fills the defaults in, expands Peers and gives Nameservers a port.
+func (r Request) normalized() (Request, error) {
+	r.Streak, r.Interval = cmp.Or(r.Streak, DefaultStreak), cmp.Or(r.Interval, DefaultInterval)
+	r.Timeout, r.OnTimeout = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.OnTimeout, onTimeoutAuto)
+	err := r.validate()
+	if err == nil {
+		r.Peers, err = expandPeers(r.Peers)
+	}
+	if err == nil {
+		r.Nameservers, err = withDNSPort(r.Nameservers)
+	}
+	return r, err
+}
+
+func (r Request) validate() error {
+	modes := []nodeid.Mode{"", nodeid.ModeAuto, nodeid.ModeDerive, nodeid.ModeRandom, nodeid.ModeOff}
+	switch {
+	case r.Streak < 0 || r.Interval < 0 || r.Timeout < 0:
+		return exit.Errorf(exit.Usage, "Give a value above zero.", "--streak, --interval or --timeout is negative")
+	case r.MinPeers != nil && *r.MinPeers < 0:
+		return exit.Errorf(exit.Usage, "Give a count, or 0 to wait for none.", "--min-peers is negative")
+	case !slices.Contains([]string{onTimeoutAuto, onTimeoutFail, onTimeoutStart}, r.OnTimeout):
+		return exit.Errorf(exit.Usage, "Give auto, fail or start.", "--on-timeout cannot be %q", secret.Show(r.OnTimeout))
+	case !slices.Contains(modes, r.NodeIDMode):
+		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.", "--node-id-mode cannot be %q", secret.Show(string(r.NodeIDMode)))
+	case r.Out != "" && !strings.HasSuffix(r.Out, ".json"):
+		return exit.Errorf(exit.Usage, "Give a name that ends in .json: Consul would skip any other.",
+			"--out %s does not end in .json", secret.ShowPath(r.Out))
+	}
+	return nil
+}
+
+func expandPeers(patterns []string) ([]string, error) {
+	var entries []string
+	for _, pattern := range patterns {
+		if _, err := dnswait.ParsePeer(pattern, 1); errors.Is(err, dnswait.ErrProvider) || machine.HasPlaceholder(pattern) {
+			entries = append(entries, pattern)
+			continue
+		}
+		names, err := dnswait.Expand(strings.TrimSpace(pattern))
+		if err != nil {
+			return nil, exit.Errorf(exit.Usage, "Write it like consul-{0..2}.consul.", "--peer %.80q: %v", secret.Show(pattern), err)
+		}
+		for _, name := range names {
+			if _, err := dnswait.ParsePeer(name, 1); err != nil {
+				return nil, exit.Errorf(exit.Usage, EntryFix(err), "--peer %.80q: %v", secret.Show(name), err)
+			}
+		}
+		if entries = append(entries, names...); len(entries) > dnswait.MaxPeers {
+			return nil, exit.Errorf(exit.Usage, "List the servers only, or one name for them all.", "--peer gives more than the limit of %d peers", dnswait.MaxPeers)
+		}
+	}
+	return entries, nil
+}
+
+func withDNSPort(nameservers []string) ([]string, error) {
+	var servers []string
+	for _, text := range nameservers {
+		server, err := netip.ParseAddrPort(text)
+		if addr, addrErr := netip.ParseAddr(strings.Trim(text, "[]")); addrErr == nil {
+			server, err = netip.AddrPortFrom(addr, 53), nil
+		}
+		if err != nil || server.Port() == 0 {
+			return nil, exit.Errorf(exit.Usage, "Give an IP address, with a port if it is not 53.", "--nameserver cannot be %q", secret.Show(text))
+		}
+		servers = append(servers, server.String())
+	}
+	return servers, nil
+}

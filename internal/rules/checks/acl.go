@@ -1,0 +1,49 @@
+package checks
+
+import (
+	"github.com/consul-init/consul-init/internal/consul/datadir"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// agentToken says where the agent's token comes from, and never what it is.
+func agentToken(l agent.Local) []finding.Finding {
+	c, token := l.Config, l.Token()
+	switch persisted := l.Disk.V.Tokens; {
+	case !persisted.Known():
+		return one(finding.Warn(finding.ACLTokenFile, "Let the agent's user read it, or remove it and run `consul acl set-agent-token` again.",
+			"the persisted tokens are lost to the agent: %v", persisted.Err).From(datadir.TokensFile(c.DataDir.V)))
+	case token.Unknown:
+		return one(onlyItsHostKnows("the token", token.Source))
+	case token.Persisted:
+		return one(finding.OK("uses its persisted %s token", token.Kind).From(token.Source))
+	case c.Tokens.Persist.V && !l.Disk.Known():
+		return one(finding.Skip("could not check: a persisted token would be in the data directory"))
+	case token.V.IsSet():
+		return one(finding.OK("uses its configured %s token", token.Kind).From(token.Source))
+	case c.Incomplete():
+		return one(configUnread())
+	case c.AutoConfig.V:
+		return one(finding.OK("auto_config will supply any token").From(c.AutoConfig.Source))
+	case c.ACLsEnabled():
+		return one(finding.OK("no token is set, so the agent acts as anonymous until it is given one"))
+	}
+	return one(finding.OK("ACLs are off"))
+}
+
+func tokenAmongPeers(s agent.Start) []finding.Finding {
+	known, token := s.Peers.Answers.TokenKnown, s.Token()
+	switch {
+	case known == nil:
+		return nil
+	case !known.Known():
+		return one(finding.Skip("could not check the token: %v", known.Err))
+	case known.V:
+		return one(finding.OK("the cluster knows the token").From(token.Source))
+	}
+	hint := "Give the SecretID, not the AccessorID, of a token of this cluster. Tokens from before the cluster was rebuilt are gone."
+	if token.Persisted {
+		hint = "It beats the token in the config. Replace it with `consul acl set-agent-token`, or remove the file."
+	}
+	return one(finding.Warn(finding.ACLTokenUnknown, hint, "the cluster does not know this agent's %s token, so it cannot register itself", token.Kind).From(token.Source))
+}

@@ -1,0 +1,67 @@
+package checks
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+const impliedPort = "Since Consul 1.14 a server opens ports.grpc_tls even without TLS; -1 turns it off."
+
+func collisions(l agent.Local) (findings []finding.Finding) {
+	for _, pair := range l.Collisions() {
+		first, second := pair[0], pair[1]
+		if !l.Consul.Opens(second) {
+			continue
+		}
+		hint, fatal := "Give each listener a port of its own.", true
+		if agent.IsImplied(second) {
+			// Before 1.14, 8503 was a usual choice for ports.grpc.
+			hint, fatal = hint+" "+impliedPort, first.Name != "grpc" || l.Consul.Version.Known()
+		}
+		findings = append(findings, finding.Warn(finding.PortInUse, hint, "ports.%s (%s) and ports.%s (%s) both want port %d",
+			first.Name, cmp.Or(first.PortFrom, "the default"), second.Name, cmp.Or(second.PortFrom, "the default"), first.Addr.Port()).
+			From(cmp.Or(second.PortFrom, first.PortFrom)).FatalIf(fatal))
+	}
+	return slices.Compact(findings)
+}
+
+func address(l agent.Local) []finding.Finding {
+	findings := failures(finding.AddressInvalid, l.Network.Problems)
+	findings = append(findings, collisions(l)...)
+	switch {
+	case !l.Ports.Known() || !l.Network.Known:
+		return finding.OrElse(findings, finding.Skip("this host's interfaces and ports were not looked at"))
+	case len(l.Config.Unread) > 0:
+		return finding.OrElse(findings, configUnread())
+	case l.AlreadyRunning():
+		return finding.OrElse(findings, finding.Skip("the running agent holds the ports"))
+	}
+	for _, listener := range l.Ports.V.Busy {
+		if !l.Consul.Opens(listener) {
+			continue
+		}
+		hint := "Stop what listens there, or change ports." + listener.Name + "."
+		if agent.IsImplied(listener) {
+			hint += " " + impliedPort
+		}
+		findings = append(findings, finding.Fail(finding.PortInUse, hint,
+			"the %s port, %v, is in use", listener.Name, listener.Addr).From(listener.AddrFrom))
+	}
+	var lacking []netip.Addr
+	for _, listener := range l.Ports.V.NotLocal {
+		if addr := listener.Addr.Addr(); !slices.Contains(lacking, addr) {
+			lacking = append(lacking, addr)
+			findings = append(findings, finding.Fail(finding.AddressNotLocal,
+				"Bind one of its own, and give an outside address as -advertise. "+l.Network.Interfaces.Describe(),
+				"this host does not have the address %v", addr).From(listener.AddrFrom))
+		}
+	}
+	if !l.Network.Advertise.IsValid() {
+		return finding.OrElse(findings, configUnread())
+	}
+	return finding.OrElse(findings, finding.OK("advertises %v, and its ports are free", l.Network.Advertise))
+}

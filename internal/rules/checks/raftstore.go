@@ -1,0 +1,29 @@
+package checks
+
+import (
+	"github.com/consul-init/consul-init/internal/consul/datadir"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// raftStore stops a server that would not read the log that holds its state.
+// Consul takes that for a first start, and bootstraps an empty cluster.
+func raftStore(l agent.Local) []finding.Finding {
+	disk, dir, backend, version := l.Disk.V, l.Config.DataDir, l.Config.RaftBackend, l.Consul.Version
+	unread := func(hint, why string, args ...any) []finding.Finding {
+		return one(finding.Fail(finding.RaftStoreUnread, hint, "the server would start empty: its state is in raft/wal, "+why, args...).From(dir.Source))
+	}
+	switch {
+	case !disk.OnlyInWAL || disk.RaftLocked():
+		return nil
+	case version.Before(1, 15):
+		return unread("Run the Consul that wrote it: 1.15 or later is needed.", "which Consul %d.%d cannot read", version.Major, version.Minor)
+	case disk.HasRaftDB:
+		return unread("Move that file away: an older Consul has left it.", "but Consul prefers %s, which holds none", datadir.RaftDB(dir.V))
+	case backend.V == "boltdb", version.Before(1, 18) && backend.V == "" && !l.Config.Incomplete():
+		return unread(`Set raft_logstore { backend = "wal" }.`, "but Consul is set to use raft.db")
+	case !version.Known():
+		return one(finding.Skip("could not check that Consul is 1.15 or later, which raft/wal needs").From(dir.Source))
+	}
+	return nil
+}

@@ -1,0 +1,26 @@
+package checks_test
+
+import (
+	"testing"
+
+	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+// Each of these states is easily mistaken for a worse one.
+func TestMessagesSayOnlyWhatIsKnown(t *testing.T) {
+	const id = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
+	holder := member("other", 2, "id", id)
+	timedOut := surveyed(pool(holder), agent.Answers{})
+	timedOut.Survey.Holder = &agent.Sighting{Member: holder, Answer: gossip.Unknown}
+	judgeSituations(t, map[string]situation{
+		"a holder that timed out": {
+			args: "-node=me", files: map[string]string{"/data/node-id": id}, peers: timedOut, want: "warn id-taken", says: saying("It may be alive"),
+		},
+		"PEM text for a path": {
+			hcl: `ca_file = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----"`, want: "fail tls-file", says: saying("holds PEM text"),
+		},
+		"a key from cloud {}":   {hcl: `cloud { resource_id = "organization/a" }`, says: saying("cloud will supply the key")},
+		"and it is insisted on": {hcl: `cloud { resource_id = "organization/a" }`, adjust: func(f *agent.Facts) { f.Request.RequireEncryption = true }},
+	})
+}

@@ -1,0 +1,148 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/secret"
+)
+
+// Status is a finding's result.
+type Status string
+
+// The statuses. StatusSkip also stands for "could not check".
+const (
+	StatusOK   Status = "ok"
+	StatusWarn Status = "warn"
+	StatusFail Status = "fail"
+	StatusSkip Status = "skip"
+)
+
+// Code names a kind of fault, and never changes. Every warning and failure has one.
+type Code string
+
+// Finding is one result of a check.
+type Finding struct {
+	Check   string `json:"check"`
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+	// Source is the flag, variable or file that the finding is about.
+	Source string `json:"source"`
+	Code   Code   `json:"code,omitempty"`
+	// Subject is the agent or workload that it is about, where there are several.
+	Subject string `json:"subject,omitempty"`
+	// File and Line place it in a deployment file.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// OK says that all is well.
+func OK(format string, args ...any) Finding {
+	return Finding{Status: StatusOK, Message: fmt.Sprintf(format, args...)}
+}
+
+// Skip says that something was not checked.
+func Skip(format string, args ...any) Finding {
+	return Finding{Status: StatusSkip, Message: fmt.Sprintf(format, args...)}
+}
+
+// Warn names a fault with which Consul still starts.
+func Warn(code Code, hint, format string, args ...any) Finding {
+	return Finding{Status: StatusWarn, Code: code, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// Fail names a fault that stops the agent.
+func Fail(code Code, hint, format string, args ...any) Finding {
+	return Warn(code, hint, format, args...).FatalIf(true)
+}
+
+// From sets the Source.
+func (f Finding) From(source string) Finding {
+	f.Source = source
+	return f
+}
+
+// About sets the Subject.
+func (f Finding) About(subject string) Finding {
+	f.Subject = subject
+	return f
+}
+
+// FatalIf makes a warning a failure.
+func (f Finding) FatalIf(fatal bool) Finding {
+	if fatal && f.Status == StatusWarn {
+		f.Status = StatusFail
+	}
+	return f
+}
+
+// String gives the place, the check, the message and the source.
+func (f Finding) String() string {
+	text := f.Check + ": " + f.Message
+	if f.Source != "" {
+		text += " (from " + f.Source + ")"
+	}
+	switch {
+	case f.File == "":
+		return text
+	case f.Line == 0:
+		return f.File + ": " + text
+	}
+	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, text)
+}
+
+// Err returns the finding as a reason to stop.
+func (f Finding) Err() *exit.Error {
+	return &exit.Error{Code: exit.CheckFailed, Cause: f.String(), Fix: f.Hint}
+}
+
+// FirstFailure returns the first failure as an error, or nil.
+func FirstFailure(findings []Finding) error {
+	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Status == StatusFail }); i >= 0 {
+		return findings[i].Err()
+	}
+	return nil
+}
+
+// Of is OfCluster for findings that may quote the user's settings, among which a secret may have strayed.
+func Of(check string, findings ...Finding) []Finding {
+	for i := range findings {
+		f := &findings[i]
+		f.Message, f.Source, f.File = secret.Scrub(f.Message), secret.Scrub(f.Source), secret.Scrub(f.File)
+	}
+	return OfCluster(check, findings...)
+}
+
+// OfCluster labels findings with their check, and makes their texts Printable.
+func OfCluster(check string, findings ...Finding) []Finding {
+	for i := range findings {
+		f := &findings[i]
+		f.Check = check
+		for _, text := range []*string{&f.Message, &f.Hint, &f.Source, &f.Subject, &f.File} {
+			*text = Printable(*text)
+		}
+	}
+	return findings
+}
+
+// Printable keeps a name from a file or a peer from breaking or forging a line.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// OrElse returns findings, or the one that stands for none.
+func OrElse(findings []Finding, none Finding) []Finding {
+	if len(findings) == 0 {
+		return []Finding{none}
+	}
+	return findings
+}

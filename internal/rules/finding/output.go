@@ -1,0 +1,68 @@
+package finding
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/host/secret"
+)
+
+// Schema is the version of every command's JSON.
+const Schema = 1
+
+// Report is the part of the JSON that all commands share.
+type Report struct {
+	Schema   int       `json:"schema"`
+	OK       bool      `json:"ok"`
+	Findings []Finding `json:"findings"`
+}
+
+// NewReport judges findings. With strict, warnings become failures.
+func NewReport(findings []Finding, strict bool) Report {
+	judged := make([]Finding, len(findings))
+	for i, f := range findings {
+		judged[i] = f.FatalIf(strict)
+	}
+	return Report{Schema: Schema, OK: FirstFailure(judged) == nil, Findings: judged}
+}
+
+// WriteJSON writes a report of any command.
+func WriteJSON[R any](w io.Writer, report R) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+// Label is the status as text output shows it, four columns wide.
+func (s Status) Label() string {
+	if s == StatusWarn || s == StatusFail {
+		return strings.ToUpper(string(s))
+	}
+	return fmt.Sprintf("%-4s", s)
+}
+
+// WriteText writes a line for each finding, and its hint below it.
+func WriteText(w io.Writer, findings []Finding) {
+	for _, f := range findings {
+		fmt.Fprintf(w, "%s %v\n", f.Status.Label(), f)
+		if f.Hint != "" {
+			fmt.Fprintf(w, "     %s\n", f.Hint)
+		}
+	}
+}
+
+// ShellWords quotes a command so that a reader can paste it.
+func ShellWords(words ...string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=+:,./@%"
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Printable(word)
+		if word == "" || strings.Trim(strings.ReplaceAll(word, secret.Redacted, ""), plain) != "" {
+			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,48 @@
+package entrypoint
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/internal/host/process"
+)
+
+// Prepare does all that the script does before its exec. It returns the command
+// to run, and whether that is an agent.
+//
+// The calling goroutine must be the one that execs: capabilities belong to its thread.
+func Prepare(ctx context.Context, args []string, log hclog.Logger) (command []string, isAgent bool, err error) {
+	launch, err := Rewrite(args, thisContainer(ctx, log))
+	if err != nil {
+		return nil, false, err
+	}
+	if err := cmp.Or(validateLocalConfig(launch), noticeMoves(args, launch, DefaultDataDir, DefaultConfigDir, log)); err != nil {
+		return nil, false, err
+	}
+	localConfig := openLocalConfig(launch)
+	defer localConfig.Close()
+	if launch.DropsRoot {
+		if err := becomeConsulUser([]string{launch.DataDir, launch.ConfigDir}, log); err != nil {
+			return nil, false, err
+		}
+	}
+	return launch.Command, launch.IsAgent, writeLocalConfig(launch, localConfig)
+}
+
+// ReaperCommand returns this process's own command line under dumb-init, if it
+// is PID 1 and the image has dumb-init. The script gets that from its #! line,
+// so a chart that execs it counts on something to reap its script checks.
+func ReaperCommand() []string {
+	if os.Getpid() != 1 {
+		return nil
+	}
+	path, err := process.Find("dumb-init")
+	if err != nil {
+		return nil
+	}
+	return slices.Concat([]string{path}, os.Args)
+}

@@ -1,0 +1,61 @@
+package followup
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/internal/cluster/running"
+	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/start/gate"
+	"github.com/consul-init/consul-init/keyring"
+)
+
+// Run is the follow-up process. It reads its job from input.
+func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
+	var j job
+	if json.NewDecoder(input).Decode(&j) != nil || j.AgentPID <= 0 {
+		return exit.Errorf(exit.Usage, "Use `consul-init run`, which starts it where it is needed.", "the follow-up is not a command of its own")
+	}
+	if !j.Detached {
+		return detach(j)
+	}
+	f := followUp{job: j, log: log.Named("follow-up"), lookup: gate.Patient(gate.NewLookup(j.Nameservers)), warned: map[string]bool{}}
+	f.client = gossip.Client{VerifyIncoming: j.VerifyIncoming, VerifyOutgoing: j.VerifyOutgoing}
+	for _, text := range j.Keys {
+		key, err := keyring.Parse(text)
+		if err != nil {
+			return err
+		}
+		f.client.Keys = append(f.client.Keys, key)
+	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	go func() {
+		// In the midst of its exec, a process with several threads looks like a zombie too.
+		for misses := 0; misses < 5; time.Sleep(200 * time.Millisecond) {
+			if misses++; lives(j.AgentPID, j.AgentLife) {
+				misses = 0
+			}
+		}
+		end()
+	}()
+	f.run(ctx)
+	return nil
+}
+
+// lives needs /proc to tell a zombie, which still takes signals.
+func lives(pid int, life string) bool {
+	agent, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = agent.Release() }()
+	return agent.Signal(syscall.Signal(0)) == nil && running.Process{PID: pid}.Life() == life
+}

@@ -1,0 +1,171 @@
+package gate
+
+import (
+	"cmp"
+	"flag"
+	"net/netip"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+func TestMain(m *testing.M) {
+	// The command line can choose another seed, and more checks.
+	if cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "3000"), flag.Set("rapid.nofailfile", "true")) != nil {
+		os.Exit(2)
+	}
+	os.Exit(m.Run())
+}
+
+// pairOfPolicies has the flags that are not given left out, and spelt out at their defaults.
+type pairOfPolicies struct {
+	subject
+	implied, spelt agent.Policy
+}
+
+func allPolicies() (pairs []pairOfPolicies) {
+	for _, who := range []subject{
+		newServer, newServer.with("-node=consul-0"), voter, client, client.with("-join=consul"), {args: "-server -bootstrap"},
+		newServer.with("-retry-join=10.0.0.2 -retry-join=10.0.0.3"),
+	} {
+		for _, r := range []agent.Request{
+			{}, {MinPeers: new(2)}, {OnTimeout: "fail"}, {OnTimeout: "start"}, {Timeout: 3 * time.Second}, {Timeout: time.Minute},
+			{Streak: 2}, {Streak: 3, Interval: time.Second}, {Skip: []string{"cluster"}}, {Skip: []string{"gossip-key"}},
+		} {
+			for _, r.StartsLater = range []bool{false, true} {
+				spelt := r
+				spelt.Streak, spelt.Interval = cmp.Or(r.Streak, 10), cmp.Or(r.Interval, 50*time.Millisecond)
+				spelt.Timeout, spelt.OnTimeout = cmp.Or(r.Timeout, 5*time.Minute), cmp.Or(r.OnTimeout, "auto")
+				pairs = append(pairs, pairOfPolicies{who.under(r), who.under(r).policy(), who.under(spelt).policy()})
+			}
+		}
+	}
+	return pairs
+}
+
+// history judges a verdict by the events themselves, and shares no code with the rules.
+type history []Event
+
+func (h history) lastRound() (others []netip.AddrPort) {
+	for _, e := range h {
+		if e.Round != nil {
+			others = e.Round.Others
+		}
+	}
+	return others
+}
+
+func (h history) goodRounds(need int) (count int) {
+	for _, e := range slices.Backward(h) {
+		if e.Round == nil {
+			continue
+		}
+		if len(e.Round.Others) < need {
+			break
+		}
+		count++
+	}
+	return count
+}
+
+func (h history) sighted() bool {
+	return slices.ContainsFunc(h, func(e Event) bool { return e.Round != nil && e.Round.Results[0].Err == nil })
+}
+
+// firstHeard returns when a peer first gave one of answers.
+func (h history) firstHeard(answers ...Answer) time.Duration {
+	for _, e := range h {
+		for _, answer := range e.Answers {
+			if slices.Contains(answers, answer) {
+				return e.At
+			}
+		}
+	}
+	return agent.Never
+}
+
+// standsAsStranger is true if peer said so, and since then nothing to the contrary.
+func (h history) standsAsStranger(peer netip.AddrPort) bool {
+	for _, e := range slices.Backward(h) {
+		if answer := e.Answers[peer]; answer != Silent && answer != Unsure {
+			return answer == Stranger
+		}
+	}
+	return false
+}
+
+func (h history) permits(p agent.Policy, v Verdict) bool {
+	now := h[len(h)-1].At
+	if v.Opens && (v.Fails || p.VetoesStrangers && slices.ContainsFunc(h.lastRound(), h.standsAsStranger)) {
+		return false
+	}
+	switch v.Rule {
+	case Streak:
+		return v.Opens && h.goodRounds(p.Streak.Need) >= max(p.Streak.Length, 1)
+	case Proof:
+		return v.Opens && !p.Insists && now >= p.Chance && (h.firstHeard(Ours) <= now || p.Mended() && h.firstHeard(Waiting) <= now)
+	case Patience:
+		return v.Opens && !p.Insists && !p.FailsSighted && now >= p.Patience && (h.sighted() || p.Role != agent.NewServer)
+	case Veto:
+		since := h.firstHeard(Stranger, RefusesKey)
+		return !v.Opens && since <= now && slices.Contains(h.lastRound(), v.Peer) && (!v.Fails || now-since >= p.Hold || now >= p.Timeout)
+	case Deadline:
+		return now >= p.Timeout && v.Opens != v.Fails && (v.Opens || p.FailsSighted || !h.sighted())
+	}
+	return !v.Opens && !v.Fails
+}
+
+func TestPropertyOfEverySequence(t *testing.T) {
+	const ms = time.Millisecond
+	policies := rapid.SampledFrom(allPolicies())
+	pauses := rapid.SampledFrom([]time.Duration{0, 50 * ms, 50 * ms, 50 * ms, 400 * ms, 2000 * ms, 9000 * ms, 70000 * ms})
+	zones := rapid.SampledFrom([][]string{{}, {"self"}, {"a"}, {"self", "a"}, {"a", "b"}, {"self", "a", "b"}, {"b", "c", "d"}})
+	peers, answers, repeats := rapid.SampledFrom([]string{"a", "b", "c", "d"}), rapid.IntRange(int(Silent), int(Ours)), rapid.IntRange(0, 12)
+	ended := map[Verdict]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		pair := policies.Draw(t, "policies")
+		implied, spelt := Begin(pair.implied, false), Begin(pair.spelt, false)
+		var h history
+		var verdict, other Verdict
+		step := func(e Event) {
+			if verdict.Opens || verdict.Fails {
+				return
+			}
+			h = append(h, e)
+			implied, verdict = Step(implied, e)
+			switch spelt, other = Step(spelt, e); {
+			case verdict != other:
+				t.Fatalf("a flag at its default turns %+v into %+v", verdict, other)
+			case !h.permits(pair.implied, verdict):
+				t.Fatalf("no rule gives %+v", verdict)
+			case e.At >= pair.implied.Timeout && !verdict.Opens && !verdict.Fails:
+				t.Fatalf("it still waits after %v", e.At)
+			}
+		}
+		for at := time.Duration(0); !verdict.Opens && !verdict.Fails; {
+			round := roundOf(zones.Draw(t, "zone")...)
+			for range repeats.Draw(t, "rounds") {
+				at += 50 * ms
+				step(Event{At: at, Round: round})
+			}
+			e := Event{Answers: map[netip.AddrPort]Answer{}}
+			for range repeats.Draw(t, "answers") / 3 {
+				e.Answers[addrOf(peers.Draw(t, "peer"))] = Answer(answers.Draw(t, "answer"))
+			}
+			at += pauses.Draw(t, "pause") + ms
+			if e.At = at; len(h) > 200 {
+				e.At = max(at, pair.implied.Timeout)
+			}
+			step(e)
+		}
+		ended[Verdict{Rule: verdict.Rule, Opens: verdict.Opens}]++
+	})
+	if len(ended) != 6 {
+		t.Errorf("the sequences do not reach every end: %v", ended)
+	}
+}

@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+// Answer is what came of asking one address.
+type Answer int
+
+// The answers.
+const (
+	Silent     Answer = iota // nothing in time, or it was not worth asking
+	Closed                   // no agent is there
+	Foreign                  // an agent of another datacenter
+	RefusesKey               // an agent with another key, or none
+	Stranger                 // another cluster, which Consul would merge with ours
+	Unsure                   // an agent with our key, of whose cluster nothing is known
+	Waiting                  // a server of our datacenter at its own gate
+	Ours                     // an agent of our cluster
+)
+
+func (a Answer) agrees() bool { return a >= Unsure }
+
+// replaces is false where the newer answer says less: a lost packet lifts no
+// veto, and a peer that goes from its gate into Consul is closed for a moment.
+func (a Answer) replaces(old Answer) bool {
+	return old == Silent || a != Silent && (a != Closed || !old.agrees()) && (a != Unsure || old < Stranger)
+}
+
+// Event is the time since the gate began, and whatever came with it.
+type Event struct {
+	At      time.Duration
+	Round   *dnswait.Round
+	Answers map[netip.AddrPort]Answer
+}
+
+// State is all that the rules remember.
+type State struct {
+	policy  agent.Policy
+	streak  dnswait.Streak
+	round   dnswait.Round
+	answers map[netip.AddrPort]Answer
+	// sighted is set once some entry has given some address, or Consul has a way in that DNS does not show.
+	sighted, otherWayIn bool
+	vetoSince           time.Duration
+}
+
+// Begin returns the state before any event.
+func Begin(policy agent.Policy, otherWayIn bool) State {
+	return State{policy: policy, streak: policy.Streak, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
+}
+
+// Rule is one of the five.
+type Rule int
+
+// The rules, as docs/gate.md numbers them.
+const (
+	Streak Rule = iota + 1
+	Proof
+	Patience
+	Veto
+	Deadline
+)
+
+// Verdict with neither Opens nor Fails means that the wait goes on.
+type Verdict struct {
+	Rule         Rule
+	Opens, Fails bool
+	// Peer is the cause of a Veto.
+	Peer netip.AddrPort
+}
+
+// Step applies the five rules. It changes nothing that it is given.
+func Step(s State, e Event) (State, Verdict) {
+	s = s.with(e)
+	p := s.policy
+	if peer, vetoed := s.veto(); vetoed {
+		s.vetoSince = min(s.vetoSince, e.At)
+		return s, Verdict{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Hold || e.At >= p.Timeout}
+	}
+	s.vetoSince = agent.Never
+	switch proved := s.any(func(a Answer) bool { return a == Ours || a == Waiting && p.Mended() }); {
+	case s.awaitsAnswers() && e.At < p.Timeout: // the veto must have its say
+	case s.streak.Full() && (proved || !p.NeedsAnswer):
+		return s, Verdict{Rule: Streak, Opens: true}
+	case proved && e.At >= p.Chance:
+		return s, Verdict{Rule: Proof, Opens: true}
+	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting():
+		return s, Verdict{Rule: Patience, Opens: true}
+	case e.At >= p.Timeout:
+		fails := p.FailsSighted || p.FailsBlind && !s.sighted
+		return s, Verdict{Rule: Deadline, Opens: !fails, Fails: fails}
+	}
+	return s, Verdict{}
+}
+
+func (s State) with(e Event) State {
+	if e.Round != nil {
+		s.round, s.streak = *e.Round, s.streak.After(*e.Round)
+		s.sighted = s.sighted || len(s.round.Others) > 0 || s.round.ListsSelf()
+	}
+	if len(e.Answers) > 0 {
+		answers := make(map[netip.AddrPort]Answer, len(s.answers)+len(e.Answers))
+		maps.Copy(answers, s.answers)
+		for peer, answer := range e.Answers {
+			if answer.replaces(answers[peer]) {
+				answers[peer] = answer
+			}
+		}
+		s.answers = answers
+	}
+	return s
+}
+
+func (s State) veto() (netip.AddrPort, bool) {
+	if strangers := s.listedWith(Stranger); len(strangers) > 0 && s.policy.VetoesStrangers {
+		return strangers[0], true
+	}
+	if refusing := s.listedWith(RefusesKey); s.policy.VetoesKey && agent.Outvoted(len(refusing), len(s.round.Others)) && !s.any(Answer.agrees) {
+		return refusing[0], true
+	}
+	return netip.AddrPort{}, false
+}
+
+// hasSighting is stricter where nobody would mend a server that joined only itself, or nobody.
+func (s State) hasSighting() bool {
+	return s.sighted && s.policy.Mended() || s.otherWayIn || len(s.round.Others) > 0 || s.round.ListsSelf() && s.policy.Seeds
+}
+
+func (s State) awaitsAnswers() bool {
+	return slices.ContainsFunc(s.round.Others, func(peer netip.AddrPort) bool { _, asked := s.answers[peer]; return !asked })
+}
+
+func (s State) listedWith(answer Answer) []netip.AddrPort {
+	return slices.DeleteFunc(slices.Clone(s.round.Others), func(peer netip.AddrPort) bool { return s.answers[peer] != answer })
+}
+
+func (s State) any(is func(Answer) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.answers)), is)
+}
