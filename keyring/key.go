@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
@@ -69,3 +72,9 @@ func decode(text string) (Key, bool) {
 }
 
 func legalSize(n int) bool { return n == 16 || n == 24 || n == 32 }
+
+// fileText goes by a byte order mark. Windows PowerShell writes UTF-16 for `consul keygen > key`.
+func fileText(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what is not text is no key either
+	return string(text)
+}

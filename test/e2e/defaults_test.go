@@ -79,7 +79,7 @@ func TestOldConsulDoesNotStartOverANewerLog(t *testing.T) {
 	w := newWorld(t)
 	server := w.node("server-0", "-server", "-bootstrap")
 	server.write("data/node-id", someID)
-	archive, err := zip.OpenReader("../../internal/consul/datadir/testdata/wal/elected.zip")
+	archive, err := zip.OpenReader("../../internal/consul/raftlog/testdata/wal/elected.zip")
 	must(t, err)
 	defer archive.Close()
 	must(t, os.CopyFS(server.data, archive))

@@ -143,7 +143,7 @@ func TestTLSFaults(t *testing.T) {
 
 // withWAL gives the node the raft log of a newer server.
 func (n *node) withWAL() *node {
-	archive, err := zip.OpenReader("../../internal/consul/datadir/testdata/wal/elected.zip")
+	archive, err := zip.OpenReader("../../internal/consul/raftlog/testdata/wal/elected.zip")
 	must(n.w.t, err)
 	defer archive.Close()
 	must(n.w.t, os.CopyFS(n.data, archive))

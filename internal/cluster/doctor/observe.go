@@ -14,6 +14,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/neterr"
 )
 
@@ -280,7 +281,7 @@ func (o *observer) gossipAddr(raftAddr netip.AddrPort) netip.AddrPort {
 func (o *observer) votes(stored *[]consulapi.RaftServer, isConsul func() bool) ([]consulapi.RaftServer, string) {
 	why := "only a server's own files tell without a token"
 	if o.Server {
-		servers, err := raftlog.Servers(o.Disk)
+		servers, err := raftlog.Servers(machine.Local().Disk, o.Disk)
 		if *stored = servers; err == nil {
 			return servers, "this server has no raft data yet"
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
 // maxLag is autopilot's default for max_trailing_logs.
@@ -103,7 +104,7 @@ func seatWithoutToken(ctx context.Context, local running.Agent, leader string) (
 	s := seat{server: true, id: local.ID(), address: ownAddr.String(), index: own.LastIndex, leaderIndex: theirs.LastIndex}
 	// An entry of the leader's term is the proof that the two logs agree up to there.
 	s.outOfDate = own.LastTerm != theirs.LastTerm || !slices.Equal(own.Peers, theirs.Peers)
-	s.raft, err = raftlog.Servers(local.Path(local.Config.DataDir.V))
+	s.raft, err = raftlog.Servers(machine.Local().Disk, local.Path(local.Config.DataDir.V))
 	return s, err
 }
 

@@ -136,6 +136,8 @@ func (d placedDisk) Resolve(path string) (string, error) {
 	return d.Disk.Resolve(d.at.Path(path))
 }
 
+func (d placedDisk) Open(path string) (machine.File, error) { return d.Disk.Open(d.at.Path(path)) }
+
 func (d placedDisk) ReadDir(path string) ([]fs.DirEntry, error) {
 	return d.Disk.ReadDir(d.at.Path(path))
 }

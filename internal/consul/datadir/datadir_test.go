@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/consul-init/consul-init/internal/host/machine"
@@ -19,24 +18,6 @@ func dirWith(t *testing.T, name, content string) string {
 		t.Fatal(err)
 	}
 	return dir
-}
-
-func TestHasRaftState(t *testing.T) {
-	for _, c := range []struct {
-		name, content string
-		has, damaged  bool
-	}{
-		{"raft/raft.db", "", false, false},
-		{"raft/raft.db", strings.Repeat("junk", 5000), true, true},
-		{"raft/snapshots/2-10-1/meta.json", "{}", true, false},
-		{"raft/snapshots/2-10-1.tmp/meta.json", "{}", false, false},
-		{"raft/wal/wal-meta.db", "", false, false},
-		{"raft/wal/wal-meta.db", strings.Repeat("junk", 5000), true, true},
-	} {
-		if has, err := HasRaftState(machine.Local().Disk, dirWith(t, c.name, c.content)); has != c.has || (err != nil) != c.damaged {
-			t.Errorf("%s gives %v, %v", c.name, has, err)
-		}
-	}
 }
 
 func TestRememberedPeers(t *testing.T) {

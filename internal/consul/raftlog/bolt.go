@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"io"
+	"os"
 )
 
 // bbolt cannot open a file that a server has locked, so this file follows its
@@ -32,6 +33,17 @@ type boltFile struct {
 // visitor returns whether to go on.
 type visitor func(key, value []byte) (bool, error)
 
+// get returns nil if there is no such key. It is for small buckets.
+func (f *boltFile) get(bucket, name string) (found []byte, err error) {
+	err = f.backwards(bucket, func(key, value []byte) (bool, error) {
+		if string(key) == name {
+			found = value
+		}
+		return found == nil, nil
+	})
+	return found, err
+}
+
 // backwards visits a bucket's keys from the last to the first.
 func (f *boltFile) backwards(bucket string, visit visitor) error {
 	root, err := f.root()
@@ -44,7 +56,10 @@ func (f *boltFile) backwards(bucket string, visit visitor) error {
 			header = value
 		}
 		return header == nil, nil
-	}); err != nil || len(header) < bucketHeaderSize {
+	}); err != nil || header == nil {
+		return err
+	}
+	if len(header) < bucketHeaderSize {
 		return errUnreadable
 	}
 	// A small bucket has no page of its own.
@@ -59,24 +74,25 @@ func (f *boltFile) backwards(bucket string, visit visitor) error {
 }
 
 // root returns the top page of the last transaction. The first two pages take
-// turns at naming it.
+// turns at naming it, so that one is whole even if a write was torn.
 func (f *boltFile) root() ([]byte, error) {
 	const pageSizeAt, rootAt, transactionAt, checksumAt = 8, 16, 48, 56
 	var root, newest uint64
+	f.pageSize = int64(os.Getpagesize())
 	for turn := range int64(2) {
-		meta := make([]byte, checksumAt+8)
-		if _, err := f.data.ReadAt(meta, turn*f.pageSize+pageHeaderSize); err != nil {
-			return nil, errUnreadable
-		}
-		sum := fnv.New64a()
+		meta, sum := make([]byte, checksumAt+8), fnv.New64a()
+		_, err := f.data.ReadAt(meta, turn*f.pageSize+pageHeaderSize)
 		sum.Write(meta[:checksumAt])
-		f.pageSize = int64(binary.NativeEndian.Uint32(meta[pageSizeAt:]))
-		if sum.Sum64() != binary.NativeEndian.Uint64(meta[checksumAt:]) || f.pageSize < pageHeaderSize || f.pageSize > maxPageSize {
-			return nil, errUnreadable
+		size := int64(binary.NativeEndian.Uint32(meta[pageSizeAt:]))
+		if err != nil || sum.Sum64() != binary.NativeEndian.Uint64(meta[checksumAt:]) || size < pageHeaderSize || size > maxPageSize {
+			continue
 		}
 		if transaction := binary.NativeEndian.Uint64(meta[transactionAt:]); transaction >= newest {
-			root, newest = binary.NativeEndian.Uint64(meta[rootAt:]), transaction
+			root, newest, f.pageSize = binary.NativeEndian.Uint64(meta[rootAt:]), transaction, size
 		}
+	}
+	if root == 0 {
+		return nil, errUnreadable
 	}
 	return f.page(root)
 }

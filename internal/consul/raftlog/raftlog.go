@@ -2,17 +2,13 @@ package raftlog
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
-	"github.com/consul-init/consul-init/internal/host/safefile"
+	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
 // The numbers are hashicorp/raft's.
@@ -23,19 +19,16 @@ const (
 
 // Servers returns the latest raft configuration in dataDir: that of the log, or
 // else that of the newest snapshot. A server that never joined a cluster has none.
-func Servers(dataDir string) (servers []consulapi.RaftServer, err error) {
-	path := filepath.Join(dataDir, "raft", "raft.db")
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("there is no %s to read", path)
-	}
-	file, err := os.Open(path)
+func Servers(disk machine.Disk, dataDir string) (servers []consulapi.RaftServer, err error) {
+	path := DB(dataDir)
+	file, err := disk.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("there is no %s to read", path)
 	}
 	defer file.Close()
 	// The server may reuse a page while it is read here.
 	for range 3 {
-		if servers, err = latest(&boltFile{data: file}, newestSnapshot(dataDir)); err == nil {
+		if servers, err = latest(&boltFile{data: file}, append(Snapshots(disk, dataDir), Snapshot{})[0]); err == nil {
 			return servers, nil
 		}
 	}
@@ -43,7 +36,7 @@ func Servers(dataDir string) (servers []consulapi.RaftServer, err error) {
 }
 
 // latest reads the log backwards. It trusts only an unbroken run of entries.
-func latest(db *boltFile, base snapshot) (servers []consulapi.RaftServer, err error) {
+func latest(db *boltFile, base Snapshot) (servers []consulapi.RaftServer, err error) {
 	var next uint64
 	found := false
 	err = db.backwards("logs", func(key, value []byte) (bool, error) {
@@ -69,29 +62,6 @@ func latest(db *boltFile, base snapshot) (servers []consulapi.RaftServer, err er
 		servers = append(servers, consulapi.RaftServer{ID: s.ID, Address: s.Address, Voter: s.Suffrage == suffrageVoter})
 	}
 	return servers, nil
-}
-
-type snapshot struct {
-	Index         uint64
-	Configuration struct {
-		Servers []struct {
-			ID, Address string
-			Suffrage    int
-		}
-	}
-}
-
-func newestSnapshot(dataDir string) (newest snapshot) {
-	dir := filepath.Join(dataDir, "raft", "snapshots")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		var s snapshot
-		data, err := safefile.Read(filepath.Join(dir, entry.Name(), "meta.json"), 1<<20)
-		if err == nil && !strings.HasSuffix(entry.Name(), ".tmp") && json.Unmarshal(data, &s) == nil && s.Index > newest.Index {
-			newest = s
-		}
-	}
-	return newest
 }
 
 type entry struct {

@@ -13,6 +13,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
 func encodeEntry(index, kind uint64, data []byte) []byte {
@@ -82,12 +83,12 @@ func TestServers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := runningServer(t, test.first, test.last, test.configurations)
 			written := os.WriteFile(filepath.Join(dir, "raft", "snapshots", "1", "meta.json"), []byte(test.snapshot), 0o600)
-			if got, err := Servers(dir); written != nil || (err != nil) != test.fails || !slices.Equal(got, test.want) {
+			if got, err := Servers(machine.Local().Disk, dir); written != nil || (err != nil) != test.fails || !slices.Equal(got, test.want) {
 				t.Errorf("got %v (%v), want %v", got, errors.Join(written, err), test.want)
 			}
 		})
 	}
-	if _, err := Servers(t.TempDir()); err == nil {
+	if _, err := Servers(machine.Local().Disk, t.TempDir()); err == nil {
 		t.Error("a directory without raft.db has an answer")
 	}
 }
@@ -105,7 +106,7 @@ func FuzzDamagedLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint32, damage []byte) {
 		data := bytes.Clone(whole)
 		copy(data[offset%uint32(len(data)):], damage)
-		if servers, err := latest(&boltFile{data: bytes.NewReader(data)}, snapshot{}); err == nil && len(servers) > len(data) {
+		if servers, err := latest(&boltFile{data: bytes.NewReader(data)}, Snapshot{}); err == nil && len(servers) > len(data) {
 			t.Errorf("%d servers in %d bytes", len(servers), len(data))
 		}
 	})

@@ -2,19 +2,15 @@ package machine
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/hashicorp/go-sockaddr/template"
-	"go.etcd.io/bbolt"
-	berrors "go.etcd.io/bbolt/errors"
 
 	"github.com/consul-init/consul-init/internal/host/neterr"
 	"github.com/consul-init/consul-init/internal/host/safefile"
@@ -47,23 +43,27 @@ func (local) Same(a, b string) bool {
 	return errA == nil && errB == nil && a == b
 }
 
-func (local) ViewBolt(path string, view func(*bbolt.Tx) error) (err error) {
-	// bbolt maps the file, and panics or faults on a damaged one.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("damaged: %v", cause)
-		}
-	}()
-	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: 300 * time.Millisecond})
-	if errors.Is(err, berrors.ErrTimeout) {
-		return ErrLocked
+func (local) Open(path string) (File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
 	}
+	return os.Open(path)
+}
+
+// Locked gives a server that is ending a moment to let go.
+func (local) Locked(path string) bool {
+	f, err := os.Open(path)
 	if err != nil {
-		return err
+		return false
 	}
-	defer db.Close()
-	return db.View(view)
+	defer f.Close()
+	for range 6 {
+		if !isLocked(f) {
+			return false
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return true
 }
 
 func (local) Interfaces() (Interfaces, error) {

@@ -1,11 +1,9 @@
 package machine
 
 import (
-	"errors"
+	"io"
 	"io/fs"
 	"net/netip"
-
-	"go.etcd.io/bbolt"
 )
 
 // Machine is a host, as far as it is known.
@@ -41,12 +39,17 @@ type Disk interface {
 	Writable(path string) error
 	// OpenForWriting reports whether some process is known to be writing to path.
 	OpenForWriting(path string) bool
-	// ViewBolt reads a bbolt file. It returns ErrLocked if a writer holds it.
-	ViewBolt(path string, view func(*bbolt.Tx) error) error
+	// Open is for a file that is too large to read whole.
+	Open(path string) (File, error)
+	// Locked reports whether a process holds the lock that a database takes on its file.
+	Locked(path string) bool
 }
 
-// ErrLocked means that a running server holds a database.
-var ErrLocked = errors.New("locked by another process")
+// File is an open regular file.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
 
 // Network is a host's interfaces and ports.
 type Network interface {

@@ -1,14 +1,14 @@
 package machine
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"path"
 	"strings"
 	"testing/fstest"
-
-	"go.etcd.io/bbolt"
 
 	"github.com/consul-init/consul-init/internal/host/safefile"
 )
@@ -113,5 +113,15 @@ func (m *Memory) Writable(name string) error { return m.unknownAt(name) }
 // OpenForWriting implements Disk.
 func (m *Memory) OpenForWriting(string) bool { return false }
 
-// ViewBolt implements Disk. bbolt reads only real files.
-func (m *Memory) ViewBolt(string, func(*bbolt.Tx) error) error { return errors.ErrUnsupported }
+// Open implements Disk.
+func (m *Memory) Open(name string) (File, error) {
+	data, err := m.ReadFile(name, math.MaxInt64)
+	return memoryFile{bytes.NewReader(data)}, err
+}
+
+type memoryFile struct{ io.ReaderAt }
+
+func (memoryFile) Close() error { return nil }
+
+// Locked implements Disk.
+func (m *Memory) Locked(string) bool { return false }

@@ -5,8 +5,6 @@ import (
 	"io/fs"
 	"net/netip"
 	"strings"
-
-	"go.etcd.io/bbolt"
 )
 
 // Unknown is the error for what cannot be known from here. It is also a Disk
@@ -47,8 +45,11 @@ func (u *Unknown) Writable(string) error { return u }
 // OpenForWriting implements Disk.
 func (u *Unknown) OpenForWriting(string) bool { return false }
 
-// ViewBolt implements Disk.
-func (u *Unknown) ViewBolt(string, func(*bbolt.Tx) error) error { return u }
+// Open implements Disk.
+func (u *Unknown) Open(string) (File, error) { return nil, u }
+
+// Locked implements Disk.
+func (u *Unknown) Locked(string) bool { return false }
 
 // Interfaces implements Network.
 func (u *Unknown) Interfaces() (Interfaces, error) { return nil, u }

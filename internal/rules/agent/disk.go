@@ -63,7 +63,7 @@ type Recovery struct {
 }
 
 // RaftLocked reports whether a running server holds the raft log.
-func (d Disk) RaftLocked() bool { return errors.Is(d.RaftState.Err, machine.ErrLocked) }
+func (d Disk) RaftLocked() bool { return errors.Is(d.RaftState.Err, raftlog.ErrLocked) }
 
 // InUse reports whether some agent runs on the directory.
 func (d Disk) InUse() bool { return d.SnapshotOpen || d.RaftLocked() }
@@ -109,9 +109,9 @@ func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) F
 	}
 	if c.Server.V {
 		d.LastSeen = fact(datadir.LastSeen(disk, dir))
-		if d.RaftState = fact(datadir.HasRaftState(disk, dir)); d.RaftState.V {
-			d.Raft, _ = raftlog.Servers(dir)
-			d.OnlyInWAL, d.HasRaftDB = datadir.HasStateOnlyInWAL(disk, dir), machine.Exists(disk, datadir.RaftDB(dir))
+		if d.RaftState.V, d.OnlyInWAL, d.RaftState.Err = raftlog.HasState(disk, dir); d.RaftState.V {
+			d.Raft, _ = raftlog.Servers(disk, dir)
+			d.HasRaftDB = machine.Exists(disk, raftlog.DB(dir))
 		}
 		if machine.Exists(disk, datadir.PeersJSON(dir)) {
 			d.Recovery = &Recovery{Heeded: datadir.HeedsPeersJSON(disk, dir), Invalid: datadir.ValidatePeersJSON(disk, dir)}
@@ -124,9 +124,9 @@ func firstBlocked(disk machine.Disk, c *agentconfig.Config) *Blocked {
 	dir := c.DataDir.V
 	needed := []string{datadir.SerfSnapshot(dir)}
 	if c.Server.V {
-		needed = append(needed, datadir.RaftDB(dir), datadir.RaftSnapshots(dir))
-		if wal := filepath.Dir(datadir.WALMeta(dir)); machine.Exists(disk, wal) {
-			needed = append(needed, wal, datadir.WALMeta(dir))
+		needed = append(needed, raftlog.DB(dir), raftlog.SnapshotDir(dir))
+		if wal := filepath.Dir(raftlog.WALMeta(dir)); machine.Exists(disk, wal) {
+			needed = append(needed, wal, raftlog.WALMeta(dir))
 		}
 	}
 	if c.NodeID.V == "" && !machine.Exists(disk, nodeid.Path(dir)) {

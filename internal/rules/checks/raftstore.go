@@ -1,7 +1,7 @@
 package checks
 
 import (
-	"github.com/consul-init/consul-init/internal/consul/datadir"
+	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
@@ -19,7 +19,7 @@ func raftStore(l agent.Local) []finding.Finding {
 	case version.Before(1, 15):
 		return unread("Run the Consul that wrote it: 1.15 or later is needed.", "which Consul %d.%d cannot read", version.Major, version.Minor)
 	case disk.HasRaftDB:
-		return unread("Move that file away: an older Consul has left it.", "but Consul prefers %s, which holds none", datadir.RaftDB(dir.V))
+		return unread("Move that file away: an older Consul has left it.", "but Consul prefers %s, which holds none", raftlog.DB(dir.V))
 	case backend.V == "boltdb", version.Before(1, 18) && backend.V == "" && !l.Config.Incomplete():
 		return unread(`Set raft_logstore { backend = "wal" }.`, "but Consul is set to use raft.db")
 	case !version.Known():

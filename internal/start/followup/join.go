@@ -15,6 +15,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/neterr"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -101,7 +102,7 @@ func (f *followUp) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 		}
 	}
 	ours := f.Asker.Observe(ctx, near)
-	stored, err := raftlog.Servers(f.DataDir)
+	stored, err := raftlog.Servers(machine.Local().Disk, f.DataDir)
 	switch {
 	case len(ours.Known) == 0: // a client that knows no server
 		ours.Blank = true
