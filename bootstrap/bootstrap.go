@@ -3,12 +3,15 @@ package bootstrap
 import (
 	"context"
 
+	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/systemd"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 	"github.com/consul-init/consul-init/internal/start/gate"
 	"github.com/consul-init/consul-init/internal/start/plan"
 )
@@ -46,22 +49,24 @@ func Prepare(ctx context.Context, opts Options) (command []string, err error) {
 // what Run would do. It writes nothing. A failed check is in the Report, and is
 // not an error.
 func Check(ctx context.Context, opts Options) (Report, error) {
-	local, err := observe(ctx, opts.machine(), opts.request())
+	local, err := readHost(ctx, opts.machine(), opts.request())
 	if err != nil {
 		return Report{}, err
 	}
 	if !opts.Offline && checks.WorthValidating(local) {
-		local.Consul.Validation = new(consulcli.Validate(ctx, local.Command, local.Config))
+		refusal, err := consulcli.Validate(ctx, local.Command, local.Config)
+		local.Consul.Validation = &agent.Fact[string]{V: refusal, Err: err}
 	}
 	peers, err := gate.Look(ctx, local)
 	if err != nil {
 		return Report{}, err
 	}
 	start := agent.Settle(local, peers)
-	return newReport(start, checks.All(start), plan.For(start), opts.Strict), nil
+	findings := checks.All(start, observe.Before(ctx, start, picture.DryRun))
+	return newReport(start, finding.NewReport(findings, finding.Standard{Strict: opts.Strict, FailUnchecked: opts.FailUnchecked}), plan.For(start)), context.Cause(ctx)
 }
 
-func observe(ctx context.Context, m machine.Machine, request agent.Request) (agent.Local, error) {
+func readHost(ctx context.Context, m machine.Machine, request agent.Request) (agent.Local, error) {
 	if err := checks.ValidateSkip(request.Skip); err != nil {
 		return agent.Local{}, err
 	}
@@ -70,13 +75,13 @@ func observe(ctx context.Context, m machine.Machine, request agent.Request) (age
 		return agent.Local{}, err
 	}
 	if facts.DependsOnVersion() {
-		facts.Consul.Version = consulcli.Version(ctx, facts.Command)
+		facts.Consul.Version = consulcli.AskVersion(ctx, facts.Command)
 	}
 	return agent.Decide(facts), nil
 }
 
 func checkLocally(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
-	local, err := observe(ctx, machine.Local(), request)
+	local, err := readHost(ctx, machine.Local(), request)
 	if err != nil {
 		return agent.Local{}, err
 	}
@@ -92,7 +97,7 @@ func waitAndApply(ctx context.Context, opts Options, local agent.Local) ([]strin
 		return nil, err
 	}
 	start := agent.Settle(local, peers)
-	if err := stopOnFailure(opts.log(), checks.Live(start)); err != nil {
+	if err := stopOnFailure(opts.log(), checks.Live(start, observe.Before(ctx, start, picture.Glance))); err != nil {
 		return nil, err
 	}
 	return plan.For(start).Apply(ctx, opts.log())

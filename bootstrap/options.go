@@ -61,8 +61,8 @@ type Options struct {
 	// Variables are the names in the environment. A misspelt CONSUL_INIT_ variable among them is reported.
 	Variables []string
 
-	// Strict and Offline apply to Check alone.
-	Strict, Offline bool
+	// These apply to Check alone.
+	Strict, FailUnchecked, Offline bool
 
 	Logger hclog.Logger
 }

@@ -9,37 +9,20 @@ import (
 	"github.com/consul-init/consul-init/nodeid"
 )
 
-// Status is a finding's result.
-type Status string
+type (
+	// Finding is one result of a check. A check may have several.
+	Finding = finding.Finding
+	// Status is a finding's result: ok, warn, fail or skip.
+	Status = finding.Status
+)
 
 // The statuses. StatusSkip also stands for "could not check".
 const (
-	StatusOK   Status = "ok"
-	StatusWarn Status = "warn"
-	StatusFail Status = "fail"
-	StatusSkip Status = "skip"
+	StatusOK   = finding.StatusOK
+	StatusWarn = finding.StatusWarn
+	StatusFail = finding.StatusFail
+	StatusSkip = finding.StatusSkip
 )
-
-// Finding is one result of a check. A check may have several.
-type Finding struct {
-	Check   string `json:"check"`
-	Status  Status `json:"status"`
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
-	// Source is the flag, variable or file that the finding is about.
-	Source string `json:"source"`
-	// Code names the kind of a warning or failure, and never changes.
-	Code string `json:"code,omitempty"`
-	// Subject is the other member that the finding is about, if any.
-	Subject string `json:"subject,omitempty"`
-}
-
-// String gives the check, the message and the source.
-func (f Finding) String() string { return f.internal().String() }
-
-func (f Finding) internal() finding.Finding {
-	return finding.Finding{Check: f.Check, Message: f.Message, Hint: f.Hint, Source: f.Source}
-}
 
 // Config is the generated config. Unknown keys are fatal to Consul, so it has
 // only keys that every version knows.
@@ -65,33 +48,20 @@ type NodeID struct {
 
 // Report is the result of Check. It holds no key and no token.
 type Report struct {
-	Schema   int       `json:"schema"`
-	OK       bool      `json:"ok"`
-	Findings []Finding `json:"findings"`
-	NodeID   NodeID    `json:"node_id"`
-	Config   Config    `json:"config"`
-	Command  []string  `json:"command"`
-	Actions  []Action  `json:"actions,omitempty"`
+	finding.Report
+	NodeID  NodeID   `json:"node_id"`
+	Config  Config   `json:"config"`
+	Command []string `json:"command"`
+	Actions []Action `json:"actions,omitempty"`
 }
 
 // Err returns the first failure, or nil.
-func (r Report) Err() error {
-	for _, f := range r.Findings {
-		if f.Status == StatusFail {
-			return f.internal().Err()
-		}
-	}
-	return nil
-}
+func (r Report) Err() error { return finding.FirstFailure(r.Findings) }
 
-func newReport(s agent.Start, findings []finding.Finding, p plan.Plan, strict bool) Report {
-	judged := finding.NewReport(findings, strict)
-	r := Report{Schema: judged.Schema, OK: judged.OK, NodeID: NodeID{s.Identity.ID, s.Identity.Origin}, Config: redacted(s.Generated)}
+func newReport(s agent.Start, judged finding.Report, p plan.Plan) Report {
+	r := Report{Report: judged, NodeID: NodeID{s.Identity.ID, s.Identity.Origin}, Config: redacted(s.Generated)}
 	if r.NodeID.Origin == nodeid.OriginRandom {
 		r.NodeID.Value = ""
-	}
-	for _, f := range judged.Findings {
-		r.Findings = append(r.Findings, Finding{f.Check, Status(f.Status), f.Message, f.Hint, f.Source, string(f.Code), f.Subject})
 	}
 	for _, action := range p.Actions() {
 		r.Actions = append(r.Actions, Action{action.Kind, finding.Printable(secret.Scrub(action.Detail))})

@@ -12,11 +12,17 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// standard has the flags of finding.Standard.
+type standard struct {
+	Strict        bool `help:"Warnings are failures."`
+	FailUnchecked bool `help:"What could not be checked is a failure."`
+}
+
 type checkCommand struct {
-	Flags   agentFlags `embed:""`
-	Format  string     `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
-	Strict  bool       `help:"Warnings are failures."`
-	Offline bool       `help:"No network, and no look at this host's interfaces or data directory."`
+	Flags    agentFlags `embed:""`
+	Format   string     `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
+	Standard standard   `embed:""`
+	Offline  bool       `help:"No network, and no look at this host's interfaces or data directory."`
 }
 
 func (c *checkCommand) Run(call *invocation) error {
@@ -24,7 +30,7 @@ func (c *checkCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	opts.Strict, opts.Offline = c.Strict, c.Offline
+	opts.Strict, opts.FailUnchecked, opts.Offline = c.Standard.Strict, c.Standard.FailUnchecked, c.Offline
 	report, err := bootstrap.Check(call.ctx, opts)
 	if err != nil {
 		return err
@@ -38,11 +44,7 @@ func (c *checkCommand) Run(call *invocation) error {
 }
 
 func printReport(w io.Writer, report bootstrap.Report) error {
-	var findings []finding.Finding
-	for _, f := range report.Findings {
-		findings = append(findings, finding.Finding{Check: f.Check, Status: finding.Status(f.Status), Message: f.Message, Hint: f.Hint, Source: f.Source})
-	}
-	finding.WriteText(w, findings)
+	finding.WriteText(w, report.Findings)
 	fmt.Fprintf(w, "\nnode ID: %s\n", strings.TrimSpace(report.NodeID.Value+" ("+string(report.NodeID.Origin)+")"))
 	fmt.Fprint(w, "config:  ")
 	encoder := json.NewEncoder(w)

@@ -6,27 +6,23 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/consul-init/consul-init/internal/cluster/doctor"
+	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 type doctorCommand struct {
-	Format    string `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
-	Strict    bool   `help:"Warnings are failures."`
-	PeersJSON bool   `name:"peers-json" help:"Print only the recovery file, if that is the cure."`
+	Format    string   `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
+	Standard  standard `embed:""`
+	PeersJSON bool     `name:"peers-json" help:"Print only the recovery file, if that is the cure."`
 }
 
 func (c *doctorCommand) Run(call *invocation) error {
-	target, err := doctor.Find(call.rest)
+	report, err := observe.Diagnose(call.ctx, call.rest, finding.Standard(c.Standard))
 	if err != nil {
 		return err
 	}
-	cluster, err := doctor.Observe(call.ctx, target)
-	if err != nil {
-		return err
-	}
-	report := doctor.Diagnose(cluster, c.Strict)
 	switch {
 	case c.PeersJSON:
 		return printPeersJSON(call, report)
@@ -41,7 +37,7 @@ func (c *doctorCommand) Run(call *invocation) error {
 	return finding.FirstFailure(report.Findings)
 }
 
-func printPeersJSON(call *invocation, report doctor.Report) error {
+func printPeersJSON(call *invocation, report picture.Report) error {
 	first := report.Findings[0]
 	if report.Recovery == nil {
 		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.", "peers.json is not the cure: %s", first.Message)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/cluster/doctor"
 	"github.com/consul-init/consul-init/internal/cluster/lifecycle"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
@@ -27,7 +26,7 @@ func (c *waitCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.Wait(call.ctx, c.Timeout, doctor.Cause, call.log); err != nil || len(call.rest) == 0 {
+	if err := agent.Wait(call.ctx, c.Timeout, call.log); err != nil || len(call.rest) == 0 {
 		return err
 	}
 	return process.Exec(call.ctx, call.rest)

@@ -15,10 +15,10 @@ import (
 )
 
 type lintCommand struct {
-	Files  []string `arg:"" name:"file" help:"A YAML or JSON file, a directory of them, or - for standard input."`
-	Format string   `enum:"text,json,sarif" default:"text" placeholder:"text|json|sarif" help:"Output format. Default: text."`
-	Strict bool     `help:"Warnings are failures."`
-	Skip   []string `placeholder:"CHECK|CODE" help:"Check or code to skip, by the name in its findings."`
+	Files    []string `arg:"" name:"file" help:"A YAML or JSON file, a directory of them, or - for standard input."`
+	Format   string   `enum:"text,json,sarif" default:"text" placeholder:"text|json|sarif" help:"Output format. Default: text."`
+	Standard standard `embed:""`
+	Skip     []string `placeholder:"CHECK|CODE" help:"Check or code to skip, by the name in its findings."`
 }
 
 func (c *lintCommand) Run(*invocation) error {
@@ -26,7 +26,7 @@ func (c *lintCommand) Run(*invocation) error {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(768 << 20)
 	report, err := lint.Lint(lint.Options{
-		Paths: c.Files, Stdin: os.Stdin, LookupEnv: os.LookupEnv, ParseInit: parseContainerFlags, Skip: c.Skip, Strict: c.Strict,
+		Paths: c.Files, Stdin: os.Stdin, LookupEnv: os.LookupEnv, ParseInit: parseContainerFlags, Skip: c.Skip, Standard: finding.Standard(c.Standard),
 	})
 	if err != nil {
 		return err

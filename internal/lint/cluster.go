@@ -8,6 +8,7 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/checks"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -18,15 +19,11 @@ type rule struct {
 
 func rules() []rule {
 	return []rule{
-		{agent.CheckGossipKey, sameKey},
-		{agent.CheckGossipKey, each(keyServed)},
-		{agent.CheckCluster, sameDatacenter},
 		{agent.CheckNodeID, distinctIdentities},
 		{agent.CheckPeers, each(knownPeers)},
 		{agent.CheckPeers, peersPublished},
-		{"bootstrap", enoughServers},
-		{"bootstrap", sameExpectation},
-		{"bootstrap", startsInParallel},
+		{checks.CheckBootstrap, serversMeet},
+		{checks.CheckBootstrap, startsInParallel},
 		{"data-dir", each(lastingData)},
 		{checkRollout, each(safeRollout)},
 		{checkRollout, each(boundedLeave)},

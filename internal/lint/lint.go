@@ -37,8 +37,8 @@ type Options struct {
 	// ParseInit reads the flags of `consul-init run` and a container's variables.
 	ParseInit func(args []string, env map[string]string) (agent.Request, error)
 	// Skip holds checks and codes.
-	Skip   []string
-	Strict bool
+	Skip []string
+	finding.Standard
 }
 
 // Report is lint's JSON.
@@ -73,7 +73,7 @@ func Lint(opts Options) (Report, error) {
 			findings[i].Status, findings[i].Message, findings[i].Hint = finding.StatusSkip, "skipped: "+f.Message, ""
 		}
 	}
-	return Report{finding.NewReport(findings, opts.Strict), agents}, nil
+	return Report{finding.NewReport(findings, opts.Standard), agents}, nil
 }
 
 func validateSkip(skip []string) error {
@@ -115,6 +115,7 @@ func (opts Options) judge(set workload.Set) (findings []finding.Finding, agents 
 		findings, agents, members = append(findings, w.findings...), agents+w.agents, append(members, w.members...)
 	}
 	for _, c := range clustersOf(members, set.Names) {
+		findings = append(findings, c.judged()...)
 		for _, rule := range rules() {
 			findings = append(findings, finding.Of(rule.check, rule.judge(c)...)...)
 		}

@@ -132,7 +132,7 @@ func (m *member) check() []finding.Finding {
 	if m.PassThrough && m.OwnKey.Source == "" && !m.Request.RequireEncryption {
 		return finding.Of("config", m.launch.At.Mark(finding.Skip("could not check a -dev agent, which has defaults of its own")))
 	}
-	// One agent cannot tell whether others join it. enoughServers can.
+	// One agent cannot tell whether others join it. serversMeet can.
 	findings := slices.DeleteFunc(checks.Local(m.Local), func(f finding.Finding) bool { return f.Code == finding.NoPeers })
 	for i, f := range findings {
 		findings[i] = m.placeOfFinding(f).Mark(f)
@@ -153,11 +153,4 @@ func (m *member) isServer() bool { return m.Config.Server.V && !m.PassThrough }
 // isMany reports whether the workload runs this agent more than once.
 func (m *member) isMany() bool {
 	return !m.launch.Maybe && (m.workload.Replicas > 1 || m.workload.Replicas == workload.OnEveryNode)
-}
-
-func keyServed(m *member) (findings []finding.Finding) {
-	for _, f := range checks.KeyServed(m.Local) {
-		findings = append(findings, m.at(m.placeOf(f.Source, "client_addr"), f))
-	}
-	return findings
 }

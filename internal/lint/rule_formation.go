@@ -17,19 +17,15 @@ func knownPeers(m *member) (findings []finding.Finding) {
 	return findings
 }
 
-func enoughServers(c *cluster) (findings []finding.Finding) {
-	size, needsQuorum := c.size(), c.needsQuorum()
+// serversMeet is what the files alone leave open about the first election.
+func serversMeet(c *cluster) (findings []finding.Finding) {
 	anyJoins := slices.ContainsFunc(c.servers, func(m *member) bool { return len(m.joins) > 0 })
 	for _, m := range c.servers {
-		expect := m.Config.BootstrapExpect
-		place := cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect"))
-		switch {
-		case expect.V > size && needsQuorum:
-			findings = append(findings, m.at(place, finding.Warn(finding.TooFewServers,
-				"Run that many servers and let them join each other, or lower bootstrap_expect.",
-				"bootstrap_expect is %d, but the cluster will have only %d server(s), so no leader is elected", expect.V, size).FatalIf(!c.unsure)))
+		switch expect, size := m.Config.BootstrapExpect, c.size(); {
 		case expect.V > size && c.open:
-			findings = append(findings, m.at(place, finding.Skip("could not check that there are %d servers: the input shows %d", expect.V, size)))
+			findings = append(findings, m.at(cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect")),
+				finding.Unchecked("that there are %d servers: the input shows %d", expect.V, size)))
+		case expect.V > size && c.needsQuorum(): // too-few-servers says more
 		case expect.V > 1 && !anyJoins && !m.hasHiddenSettings():
 			findings = append(findings, m.at(m.launch.At, finding.Warn(finding.NoPeers, "Add -retry-join with the name of their Service.",
 				"the servers have no join entry, so there is no leader until somebody joins them to each other")))

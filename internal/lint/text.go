@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
@@ -41,7 +40,7 @@ func isWorthReading(f finding.Finding) bool {
 	case finding.StatusOK:
 		return f.Check == "config"
 	case finding.StatusSkip:
-		return f.Code != "" || strings.HasPrefix(f.Message, "could not check")
+		return f.Code != "" || f.IsUnchecked()
 	}
 	return true
 }

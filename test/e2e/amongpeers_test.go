@@ -61,7 +61,7 @@ func (n *node) given(files map[string]string) *node {
 func TestPeersOfAnotherDatacenterOrWithoutUDP(t *testing.T) {
 	w := newWorld(t)
 	server := w.soleServer()
-	w.client("server-1", "-server", "-datacenter=dc2").warnsOf("cluster", "datacenter-mismatch", "dc2 (-datacenter)", `"dc1"`).
+	w.client("server-1", "-server", "-datacenter=dc2").warnsOf("cluster", "datacenter-mismatch", "is in dc2", "from -datacenter", "is in datacenter dc1").
 		plain().up().logs("wrong datacenter")
 
 	client := w.client("worker-1")
@@ -80,8 +80,8 @@ func TestServersThatEachElectThemselves(t *testing.T) {
 	each(servers[:2], asPlainConsul)
 	each(servers[:2], func(n *node) { n.logs("New leader elected") })
 	w.publish(servers...)
-	servers[2].warnsOf("cluster", "several-bootstrap", "this server", "server-0", "server-1")
-	w.client("worker-1").warnsOf("cluster", "cluster-split", "different leaders", "for server-0", "for server-1").preparesWith("different leaders")
+	servers[2].warnsOf("cluster", "several-bootstrap", "server-2", "server-0", "server-1")
+	w.client("worker-1").warnsOf("cluster", "cluster-split", "2 clusters", "led by server-0", "led by server-1").preparesWith("2 clusters")
 }
 
 func TestServersThatCannotElect(t *testing.T) {
@@ -92,10 +92,10 @@ func TestServersThatCannotElect(t *testing.T) {
 	each(servers[:2], func(n *node) { n.logs("(LAN) joined") })
 	w.publish(servers...)
 	last := servers[2]
-	last.warnsOf("cluster", "cluster-split", "do not know each other", "[server-0]", "[server-1]")
+	last.warnsOf("cluster", "cluster-split", "server-0 knows no other", "server-1 knows no other")
 
 	last.args = append(last.args, "-bootstrap-expect=5")
-	last.warnsOf("cluster", "expect-mismatch", "5 here", "server-0 has 3").preparesWith("5 here").plain().logs("conflicting expect value")
+	last.warnsOf("cluster", "expect-mismatch", "server-2 has 5", "server-0 has 3").preparesWith("server-2 has 5").plain().logs("conflicting expect value")
 }
 
 func TestCertificatesThatPeersRefuse(t *testing.T) {
@@ -107,8 +107,8 @@ func TestCertificatesThatPeersRefuse(t *testing.T) {
 		return w.client(name, ownTLSFiles, "-hcl=verify_server_hostname = true").given(issuer.Issue(pki.Spec{Name: name}).Files(trusted))
 	}
 	client("sound", ca, ca).comesToSay("tls", "ok", "handshake with server server-0 succeeds")
-	client("wary", ca, otherCA).warnsOf("tls", "tls-rejected", "will refuse", "our CA").plain().up().logs("unknown authority")
-	client("foreign", otherCA, ca).warnsOf("tls", "tls-rejected", "refuses this agent's certificate").preparesWith("refuses this agent's certificate").plain().up()
+	client("wary", ca, otherCA).warnsOf("tls", "tls-rejected", "refuses the certificate of server-0", "our CA").plain().up().logs("unknown authority")
+	client("foreign", otherCA, ca).warnsOf("tls", "tls-rejected", "refuses the certificate of foreign").preparesWith("refuses the certificate of foreign").plain().up()
 	w.client("plain").warnsOf("tls", "tls-rejected", "plain text")
 }
 

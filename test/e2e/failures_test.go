@@ -39,7 +39,7 @@ type fault struct {
 func words(texts ...string) []string { return texts }
 
 func hasCode(report bootstrap.Report, code string) bool {
-	return slices.ContainsFunc(report.Findings, func(f bootstrap.Finding) bool { return f.Code == code })
+	return slices.ContainsFunc(report.Findings, func(f bootstrap.Finding) bool { return string(f.Code) == code })
 }
 
 func runFaults(t *testing.T, faults map[string]fault) {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/cluster/doctor"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -31,7 +31,7 @@ type operator struct {
 	certificates int
 }
 
-func (o *operator) follow(steps []doctor.Step) error {
+func (o *operator) follow(steps []picture.Step) error {
 	for _, s := range steps {
 		o.t.Logf("%s %v %s %q", time.Now().Format(time.TimeOnly), s.On, s.Text, s.Commands)
 		if len(s.On) == 0 {
@@ -63,7 +63,7 @@ func (o *operator) named(label string) *patient {
 	return nil
 }
 
-func (o *operator) takeGeneralStep(s doctor.Step) error {
+func (o *operator) takeGeneralStep(s picture.Step) error {
 	var number int
 	scans := func(format string) bool { _, err := fmt.Sscanf(s.Text, format, &number); return err == nil }
 	switch {
@@ -91,7 +91,7 @@ func (o *operator) takeGeneralStep(s doctor.Step) error {
 	return nil
 }
 
-func (o *operator) take(s doctor.Step, p *patient) error {
+func (o *operator) take(s picture.Step, p *patient) error {
 	says := func(words string) bool { return strings.Contains(s.Text, words) }
 	setting := regexp.MustCompile(`^(remove bootstrap, and )?set (\w+) = (.*)\.$`).FindStringSubmatch(s.Text)
 	switch {
@@ -136,7 +136,7 @@ func (o *operator) take(s doctor.Step, p *patient) error {
 }
 
 // runCommands also sees to it that they reach the agent that the step names.
-func (o *operator) runCommands(s doctor.Step, p *patient) error {
+func (o *operator) runCommands(s picture.Step, p *patient) error {
 	script := strings.Join(s.Commands, "\n")
 	// The blanks, as the fix explains them.
 	filled := "DATA_DIR=" + o.home + "/data\nAGENT_HTTP=http://" + p.httpAddr() + "\n" + script

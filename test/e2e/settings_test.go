@@ -188,7 +188,7 @@ func TestCheckBesideTheRunningAgent(t *testing.T) {
 		var faults []string
 		for _, f := range report.Findings {
 			if f.Code != "" {
-				faults = append(faults, f.Code)
+				faults = append(faults, string(f.Code))
 			}
 		}
 		if !slices.Equal(faults, words("agent-running")) || !has(report, "data-dir", "fail", "consul-init doctor") {

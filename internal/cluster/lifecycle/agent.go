@@ -25,13 +25,17 @@ type Agent struct {
 
 // Connect reads the client settings. It sends nothing yet.
 func Connect() (*Agent, error) {
-	client, err := consulapi.Local()
-	if err != nil {
+	a, own := new(Agent), consulapi.Endpoint{}
+	if local, err := a.find(); err == nil {
+		own = local.Endpoint(local.Path)
+	}
+	var err error
+	if a.client, err = consulapi.Local(own); err != nil {
 		return nil, exit.Errorf(exit.CheckFailed,
 			"Check CONSUL_HTTP_ADDR, CONSUL_HTTP_TOKEN_FILE, CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY.",
 			"Consul's client settings are unusable: %v", err)
 	}
-	return &Agent{client: client}, nil
+	return a, nil
 }
 
 func (a *Agent) find() (running.Agent, error) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/cluster/running"
-	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 )
 
@@ -25,8 +24,8 @@ func whyStay(ctx context.Context, local running.Agent) (string, error) {
 	case other != "":
 		return fmt.Sprintf("%q is stopping too", other), nil
 	}
-	self := netip.AddrPortFrom(local.Network.Advertise, uint16(local.Config.ServerPort.V))
-	raft, err := consulapi.AskServer(ctx, self, local.RPC())
+	self := local.RaftAddr()
+	raft, err := local.RPC().Status(ctx, self)
 	if err != nil || !slices.Contains(raft.Peers, self) {
 		return "", err
 	}
@@ -35,7 +34,7 @@ func whyStay(ctx context.Context, local running.Agent) (string, error) {
 	}
 	for _, peer := range raft.Peers {
 		asking, cancel := context.WithTimeout(ctx, stopWindow)
-		_, err := consulapi.AskServer(asking, peer, local.RPC())
+		_, err := local.RPC().Status(asking, peer)
 		if cancel(); err != nil {
 			return fmt.Sprintf("the server at %v does not answer", peer), context.Cause(ctx)
 		}

@@ -1,4 +1,4 @@
 // Package lifecycle serves a pod after its agent has started: waiting for a
 // leader, readiness, and leaving. It finds the agent by Consul's own client
-// settings: CONSUL_HTTP_ADDR, the token and the TLS variables.
+// variables, or else by the settings of the agent that runs here.
 package lifecycle

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/cluster/running"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 )
 
@@ -81,7 +82,7 @@ func (g graceFile) revoke() {
 func voterMark() string {
 	var lives []string
 	for _, agent := range running.Processes() {
-		lives = append(lives, agent.Life())
+		lives = append(lives, process.Life(agent.PID))
 	}
 	if len(lives) == 0 {
 		return ""

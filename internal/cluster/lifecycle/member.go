@@ -78,7 +78,7 @@ func (a *Agent) inPool(ctx context.Context, local running.Agent, own gossip.List
 
 // inCatalog is for where gossip cannot be asked.
 func (a *Agent) inCatalog(ctx context.Context) (why *exit.Error, refused bool) {
-	self, err := a.client.OwnNode(ctx)
+	self, err := a.client.Self(ctx)
 	if err != nil {
 		return nil, false
 	}

@@ -10,9 +10,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
-	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
 // maxLag is autopilot's default for max_trailing_logs.
@@ -75,7 +73,7 @@ func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
 	}
 	s = seat{server: true, id: self.ID, address: self.RaftAddress, index: self.AppliedIndex}
 	// The leader answers these two. A restarted server's own log may be out of date.
-	if s.raft, err = a.client.RaftServers(ctx); err == nil {
+	if s.raft, err = a.client.RaftServers(ctx, false); err == nil {
 		s.leaderIndex, err = a.client.LeaderIndex(ctx)
 	}
 	return s, err
@@ -87,24 +85,24 @@ func seatWithoutToken(ctx context.Context, local running.Agent, leader string) (
 	if !local.Config.Server.V {
 		return seat{}, nil
 	}
-	ownAddr := netip.AddrPortFrom(local.Network.Advertise, uint16(local.Config.ServerPort.V))
+	ownAddr := local.RaftAddr()
 	leaderAddr, err := netip.ParseAddrPort(leader)
 	if err != nil {
 		return seat{}, consulapi.ErrGarbled
 	}
 	// The leader goes first, so that writes in between are not taken for lag.
-	theirs, err := consulapi.AskServer(ctx, leaderAddr, local.RPC())
+	theirs, err := local.RPC().Status(ctx, leaderAddr)
 	if err != nil {
 		return seat{}, fmt.Errorf("the leader's RPC port, %v: %w", leaderAddr, err)
 	}
-	own, err := consulapi.AskServer(ctx, ownAddr, local.RPC())
+	own, err := local.RPC().Status(ctx, ownAddr)
 	if err != nil {
 		return seat{}, fmt.Errorf("its own RPC port, %v: %w", ownAddr, err)
 	}
 	s := seat{server: true, id: local.ID(), address: ownAddr.String(), index: own.LastIndex, leaderIndex: theirs.LastIndex}
 	// An entry of the leader's term is the proof that the two logs agree up to there.
 	s.outOfDate = own.LastTerm != theirs.LastTerm || !slices.Equal(own.Peers, theirs.Peers)
-	s.raft, err = raftlog.Servers(machine.Local().Disk, local.Path(local.Config.DataDir.V))
+	s.raft, err = local.Raft()
 	return s, err
 }
 

@@ -8,11 +8,13 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 // Wait blocks until the agent is a member and knows a leader. A timeout of zero means never.
-func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause CauseFinder, log hclog.Logger) error {
+func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logger) error {
 	const attemptTimeout, reminder = 3 * time.Second, 10 * time.Second
 	waiting := ctx
 	if timeout > 0 {
@@ -20,7 +22,7 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause Cause
 		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	lastCause := watchCause(waiting, findCause, log)
+	lastCause := watchCause(waiting, log)
 	defer lastCause()
 	pauses := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
@@ -66,14 +68,22 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, findCause Cause
 	return exit.Errorf(exit.Unavailable, last.Fix, "no %s within %v: %s", lacking, timeout, last.Cause)
 }
 
-// CauseFinder says why there is no leader, or returns "" if it cannot tell.
-type CauseFinder func(context.Context) string
+// findCause says why there is no leader, or returns "" if it cannot tell.
+func findCause(ctx context.Context) string {
+	report, _ := observe.Diagnose(ctx, nil, finding.Standard{})
+	for _, f := range report.Findings {
+		if f.Status == finding.StatusFail && f.Code != finding.NoLeader && f.Code != finding.NoFaultTolerance {
+			return f.Message
+		}
+	}
+	return ""
+}
 
 const askDoctorForFix = "Run `consul-init doctor` beside the agent for the fix."
 
 // watchCause logs each new cause. The function that it returns ends the watch,
 // and gives the last one. A look asks every server, so the pauses are long.
-func watchCause(ctx context.Context, find CauseFinder, log hclog.Logger) (stop func() string) {
+func watchCause(ctx context.Context, log hclog.Logger) (stop func() string) {
 	ctx, cancel := context.WithCancel(ctx)
 	// An election needs no explaining, so the first look comes after one could have ended.
 	pauses := backoff.NewExponentialBackOff(
@@ -87,7 +97,7 @@ func watchCause(ctx context.Context, find CauseFinder, log hclog.Logger) (stop f
 				return
 			case <-time.After(pauses.NextBackOff()):
 			}
-			if cause := find(ctx); ctx.Err() == nil && cause != *last.Swap(&cause) && cause != "" {
+			if cause := findCause(ctx); ctx.Err() == nil && cause != *last.Swap(&cause) && cause != "" {
 				log.Warn("there is no leader: " + cause + ". " + askDoctorForFix)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -64,24 +64,31 @@ func only(agents []Process) (Process, error) {
 // ID returns the agent's node ID.
 func (a Agent) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.Disk.V.ID.V.ID)) }
 
-// RPC returns the agent's TLS files for the servers' RPC port, or nil for plain
-// text. It demands no name, since the status calls carry no secret.
-func (a Agent) RPC() *consulapi.TLS {
-	rpc := a.Config.RPC()
-	// While a cluster turns TLS on, its agents have certificates and still speak plain text.
-	if !rpc.HasCA() || !rpc.VerifyIncoming.V && !rpc.VerifyOutgoing.V && !a.Config.AutoTLS() {
-		return nil
+// RPC has the agent's TLS files as this process reaches them.
+func (a Agent) RPC() (rpc consulapi.RPC) {
+	if secure := a.Local.RPC().TLS; secure != nil {
+		rpc.TLS = new(secure.Under(a.Path))
 	}
-	return new(a.Files(rpc))
+	return rpc
 }
 
-// Files returns a protocol's TLS files as this process reaches them.
-func (a Agent) Files(p agentconfig.Protocol) consulapi.TLS {
-	files := consulapi.TLS{CAFile: a.Path(p.CAFile.V), CAPath: a.Path(p.CAPath.V)}
-	if p.HasCertificate() {
-		files.CertFile, files.KeyFile = a.Path(p.CertFile.V), a.Path(p.KeyFile.V)
+// API returns a client for the agent, or for the one that CONSUL_HTTP_ADDR names.
+// It has the user's token, and never the agent's own: the agent does not send that to this port.
+func (a Agent) API() (*consulapi.Client, error) { return consulapi.Local(a.Endpoint(a.Path)) }
+
+// Endpoint is the agent's HTTP API, with its files at the paths that locate gives.
+func (a Agent) Endpoint(locate func(string) string) consulapi.Endpoint {
+	own := a.OwnAPI()
+	if socket, is := strings.CutPrefix(own.URL, "unix://"); is {
+		own.URL = "unix://" + locate(socket)
 	}
-	return files
+	own.TLS = own.TLS.Under(locate)
+	return own
+}
+
+// Raft returns the raft configuration in a server's own log, however old.
+func (a Agent) Raft() ([]consulapi.RaftServer, error) {
+	return raftlog.Servers(machine.Local().Disk, a.Path(a.Config.DataDir.V))
 }
 
 // place is where an agent's paths start. Its zero value is this process's own.
@@ -135,8 +142,6 @@ func (d placedDisk) Resolve(path string) (string, error) {
 	}
 	return d.Disk.Resolve(d.at.Path(path))
 }
-
-func (d placedDisk) Open(path string) (machine.File, error) { return d.Disk.Open(d.at.Path(path)) }
 
 func (d placedDisk) ReadDir(path string) ([]fs.DirEntry, error) {
 	return d.Disk.ReadDir(d.at.Path(path))

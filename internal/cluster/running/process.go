@@ -48,17 +48,3 @@ func (p Process) sharesNetwork() bool {
 	theirs, err := os.Stat(p.path("net/dev"))
 	return err == nil && os.SameFile(ours, theirs)
 }
-
-// Life tells this run of the agent from every other, even from one that had the
-// same PID in an earlier container. It is empty if the process has ended, even if
-// its parent has not reaped it.
-func (p Process) Life() string {
-	// The start time is the 22nd field, and the second may hold spaces.
-	const startTime = 19
-	stat, _ := os.ReadFile(p.path("stat"))
-	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	if len(fields) <= startTime || fields[0] == "Z" {
-		return ""
-	}
-	return strconv.Itoa(p.PID) + "@" + fields[startTime]
-}

@@ -73,6 +73,16 @@ type Service struct {
 	Port    Value[int]
 }
 
+// Sockets returns the paths of its Unix sockets.
+func (s Service) Sockets() (paths []string) {
+	for word := range strings.FieldsSeq(s.Address.V) {
+		if path, is := strings.CutPrefix(word, "unix://"); is && s.Port.V > 0 {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // Tokens are the agent's ACL tokens.
 type Tokens struct {
 	Agent, Default, InitialManagement Value[secret.Text]

@@ -43,7 +43,27 @@ func (n Self) Reach() netip.AddrPort {
 	case slices.Contains(n.Local, n.Advertise):
 		return n.Member()
 	}
-	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), n.Serf.Port())
+	return n.near(n.Serf)
+}
+
+// near puts loopback in the place of a wildcard. Some hosts have no IPv4 at all.
+func (n Self) near(addr netip.AddrPort) netip.AddrPort {
+	switch loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1}); {
+	case !addr.Addr().IsUnspecified():
+		return addr
+	case addr.Addr().Is4() || slices.Contains(n.Local, loopback):
+		return netip.AddrPortFrom(loopback, addr.Port())
+	}
+	return netip.AddrPortFrom(netip.IPv6Loopback(), addr.Port())
+}
+
+// Listening returns where the agent's own host reaches the listener with a key under "ports".
+func (n Network) Listening(name string) (addr netip.AddrPort, open bool) {
+	i := slices.IndexFunc(n.Listeners, func(l Listener) bool { return l.Name == name })
+	if i < 0 {
+		return addr, false
+	}
+	return n.near(n.Listeners[i].Addr), true
 }
 
 // Listener is one socket that the agent will open.

@@ -2,6 +2,7 @@ package agentconfig
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -100,32 +101,13 @@ func (c *Config) ServerName() string {
 	return "server." + c.Datacenter.V + "." + strings.TrimSuffix(c.Domain.V, ".")
 }
 
-// TLS is what the agent has for speaking HTTPS.
-type TLS struct {
-	// InUse is set if the agent has any TLS setting, for any protocol.
-	InUse                             bool
-	CAFile, CAPath, CertFile, KeyFile string
-}
+// SpeaksTLS reports whether the agent uses TLS towards every server.
+func (c *Config) SpeaksTLS() bool { return c.RPC().VerifyOutgoing.V || c.AutoTLS() }
 
-// TLS returns the files for HTTPS, or those for RPC where HTTPS has none.
-func (c *Config) TLS() TLS {
-	rpc := c.RPC()
-	ca, pair := c.API(), c.API()
-	if !ca.HasCA() {
-		ca = rpc
-	}
-	if !pair.HasCertificate() {
-		pair = rpc
-	}
-	t := TLS{
-		InUse:  c.HTTPS.Port.V > 0 || c.GRPCTLS.Port.IsSet() && c.GRPCTLS.Port.V > 0 || c.AutoTLS() || c.Cloud.V != "",
-		CAFile: ca.CAFile.V, CAPath: ca.CAPath.V,
-	}
-	if pair.HasCertificate() {
-		t.CertFile, t.KeyFile = pair.CertFile.V, pair.KeyFile.V
-	}
-	for _, p := range c.Protocols() {
-		t.InUse = t.InUse || p.HasCA() || p.CertFile.V != "" || p.KeyFile.V != "" || p.VerifyIncoming.V || p.VerifyOutgoing.V
-	}
-	return t
+// UsesTLS reports whether the agent has any TLS setting, for any protocol.
+func (c *Config) UsesTLS() bool {
+	return c.HTTPS.Port.V > 0 || c.GRPCTLS.Port.IsSet() && c.GRPCTLS.Port.V > 0 || c.AutoTLS() || c.Cloud.V != "" ||
+		slices.ContainsFunc(c.Protocols(), func(p Protocol) bool {
+			return p.HasCA() || p.CertFile.V != "" || p.KeyFile.V != "" || p.VerifyIncoming.V || p.VerifyOutgoing.V
+		})
 }

@@ -57,7 +57,7 @@ func TestAnyTLSSettingCounts(t *testing.T) {
 		`tls { grpc { cert_file = "a" } }`: true, `tls { https { verify_incoming = true } }`: true,
 		`ports { grpc_tls = 8503 }`: true, `auto_encrypt { tls = true }`: true, `ca_path = "a"`: true,
 	} {
-		if got := Load(madeUp(new(machine.Memory)), []string{"-hcl=" + fragment}, nil).TLS().InUse; got != want {
+		if got := Load(madeUp(new(machine.Memory)), []string{"-hcl=" + fragment}, nil).UsesTLS(); got != want {
 			t.Errorf("%s gives %v", fragment, got)
 		}
 	}

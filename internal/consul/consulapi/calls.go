@@ -2,67 +2,102 @@ package consulapi
 
 import (
 	"context"
+	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
+	"slices"
 	"strconv"
 
-	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/hashicorp/consul/api"
 )
 
-// Leader returns the leader's raft address, or "" if the agent knows none. It
-// needs no token, and sends none.
+var stale = api.QueryOptions{AllowStale: true}
+
+func anonymous(ctx context.Context) context.Context {
+	return context.WithValue(ctx, withoutToken{}, true)
+}
+
+// Leader returns the leader's raft address, or "" if the agent knows none. It sends no token.
 func (c *Client) Leader(ctx context.Context) (leader string, err error) {
-	anonymous := *c
-	anonymous.token = secret.Text{}
-	err = anonymous.Get(ctx, "/v1/status/leader", &leader)
+	err = c.get(anonymous(ctx), "/v1/status/leader", &leader, api.QueryOptions{})
 	return oneLine(leader, c.token), err
 }
 
-// Leave makes the agent leave gracefully. It needs agent:write.
-func (c *Client) Leave(ctx context.Context) error {
-	_, err := c.do(ctx, http.MethodPut, "/v1/agent/leave")
-	return err
+// Peers returns the addresses in raft, non-voters included, sorted. It sends no token.
+func (c *Client) Peers(ctx context.Context) (peers []netip.AddrPort, err error) {
+	var listed []string
+	err = c.get(anonymous(ctx), "/v1/status/peers", &listed, api.QueryOptions{})
+	for _, text := range listed {
+		if addr := ParseAddress(text); addr.IsValid() {
+			peers = append(peers, addr)
+		}
+	}
+	slices.SortFunc(peers, netip.AddrPort.Compare)
+	return peers, err
 }
+
+// ReadConsistently makes a read that a leader serves only once it has taken up
+// its work, and a quorum has confirmed it. ACLs filter the answer, and deny nothing.
+func (c *Client) ReadConsistently(ctx context.Context) error {
+	return c.get(anonymous(ctx), "/v1/session/node/"+nobody, new([]struct{}), api.QueryOptions{RequireConsistent: true})
+}
+
+// Leave makes the agent leave gracefully. It needs agent:write.
+func (c *Client) Leave(ctx context.Context) error { return c.put(ctx, "/v1/agent/leave") }
 
 // Join makes the agent join a peer, as `consul join` does. It needs agent:write.
 func (c *Client) Join(ctx context.Context, peer netip.AddrPort) error {
-	_, err := c.do(ctx, http.MethodPut, "/v1/agent/join/"+peer.String())
-	return err
+	return c.put(ctx, "/v1/agent/join/"+peer.String())
+}
+
+// Node is how an agent is known, to itself or to the catalog.
+type Node struct {
+	Name        string `json:"Node"`
+	ID, Address string
 }
 
 // Self is what an agent says of itself.
 type Self struct {
+	Node
 	Server bool
-	// ID and RaftAddress are how raft names a server.
-	ID, RaftAddress string
+	// RaftAddress is how raft names a server.
+	RaftAddress string
 	// AppliedIndex is the last log entry that a server has applied.
 	AppliedIndex uint64
+	// Flags are those that would give an agent the same name, place and data directory.
+	Flags []string
 }
 
 // Self needs agent:read.
 func (c *Client) Self(ctx context.Context) (Self, error) {
 	var reply struct {
 		Config struct {
-			Server *bool
-			NodeID string
+			Server                       *bool
+			NodeName, NodeID, Datacenter string
 		}
-		Member struct {
+		DebugConfig struct{ DataDir, BindAddr string }
+		Member      struct {
 			Addr string
+			Port int
 			Tags map[string]string
 		}
 		Stats struct{ Raft map[string]string }
 	}
-	if err := c.Get(ctx, "/v1/agent/self", &reply); err != nil {
+	if err := c.get(ctx, "/v1/agent/self", &reply, api.QueryOptions{}); err != nil {
 		return Self{}, err
 	}
-	if reply.Config.Server == nil {
+	config, member := reply.Config, reply.Member
+	if config.Server == nil {
 		return Self{}, ErrGarbled
 	}
 	applied, _ := strconv.ParseUint(reply.Stats.Raft["applied_index"], 10, 64) // a client has none
 	return Self{
-		Server: *reply.Config.Server, ID: reply.Config.NodeID, AppliedIndex: applied,
-		RaftAddress: net.JoinHostPort(reply.Member.Addr, reply.Member.Tags["port"]),
+		Node: Node{config.NodeName, config.NodeID, member.Addr}, Server: *config.Server, AppliedIndex: applied,
+		RaftAddress: net.JoinHostPort(member.Addr, member.Tags["port"]),
+		Flags: []string{
+			"-node=" + config.NodeName, "-datacenter=" + config.Datacenter, fmt.Sprint("-server=", *config.Server), "-data-dir=" + reply.DebugConfig.DataDir,
+			"-bind=" + reply.DebugConfig.BindAddr, "-advertise=" + member.Addr, fmt.Sprint("-serf-lan-port=", member.Port),
+		},
 	}, nil
 }
 
@@ -72,10 +107,11 @@ type RaftServer struct {
 	Voter       bool
 }
 
-// RaftServers returns the leader's raft configuration. It needs operator:read.
-func (c *Client) RaftServers(ctx context.Context) ([]RaftServer, error) {
+// RaftServers returns the leader's raft configuration, or with anyCopy that of
+// whichever server is asked, which needs no leader. It needs operator:read.
+func (c *Client) RaftServers(ctx context.Context, anyCopy bool) ([]RaftServer, error) {
 	var reply struct{ Servers []RaftServer }
-	err := c.Get(ctx, "/v1/operator/raft/configuration", &reply)
+	err := c.get(ctx, "/v1/operator/raft/configuration", &reply, api.QueryOptions{AllowStale: anyCopy})
 	return reply.Servers, err
 }
 
@@ -83,30 +119,32 @@ func (c *Client) RaftServers(ctx context.Context) ([]RaftServer, error) {
 // which it does every two seconds. It is 0 before a new leader's first look. It
 // needs operator:read.
 func (c *Client) LeaderIndex(ctx context.Context) (index uint64, err error) {
-	var reply struct {
-		Servers []struct {
-			Leader    bool
-			LastIndex uint64
-		}
+	health, err := c.api.Operator().AutopilotServerHealth(new(api.QueryOptions).WithContext(ctx))
+	if err != nil {
+		return 0, c.clean(ctx, err)
 	}
-	// Consul gives the same body with this status when any server is unwell.
-	err = c.getAlso(ctx, "/v1/operator/autopilot/health", &reply, http.StatusTooManyRequests)
-	for _, server := range reply.Servers {
+	for _, server := range health.Servers {
 		if server.Leader {
 			index = server.LastIndex
 		}
 	}
-	return index, err
+	return index, nil
 }
 
-// ServerIDs returns the node ID that the catalog has for each server's name. It
-// needs no leader. ACLs leave out what the token may not read, and do not say so.
-func (c *Client) ServerIDs(ctx context.Context) (map[string]string, error) {
-	var reply []struct{ Node, ID string }
-	err := c.Get(ctx, "/v1/catalog/service/consul?stale=", &reply)
-	ids := map[string]string{}
-	for _, server := range reply {
-		ids[server.Node] = server.ID
+// CatalogServers needs no leader. ACLs leave out what the token may not read, and do not say so.
+func (c *Client) CatalogServers(ctx context.Context) (servers []Node, err error) {
+	err = c.get(ctx, "/v1/catalog/service/consul", &servers, stale)
+	return servers, err
+}
+
+// CatalogNode returns the catalog's node of a name, and whether its serf check
+// fails. The Node is empty if there is none, or the token lacks node:read.
+func (c *Client) CatalogNode(ctx context.Context, name string) (node Node, failed bool, err error) {
+	var reply struct{ Node Node }
+	type check struct{ CheckID, Status string }
+	var checks []check
+	if err = c.get(ctx, "/v1/catalog/node/"+name, &reply, stale); err == nil {
+		err = c.get(ctx, "/v1/health/node/"+name, &checks, stale)
 	}
-	return ids, err
+	return reply.Node, slices.Contains(checks, check{"serfHealth", "critical"}), err
 }

@@ -5,13 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/consul/api"
@@ -23,17 +19,26 @@ const maxBodySize = 4 << 20
 
 // Client is one agent's HTTP API.
 type Client struct {
-	http *http.Client
-	// base has the scheme, the host, any path prefix, and the query of every request.
-	base    url.URL
+	api     *api.Client
 	address string
 	token   secret.Text
-	auth    *api.HttpBasicAuth
 }
 
+// Endpoint is where an agent's own settings put its HTTP API.
+type Endpoint struct {
+	// URL is empty if there is no way in.
+	URL string
+	TLS TLS
+	// Unverifiable means that only the servers have the CA of its certificate, as under auto_encrypt.
+	Unverifiable bool
+}
+
+// ErrNoHTTP is the error for an Endpoint with no URL.
+var ErrNoHTTP = errors.New("the agent has its HTTP API turned off")
+
 // Local finds the agent by Consul's own client variables: CONSUL_HTTP_ADDR, the
-// token and the TLS settings. It sends nothing yet.
-func Local() (*Client, error) {
+// token and the TLS settings. Without an address it goes to own, if that has one. It sends nothing yet.
+func Local(own Endpoint) (*Client, error) {
 	// The library quotes these where it cannot use them.
 	for _, name := range []string{api.HTTPSSLEnvName, api.HTTPSSLVerifyEnvName, api.HTTPTLSServerName} {
 		if value := os.Getenv(name); secret.Show(value) != value {
@@ -41,24 +46,81 @@ func Local() (*Client, error) {
 		}
 	}
 	config := api.DefaultNonPooledConfig()
-	// NewClient completes config: it splits the address, and reads the files.
-	if _, err := api.NewClient(config); err != nil {
-		return nil, withoutValues(err)
+	if os.Getenv(api.HTTPAddrEnvName) != "" || own.URL == "" {
+		return newClient(config)
 	}
-	config.HttpClient.CheckRedirect = stay
-	// An address may hold a password.
-	address := config.Address[strings.LastIndex(config.Address, "@")+1:]
-	query := url.Values{}
-	for key, value := range map[string]string{"ns": config.Namespace, "partition": config.Partition} {
-		if value != "" {
-			query.Set(key, value)
+	given := config.TLSConfig
+	if given.CAFile != "" || given.CAPath != "" {
+		own.TLS.CAFile, own.TLS.CAPath, own.TLS.ServerName, own.Unverifiable = given.CAFile, given.CAPath, given.Address, false
+	}
+	if given.CertFile != "" {
+		own.TLS.CertFile, own.TLS.KeyFile = given.CertFile, given.KeyFile
+	}
+	return own.client(config)
+}
+
+// Anonymous returns a client that sends no token.
+func (e Endpoint) Anonymous() (*Client, error) {
+	if e.URL == "" {
+		return nil, ErrNoHTTP
+	}
+	// The library reads the environment's token unless it is given one.
+	c, err := e.client(&api.Config{Token: "none"})
+	if err == nil {
+		c.token = secret.Text{}
+	}
+	return c, err
+}
+
+// client uses no proxy.
+func (e Endpoint) client(config *api.Config) (c *Client, err error) {
+	transport, isTLS := &http.Transport{DisableKeepAlives: true}, strings.HasPrefix(e.URL, "https:")
+	if isTLS {
+		if transport.TLSClientConfig, err = e.TLS.config(); err != nil {
+			return nil, withoutValues(err)
+		}
+		if e.Unverifiable {
+			transport.TLSClientConfig.InsecureSkipVerify, transport.TLSClientConfig.VerifyConnection = true, nil
 		}
 	}
-	base := url.URL{Scheme: config.Scheme, Host: address, Path: config.PathPrefix, RawQuery: query.Encode()}
-	if strings.Contains(address, "/") {
-		base.Host = "localhost" // the transport dials the Unix socket
+	config.Address, config.Scheme, config.HttpClient = e.URL, "http", &http.Client{Transport: transport}
+	if c, err = newClient(config); err == nil && isTLS && e.Unverifiable {
+		c.token = secret.Text{}
 	}
-	return &Client{http: config.HttpClient, base: base, address: address, token: secret.New(config.Token), auth: config.HttpAuth}, nil
+	return c, err
+}
+
+func newClient(config *api.Config) (c *Client, err error) {
+	c = new(Client)
+	// NewClient completes config: it splits the address, and reads the files.
+	if c.api, err = api.NewClient(config); err != nil {
+		return nil, withoutValues(err)
+	}
+	// An address may hold a password.
+	c.address, c.token = config.Address[strings.LastIndex(config.Address, "@")+1:], secret.New(config.Token)
+	config.HttpClient.Transport = guard{c, config.HttpClient.Transport}
+	// A redirect would take the token along.
+	config.HttpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c, nil
+}
+
+// guard bounds each reply, and has the last word on the token.
+type guard struct {
+	*Client
+	next http.RoundTripper
+}
+
+type withoutToken struct{}
+
+func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request = request.Clone(request.Context()); !g.token.IsSet() || request.Context().Value(withoutToken{}) != nil {
+		request.Header.Del("X-Consul-Token")
+	}
+	response, err := g.next.RoundTrip(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxBodySize)
+	}
+	return response, err
 }
 
 // withoutValues keeps a token or a key out of err, if it was given in place of its file.
@@ -79,93 +141,33 @@ func withoutValues(err error) error {
 	return err
 }
 
-// stay follows no redirect, which would take the token along.
-func stay(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-
-// Settings say how an agent's own host reaches it.
-type Settings struct {
-	HTTPPort, HTTPSPort int
-	TLS                 TLS
-}
-
-// ErrNoHTTP is At's error for settings that have no HTTP or HTTPS port.
-var ErrNoHTTP = errors.New("the agent has its HTTP API turned off")
-
-// At returns a client for the agent at addr. It uses no proxy, and takes nothing from the environment.
-func At(addr netip.Addr, s Settings, token secret.Text) (*Client, error) {
-	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
-	scheme, port := "http", s.HTTPPort
-	switch {
-	case s.HTTPSPort > 0:
-		config, err := s.TLS.config()
-		if err != nil {
-			return nil, err
-		}
-		scheme, port, transport.TLSClientConfig = "https", s.HTTPSPort, config
-	case s.HTTPPort <= 0:
-		return nil, ErrNoHTTP
-	}
-	address := netip.AddrPortFrom(addr, uint16(port)).String()
-	return &Client{
-		http: &http.Client{Transport: transport, CheckRedirect: stay},
-		base: url.URL{Scheme: scheme, Host: address}, address: address, token: token,
-	}, nil
-}
-
 // Address is where the agent is, for messages.
 func (c *Client) Address() string { return c.address }
 
 // SendsToken reports whether requests carry a token.
 func (c *Client) SendsToken() bool { return c.token.IsSet() }
 
-// Get decodes the JSON reply to path, which may have a query string.
-func (c *Client) Get(ctx context.Context, path string, reply any) error {
-	return c.getAlso(ctx, path, reply)
+func (c *Client) get(ctx context.Context, path string, reply any, options api.QueryOptions) error {
+	_, err := c.api.Raw().Query(path, reply, options.WithContext(ctx))
+	return c.clean(ctx, err)
 }
 
-// getAlso takes the statuses in also for success too.
-func (c *Client) getAlso(ctx context.Context, path string, reply any, also ...int) error {
-	body, err := c.do(ctx, http.MethodGet, path, also...)
-	if err == nil && json.Unmarshal(body, reply) != nil {
+func (c *Client) put(ctx context.Context, path string) error {
+	_, err := c.api.Raw().Write(path, nil, nil, new(api.WriteOptions).WithContext(ctx))
+	return c.clean(ctx, err)
+}
+
+func (c *Client) clean(ctx context.Context, err error) error {
+	_, notJSON := errors.AsType[*json.SyntaxError](err)
+	_, otherJSON := errors.AsType[*json.UnmarshalTypeError](err)
+	_, tooLong := errors.AsType[*http.MaxBytesError](err)
+	switch status, answered := errors.AsType[api.StatusError](err); {
+	case answered:
+		return &StatusError{Code: status.Code, Text: oneLine(status.Body, c.token)}
+	case notJSON || otherJSON:
 		return ErrGarbled
+	case tooLong:
+		return fmt.Errorf("the reply is longer than %d MB", maxBodySize>>20)
 	}
-	return err
+	return tidy(ctx, err, c.token)
 }
-
-func (c *Client) do(ctx context.Context, method, path string, also ...int) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.url(path), nil)
-	if err != nil {
-		return nil, c.clean(ctx, err)
-	}
-	if c.token.IsSet() {
-		request.Header.Set("X-Consul-Token", c.token.Reveal())
-	}
-	if c.auth != nil {
-		request.SetBasicAuth(c.auth.Username, c.auth.Password)
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, c.clean(ctx, err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxBodySize+1))
-	switch {
-	case err != nil:
-		return nil, c.clean(ctx, err)
-	case response.StatusCode != http.StatusOK && !slices.Contains(also, response.StatusCode):
-		return nil, &StatusError{Code: response.StatusCode, Text: oneLine(string(body), c.token)}
-	case len(body) > maxBodySize:
-		return nil, fmt.Errorf("the reply is longer than %d MB", maxBodySize>>20)
-	}
-	return body, nil
-}
-
-func (c *Client) url(path string) string {
-	path, query, _ := strings.Cut(path, "?")
-	target := c.base
-	target.Path += path
-	target.RawQuery = strings.Trim(query+"&"+target.RawQuery, "&")
-	return target.String()
-}
-
-func (c *Client) clean(ctx context.Context, err error) error { return tidy(ctx, err, c.token) }

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
 const token = "3f2c1d0e-secret"
@@ -27,7 +25,8 @@ func serve(t *testing.T, handler http.HandlerFunc) netip.AddrPort {
 }
 
 func peerAt(t *testing.T, addr netip.AddrPort, token string) *Client {
-	client, err := At(addr.Addr(), Settings{HTTPPort: int(addr.Port())}, secret.New(token))
+	t.Setenv("CONSUL_HTTP_TOKEN", token)
+	client, err := Local(Endpoint{URL: "http://" + addr.String()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,17 +40,31 @@ func echo(w http.ResponseWriter, r *http.Request) {
 func wantEcho(t *testing.T, client *Client, want string) {
 	t.Helper()
 	var got string
-	if err := client.Get(t.Context(), "/v1/x?stale=", &got); err != nil || got != want {
+	if err := client.get(t.Context(), "/v1/x", &got, stale); err != nil || got != want {
 		t.Errorf("the agent saw %q (%v), want %q", got, err, want)
 	}
 }
 
-func TestAtSendsOnlyItsOwnSettings(t *testing.T) {
-	t.Setenv("CONSUL_HTTP_TOKEN", "from-the-environment")
-	t.Setenv("CONSUL_NAMESPACE", "other")
+func TestWhenTheTokenIsSent(t *testing.T) {
 	addr := serve(t, echo)
-	wantEcho(t, peerAt(t, addr, ""), "/v1/x?stale=")
-	wantEcho(t, peerAt(t, addr, token), "/v1/x?stale= "+token)
+	client := peerAt(t, addr, token)
+	wantEcho(t, client, "/v1/x?stale= "+token)
+	if got, err := client.Leader(t.Context()); got != "/v1/status/leader" {
+		t.Errorf("asked for the leader, the agent saw %q (%v)", got, err)
+	}
+	secure := httptest.NewTLSServer(http.HandlerFunc(echo))
+	defer secure.Close()
+	anonymous, anonymousErr := Endpoint{URL: "http://" + addr.String()}.Anonymous()
+	unverified, unverifiedErr := Local(Endpoint{URL: secure.URL, Unverifiable: true})
+	untrusted, untrustedErr := Local(Endpoint{URL: secure.URL})
+	if err := errors.Join(anonymousErr, unverifiedErr, untrustedErr); err != nil {
+		t.Fatal(err)
+	}
+	wantEcho(t, anonymous, "/v1/x?stale=")
+	wantEcho(t, unverified, "/v1/x?stale=")
+	if _, err := untrusted.Leader(t.Context()); !says(err, "no CA") {
+		t.Errorf("a certificate of no known CA gives %v", err)
+	}
 }
 
 func TestLocalFollowsConsulsVariables(t *testing.T) {
@@ -66,11 +79,11 @@ func TestLocalFollowsConsulsVariables(t *testing.T) {
 	t.Setenv("CONSUL_PARTITION", "p")
 	for address, prefix := range map[string]string{"unix://" + socket: "", fmt.Sprintf("http://%v/proxy", serve(t, echo)): "/proxy"} {
 		t.Setenv("CONSUL_HTTP_ADDR", address)
-		client, err := Local()
+		client, err := Local(Endpoint{URL: "http://127.0.0.1:1"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantEcho(t, client, prefix+"/v1/x?stale=&partition=p "+token)
+		wantEcho(t, client, prefix+"/v1/x?partition=p&stale= "+token)
 	}
 }
 
@@ -84,9 +97,9 @@ func TestBadRepliesAreShortErrorsWithoutTheToken(t *testing.T) {
 			http.Redirect(w, r, "http://"+elsewhere.String(), http.StatusTemporaryRedirect)
 		},
 		"not Consul's":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
-		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*maxBodySize)) },
+		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(bytes.Repeat([]byte(" "), 2*maxBodySize)) },
 	} {
-		err := peerAt(t, serve(t, handler), token).Get(t.Context(), "/", new(string))
+		err := peerAt(t, serve(t, handler), token).get(t.Context(), "/", new(string), stale)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -101,9 +114,12 @@ func TestEveryCallEndsWithItsContext(t *testing.T) {
 	defer silent.Close()
 	addr := netip.MustParseAddrPort(silent.Addr().String())
 	for name, call := range map[string]func(context.Context) error{
-		"HTTP":      peerAt(t, addr, "").Leave,
-		"status":    func(ctx context.Context) error { _, err := AskServer(ctx, addr, nil); return err },
-		"handshake": func(ctx context.Context) error { _, err := ShakeHands(ctx, addr, TLS{ServerName: "x"}); return err },
+		"HTTP":   peerAt(t, addr, "").Leave,
+		"status": func(ctx context.Context) error { _, err := RPC{}.Status(ctx, addr); return err },
+		"handshake": func(ctx context.Context) error {
+			_, err := RPC{TLS: &TLS{ServerName: "x"}}.ShakeHands(ctx, addr)
+			return err
+		},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		if err := call(ctx); !errors.Is(err, ErrNoAnswer) {

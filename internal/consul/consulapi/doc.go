@@ -1,7 +1,6 @@
-// Package consulapi is the one client for a running agent.
+// Package consulapi asks running agents.
 //
-// [Local] and [Peer] return a [Client] for the HTTP API. [AskServer] and
-// [ShakeHands] use a server's RPC port, whose status calls need no token.
-// Every call ends with its context, every reply is bounded, and no error holds
-// the token.
+// A [Client] is the HTTP API of the agent on this host, through consul/api. [RPC]
+// uses the servers' RPC port, whose status calls need no token. Every call ends
+// with its context, every reply is bounded, and no error holds a token.
 package consulapi

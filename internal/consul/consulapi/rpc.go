@@ -1,153 +1,98 @@
 package consulapi
 
 import (
-	"encoding/binary"
+	"context"
+	"crypto/tls"
 	"errors"
-	"io"
+	"fmt"
 	"net"
 	"net/netip"
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
 
-	"github.com/consul-init/consul-init/internal/host/neterr"
+	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
+// The first byte on a connection to the RPC port chooses the protocol.
 const (
-	maxSessionSize = 64 << 10
-	maxTextSize    = 4 << 10
+	protocolRPC = 0
+	protocolTLS = 3
+	// Only AutoEncrypt.Sign is served there, to agents that have no certificate yet.
+	protocolTLSForNewcomers = 7
 )
 
-// session speaks Go's net/rpc in MessagePack: a header and a body, each way.
-type session struct {
-	out io.Writer
-	in  *msgp.Reader
-	// unsent goes out with the next request. A write of its own could meet a
-	// closed socket, and hide the TLS alert that says why.
-	unsent []byte
+// RPC reaches the servers' RPC port as one agent does.
+type RPC struct {
+	// TLS is nil for plain text.
+	TLS *TLS
+	// Mute means that the TLS files must not be read, so that nobody can be asked.
+	Mute bool
+	// ConnectTime, if set, is when a port that stays silent counts as closed.
+	ConnectTime time.Duration
 }
 
-func newSession(conn io.ReadWriter) *session {
-	in := msgp.NewReader(io.LimitReader(conn, maxSessionSize))
-	in.SetMaxElements(maxTextSize)
-	in.SetMaxStringLength(maxTextSize)
-	in.SetMaxRecursionDepth(8)
-	return &session{out: conn, in: in, unsent: []byte{protocolRPC}}
+var (
+	// ErrClosed means that no connection was made.
+	ErrClosed = errors.New("no connection")
+	errMute   = errors.New("the TLS files were not read")
+)
+
+// ask demands no name of the server, for calls that carry no secret.
+func (r RPC) ask(ctx context.Context, addr netip.AddrPort, talk func(*session) error) error {
+	return r.converse(ctx, addr, protocolTLS, func(config *tls.Config) { config.ServerName = "" }, talk)
 }
 
-// call calls a method that takes no arguments.
-func (s *session) call(method string, readBody func(*msgp.Reader) error) error {
-	return s.callWith(method, msgp.AppendMapHeader(nil, 0), readBody)
-}
-
-func (s *session) callWith(method string, args []byte, readBody func(*msgp.Reader) error) error {
-	request := msgp.AppendMapHeader(s.unsent, 1)
-	request = msgp.AppendString(msgp.AppendString(request, "ServiceMethod"), method)
-	s.unsent = nil
-	if _, err := s.out.Write(append(request, args...)); err != nil {
-		return err
-	}
-	var answered, refusal string
-	err := readFields(s.in, func(name string) (err error) {
-		switch name {
-		case "ServiceMethod":
-			answered, err = s.in.ReadString()
-		case "Error":
-			refusal, err = s.in.ReadString()
-		default:
-			err = s.in.Skip()
-		}
-		return err
-	})
-	switch {
-	case err != nil:
-	case answered != method:
-		return ErrGarbled
-	case refusal != "":
-		return errors.New(refusal)
-	default:
-		err = readBody(s.in)
-	}
-	if _, ofSocket := errors.AsType[*net.OpError](err); err == nil || ofSocket || neterr.Dropped(err) {
-		return err
-	}
-	return ErrGarbled
-}
-
-// appendText avoids the header that msgp gives a text of middling length, which Consul's MessagePack may predate.
-func appendText(args []byte, text string) []byte {
-	const string32 = 0xdb
-	return append(binary.BigEndian.AppendUint32(append(args, string32), uint32(len(text))), text...)
-}
-
-// readFields calls readValue for each key of a map.
-func readFields(in *msgp.Reader, readValue func(name string) error) error {
-	count, err := in.ReadMapHeader()
-	for ; err == nil && count > 0; count-- {
-		var name string
-		if name, err = in.ReadString(); err == nil {
-			err = readValue(name)
+// converse lets adjust, if any, change the TLS settings.
+func (r RPC) converse(ctx context.Context, addr netip.AddrPort, protocol byte, adjust func(*tls.Config), talk func(*session) error) (err error) {
+	var config *tls.Config
+	if r.Mute {
+		return errMute
+	} else if r.TLS != nil {
+		if config, err = r.TLS.config(); err != nil {
+			return err
 		}
 	}
-	return err
+	socket, err := (&net.Dialer{Timeout: r.ConnectTime}).DialContext(ctx, "tcp", addr.String())
+	if opErr, failed := errors.AsType[*net.OpError](err); failed && ctx.Err() == nil {
+		return fmt.Errorf("%w (%w)", ErrClosed, opErr.Err)
+	} else if err != nil {
+		return ErrNoAnswer
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	conn := socket
+	if config != nil {
+		if _, err := socket.Write([]byte{protocol}); err != nil {
+			return tidy(ctx, err, secret.Text{})
+		}
+		if adjust != nil {
+			adjust(config)
+		}
+		conn = tls.Client(socket, config)
+	}
+	s := newSession(conn)
+	if protocol == protocolTLSForNewcomers {
+		s.unsent = nil
+	}
+	return tidy(ctx, talk(s), secret.Text{})
 }
 
-// readField reads one field of a reply.
-func readField(field string, read func(*msgp.Reader) error) func(*msgp.Reader) error {
-	return func(in *msgp.Reader) error {
-		return readFields(in, func(name string) error {
-			if name == field {
-				return read(in)
-			}
-			return in.Skip()
-		})
-	}
-}
-
-func readAddress(in *msgp.Reader) (netip.AddrPort, error) {
-	text, err := in.ReadString()
-	if err != nil || text == "" {
-		return netip.AddrPort{}, err
-	}
-	addr, err := netip.ParseAddrPort(text)
+// ParseAddress reads an address of raft's, and returns an invalid one for any other text.
+func ParseAddress(text string) netip.AddrPort {
+	addr, _ := netip.ParseAddrPort(text)
 	// A zone is free text.
-	return netip.AddrPortFrom(addr.Addr().WithZone("").Unmap(), addr.Port()), err
+	return netip.AddrPortFrom(addr.Addr().WithZone("").Unmap(), addr.Port())
 }
 
-func (s *ServerStatus) readLeader(in *msgp.Reader) (err error) {
-	s.Leader, err = readAddress(in)
-	return err
-}
-
-func (s *ServerStatus) readPeers(in *msgp.Reader) error {
-	if in.IsNil() {
-		return in.ReadNil()
+// arguments is a MessagePack map of texts, and of flags that are true.
+func arguments(texts map[string]string, flags ...string) []byte {
+	args := msgp.AppendMapHeader(nil, uint32(len(texts)+len(flags)))
+	for name, value := range texts {
+		args = appendText(msgp.AppendString(args, name), value)
 	}
-	count, err := in.ReadArrayHeader()
-	for ; err == nil && count > 0; count-- {
-		var peer netip.AddrPort
-		if peer, err = readAddress(in); peer.IsValid() {
-			s.Peers = append(s.Peers, peer)
-		}
+	for _, name := range flags {
+		args = msgp.AppendBool(msgp.AppendString(args, name), true)
 	}
-	return err
-}
-
-func (s *ServerStatus) readStats(in *msgp.Reader) error {
-	return readFields(in, func(name string) (err error) {
-		switch name {
-		case "LastIndex":
-			s.LastIndex, err = in.ReadUint64()
-		case "LastTerm":
-			s.LastTerm, err = in.ReadUint64()
-		case "LastContact":
-			var text string
-			text, err = in.ReadString()
-			since, never := time.ParseDuration(text)
-			s.HadLeader, s.SinceLeader = never == nil, since
-		default:
-			err = in.Skip()
-		}
-		return err
-	})
+	return args
 }

@@ -8,17 +8,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/consul-init/consul-init/internal/host/secret"
-)
-
-// The first byte on a connection to the RPC port chooses the protocol.
-const (
-	protocolRPC = 0
-	protocolTLS = 3
 )
 
 // ServerStatus is one server's own view of raft.
@@ -36,10 +31,9 @@ type ServerStatus struct {
 	SinceLeader time.Duration
 }
 
-// AskServer makes the status calls on one connection to a server's RPC port.
-// With nil for secure it speaks plain text.
-func AskServer(ctx context.Context, addr netip.AddrPort, secure *TLS) (status ServerStatus, err error) {
-	err = secure.converse(ctx, addr, func(s *session) error {
+// Status makes the status calls on one connection.
+func (r RPC) Status(ctx context.Context, addr netip.AddrPort) (status ServerStatus, err error) {
+	err = r.ask(ctx, addr, func(s *session) error {
 		if err := s.call("Status.Leader", status.readLeader); err != nil {
 			return err
 		}
@@ -55,6 +49,64 @@ func AskServer(ctx context.Context, addr netip.AddrPort, secure *TLS) (status Se
 	return status, nil
 }
 
+// Poll returns a function that asks servers at once, until one names a leader. That answer is the last.
+func (r RPC) Poll(ctx context.Context) func([]netip.AddrPort) []ServerStatus {
+	return func(servers []netip.AddrPort) []ServerStatus { return r.poll(ctx, servers) }
+}
+
+func (r RPC) poll(ctx context.Context, servers []netip.AddrPort) (answers []ServerStatus) {
+	const mostAsked = 9
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	var mu sync.Mutex
+	var wg sync.WaitGroup
+	for _, addr := range servers[:min(len(servers), mostAsked)] {
+		wg.Go(func() {
+			status, err := r.Status(ctx, addr)
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil && ctx.Err() == nil {
+				if answers = append(answers, status); status.Leader.IsValid() {
+					enough()
+				}
+			}
+		})
+	}
+	wg.Wait()
+	return answers
+}
+
+// nobody is a node that has no sessions.
+const nobody = "consul-init"
+
+// ReadConsistently is the Client's read, through one server.
+func (r RPC) ReadConsistently(ctx context.Context, addr netip.AddrPort, datacenter string) error {
+	_, err := r.hasSessions(ctx, addr, datacenter, nobody, "RequireConsistent")
+	return err
+}
+
+// HasSessions reports whether a server's own copy of the data has a session of
+// node. It needs no leader. It sends no token, so ACLs may hide them.
+func (r RPC) HasSessions(ctx context.Context, addr netip.AddrPort, datacenter, node string) (bool, error) {
+	return r.hasSessions(ctx, addr, datacenter, node, "AllowStale")
+}
+
+func (r RPC) hasSessions(ctx context.Context, addr netip.AddrPort, datacenter, node, mode string) (has bool, err error) {
+	read := readField("Sessions", func(in *msgp.Reader) error {
+		if in.IsNil() {
+			return in.ReadNil()
+		}
+		count, err := in.ReadArrayHeader()
+		for has = count > 0; err == nil && count > 0; count-- {
+			err = in.Skip()
+		}
+		return err
+	})
+	args := arguments(map[string]string{"Datacenter": datacenter, "Node": node}, mode)
+	err = r.ask(ctx, addr, func(s *session) error { return s.callWith("Session.NodeSessions", args, read) })
+	return has, err
+}
+
 // Handshake is how TLS goes between this agent and a server.
 type Handshake struct {
 	// Chain is what the server showed, its own certificate first.
@@ -68,18 +120,15 @@ type Handshake struct {
 // ShakeHands tries TLS with a server's RPC port. It goes on past a certificate
 // that it does not trust, so as to judge both directions; all it sends is a ping.
 // An error means that nothing was learned.
-func ShakeHands(ctx context.Context, addr netip.AddrPort, secure TLS) (h Handshake, err error) {
-	config, err := secure.config()
-	if err != nil {
-		return h, err
-	}
-	config.InsecureSkipVerify = true
-	config.VerifyConnection = func(state tls.ConnectionState) error {
-		h.Chain, h.Untrusted = state.PeerCertificates, tidy(context.Background(), verify(state.PeerCertificates, config), secret.Text{})
-		return nil
+func (r RPC) ShakeHands(ctx context.Context, addr netip.AddrPort) (h Handshake, err error) {
+	judgeLater := func(config *tls.Config) {
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			h.Chain, h.Untrusted = state.PeerCertificates, tidy(context.Background(), verify(state.PeerCertificates, config), secret.Text{})
+			return nil
+		}
 	}
 	// In TLS 1.3 the server's verdict arrives only with the first read.
-	err = converse(ctx, addr, config, func(s *session) error { return s.call("Status.Ping", (*msgp.Reader).Skip) })
+	err = r.converse(ctx, addr, protocolTLS, judgeLater, (*session).ping)
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && h.Chain != nil {
 		h.Refused = alert.Err
 	}
@@ -87,32 +136,4 @@ func ShakeHands(ctx context.Context, addr netip.AddrPort, secure TLS) (h Handsha
 		return h, nil
 	}
 	return h, err
-}
-
-// converse speaks plain text if t is nil.
-func (t *TLS) converse(ctx context.Context, addr netip.AddrPort, talk func(*session) error) (err error) {
-	var config *tls.Config
-	if t != nil {
-		if config, err = t.config(); err != nil {
-			return err
-		}
-	}
-	return converse(ctx, addr, config, talk)
-}
-
-func converse(ctx context.Context, addr netip.AddrPort, config *tls.Config, talk func(*session) error) error {
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr.String())
-	if err != nil {
-		return tidy(ctx, err, secret.Text{})
-	}
-	defer socket.Close()
-	defer context.AfterFunc(ctx, func() { socket.Close() })()
-	conn := socket
-	if config != nil {
-		if _, err := socket.Write([]byte{protocolTLS}); err != nil {
-			return tidy(ctx, err, secret.Text{})
-		}
-		conn = tls.Client(socket, config)
-	}
-	return tidy(ctx, talk(newSession(conn)), secret.Text{})
 }

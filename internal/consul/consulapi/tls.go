@@ -3,6 +3,7 @@ package consulapi
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 
 	"github.com/hashicorp/consul/api"
 )
@@ -20,11 +21,9 @@ func (t TLS) config() (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.ServerName = t.ServerName
-	if t.ServerName == "" && config.RootCAs != nil {
-		config.InsecureSkipVerify = true // VerifyConnection checks the chain
-		config.VerifyConnection = func(state tls.ConnectionState) error { return verify(state.PeerCertificates, config) }
-	}
+	// Go's own check cannot leave the name out.
+	config.ServerName, config.InsecureSkipVerify = t.ServerName, true
+	config.VerifyConnection = func(state tls.ConnectionState) error { return verify(state.PeerCertificates, config) }
 	if len(config.Certificates) > 0 {
 		// Like Consul, show the certificate even to a peer that asks for another CA's.
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
@@ -32,7 +31,15 @@ func (t TLS) config() (*tls.Config, error) {
 	return config, nil
 }
 
+// Under returns the same files, at the paths that locate gives.
+func (t TLS) Under(locate func(string) string) TLS {
+	return TLS{locate(t.CAFile), locate(t.CAPath), locate(t.CertFile), locate(t.KeyFile), t.ServerName}
+}
+
 func verify(chain []*x509.Certificate, config *tls.Config) error {
+	if config.RootCAs == nil && config.ServerName == "" {
+		return errors.New("there is no CA to check its certificate with")
+	}
 	options := x509.VerifyOptions{Roots: config.RootCAs, DNSName: config.ServerName, Intermediates: x509.NewCertPool()}
 	for _, cert := range chain[1:] {
 		options.Intermediates.AddCert(cert)

@@ -1,9 +1,15 @@
 package consulapi
 
 import (
+	"cmp"
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/tinylib/msgp/msgp"
@@ -13,13 +19,10 @@ import (
 
 // KnowsToken asks a server's RPC port, where the agent itself sends its token.
 // The token leaves only after the other end has answered a ping as Consul does.
-func KnowsToken(ctx context.Context, addr netip.AddrPort, secure *TLS, datacenter string, token secret.Text) (known bool, err error) {
-	args := msgp.AppendMapHeader(nil, 4)
-	for name, value := range map[string]string{"Datacenter": datacenter, "TokenIDType": "secret", "TokenID": token.Reveal(), "Token": token.Reveal()} {
-		args = appendText(msgp.AppendString(args, name), value)
-	}
-	err = secure.converse(ctx, addr, func(s *session) error {
-		if err := s.call("Status.Ping", (*msgp.Reader).Skip); err != nil {
+func (r RPC) KnowsToken(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (known bool, err error) {
+	args := arguments(map[string]string{"Datacenter": datacenter, "TokenIDType": "secret", "TokenID": token.Reveal(), "Token": token.Reveal()})
+	err = r.converse(ctx, addr, protocolTLS, nil, func(s *session) error {
+		if err := s.ping(); err != nil {
 			return err
 		}
 		return s.callWith("ACL.TokenRead", args, readField("Token", func(in *msgp.Reader) error {
@@ -27,11 +30,53 @@ func KnowsToken(ctx context.Context, addr netip.AddrPort, secure *TLS, datacente
 			return in.Skip()
 		}))
 	})
-	if err != nil && strings.Contains(err.Error(), "ACL not found") {
+	if says(err, "ACL not found") {
 		return false, nil
 	}
-	if cause, quotes := errors.AsType[tidied](err); quotes {
-		err = tidy(ctx, cause.cause, token)
+	return known, without(ctx, token, err)
+}
+
+// Admission is how the servers would take an auto_encrypt client's request for a certificate.
+type Admission int
+
+// The answers.
+const (
+	Admitted Admission = iota + 1
+	TokenUnknown
+	TokenNeeded
+	NotOffered
+)
+
+// TryAutoEncrypt asks for the certificate of a service in no datacenter. The
+// servers judge the token first, and then refuse, so nothing is issued.
+func (r RPC) TryAutoEncrypt(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (Admission, error) {
+	_, key, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
+	service := url.URL{Scheme: "spiffe", Host: "none.consul", Path: "/ns/default/dc/no." + datacenter + "/svc/" + nobody}
+	request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{URIs: []*url.URL{&service}}, key)
+	if err != nil {
+		return 0, err
 	}
-	return known, err
+	csr := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request})
+	args := arguments(map[string]string{"Datacenter": datacenter, "Token": token.Reveal(), "CSR": string(csr)})
+	err = r.converse(ctx, addr, protocolTLSForNewcomers, nil, func(s *session) error { return s.callWith("AutoEncrypt.Sign", args, (*msgp.Reader).Skip) })
+	switch {
+	case says(err, "ACL not found"):
+		return TokenUnknown, nil
+	case says(err, "Permission denied") && !token.IsSet():
+		return TokenNeeded, nil
+	case says(err, "Permission denied"), says(err, "different datacenter"), says(err, "different trust domain"):
+		return Admitted, nil
+	case says(err, "must be enabled"):
+		return NotOffered, nil
+	}
+	return 0, without(ctx, token, cmp.Or(err, ErrGarbled))
+}
+
+func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }
+
+func without(ctx context.Context, token secret.Text, err error) error {
+	if cause, quotes := errors.AsType[tidied](err); quotes {
+		return tidy(ctx, cause.cause, token)
+	}
+	return err
 }

@@ -12,24 +12,13 @@ import (
 
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/secret"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 const patience = 10 * time.Second
 
-// Version returns the zero value if the binary does not tell.
-func Version(ctx context.Context, command agent.Command) agent.Version {
-	path, err := find(command)
-	if err != nil {
-		return agent.Version{}
-	}
-	output, _ := ask(ctx, path, []string{"version"}, nil)
-	return agent.ParseVersion(strings.TrimPrefix(output, "Consul v"))
-}
-
 // find takes the word before `agent`, and only if it is named like Consul. A
 // wrapper or any other program might do anything with other arguments.
-func find(command agent.Command) (string, error) {
+func find(command Command) (string, error) {
 	word := command.Head[len(command.Head)-2]
 	version, named := strings.CutPrefix(strings.TrimSuffix(filepath.Base(word), ".exe"), "consul")
 	if version = strings.TrimLeft(version, "-_.v"); !named || version != "" && (version[0] < '0' || version[0] > '9') {

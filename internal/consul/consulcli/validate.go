@@ -10,17 +10,11 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/host/machine"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 // Validate returns the words with which `consul validate` refuses the settings,
 // or none if it accepts them. Any other outcome is unknown.
-func Validate(ctx context.Context, command agent.Command, config *agentconfig.Config) (verdict agent.Fact[string]) {
-	verdict.V, verdict.Err = validate(ctx, command, config)
-	return verdict
-}
-
-func validate(ctx context.Context, command agent.Command, config *agentconfig.Config) (refusal string, err error) {
+func Validate(ctx context.Context, command Command, config *agentconfig.Config) (refusal string, err error) {
 	path, err := find(command)
 	if err != nil {
 		return "", err

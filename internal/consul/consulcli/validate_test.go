@@ -12,17 +12,23 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/host/machine"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
+type answer struct {
+	V   string
+	Err error
+}
+
+func (a answer) Known() bool { return a.Err == nil }
+
 // askStandIn validates args with a script in Consul's place. It returns what the script wrote to $0.log.
-func askStandIn(ctx context.Context, t *testing.T, name, script string, args ...string) (verdict agent.Fact[string], log string) {
+func askStandIn(ctx context.Context, t *testing.T, name, script string, args ...string) (verdict answer, log string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	verdict = Validate(ctx, agent.Command{Head: []string{"env", path, "agent"}, Args: args}, agentconfig.Load(machine.Local(), args, nil))
+	verdict.V, verdict.Err = Validate(ctx, Command{Head: []string{"env", path, "agent"}, Args: args}, agentconfig.Load(machine.Local(), args, nil))
 	written, _ := os.ReadFile(path + ".log")
 	return verdict, string(written)
 }

@@ -79,6 +79,9 @@ func (m Member) ID() string { return strings.ToLower(m.Tag("id")) }
 // IsServer reports whether the member is a Consul server.
 func (m Member) IsServer() bool { return m.Tag("role") == "consul" }
 
+// IsReplica reports whether the member is a server that is never meant to vote.
+func (m Member) IsReplica() bool { return m.Tag("nonvoter") != "" || m.Tag("read_replica") != "" }
+
 // Running reports whether the pool still takes the member for running.
 func (m Member) Running() bool { return m.State == Alive || m.State == Suspect }
 

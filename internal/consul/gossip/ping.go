@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/host/neterr"
 	"github.com/consul-init/consul-init/keyring"
@@ -91,4 +92,44 @@ func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) A
 			return Unknown
 		}
 	}
+}
+
+// TryUDP is Absent only if the peer shows by answersTCP, in the midst of the
+// silence, that it runs. Otherwise it may just be slow, or have stopped.
+func (c Client) TryUDP(ctx context.Context, addr netip.AddrPort, silence time.Duration, answersTCP func() bool) Answer {
+	// So many pings go out after the first silence that packet loss does not pass for a firewall.
+	const morePingers = 4
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	acks := make(chan struct{}, 1+morePingers)
+	ping := func() {
+		if c.PingUDP(ctx, addr, "") == Present {
+			acks <- struct{}{}
+		}
+	}
+	heard := func() bool {
+		select {
+		case <-acks:
+			return true
+		case <-ctx.Done():
+		case <-time.After(silence):
+		}
+		return len(acks) > 0
+	}
+	go ping()
+	if heard() {
+		return Present
+	}
+	for range morePingers {
+		go ping()
+	}
+	switch {
+	case !answersTCP():
+		return Unknown
+	case heard():
+		return Present
+	case !answersTCP() || len(acks) > 0:
+		return Unknown
+	}
+	return Absent
 }

@@ -18,7 +18,7 @@ import (
 
 // Local returns this host.
 func Local() Machine {
-	return Machine{Files: local{}, Disk: local{}, Network: local{}, Hostname: os.Hostname, LookupEnv: os.LookupEnv, UID: os.Geteuid()}
+	return Machine{Files: local{}, Disk: local{}, Network: local{}, Hostname: os.Hostname, LookupEnv: os.LookupEnv, TempDir: os.TempDir(), UID: os.Geteuid()}
 }
 
 type local struct{}

@@ -16,6 +16,7 @@ type Machine struct {
 	Hostname func() (string, error)
 	// LookupEnv reads the agent's environment.
 	LookupEnv func(name string) (value string, set bool)
+	TempDir   string
 	// UID is the user that the agent runs as, or -1.
 	UID int
 }
@@ -76,7 +77,7 @@ func (m Machine) Offline(source string) Machine {
 // MadeUp returns a Machine of which only files and environment are known.
 func MadeUp(files Files, env map[string]string, unknown *Unknown) Machine {
 	return Machine{
-		Files: files, Disk: unknown, Network: unknown, UID: -1,
+		Files: files, Disk: unknown, Network: unknown, UID: -1, TempDir: "/tmp",
 		Hostname: func() (string, error) { return "", unknown },
 		LookupEnv: func(name string) (string, bool) {
 			value, set := env[name]

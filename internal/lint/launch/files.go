@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/internal/lint/workload"
-	"github.com/consul-init/consul-init/internal/start/entrypoint"
 )
 
 // maxHostFile limits what is read through a bind mount.
@@ -43,7 +43,7 @@ func newFiles(c *workload.Container, kind image) *Files {
 	}
 	f.forget("/", "may be in the image")
 	if kind == stockImage {
-		for _, dir := range []string{"/consul", entrypoint.DefaultConfigDir, entrypoint.DefaultDataDir} {
+		for _, dir := range []string{"/consul", official.DefaultConfigDir, official.DefaultDataDir} {
 			f.addImageDir(dir)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/start/entrypoint"
 )
 
 const (
@@ -223,7 +223,7 @@ func (t *tracer) consulInit(p process, args []workload.Text) bool {
 func (t *tracer) entrypoint(p process, at workload.Place, args []workload.Text) {
 	// The entrypoint is given an address for each interface, which then becomes unknown.
 	standIn := netip.AddrFrom4([4]byte{192, 0, 2, 0})
-	launch, _ := entrypoint.Rewrite(workload.Values(args), entrypoint.Container{
+	launch, _ := official.Rewrite(workload.Values(args), official.Container{
 		LookupEnv: func(name string) (string, bool) {
 			value, set := p.env.Vars[name]
 			return value.Value, set

@@ -1,37 +1,18 @@
 package agent
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/consul/consulcli"
 )
 
 // Consul is what the real binary said. The zero value means that it was not asked.
 type Consul struct {
-	Version Version
+	Version consulcli.Version
 	// Validation holds the words with which `consul validate` refuses the
 	// settings, or none if it accepts them.
 	Validation *Fact[string]
-}
-
-// Version is a release of Consul. The zero value is an unknown one, taken for recent.
-type Version struct{ Major, Minor int }
-
-// ParseVersion reads the start of a text such as 1.14.11.
-func ParseVersion(text string) (v Version) {
-	if _, err := fmt.Sscanf(text, "%d.%d", &v.Major, &v.Minor); err != nil {
-		return Version{}
-	}
-	return v
-}
-
-// Known reports whether v is not the zero value.
-func (v Version) Known() bool { return v != Version{} }
-
-// Before reports whether v is known to be older than a release.
-func (v Version) Before(major, minor int) bool {
-	return v.Known() && (v.Major < major || v.Major == major && v.Minor < minor)
 }
 
 // IsImplied is true of the one listener that only newer servers open without being told to.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -154,7 +153,7 @@ func blockedAt(disk machine.Disk, path string) *Blocked {
 			fallthrough
 		case err == nil, filepath.Dir(path) == path:
 			return &Blocked{path, info, cmp.Or(cause, err)}
-		case !os.IsNotExist(err):
+		case !errors.Is(err, fs.ErrNotExist):
 			cause = err
 		}
 		path = filepath.Dir(path)
@@ -175,7 +174,7 @@ func observeUnwritable(disk machine.Disk, c *agentconfig.Config) (files []Unwrit
 		}
 		dir := filepath.Dir(path.V)
 		blocked := blockedAt(disk, path.V)
-		if _, err := disk.Stat(dir); os.IsNotExist(err) && !isOrHolds(disk, dir, c.DataDir.V) {
+		if _, err := disk.Stat(dir); errors.Is(err, fs.ErrNotExist) && !isOrHolds(disk, dir, c.DataDir.V) {
 			blocked = &Blocked{Path: dir, Err: fs.ErrNotExist}
 		}
 		if blocked != nil && machine.AsUnknown(blocked.Err) == nil {

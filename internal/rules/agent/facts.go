@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
@@ -30,7 +31,7 @@ func fact[T any](value T, err error) Fact[T] { return Fact[T]{value, err} }
 // Facts are all that the agent's Machine tells of it.
 type Facts struct {
 	Request Request
-	Command Command
+	Command consulcli.Command
 	// Misspelt are the variables that nearly name one of the Request's settings.
 	Misspelt []agentconfig.Misspelling
 	// PassThrough is set for -help, and for a -dev agent, which gets nothing but the gossip key.
@@ -66,7 +67,7 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	if err != nil {
 		return Facts{}, err
 	}
-	command, err := ParseCommand(request.Command)
+	command, err := consulcli.ParseCommand(request.Command)
 	if err != nil {
 		return Facts{}, err
 	}
@@ -86,7 +87,7 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	f.OwnKey = observeOwnKey(m.Files, request)
 	f.Disk = observeDisk(m, config, f.HandsOff())
 	if f.PassThrough && out.Path == "" && f.OwnKey.Source != "" && !request.StartsLater {
-		out = Output{Path: privateOut(), IsDefault: true}
+		out = Output{Path: privateOut(m.TempDir), IsDefault: true}
 	}
 	f.Out = out.observe(m.Disk)
 	if !f.Skips(CheckTLS) {

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,8 +86,8 @@ func Digest(data []byte) string {
 }
 
 // privateOut is for a -dev agent, which has no data directory. Nobody can foresee the name and put a file there first.
-func privateOut() string {
-	return filepath.Join(os.TempDir(), "consul-init-"+strings.ToLower(rand.Text()), "agent.json")
+func privateOut(tempDir string) string {
+	return filepath.Join(tempDir, "consul-init-"+strings.ToLower(rand.Text()), "agent.json")
 }
 
 func defaultOut(dataDir string) string { return filepath.Join(dataDir, safefile.OwnDir, "agent.json") }

@@ -22,8 +22,6 @@ type Peers struct {
 	Met []netip.AddrPort
 	// Survey is nil if there was no address to ask.
 	Survey *Survey
-	// Answers are what the peers said beyond the Survey.
-	Answers Answers
 }
 
 // Survey is what running agents said.
@@ -54,8 +52,6 @@ type KeyVerdict struct {
 	Proof gossip.KeyProof
 	// Fatal means that Consul is about to save, for good, a key that the cluster refuses.
 	Fatal bool
-	// MayBeStrangers means that DNS gave the address, and the record may be stale.
-	MayBeStrangers bool
 }
 
 // JudgeKey returns nil if no peer answered about the key.
@@ -73,11 +69,7 @@ func (l Local) JudgeKey(p Peers) *KeyVerdict {
 		}
 	}
 	listed := slices.DeleteFunc(slices.Clone(proofs), func(proof gossip.KeyProof) bool { return !slices.Contains(p.Round.Others, proof.Peer) })
-	proof := slices.Concat(listed, proofs)[0]
-	return &KeyVerdict{
-		Proof: proof, Fatal: l.Policy.VetoesKey && Outvoted(len(listed), len(p.Round.Others)),
-		MayBeStrangers: !l.Joins.HaveLiteral(proof.Peer),
-	}
+	return &KeyVerdict{Proof: slices.Concat(listed, proofs)[0], Fatal: l.Policy.VetoesKey && Outvoted(len(listed), len(p.Round.Others))}
 }
 
 // MostAsked bounds the peers of one kind that a question may reach for.

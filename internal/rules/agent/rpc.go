@@ -4,54 +4,60 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
-	"github.com/consul-init/consul-init/internal/rules/kin"
 )
 
-// RPCTLS is nil for an agent that speaks RPC in plain text.
-func (l Local) RPCTLS() *consulapi.TLS {
+// RPC reaches the servers as the agent will. While a cluster turns TLS on, its agents have certificates and still speak plain text.
+func (l Local) RPC() consulapi.RPC {
 	rpc := l.Config.RPC()
-	if !rpc.VerifyOutgoing.V && !l.Config.AutoTLS() {
-		return nil
+	if !l.Config.SpeaksTLS() && (!rpc.HasCA() || !rpc.VerifyIncoming.V) {
+		return consulapi.RPC{}
 	}
-	secure := consulapi.TLS{CAFile: rpc.CAFile.V, CAPath: rpc.CAPath.V}
-	if rpc.HasCertificate() {
-		secure.CertFile, secure.KeyFile = rpc.CertFile.V, rpc.KeyFile.V
-	}
+	secure := tlsFiles(rpc, rpc)
 	if rpc.VerifyServerHostname.V {
 		secure.ServerName = l.Config.ServerName()
 	}
-	return &secure
+	return consulapi.RPC{TLS: &secure, Mute: !l.MayReadTLSFiles()}
+}
+
+// tlsFiles takes from fallback what p lacks.
+func tlsFiles(p, fallback agentconfig.Protocol) (files consulapi.TLS) {
+	for _, p := range []agentconfig.Protocol{fallback, p} {
+		if p.HasCA() {
+			files.CAFile, files.CAPath = p.CAFile.V, p.CAPath.V
+		}
+		if p.HasCertificate() {
+			files.CertFile, files.KeyFile = p.CertFile.V, p.KeyFile.V
+		}
+	}
+	return files
 }
 
 // MayReadTLSFiles is false if one is at fault, or is a pipe that Consul must get unread.
 func (l Local) MayReadTLSFiles() bool {
 	if l.Skips(CheckTLS) {
-		return !l.Config.TLS().InUse
+		return !l.Config.UsesTLS()
 	}
 	return !slices.ContainsFunc(l.TLS, func(c Credentials) bool { return len(c.Faults) > 0 })
 }
 
-// KinAsker asks servers as the agent would.
-func (l Local) KinAsker() kin.Asker {
-	return kin.Asker{TLS: l.RPCTLS(), Mute: l.RPCTLS() != nil && !l.MayReadTLSFiles()}
+// OwnAPI returns where the agent's own host reaches its HTTP API.
+func (l Local) OwnAPI() consulapi.Endpoint {
+	c := l.Config
+	if addr, open := l.Network.Listening("http"); open {
+		return consulapi.Endpoint{URL: "http://" + addr.String()}
+	}
+	if sockets := c.HTTP.Sockets(); len(sockets) > 0 {
+		return consulapi.Endpoint{URL: "unix://" + sockets[0]}
+	}
+	if addr, open := l.Network.Listening("https"); open {
+		return consulapi.Endpoint{URL: "https://" + addr.String(), TLS: tlsFiles(c.API(), c.RPC()), Unverifiable: c.AutoTLS() && !c.API().HasCertificate()}
+	}
+	return consulapi.Endpoint{}
 }
 
-// OwnAPI returns where the agent's own host reaches its HTTP API. The settings
-// have no port if there is no way in.
-func (l Local) OwnAPI() (addr netip.Addr, settings consulapi.Settings) {
-	for _, listener := range l.Network.Listeners {
-		switch port, files := int(listener.Addr.Port()), l.Config.TLS(); {
-		case settings.HTTPPort > 0:
-		case listener.Name == "http":
-			addr, settings = listener.Addr.Addr(), consulapi.Settings{HTTPPort: port}
-		case listener.Name == "https" && l.MayReadTLSFiles():
-			secure := consulapi.TLS{CAFile: files.CAFile, CAPath: files.CAPath, CertFile: files.CertFile, KeyFile: files.KeyFile}
-			addr, settings = listener.Addr.Addr(), consulapi.Settings{HTTPSPort: port, TLS: secure}
-		}
-	}
-	if addr.IsUnspecified() {
-		addr = netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	}
-	return addr, settings
+// RaftAddr is a server's address in raft.
+func (f Facts) RaftAddr() netip.AddrPort {
+	return netip.AddrPortFrom(f.Network.Advertise, uint16(f.Config.ServerPort.V))
 }

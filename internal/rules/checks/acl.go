@@ -30,20 +30,3 @@ func agentToken(l agent.Local) []finding.Finding {
 	}
 	return one(finding.OK("ACLs are off"))
 }
-
-func tokenAmongPeers(s agent.Start) []finding.Finding {
-	known, token := s.Peers.Answers.TokenKnown, s.Token()
-	switch {
-	case known == nil:
-		return nil
-	case !known.Known():
-		return one(finding.Skip("could not check the token: %v", known.Err))
-	case known.V:
-		return one(finding.OK("the cluster knows the token").From(token.Source))
-	}
-	hint := "Give the SecretID, not the AccessorID, of a token of this cluster. Tokens from before the cluster was rebuilt are gone."
-	if token.Persisted {
-		hint = "It beats the token in the config. Replace it with `consul acl set-agent-token`, or remove the file."
-	}
-	return one(finding.Warn(finding.ACLTokenUnknown, hint, "the cluster does not know this agent's %s token, so it cannot register itself", token.Kind).From(token.Source))
-}

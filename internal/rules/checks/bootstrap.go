@@ -2,7 +2,6 @@ package checks
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -51,17 +50,6 @@ func bootstrapFinding(l agent.Local) finding.Finding {
 	case expect.V%2 == 0:
 		return finding.Warn(finding.EvenServers, "Run an odd number of servers: 3 or 5.",
 			"%d servers, an even count, survive no more failures than %d", expect.V, expect.V-1).From(expect.Source)
-	case listsTooFewServers(l):
-		return finding.Warn(finding.TooFewServers, "List every server, unless they all join one seed.",
-			"bootstrap_expect is %d, but only %d other server(s) are listed", expect.V, l.LiteralOthers()).From(expect.Source)
 	}
 	return finding.OK("expects %d servers", expect.V).From(expect.Source)
-}
-
-// listsTooFewServers judges addresses only: one name can stand for any number.
-// A single address is a seed.
-func listsTooFewServers(l agent.Local) bool {
-	peers := l.Joins.Gating()
-	return len(peers) > 1 && len(peers) == len(l.Joins) && !slices.ContainsFunc(peers, agent.IsName) && !l.Disk.V.RaftState.V &&
-		l.LiteralOthers() < l.Config.BootstrapExpect.V-1
 }

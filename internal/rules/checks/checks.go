@@ -10,9 +10,13 @@ import (
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 const checkArguments = "arguments"
+
+// CheckBootstrap names the check of how a cluster is to form.
+const CheckBootstrap = "bootstrap"
 
 type check struct {
 	name string
@@ -21,21 +25,23 @@ type check struct {
 	// local needs no peer, so its failures come before the gate. live comes after it.
 	local func(agent.Local) []finding.Finding
 	live  func(agent.Start) []finding.Finding
+	// well says what the peers have shown, if nothing else is found among them.
+	well func(agent.Start, picture.Cluster) []finding.Finding
 }
 
 func all() []check {
 	return []check{
 		{name: checkArguments, local: arguments},
 		{name: agent.CheckConfig, local: config},
-		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, live: keyAmongPeers},
+		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, well: keyAccepted},
 		{name: agent.CheckNodeID, local: storedID, live: identity},
 		{name: agent.CheckPeers, always: unusedPeers, local: joinEntries, live: lookups},
 		{name: "data-dir", always: generatedConfig, local: dataDir},
 		{name: agent.CheckAddress, local: address},
-		{name: "bootstrap", local: bootstrap},
-		{name: agent.CheckTLS, local: tlsFiles, live: handshakes},
-		{name: agent.CheckACL, local: agentToken, live: tokenAmongPeers},
-		{name: agent.CheckCluster, live: cluster},
+		{name: CheckBootstrap, local: bootstrap},
+		{name: agent.CheckTLS, local: tlsFiles, well: handshakeMade},
+		{name: agent.CheckACL, local: agentToken},
+		{name: agent.CheckCluster, live: anotherCluster, well: membersSeen},
 	}
 }
 
@@ -88,18 +94,28 @@ func beside(always, local []finding.Finding) []finding.Finding {
 }
 
 // Live runs the part of each check that needs what the peers said.
-func Live(s agent.Start) (findings []finding.Finding) {
+func Live(s agent.Start, cluster picture.Cluster) (findings []finding.Finding) {
+	shared := amongPeers(s, cluster)
 	for _, c := range all() {
-		if c.live != nil && !s.Skips(c.name) {
-			findings = append(findings, finding.Of(c.name, c.live(s)...)...)
+		if s.Skips(c.name) {
+			continue
 		}
+		var found []finding.Finding
+		if c.live != nil {
+			found = c.live(s)
+		}
+		found = append(found, slices.DeleteFunc(slices.Clone(shared), func(f finding.Finding) bool { return f.Check != c.name })...)
+		if c.well != nil && !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Code != "" }) {
+			found = append(c.well(s, cluster), found...)
+		}
+		findings = append(findings, finding.Of(c.name, found...)...)
 	}
 	return findings
 }
 
 // All returns the findings of Local and Live, check by check.
-func All(s agent.Start) []finding.Finding {
-	findings, order := append(Local(s.Local), Live(s)...), Names()
+func All(s agent.Start, cluster picture.Cluster) []finding.Finding {
+	findings, order := append(Local(s.Local), Live(s, cluster)...), Names()
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return slices.Index(order, a.Check) - slices.Index(order, b.Check) })
 	return findings
 }

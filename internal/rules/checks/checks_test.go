@@ -16,6 +16,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // An agent is judged on a made-up Machine, with no disk and no network.
@@ -27,7 +28,7 @@ func Example() {
 		fmt.Println(err)
 		return
 	}
-	for _, f := range checks.All(agent.Settle(agent.Decide(facts), agent.Peers{})) {
+	for _, f := range checks.Local(agent.Decide(facts)) {
 		if f.Check == "gossip-key" || f.Code != "" {
 			fmt.Println(f.Status, f)
 		}
@@ -132,7 +133,12 @@ func TestCodesOfEachCheck(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		findings := checks.All(agent.Settle(agent.Decide(facts), c.peers))
+		start := agent.Settle(agent.Decide(facts), c.peers)
+		cluster := picture.Before(start, picture.DryRun)
+		if start.KeyVerdict != nil {
+			cluster.Agents = append(cluster.Agents, picture.Agent{Member: picture.Member{Addr: peer}, Reach: picture.OtherKey, Key: start.KeyVerdict.Proof.Match})
+		}
+		findings := checks.All(start, cluster)
 		for _, name := range checks.Names() {
 			if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Check == name }) && c.want == "" {
 				t.Errorf("%q: %s has no finding", c.args, name)

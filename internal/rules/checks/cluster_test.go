@@ -5,8 +5,10 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 func host(last byte, port uint16) netip.AddrPort {
@@ -21,8 +23,22 @@ func pool(members ...gossip.Member) gossip.List {
 	return gossip.List{From: members[0].Addr, Members: members}
 }
 
-func surveyed(list gossip.List, answers agent.Answers) agent.Peers {
-	return agent.Peers{Survey: &agent.Survey{List: agent.Fact[gossip.List]{V: list}}, Answers: answers}
+func surveyed(list gossip.List) agent.Peers {
+	return agent.Peers{Survey: &agent.Survey{List: agent.Fact[gossip.List]{V: list}}}
+}
+
+// serverAt expects three servers, knows those in its pool, and follows the one at the address that ends in leader, if any.
+func serverAt(name string, last, leader byte, pool ...byte) picture.Agent {
+	a := picture.Agent{Reach: picture.Answers, Raft: new(consulapi.ServerStatus), Member: picture.Member{
+		Name: name, Datacenter: "dc1", Addr: host(last, 8301), RaftAddr: host(last, 8300), Server: true, Alive: true, Expect: 3,
+	}}
+	for _, other := range append(pool, last) {
+		a.Servers = append(a.Servers, picture.Member{Addr: host(other, 8301), Alive: true})
+	}
+	if leader != 0 {
+		a.Raft.Leader, a.Raft.Peers = host(leader, 8300), []netip.AddrPort{host(leader, 8300)}
+	}
+	return a
 }
 
 func hasState(f *agent.Facts) {
@@ -32,45 +48,33 @@ func hasState(f *agent.Facts) {
 func TestCluster(t *testing.T) {
 	const newServer = "-node=me -server -retry-join=10.0.0.2 "
 	const several, split = "warn several-bootstrap", "warn cluster-split"
-	a, b := member("a", 2, "role", "consul", "expect", "3"), member("b", 3, "role", "consul", "expect", "3")
-	electing := func(name string, last byte) gossip.Member {
-		return member(name, last, "role", "consul", "bootstrap", "1")
-	}
-	follow := func(leaders ...netip.AddrPort) (answers agent.Answers) {
-		for i, leader := range leaders {
-			answers.Views = append(answers.Views, agent.View{Name: string(rune('a' + i)), Leader: leader})
-		}
-		return answers
-	}
-	var none agent.Answers
-	var nobody netip.AddrPort
-	foreign := pool(member("x", 9, "dc", "dc2"))
+	seen := func(agents ...picture.Agent) []picture.Agent { return agents }
+	electing := func(a picture.Agent) picture.Agent { a.Bootstrap, a.Expect = true, 0; return a }
+	waiting, leading, following := serverAt("a", 2, 0, 3), serverAt("a", 2, 2, 3), serverAt("b", 3, 2, 2)
+	foreign, deaf := serverAt("x", 9, 9), leading
+	foreign.Datacenter, deaf.DeafToUDP = "dc2", true
+	listed := surveyed(pool(member("a", 2, "role", "consul"), member("b", 3, "role", "consul")))
 	judgeSituations(t, map[string]situation{
-		"healthy": {args: newServer + "-bootstrap-expect=3", peers: surveyed(pool(a, b), follow(host(2, 8300), host(2, 8300))), says: saying("2 running server(s)")},
-		"another datacenter": {
-			args: "-datacenter=dc3", peers: agent.Peers{Survey: &agent.Survey{List: agent.Fact[gossip.List]{Err: agent.ErrNoDataDir}, Foreign: []gossip.List{foreign}}},
-			want: "warn datacenter-mismatch", says: saying("dc3 (-datacenter)", `"dc2"`, "10.0.0.9"),
-		},
-		"a stranger from the snapshot": {peers: surveyed(pool(a), agent.Answers{Pools: []gossip.List{foreign}})},
+		"healthy":            {args: newServer + "-bootstrap-expect=3", peers: listed, seen: seen(leading, following), says: saying("2 running server(s)")},
+		"another datacenter": {args: "-datacenter=dc3", seen: seen(foreign), want: "warn datacenter-mismatch", says: saying("is in dc3", "x (10.0.0.9) is in datacenter dc2", "from -datacenter")},
 
 		"one, three times, offline": {args: newServer + "-bootstrap-expect=1 -retry-join=b -retry-join=c", want: several, says: saying("each will elect itself")},
-		"one, beside another":       {args: newServer + "-bootstrap-expect=1", peers: surveyed(pool(electing("a", 2)), none), want: several, says: saying("this server, a")},
-		"two among the peers":       {peers: surveyed(pool(electing("a", 2), electing("b", 3)), none), want: several, says: saying("a, b")},
-		"only its former self":      {args: newServer + "-bootstrap", peers: surveyed(pool(a, electing("me", 7)), none)},
+		"one, beside another":       {args: newServer + "-bootstrap-expect=1", seen: seen(electing(waiting)), want: several, says: saying("me and a")},
+		"two among the peers":       {seen: seen(electing(waiting), electing(serverAt("b", 3, 0, 2))), want: several, says: saying("a and b")},
 		"a seed that lists others":  {args: newServer + "-bootstrap -retry-join=b -retry-join=c"},
-		"new beside a leader":       {args: newServer + "-bootstrap", peers: surveyed(pool(a), follow(host(2, 8300))), want: several, says: saying("already has a leader")},
-		"back beside a leader":      {args: newServer + "-bootstrap", adjust: hasState, peers: surveyed(pool(a), follow(host(2, 8300)))},
+		"new beside a leader":       {args: newServer + "-bootstrap", seen: seen(leading), want: several, says: saying("already has a leader")},
+		"back beside a leader":      {args: newServer + "-bootstrap", adjust: hasState, seen: seen(leading)},
 
-		"another count":   {args: newServer + "-bootstrap-expect=5", peers: surveyed(pool(a), follow(nobody)), want: "warn expect-mismatch", says: saying("5 here", "a has 3")},
-		"growing to five": {args: newServer + "-bootstrap-expect=5", peers: surveyed(pool(a), follow(host(2, 8300)))},
+		"another count":      {args: newServer + "-bootstrap-expect=5", seen: seen(waiting), want: "warn expect-mismatch", says: saying("me has 5", "a has 3")},
+		"growing to five":    {args: newServer + "-bootstrap-expect=5", seen: seen(leading)},
+		"too few are listed": {args: newServer + "-bootstrap-expect=5 -retry-join=10.0.0.3", want: "warn too-few-servers", says: saying("bootstrap: 5 servers are expected", "only 3")},
 
-		"two leaders":        {peers: surveyed(pool(a, b), follow(host(2, 8300), host(3, 8300))), want: split, says: saying("10.0.0.2:8300 for a", "10.0.0.3:8300 for b")},
-		"one knows none yet": {peers: surveyed(pool(a, b), follow(host(2, 8300), nobody))},
-		"two pools":          {peers: surveyed(pool(a, member("c", 4)), agent.Answers{Pools: []gossip.List{pool(b)}}), want: split, says: saying("[a, c] and [b]")},
-		"one has moved":      {peers: surveyed(pool(a, b), agent.Answers{Pools: []gossip.List{pool(member("b", 8))}})},
-		"a forging name":     {peers: surveyed(pool(a), agent.Answers{Pools: []gossip.List{pool(member("b\nok", 8))}}), want: split, says: saying("b\uFFFDok")},
+		"two leaders":        {seen: seen(leading, serverAt("b", 3, 3, 2)), want: split, says: saying("a (led by a", "b (led by b")},
+		"one knows none yet": {seen: seen(leading, serverAt("b", 3, 0, 2))},
+		"two pools":          {seen: seen(serverAt("a", 2, 0), serverAt("b", 3, 0)), want: split, says: saying("a knows no other server; b knows no other")},
+		"a forging name":     {seen: seen(serverAt("a", 2, 0), serverAt("b\nok", 3, 0)), want: split, says: saying("b_ok")},
 
-		"UDP is blocked": {peers: surveyed(pool(a), agent.Answers{UDP: gossip.Absent}), want: "warn udp-blocked", says: saying("8301", "probes will fail")},
+		"UDP is blocked": {seen: seen(deaf), want: "warn udp-blocked", says: saying("8301", "probes will fail")},
 	})
 }
 

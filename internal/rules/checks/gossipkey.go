@@ -106,13 +106,3 @@ func noKey(l agent.Local) finding.Finding {
 	}
 	return finding.OK("no key is set: gossip is in plain text")
 }
-
-// KeyServed is for lint and doctor, which judge a set-up. It is no reason to hold one start up.
-func KeyServed(l agent.Local) []finding.Finding {
-	address, open := l.Config.ServesKeyToAnyone()
-	if hasKey := len(l.Key.Ring) > 0 || l.Key.Configured.Unknown; !open || !hasKey {
-		return nil
-	}
-	return one(finding.Warn(finding.KeyServed, `Turn ACLs on with default_policy = "deny", or keep the API on loopback.`,
-		"any caller that reaches the API on %s can read the gossip key and write to the cluster", address.V).From(address.Source))
-}

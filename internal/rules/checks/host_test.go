@@ -5,11 +5,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 func onConsul(minor int) func(*agent.Facts) {
-	return func(f *agent.Facts) { f.Consul.Version = agent.Version{Major: 1, Minor: minor} }
+	return func(f *agent.Facts) { f.Consul.Version = consulcli.Version{Major: 1, Minor: minor} }
 }
 
 func TestListenersOnOnePort(t *testing.T) {

@@ -5,10 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // situation is an agent on a made-up machine, and the one fault that it must draw, if any.
@@ -19,6 +21,9 @@ type situation struct {
 	// adjust changes the facts that a made-up machine cannot give.
 	adjust func(*agent.Facts)
 	peers  agent.Peers
+	// seen are the agents that were asked, and token what the servers say of ours.
+	seen  []picture.Agent
+	token *agent.Fact[consulapi.Admission]
 
 	// want is a status and a code, such as "warn no-peers".
 	want string
@@ -45,7 +50,10 @@ func (s situation) findings(t *testing.T) []finding.Finding {
 	if s.adjust != nil {
 		s.adjust(&facts)
 	}
-	return checks.All(agent.Settle(agent.Decide(facts), s.peers))
+	start := agent.Settle(agent.Decide(facts), s.peers)
+	cluster := picture.Before(start, picture.DryRun)
+	cluster.Agents, cluster.Token = append(cluster.Agents, s.seen...), s.token
+	return checks.All(start, cluster)
 }
 
 func judgeSituations(t *testing.T, situations map[string]situation) {

@@ -3,6 +3,7 @@ package checks_test
 import (
 	"testing"
 
+	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -11,7 +12,7 @@ func TestStateThatIsOnlyInTheWAL(t *testing.T) {
 	with := func(minor int, hasRaftDB bool) func(*agent.Facts) {
 		return func(f *agent.Facts) {
 			f.Disk.V.OnlyInWAL, f.Disk.V.HasRaftDB = true, hasRaftDB
-			f.Consul.Version = agent.Version{Major: 1, Minor: minor}
+			f.Consul.Version = consulcli.Version{Major: 1, Minor: minor}
 		}
 	}
 	const unread = "fail raft-store-unread"

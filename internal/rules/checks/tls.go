@@ -14,6 +14,7 @@ import (
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // tlsFiles judges the agent's own CA, certificate and key.
@@ -39,13 +40,13 @@ func tlsFiles(l agent.Local) (findings []finding.Finding) {
 func tlsSummary(l agent.Local) finding.Finding {
 	for _, credentials := range l.TLS {
 		if chain := credentials.Chain; len(chain) > 0 {
-			return finding.OK("%s is valid until %s", credentials.CertFile.V, date(chain[0].NotAfter)).From(credentials.CertFile.Source)
+			return finding.OK("%s is valid until %s", credentials.CertFile.V, picture.Date(chain[0].NotAfter)).From(credentials.CertFile.Source)
 		}
 	}
 	switch {
 	case l.Config.AutoTLS():
 		return finding.OK("the servers will issue this agent's certificate")
-	case l.Config.TLS().InUse:
+	case l.Config.UsesTLS():
 		return finding.OK("this agent shows no certificate of its own")
 	}
 	return finding.OK("TLS is off")

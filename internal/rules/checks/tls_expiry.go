@@ -5,30 +5,13 @@ import (
 	"cmp"
 	"crypto/x509"
 	"slices"
-	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 const renew = "Renew it: peers refuse a certificate outside its dates. If the dates look right, check the clocks."
-
-// Validity completes "the certificate …" if its dates are wrong, or will be
-// within 14 days. Otherwise it returns nothing.
-func Validity(cert *x509.Certificate, now time.Time) string {
-	const notice = 14 * 24 * time.Hour
-	switch {
-	case now.Before(cert.NotBefore):
-		return "is not valid before " + date(cert.NotBefore)
-	case now.After(cert.NotAfter):
-		return "expired on " + date(cert.NotAfter)
-	case now.Add(notice).After(cert.NotAfter):
-		return "expires on " + date(cert.NotAfter)
-	}
-	return ""
-}
-
-func date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
 
 func expiries(l agent.Local, p agent.Credentials) (findings []finding.Finding) {
 	for i, cert := range p.Chain {
@@ -36,16 +19,16 @@ func expiries(l agent.Local, p agent.Credentials) (findings []finding.Finding) {
 		if i > 0 {
 			what = "an intermediate certificate in"
 		}
-		if fault := Validity(cert, l.Now); fault != "" {
+		if fault := picture.Validity(cert, l.Now); fault != "" {
 			findings = append(findings, finding.Warn(finding.TLSExpiry, renew, "%s %s %s", what, p.CertFile.V, fault).From(p.CertFile.Source))
 		}
 	}
 	// A bundle may keep an old CA beside the new one.
 	cas := issuers(p)
-	if len(cas) > 0 && !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return Validity(ca, l.Now) == "" }) {
+	if len(cas) > 0 && !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return picture.Validity(ca, l.Now) == "" }) {
 		last := slices.MaxFunc(cas, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 		findings = append(findings, finding.Warn(finding.TLSExpiry, renew,
-			"the CA in %s %s", cmp.Or(p.CAFile.V, p.CAPath.V), Validity(last, l.Now)).From(cmp.Or(p.CAFile.Source, p.CAPath.Source)))
+			"the CA in %s %s", cmp.Or(p.CAFile.V, p.CAPath.V), picture.Validity(last, l.Now)).From(cmp.Or(p.CAFile.Source, p.CAPath.Source)))
 	}
 	return findings
 }

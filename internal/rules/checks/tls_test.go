@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 	"github.com/consul-init/consul-init/test/pki"
 )
 
@@ -103,15 +104,17 @@ func TestHandshakes(t *testing.T) {
 	files := ca.Issue(pki.Spec{Name: "client"}).Files(ca)
 	chain, stale := []*x509.Certificate{ca.Cert}, []*x509.Certificate{ca.Issue(pki.Spec{Name: serverName, Until: -pki.Day}).Cert}
 	shaken := func(hcl string, h consulapi.Handshake, err error, want string, says ...string) situation {
-		answer := agent.Handshake{Server: member("server-0", 2, "role", "consul"), Fact: agent.Fact[consulapi.Handshake]{V: h, Err: err}, Plain: hcl == ""}
-		return situation{hcl: hcl, files: files, peers: agent.Peers{Answers: agent.Answers{Handshakes: []agent.Handshake{answer, answer}}}, want: want, says: says}
+		server := serverAt("server-0", 2, 0)
+		server.Raft, server.TLS, server.NoRaft = nil, h, err
+		server.NeedsTLS, server.HasNoTLS = errors.Is(err, io.EOF) && hcl == "", errors.Is(err, io.EOF) && hcl != ""
+		return situation{hcl: hcl, files: files, seen: []picture.Agent{server}, want: want, says: says}
 	}
 	const onlyCA = `ca_file = "ca.pem", verify_outgoing = true` + "\n"
 	bad := errors.New("bad certificate")
 	judgeSituations(t, map[string]situation{
 		"sound":          shaken(verifyAll, consulapi.Handshake{Chain: chain}, nil, "", "handshake with server server-0 succeeds"),
 		"silent":         shaken(verifyAll, consulapi.Handshake{}, consulapi.ErrNoAnswer, "", "could not check"),
-		"untrusted":      shaken(verifyAll, consulapi.Handshake{Chain: chain, Untrusted: bad}, nil, rejected, "will refuse"),
+		"untrusted":      shaken(verifyAll, consulapi.Handshake{Chain: chain, Untrusted: bad}, nil, rejected, "refuses the certificate of server-0"),
 		"theirs expired": shaken(verifyAll, consulapi.Handshake{Chain: stale, Untrusted: bad}, nil, "warn tls-expiry", "server-0 expired on"),
 		"ours refused":   shaken(verifyAll, consulapi.Handshake{Chain: chain, Refused: bad}, nil, rejected, "refuses", "cert.pem"),
 		"we have none":   shaken(onlyCA, consulapi.Handshake{Chain: chain, Refused: bad}, nil, rejected, "auto_encrypt"),

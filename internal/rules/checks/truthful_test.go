@@ -11,7 +11,7 @@ import (
 func TestMessagesSayOnlyWhatIsKnown(t *testing.T) {
 	const id = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
 	holder := member("other", 2, "id", id)
-	timedOut := surveyed(pool(holder), agent.Answers{})
+	timedOut := surveyed(pool(holder))
 	timedOut.Survey.Holder = &agent.Sighting{Member: holder, Answer: gossip.Unknown}
 	judgeSituations(t, map[string]situation{
 		"a holder that timed out": {

@@ -2,6 +2,8 @@ package finding
 
 // The codes of an agent's own settings and files. docs/checks.md explains each.
 const (
+	NotChecked Code = "not-checked"
+
 	BadArgument        Code = "bad-argument"
 	UnknownSetting     Code = "unknown-setting"
 	UnexpandedVariable Code = "unexpanded-variable"

@@ -50,6 +50,16 @@ func Skip(format string, args ...any) Finding {
 	return Finding{Status: StatusSkip, Message: fmt.Sprintf(format, args...)}
 }
 
+const couldNotCheck = "could not check"
+
+// Unchecked is a Skip that more access or more input would mend. Its text follows "could not check".
+func Unchecked(format string, args ...any) Finding { return Skip(couldNotCheck+" "+format, args...) }
+
+// IsUnchecked is false for what the user has skipped, and for what does not apply.
+func (f Finding) IsUnchecked() bool {
+	return f.Status == StatusSkip && strings.HasPrefix(f.Message, couldNotCheck)
+}
+
 // Warn names a fault with which Consul still starts.
 func Warn(code Code, hint, format string, args ...any) Finding {
 	return Finding{Status: StatusWarn, Code: code, Message: fmt.Sprintf(format, args...), Hint: hint}
@@ -76,6 +86,14 @@ func (f Finding) About(subject string) Finding {
 func (f Finding) FatalIf(fatal bool) Finding {
 	if fatal && f.Status == StatusWarn {
 		f.Status = StatusFail
+	}
+	return f
+}
+
+// AtMostWarning makes a failure a warning.
+func (f Finding) AtMostWarning() Finding {
+	if f.Status == StatusFail {
+		f.Status = StatusWarn
 	}
 	return f
 }

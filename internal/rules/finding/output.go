@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,11 +20,16 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// NewReport judges findings. With strict, warnings become failures.
-func NewReport(findings []Finding, strict bool) Report {
+// Standard says what else counts as a failure: a warning, and what could not be checked.
+type Standard struct{ Strict, FailUnchecked bool }
+
+// NewReport judges findings.
+func NewReport(findings []Finding, standard Standard) Report {
 	judged := make([]Finding, len(findings))
 	for i, f := range findings {
-		judged[i] = f.FatalIf(strict)
+		if judged[i] = f.FatalIf(standard.Strict); standard.FailUnchecked && f.IsUnchecked() {
+			judged[i].Status, judged[i].Code, judged[i].Hint = StatusFail, NotChecked, cmp.Or(f.Hint, "Supply what it lacks, or drop --fail-unchecked.")
+		}
 	}
 	return Report{Schema: Schema, OK: FirstFailure(judged) == nil, Findings: judged}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
+
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/host/exit"
@@ -18,8 +20,8 @@ import (
 )
 
 // thisContainer answers from the running system.
-func thisContainer(ctx context.Context, log hclog.Logger) Container {
-	return Container{
+func thisContainer(ctx context.Context, log hclog.Logger) official.Container {
+	return official.Container{
 		LookupEnv:    os.LookupEnv,
 		IsSubcommand: func(name string) bool { return consulHasSubcommand(ctx, name) },
 		FirstIPv4: func(variable, iface string) (netip.Addr, error) {

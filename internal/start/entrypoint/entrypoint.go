@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
+
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/host/process"
@@ -16,11 +18,11 @@ import (
 //
 // The calling goroutine must be the one that execs: capabilities belong to its thread.
 func Prepare(ctx context.Context, args []string, log hclog.Logger) (command []string, isAgent bool, err error) {
-	launch, err := Rewrite(args, thisContainer(ctx, log))
+	launch, err := official.Rewrite(args, thisContainer(ctx, log))
 	if err != nil {
 		return nil, false, err
 	}
-	if err := cmp.Or(validateLocalConfig(launch), noticeMoves(args, launch, DefaultDataDir, DefaultConfigDir, log)); err != nil {
+	if err := cmp.Or(validateLocalConfig(launch), noticeMoves(args, launch, official.DefaultDataDir, official.DefaultConfigDir, log)); err != nil {
 		return nil, false, err
 	}
 	localConfig := openLocalConfig(launch)

@@ -5,16 +5,16 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
+
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 )
 
-const localConfigVariable = "CONSUL_LOCAL_CONFIG"
-
 // validateLocalConfig runs before the write, so that a bad value never replaces
 // a good local.json. A file that no agent is about to load may hold anything.
-func validateLocalConfig(launch Launch) error {
+func validateLocalConfig(launch official.Launch) error {
 	if launch.LocalConfig == "" || !launch.IsAgent {
 		return nil
 	}
@@ -23,8 +23,8 @@ func validateLocalConfig(launch Launch) error {
 		return flag.Name == "config-dir" && filepath.Clean(flag.Value) == filepath.Clean(launch.ConfigDir) ||
 			flag.Name == "config-file" && filepath.Clean(flag.Value) == filepath.Clean(launch.LocalConfigPath())
 	})
-	if problems := agentconfig.Validate(localConfigVariable, flags.Last("config-format"), []byte(launch.LocalConfig)); loaded && len(problems) > 0 {
-		return exit.Errorf(exit.CheckFailed, problems[0].Fix, "%s is invalid: %s", localConfigVariable, problems[0].Cause)
+	if problems := agentconfig.Validate(official.LocalConfigVariable, flags.Last("config-format"), []byte(launch.LocalConfig)); loaded && len(problems) > 0 {
+		return exit.Errorf(exit.CheckFailed, problems[0].Fix, "%s is invalid: %s", official.LocalConfigVariable, problems[0].Cause)
 	}
 	return nil
 }
@@ -32,7 +32,7 @@ func validateLocalConfig(launch Launch) error {
 // openLocalConfig returns local.json if it can be written in place, and else nil.
 // The script writes it as root, so a mounted file may be root's alone. It follows
 // no link, since Consul's user owns the directory and could point one anywhere.
-func openLocalConfig(launch Launch) *os.File {
+func openLocalConfig(launch official.Launch) *os.File {
 	if launch.LocalConfig == "" {
 		return nil
 	}
@@ -43,7 +43,7 @@ func openLocalConfig(launch Launch) *os.File {
 // writeLocalConfig replaces local.json atomically where it can. It cannot where
 // the file is a mount point, or its directory is read-only or full; then it
 // writes in place, as the script always does. opened may be nil.
-func writeLocalConfig(launch Launch, opened *os.File) error {
+func writeLocalConfig(launch official.Launch, opened *os.File) error {
 	if launch.LocalConfig == "" {
 		return nil
 	}
@@ -60,7 +60,7 @@ func writeLocalConfig(launch Launch, opened *os.File) error {
 	}
 	if err != nil {
 		return exit.Errorf(exit.CannotWrite, "Mount a writable volume there, or set CONSUL_CONFIG_DIR to one.",
-			"cannot write %s to %s: %v", localConfigVariable, path, err)
+			"cannot write %s to %s: %v", official.LocalConfigVariable, path, err)
 	}
 	return nil
 }

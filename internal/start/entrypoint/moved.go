@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
+
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
@@ -17,7 +19,7 @@ const ubiIgnoresIt = "Consul's UBI image ignores that variable, and this image d
 // noticeMoves is for the first start after Consul's UBI image, which always uses
 // the image's own directories. A variable that did nothing there would now part
 // the agent from its state or its settings. args are the container's own.
-func noticeMoves(args []string, launch Launch, imageData, imageConfig string, log hclog.Logger) error {
+func noticeMoves(args []string, launch official.Launch, imageData, imageConfig string, log hclog.Logger) error {
 	if len(args) == 0 || args[0] != "agent" {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
+
 	"github.com/hashicorp/go-hclog"
 )
 
@@ -33,7 +35,7 @@ func TestMovedDirectoriesAreNoticed(t *testing.T) {
 				}
 			}
 			var logged strings.Builder
-			launch := Launch{DataDir: cmp.Or(row.dataDir, "data"), ConfigDir: cmp.Or(row.configDir, "config")}
+			launch := official.Launch{DataDir: cmp.Or(row.dataDir, "data"), ConfigDir: cmp.Or(row.configDir, "config")}
 			err := noticeMoves(strings.Fields(cmp.Or(row.args, "agent")), launch, "data", "config", hclog.New(&hclog.LoggerOptions{Output: &logged}))
 			if (err != nil) != (row.stops != "") || err != nil && !strings.Contains(err.Error(), row.stops) {
 				t.Errorf("the error is %v, want %q", err, row.stops)

@@ -12,12 +12,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/neterr"
-	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/kin"
 )
@@ -101,7 +99,7 @@ func (f *followUp) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 			near.Members[i].Addr = f.Self.Reach()
 		}
 	}
-	ours := f.Asker.Observe(ctx, near)
+	ours := kin.Polled(near, f.RPC.Poll(ctx))
 	stored, err := raftlog.Servers(machine.Local().Disk, f.DataDir)
 	switch {
 	case len(ours.Known) == 0: // a client that knows no server
@@ -143,7 +141,7 @@ func (f *followUp) consider(ctx context.Context, list gossip.List, ours kin.Side
 	defer cancel()
 	err := gossip.Joinable(list, theirs)
 	if err == nil {
-		switch f.Asker.Whose(asking, ours, theirs) {
+		switch kin.WhosePool(ours, theirs, f.RPC.Poll(asking)) {
 		case kin.Ours:
 			err = f.join(ctx, list, theirs)
 		case kin.Another:
@@ -163,7 +161,7 @@ func (f *followUp) consider(ctx context.Context, list gossip.List, ours kin.Side
 
 // join prefers Consul's own, the only one that keeps old user events from being delivered again.
 func (f *followUp) join(ctx context.Context, ours, theirs gossip.List) error {
-	api, err := consulapi.At(f.APIAddr, f.API, secret.Text{})
+	api, err := f.API.Anonymous()
 	if err == nil {
 		calling, cancel := context.WithTimeout(ctx, callTime)
 		defer cancel()

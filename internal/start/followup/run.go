@@ -10,10 +10,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/cluster/running"
+	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/start/gate"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -26,7 +26,7 @@ func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
 	if !j.Detached {
 		return detach(j)
 	}
-	f := followUp{job: j, log: log.Named("follow-up"), lookup: gate.Patient(gate.NewLookup(j.Nameservers)), warned: map[string]bool{}}
+	f := followUp{job: j, log: log.Named("follow-up"), lookup: discover.Patient(discover.NewLookup(j.Nameservers)), warned: map[string]bool{}}
 	f.client = gossip.Client{VerifyIncoming: j.VerifyIncoming, VerifyOutgoing: j.VerifyOutgoing}
 	for _, text := range j.Keys {
 		key, err := keyring.Parse(text)
@@ -57,5 +57,5 @@ func lives(pid int, life string) bool {
 		return false
 	}
 	defer func() { _ = agent.Release() }()
-	return agent.Signal(syscall.Signal(0)) == nil && running.Process{PID: pid}.Life() == life
+	return agent.Signal(syscall.Signal(0)) == nil && process.Life(pid) == life
 }

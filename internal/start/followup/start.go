@@ -8,11 +8,10 @@ import (
 	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
-	"github.com/consul-init/consul-init/internal/rules/kin"
 )
 
 // job is what the follow-up needs to know. It comes over a pipe, since it holds the keys.
@@ -29,10 +28,9 @@ type job struct {
 
 	Keys                           []string
 	VerifyIncoming, VerifyOutgoing bool
-	Asker                          kin.Asker
+	RPC                            consulapi.RPC
 	// API gets no token: the agent's own may not join, and none can be looked up without a leader.
-	API     consulapi.Settings
-	APIAddr netip.Addr
+	API consulapi.Endpoint
 
 	// Detached is set for the second of the two processes.
 	Detached bool
@@ -42,12 +40,14 @@ type job struct {
 func Start(s agent.Start) error {
 	client := s.Speaker()
 	j := job{
-		AgentPID: os.Getpid(), AgentLife: running.Process{PID: os.Getpid()}.Life(), DataDir: s.Config.DataDir.V,
+		AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid()), DataDir: s.Config.DataDir.V,
 		Self: s.Network.Self, Servers: s.Policy.Servers, WatchesEvents: s.Config.WatchesEvents,
 		Peers: s.Joins.Gating(), Met: s.Peers.Met, Nameservers: s.Request.Nameservers,
-		VerifyIncoming: client.VerifyIncoming, VerifyOutgoing: client.VerifyOutgoing, Asker: s.KinAsker(),
+		VerifyIncoming: client.VerifyIncoming, VerifyOutgoing: client.VerifyOutgoing, RPC: s.RPC(),
 	}
-	j.APIAddr, j.API = s.OwnAPI()
+	if api := s.OwnAPI(); api.TLS == (consulapi.TLS{}) || s.MayReadTLSFiles() {
+		j.API = api
+	}
 	for _, key := range client.Keys {
 		j.Keys = append(j.Keys, key.Base64())
 	}

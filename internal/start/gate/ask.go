@@ -137,7 +137,7 @@ func (a asker) whose(ctx context.Context, list gossip.List) Answer {
 	ours := kin.Side{Blank: a.Policy.Role != agent.ServerWithState, Raft: kin.Stored(a.Disk.V.Raft)}
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
-	return [...]Answer{kin.Unknown: Unsure, kin.Ours: Ours, kin.Another: Stranger}[a.KinAsker().Whose(ctx, ours, list)]
+	return [...]Answer{kin.Unknown: Unsure, kin.Ours: Ours, kin.Another: Stranger}[kin.WhosePool(ours, list, a.RPC().Poll(ctx))]
 }
 
 func (a asker) speaking(keyInUse int) gossip.Client {

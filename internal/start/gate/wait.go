@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -39,7 +40,6 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 	}
 	peers := w.peers(ctx)
 	peers.Explained = true
-	peers.Answers = inquire(ctx, l, peers, brief)
 	return peers, context.Cause(ctx)
 }
 
@@ -151,7 +151,7 @@ func (b batch) answers() map[netip.AddrPort]Answer {
 }
 
 func (w *waiter) resolve(ctx context.Context) {
-	lookup, streak := NewLookup(w.Request.Nameservers), w.Policy.Streak
+	lookup, streak := discover.NewLookup(w.Request.Nameservers), w.Policy.Streak
 	gate := dnswait.Gate{
 		Lookup: lookup, Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
 		Need: streak.Need, Streak: streak.Length, Interval: w.Request.Interval,

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 )
 
@@ -94,11 +93,9 @@ func (a *applier) pollServers(ctx context.Context, list gossip.List) (answers po
 func (a *applier) askServer(ctx context.Context, server gossip.Member) (o opinion, answered bool) {
 	o.server = server
 	o.rpc, _ = server.Port("port")
-	if a.MayReadTLSFiles() {
-		if status, err := consulapi.AskServer(ctx, o.rpc, a.RPCTLS()); err == nil {
-			o.leader, o.seats, o.witness = status.Leader, len(status.Peers), status.HadLeader
-			return o, true
-		}
+	if status, err := a.RPC().Status(ctx, o.rpc); err == nil {
+		o.leader, o.seats, o.witness = status.Leader, len(status.Peers), status.HadLeader
+		return o, true
 	}
 	list, err := a.Speaker().Members(ctx, server.Addr)
 	if err != nil {
@@ -130,7 +127,7 @@ func (a *applier) mayHoldLocks(ctx context.Context, others poll) bool {
 		if !o.witness || a.Config.ACLsEnabled() {
 			return o.witness || o.byEvent
 		}
-		holds, err := consulapi.HasSessions(ctx, o.rpc, a.RPCTLS(), a.Handover.Name)
+		holds, err := a.RPC().HasSessions(ctx, o.rpc, a.Config.Datacenter.V, a.Handover.Name)
 		return err != nil || holds
 	})
 }

@@ -1,0 +1,63 @@
+package observe
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/rules/picture"
+)
+
+// others puts the answers of all but the local agent together.
+func (o *observer) others() (agents []picture.Agent) {
+	addrs := slices.SortedFunc(maps.Keys(o.lists), netip.AddrPort.Compare)
+	var hearsay []picture.Member
+	for _, addr := range addrs {
+		hearsay = append(hearsay, o.lists[addr].servers...)
+	}
+	for _, addr := range addrs {
+		switch l := o.lists[addr]; {
+		case o.own.IsValid() && (addr == o.own || addr == o.lists[o.own].self.Addr):
+		case l.reach != picture.Answers:
+			if m, wanted := o.describe(addr, hearsay); wanted {
+				agents = append(agents, o.agent(m, l))
+			}
+		case l.self.Addr.IsValid():
+			agents = append(agents, o.agent(l.self, l))
+		}
+	}
+	for _, m := range hearsay {
+		if !o.own.IsValid() && m.Alive && !slices.ContainsFunc(agents, func(a picture.Agent) bool { return a.Addr == m.Addr }) {
+			agents = append(agents, o.agent(m, &listing{reach: picture.Hearsay}))
+		}
+	}
+	return agents
+}
+
+// describe says what is known of an address that gave no list. A guessed one is
+// not wanted once gossip has shown that server's true address.
+func (o *observer) describe(addr netip.AddrPort, hearsay []picture.Member) (m picture.Member, wanted bool) {
+	if i := slices.IndexFunc(hearsay, func(m picture.Member) bool { return m.Addr == addr }); i >= 0 {
+		m = hearsay[i]
+		m.Alive = slices.ContainsFunc(hearsay, func(m picture.Member) bool { return m.Addr == addr && m.Alive })
+		return m, true
+	}
+	wanted = true
+	for _, raftAddr := range slices.SortedFunc(maps.Keys(o.statuses), netip.AddrPort.Compare) {
+		if o.gossipAddr(raftAddr) != addr {
+			continue
+		}
+		if wanted = !slices.ContainsFunc(hearsay, func(m picture.Member) bool { return m.RaftAddr == raftAddr }); wanted {
+			return picture.Member{Addr: addr, RaftAddr: raftAddr, Server: true, Datacenter: o.Config.Datacenter.V}, true
+		}
+	}
+	return picture.Member{Addr: addr}, wanted
+}
+
+func (o *observer) agent(m picture.Member, l *listing) picture.Agent {
+	a := picture.Agent{Member: m, Reach: l.reach, Key: l.key, Servers: l.servers, Namesake: l.namesake, LiveMembers: l.liveMembers}
+	if s := o.statuses[m.RaftAddr]; s != nil {
+		a.Raft, a.NoRaft, a.TLS, a.NeedsTLS, a.HasNoTLS, a.DeafToUDP = s.raft, s.err, s.tls, s.needsTLS, s.hasNoTLS, s.deafToUDP
+	}
+	return a
+}

@@ -1,0 +1,156 @@
+package consulapi
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/consul-init/consul-init/internal/host/neterr"
+)
+
+const (
+	maxSessionSize = 64 << 10
+	maxTextSize    = 4 << 10
+)
+
+// session speaks Go's net/rpc in MessagePack: a header and a body, each way.
+type session struct {
+	out io.Writer
+	in  *msgp.Reader
+	// unsent goes out with the next request. A write of its own could meet a
+	// closed socket, and hide the TLS alert that says why.
+	unsent []byte
+}
+
+func newSession(conn io.ReadWriter) *session {
+	in := msgp.NewReader(io.LimitReader(conn, maxSessionSize))
+	in.SetMaxElements(maxTextSize)
+	in.SetMaxStringLength(maxTextSize)
+	in.SetMaxRecursionDepth(8)
+	return &session{out: conn, in: in, unsent: []byte{protocolRPC}}
+}
+
+// call calls a method that takes no arguments.
+func (s *session) call(method string, readBody func(*msgp.Reader) error) error {
+	return s.callWith(method, msgp.AppendMapHeader(nil, 0), readBody)
+}
+
+func (s *session) ping() error { return s.call("Status.Ping", (*msgp.Reader).Skip) }
+
+func (s *session) callWith(method string, args []byte, readBody func(*msgp.Reader) error) error {
+	request := msgp.AppendMapHeader(s.unsent, 1)
+	request = msgp.AppendString(msgp.AppendString(request, "ServiceMethod"), method)
+	s.unsent = nil
+	if _, err := s.out.Write(append(request, args...)); err != nil {
+		return err
+	}
+	var answered, refusal string
+	err := readFields(s.in, func(name string) (err error) {
+		switch name {
+		case "ServiceMethod":
+			answered, err = s.in.ReadString()
+		case "Error":
+			refusal, err = s.in.ReadString()
+		default:
+			err = s.in.Skip()
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+	case answered != method:
+		return ErrGarbled
+	case refusal != "":
+		return errors.New(refusal)
+	default:
+		err = readBody(s.in)
+	}
+	if _, ofSocket := errors.AsType[*net.OpError](err); err == nil || ofSocket || neterr.Dropped(err) {
+		return err
+	}
+	return ErrGarbled
+}
+
+// appendText avoids the header that msgp gives a text of middling length, which Consul's MessagePack may predate.
+func appendText(args []byte, text string) []byte {
+	const string32 = 0xdb
+	return append(binary.BigEndian.AppendUint32(append(args, string32), uint32(len(text))), text...)
+}
+
+// readFields calls readValue for each key of a map.
+func readFields(in *msgp.Reader, readValue func(name string) error) error {
+	count, err := in.ReadMapHeader()
+	for ; err == nil && count > 0; count-- {
+		var name string
+		if name, err = in.ReadString(); err == nil {
+			err = readValue(name)
+		}
+	}
+	return err
+}
+
+// readField reads one field of a reply.
+func readField(field string, read func(*msgp.Reader) error) func(*msgp.Reader) error {
+	return func(in *msgp.Reader) error {
+		return readFields(in, func(name string) error {
+			if name == field {
+				return read(in)
+			}
+			return in.Skip()
+		})
+	}
+}
+
+func readAddress(in *msgp.Reader) (netip.AddrPort, error) {
+	text, err := in.ReadString()
+	if err != nil || text == "" {
+		return netip.AddrPort{}, err
+	}
+	if addr := ParseAddress(text); addr.IsValid() {
+		return addr, nil
+	}
+	return netip.AddrPort{}, ErrGarbled
+}
+
+func (s *ServerStatus) readLeader(in *msgp.Reader) (err error) {
+	s.Leader, err = readAddress(in)
+	return err
+}
+
+func (s *ServerStatus) readPeers(in *msgp.Reader) error {
+	if in.IsNil() {
+		return in.ReadNil()
+	}
+	count, err := in.ReadArrayHeader()
+	for ; err == nil && count > 0; count-- {
+		var peer netip.AddrPort
+		if peer, err = readAddress(in); peer.IsValid() {
+			s.Peers = append(s.Peers, peer)
+		}
+	}
+	return err
+}
+
+func (s *ServerStatus) readStats(in *msgp.Reader) error {
+	return readFields(in, func(name string) (err error) {
+		switch name {
+		case "LastIndex":
+			s.LastIndex, err = in.ReadUint64()
+		case "LastTerm":
+			s.LastTerm, err = in.ReadUint64()
+		case "LastContact":
+			var text string
+			text, err = in.ReadString()
+			since, never := time.ParseDuration(text)
+			s.HadLeader, s.SinceLeader = never == nil, since
+		default:
+			err = in.Skip()
+		}
+		return err
+	})
+}

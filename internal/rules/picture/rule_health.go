@@ -1,0 +1,72 @@
+package picture
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// faultTolerance says how many more servers a cluster with a leader may lose.
+func faultTolerance(v view) []Verdict {
+	leader, _ := v.at(v.leader)
+	if len(v.sides) == 0 {
+		return found(finding.OK("this agent knows a leader, %s", leader.name()))
+	}
+	voters := each(v.voters(), func(addr netip.AddrPort) Agent { agent, _ := v.at(addr); return agent })
+	unknown := func(a Agent) bool {
+		return slices.ContainsFunc(v.unknown(), func(other Agent) bool { return other.Addr == a.Addr })
+	}
+	unsure := where(voters, unknown)
+	// A server passes writes on only to a leader that it has among its members.
+	strays := func(a Agent) bool { return a.leader() != v.leader || a.Reach == Answers && !a.knows(leader) }
+	down := where(voters, func(a Agent) bool { return strays(a) && !unknown(a) })
+	waiting := where(v.servers, func(a Agent) bool { return !a.Replica && !v.votes(a.RaftAddr) })
+	spare := len(voters) - len(down) - quorum(len(voters))
+
+	var faults []string
+	fix := v.on(where(down, func(a Agent) bool { return a.Raft == nil }), "start the agent, or mend the network to it if it runs.")
+	// Without cleanup_dead_servers, raft keeps a server whose name has passed to its replacement.
+	if nameless := where(down, func(a Agent) bool { return a.Name == "" && a.Raft == nil }); len(nameless) > 0 && len(voters)-len(down) >= v.expect {
+		fix = append(fix, askAgain(30)...)
+		for _, a := range nameless {
+			fix = append(fix, v.beside(v.self, v.withToken("take the vote from "+a.label()+", if another server has replaced it."),
+				consul("operator", "raft", "remove-peer", "-address="+a.RaftAddr.String()))...)
+		}
+	}
+	if len(down) > 0 {
+		faults = append(faults, labels(down)+agree(len(down), " does", " do")+" not follow the leader")
+	}
+	if len(waiting) > 0 {
+		faults = append(faults, labels(waiting)+agree(len(waiting), " does", " do")+" not vote yet")
+		fix = append(fix, v.awaitVote(waiting...)...)
+	}
+	if missing := v.expect - len(voters) - len(waiting); missing > 0 && spare <= 0 {
+		faults = append(faults, fmt.Sprintf("raft has %s, where %d are expected", counted(len(voters), "voter"), v.expect))
+		fix = append(fix, startMore(missing)...)
+	}
+	if running := where(down, func(a Agent) bool { return a.Raft != nil }); len(running) > 0 {
+		fix = slices.Concat(fix, askAgain(30), v.on(running, askThere+" If it says the same, read the agent's log."))
+	}
+	refusesWrites := slices.ContainsFunc(v.servers, func(a Agent) bool { return a.Raft != nil && strays(a) })
+
+	about := subject(append(down, waiting...))
+	state := fmt.Sprintf("%s leads %s, among %s", leader.name(), counted(len(voters), "voter"), counted(v.self.LiveMembers, "live member"))
+	switch unreached := where(unsure, func(a Agent) bool { return a.Reach == Unreachable }); {
+	case len(unreached) > max(spare, 0): // a leader steps down only after a moment
+		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s cannot be reached, and the others are no quorum; %s", labels(unreached), state).About(subject(unreached)),
+			askAgain(30), v.on(unreached, bringBack))
+	case len(faults) > 0 && spare <= 0:
+		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s, so the loss of one more server stops the cluster; %s", list(faults), state).About(about), fix)
+	case len(faults) > 0:
+		return found(finding.Warn(finding.ServerNotVoting, fmt.Sprintf("%d more may fail.", max(0, spare-len(unsure))), "%s; %s", list(faults), state).About(about).FatalIf(refusesWrites), fix)
+	case len(unsure) > 0:
+		return found(finding.OK("%s; how many may fail is not known, because %s could not be asked", state, names(unsure)))
+	case spare == 0 && len(voters) > 1:
+		return found(finding.Warn(finding.NoFaultTolerance, "Run three servers, so that one may fail.", "%s; the loss of either stops the cluster", state))
+	case v.Votes == nil:
+		return found(finding.OK("%s; %d may fail, if all of them do vote", state, spare))
+	}
+	return found(finding.OK("%s; %d may fail", state, spare))
+}
