@@ -49,7 +49,9 @@ func Prepare(ctx context.Context, opts Options) (command []string, err error) {
 // what Run would do. It writes nothing. A failed check is in the Report, and is
 // not an error.
 func Check(ctx context.Context, opts Options) (Report, error) {
-	local, err := readHost(ctx, opts.machine(), opts.request())
+	request := opts.request()
+	request.DryRun = true
+	local, err := readHost(ctx, opts.machine(), request)
 	if err != nil {
 		return Report{}, err
 	}
@@ -76,6 +78,9 @@ func readHost(ctx context.Context, m machine.Machine, request agent.Request) (ag
 	}
 	if facts.DependsOnVersion() {
 		facts.Consul.Version = consulcli.AskVersion(ctx, facts.Command)
+	}
+	if len(facts.Ports.V.Denied) > 0 && consulcli.MayHavePrivileges(facts.Command) {
+		facts.Ports.V.Denied = nil
 	}
 	return agent.Decide(facts), nil
 }

@@ -10,18 +10,25 @@ import (
 	"github.com/cenkalti/backoff/v4"
 )
 
+// The defaults of a Gate.
+const (
+	DefaultStreak   = 10
+	DefaultInterval = 50 * time.Millisecond
+)
+
 // Gate waits until enough other agents have resolved in enough rounds in a row.
 type Gate struct {
+	// Lookup is by default that of the system's resolv.conf.
 	Lookup LookupFunc
 	Peers  []Peer
 	// IsSelf recognises the caller's own address. It may be nil.
 	IsSelf func(netip.AddrPort) bool
-	// Need is how many other agents make a round good.
+	// Need is how many other agents make a round good, by default 1. A negative number asks for none.
 	Need int
-	// Streak is how many good rounds in a row open the gate.
+	// Streak is how many good rounds in a row open the gate, by default 10.
 	Streak int
-	// Interval is the pause while a streak builds. Any other pause widens, with
-	// jitter, up to MaxInterval, which is a second unless it is set.
+	// Interval is the pause while a streak builds, by default 50 ms. Any other pause
+	// widens, with jitter, up to MaxInterval, which is a second unless it is set.
 	Interval, MaxInterval time.Duration
 	// Timeout ends Wait. Zero means never.
 	Timeout time.Duration
@@ -58,7 +65,10 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 // that is cut short says nothing about DNS, so only the first is yielded then.
 func (g Gate) Rounds(ctx context.Context) iter.Seq2[Round, Streak] {
 	return func(yield func(Round, Streak) bool) {
-		streak := Streak{Need: g.Need, Length: g.Streak}
+		if g.Interval = cmp.Or(g.Interval, DefaultInterval); g.Lookup == nil {
+			g.Lookup = NewResolver(SystemConfig()).Lookup
+		}
+		streak := Streak{Need: cmp.Or(g.Need, 1), Length: cmp.Or(g.Streak, DefaultStreak)}
 		widening := backoff.NewExponentialBackOff(
 			backoff.WithInitialInterval(max(g.Interval*3/2, time.Millisecond)),
 			backoff.WithMultiplier(2),

@@ -1,4 +1,8 @@
 // Command consul-init makes a Consul agent start right the first time.
+//
+// Older Consul takes a CA whose serial number is negative.
+//
+//go:debug x509negativeserial=1
 package main
 
 import (

@@ -67,6 +67,14 @@ func (a *Agent) leader(ctx context.Context) (string, *exit.Error) {
 	return leader, nil
 }
 
+// works is nil if the leader that the agent names gets something done. One that cannot take up its work is named all the same.
+func (a *Agent) works(ctx context.Context) *exit.Error {
+	if err := a.client.ReadConsistently(ctx); err != nil {
+		return a.unavailable(askDoctor, "names a leader, but gets no consistent read from it: "+err.Error())
+	}
+	return nil
+}
+
 func (a *Agent) unavailable(fix, what string) *exit.Error {
 	return exit.Errorf(exit.Unavailable, fix, "the agent at %s %s", a.client.Address(), what)
 }

@@ -30,7 +30,9 @@ func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 		s.why, s.outside = a.membership(ctx, leader)
 	}
 	if s.why == nil && p.Voter {
-		s = a.standing(ctx, leader)
+		if s = a.standing(ctx, leader); s.why == nil && s.server {
+			s.why = a.works(ctx)
+		}
 	}
 	switch {
 	case s.why == nil:

@@ -38,6 +38,9 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 			lacks = "place in the cluster"
 			why, _ = a.membership(attempt, leader)
 		}
+		if why == nil {
+			lacks, why = "leader", a.works(attempt)
+		}
 		cancel()
 		if why == nil && (waiting.Err() == nil || last == nil) {
 			log.Info("the cluster has a leader", "leader", leader)

@@ -58,6 +58,10 @@ func (o *observer) agent(m picture.Member, l *listing) picture.Agent {
 	a := picture.Agent{Member: m, Reach: l.reach, Key: l.key, Servers: l.servers, Namesake: l.namesake, LiveMembers: l.liveMembers}
 	if s := o.statuses[m.RaftAddr]; s != nil {
 		a.Raft, a.NoRaft, a.TLS, a.NeedsTLS, a.HasNoTLS, a.DeafToUDP = s.raft, s.err, s.tls, s.needsTLS, s.hasNoTLS, s.deafToUDP
+		a.Earlier, a.NoRead = s.earlier, s.noRead
+	}
+	if r := o.routes[m.Addr]; r != nil {
+		a.Route = r.Route
 	}
 	return a
 }

@@ -34,6 +34,12 @@ func lookBefore(ctx context.Context, s agent.Start, stage picture.Stage) picture
 	if survey := s.Peers.Survey; survey != nil {
 		o.takeOver(s, &c)
 	}
+	if s.Policy.Asks && stage == picture.DryRun {
+		o.askWAN(&c.WAN)
+	}
+	if survey := s.Peers.Survey; survey != nil && !survey.List.Known() && len(c.Names) > 0 {
+		c.Agents[0].WrongPorts = o.wrongPorts(c.Names[0])
+	}
 	o.work.Wait()
 	c.Agents, c.Unasked = append(c.Agents, o.others()...), len(o.unasked)
 	return c
@@ -72,11 +78,11 @@ func (o *observer) takeOver(s agent.Start, c *picture.Cluster) {
 		}
 	}
 	switch {
-	case o.Skips(agent.CheckACL) || !o.Token().V.IsSet() || o.CreatesOwnToken():
+	case o.Skips(agent.CheckACL) || !o.Token().V.IsSet() && !o.Config.AutoEncrypt.V || o.CreatesOwnToken():
 	case !slices.Contains(listed, ours.From):
 		c.Token = &agent.Fact[consulapi.Admission]{Err: errors.New("it goes only to the cluster of the join entries, and none of them answered")}
 	default:
-		c.Token = new(o.askAboutToken(o.liveServers(ours)))
+		o.work.Go(func() { c.Token = new(o.askAboutToken(o.liveServers(ours))) })
 	}
 }
 

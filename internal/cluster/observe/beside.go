@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -22,11 +23,16 @@ import (
 // Beside asks the local agent, all that its join entries give, and every server
 // that any of those knows. Its error means that the local agent gave no member list.
 func Beside(ctx context.Context, a running.Agent) (picture.Cluster, error) {
+	a = withWhatItTells(ctx, a)
 	// A guess at settings that cannot be read would blame the cluster for it.
-	const asItsUser = "Run doctor as the agent's user. If the file has changed since the agent started, mend it before the next start."
-	switch problems := slices.Concat(a.Config.FileProblems, a.Config.ArgumentProblems, a.Network.Problems); {
-	case !a.Network.Serf.IsValid() && len(problems) > 0 || len(a.Config.FileProblems) > 0:
-		return picture.Cluster{}, exit.Errorf(exit.Unavailable, asItsUser, "the agent's settings cannot be read: %s (from %s)", problems[0].Cause, problems[0].Source)
+	const asItsUser = "Run doctor as the agent's user. If the file has changed since the agent started, mend it, or set CONSUL_HTTP_TOKEN to one with agent:read."
+	var unreadable error
+	if problems := slices.Concat(a.Config.FileProblems, a.Config.ArgumentProblems, a.Network.Problems); len(problems) > 0 {
+		unreadable = exit.Errorf(exit.Unavailable, asItsUser, "the agent's settings cannot be read: %s (from %s)", problems[0].Cause, problems[0].Source)
+	}
+	switch {
+	case !a.Network.Serf.IsValid() && unreadable != nil:
+		return picture.Cluster{}, unreadable
 	case !a.Disk.V.Keyring.Known():
 		return picture.Cluster{}, exit.Errorf(exit.Unavailable, asItsUser, "the agent's gossip keys cannot be read: %v", a.Disk.V.Keyring.Err)
 	}
@@ -35,26 +41,56 @@ func Beside(ctx context.Context, a running.Agent) (picture.Cluster, error) {
 	o.own = a.Network.Reach()
 	joins, lookup := a.Joins.Gating(), discover.NewLookup(nil)
 	c := picture.Cluster{Stage: picture.Running, Now: time.Now(), Local: shellBeside(a), Names: make([]picture.Name, len(joins))}
+	wrongPorts := make([][]picture.WrongPort, len(joins))
 	for i, peer := range joins {
-		o.work.Go(func() { c.Names[i] = o.resolve(lookup, peer, o.askGossip) })
+		o.work.Go(func() {
+			c.Names[i] = o.resolve(lookup, peer, o.askGossip)
+			wrongPorts[i] = o.wrongPorts(c.Names[i])
+		})
 	}
+	o.askWAN(&c.WAN)
 	o.askGossip(o.own)
-	servesHTTP := o.askAPI(a, &c)
+	var noRead error
+	servesHTTP := o.askAPI(a, &c, &noRead)
 	o.work.Wait()
 	if ctx.Err() != nil {
 		return c, context.Cause(ctx)
 	}
 	own := o.lists[o.own]
-	if own.reach == picture.Stopped && servesHTTP {
+	if own.reach == picture.Stopped && servesHTTP && len(a.Config.FileProblems) == 0 {
 		own.self = picture.Configured(a.Local).Member // Consul stops gossiping when it loses its name
 		own.self.ID, own.self.Server = a.ID(), false
 	} else if own.reach != picture.Answers || !own.self.Addr.IsValid() {
+		if len(a.Config.FileProblems) > 0 {
+			return c, unreadable
+		}
 		return c, o.noAgent(own.reach)
 	}
 	c.Agents, c.Unasked = append([]picture.Agent{o.agent(own.self, own)}, o.others()...), len(o.unasked)
-	c.Agents[0].Settings = &a.Local
+	self := &c.Agents[0]
+	self.Settings, self.WrongPorts, self.NoRead, c.CutOff = &a.Local, slices.Concat(wrongPorts...), cmp.Or(self.NoRead, noRead), o.cutOff()
 	c.Votes, c.NoVotes = c.CurrentVotes()
 	return c, nil
+}
+
+// withWhatItTells asks the agent for the settings that a broken file may have held.
+func withWhatItTells(ctx context.Context, a running.Agent) running.Agent {
+	if len(a.Config.FileProblems) == 0 {
+		return a
+	}
+	ctx, cancel := context.WithTimeout(ctx, 400*time.Millisecond)
+	defer cancel()
+	if api, err := a.API(); err == nil {
+		if _, err := api.Leader(ctx); err != nil && api.SendsToken() { // a token goes only to what has answered as Consul does
+			return a
+		}
+		if self, err := api.Self(ctx); err == nil {
+			if told, err := a.With(self.Flags); err == nil {
+				return told
+			}
+		}
+	}
+	return a
 }
 
 func (o *observer) noAgent(reach picture.Reach) error {
@@ -84,7 +120,7 @@ func (o *observer) resolve(lookup dnswait.LookupFunc, peer dnswait.Peer, ask fun
 }
 
 // askAPI sends a token only to what has first answered as Consul does.
-func (o *observer) askAPI(a running.Agent, c *picture.Cluster) (servesHTTP bool) {
+func (o *observer) askAPI(a running.Agent, c *picture.Cluster, noRead *error) (servesHTTP bool) {
 	c.NoVotes = "only a server's own files tell without a token"
 	if a.Config.Server.V {
 		var err error
@@ -101,8 +137,16 @@ func (o *observer) askAPI(a running.Agent, c *picture.Cluster) (servesHTTP bool)
 	}
 	if err != nil {
 		c.NoVotes += ", and the agent's HTTP API cannot be used"
+		// A client complains, or holds the question, while it has no server.
 		_, complains := errors.AsType[*consulapi.StatusError](err)
+		if !complains {
+			c.Local.NoAPI = err
+		}
 		return complains
+	}
+	o.work.Go(func() { c.Local.Peers, _ = api.Peers(o.ctx) })
+	if leader != "" && !a.Config.Server.V {
+		o.work.Go(func() { *noRead = o.read(func() error { return api.ReadConsistently(o.ctx) }) })
 	}
 	c.Local.Leader, c.Catalog = consulapi.ParseAddress(leader), map[string]consulapi.Node{}
 	o.work.Go(func() {

@@ -57,13 +57,15 @@ type observer struct {
 	mu       sync.Mutex
 	lists    map[netip.AddrPort]*listing
 	statuses map[netip.AddrPort]*status
-	unasked  []netip.AddrPort
+	routes   map[netip.AddrPort]*route
+	// aliases gave a list in which no member has that address.
+	aliases, unasked []netip.AddrPort
 }
 
 func newObserver(ctx context.Context, l agent.Local, stage picture.Stage, rpc consulapi.RPC) (*observer, context.CancelFunc) {
 	o := &observer{
 		Local: l, effort: effortAt(stage), stage: stage, gossip: l.Gossip(), rpc: rpc,
-		lists: map[netip.AddrPort]*listing{}, statuses: map[netip.AddrPort]*status{},
+		lists: map[netip.AddrPort]*listing{}, statuses: map[netip.AddrPort]*status{}, routes: map[netip.AddrPort]*route{},
 	}
 	var cancel context.CancelFunc
 	o.ctx, cancel = context.WithTimeout(ctx, o.all)
@@ -164,6 +166,12 @@ func (o *observer) follow(l *listing, list gossip.List) {
 	if m, listed := list.Named(name); listed && m.State != gossip.Left && o.own.IsValid() && list.From != o.own && !o.Network.IsSelf(m.Addr) {
 		l.namesake = new(picture.Listed(m))
 		o.askGossip(m.Addr)
+	}
+	if o.mu.Lock(); !l.self.Addr.IsValid() && len(o.aliases) < mostPerName {
+		o.aliases = append(o.aliases, list.From)
+	}
+	if o.mu.Unlock(); o.stage == picture.Running && list.Datacenter() == o.Config.Datacenter.V {
+		o.traceRoutes(list)
 	}
 	switch servers := o.worthAsking(l); {
 	case o.stage == picture.Glance && len(servers) > 0:

@@ -17,8 +17,8 @@ import (
 
 // status is what a server said beyond its member list.
 type status struct {
-	raft               *consulapi.ServerStatus
-	err                error
+	raft, earlier      *consulapi.ServerStatus
+	err, noRead        error
 	tls                consulapi.Handshake
 	needsTLS, hasNoTLS bool
 	deafToUDP          bool
@@ -47,7 +47,31 @@ func (o *observer) askRaft(server picture.Member) {
 			o.askGossip(o.gossipAddr(peer))
 			o.work.Go(func() { o.askRaftLater(picture.Member{RaftAddr: peer, Datacenter: server.Datacenter}) })
 		}
+		o.lookAgain(s, server)
 	})
+}
+
+// lookAgain shows whether the leader stays, and whether the log moves. The read and the second look do not wait for each other.
+func (o *observer) lookAgain(s *status, server picture.Member) {
+	const apart = 400 * time.Millisecond
+	if s.raft.Leader.IsValid() {
+		o.work.Go(func() {
+			s.noRead = o.read(func() error { return o.rpc.ReadConsistently(o.ctx, server.RaftAddr, server.Datacenter) })
+		})
+	}
+	time.Sleep(apart)
+	if later, err := o.rpc.Status(o.ctx, server.RaftAddr); err == nil {
+		s.earlier, s.raft = s.raft, &later
+	}
+}
+
+// read blames nobody for a silence that was short because the question came late.
+func (o *observer) read(ask func() error) error {
+	asked := time.Now()
+	if err := ask(); !errors.Is(err, consulapi.ErrNoAnswer) || time.Since(asked) > time.Second {
+		return err
+	}
+	return nil
 }
 
 // askRaftLater gives the member lists, which say more of a server, a head start.
@@ -108,6 +132,10 @@ func (o *observer) askAboutToken(servers []picture.Member) (answer agent.Fact[co
 		answer.Err = errors.New("the cluster lacks servers, and may have no leader to ask")
 	case o.rpc.TLS == nil && (c.RPC().HasCA() || c.Cloud.V != ""):
 		answer.Err = errors.New("the agent may use TLS, so it is not sent in plain text")
+	case c.AutoEncrypt.V && !c.RPC().HasCertificate():
+		ctx, cancel := o.question()
+		defer cancel()
+		answer.V, answer.Err = o.rpc.TryAutoEncrypt(ctx, servers[0].RaftAddr, c.Datacenter.V, o.Token().V)
 	default:
 		ctx, cancel := o.question()
 		defer cancel()

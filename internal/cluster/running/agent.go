@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
@@ -32,7 +33,16 @@ func Find(command []string) (Agent, error) {
 		}
 		command, a.place = p.Command, p.place()
 	}
-	m := machine.Local()
+	return a.read(command)
+}
+
+// With returns the agent as if it had more flags.
+func (a Agent) With(flags []string) (Agent, error) {
+	return a.read(slices.Concat(a.Command.With(), flags))
+}
+
+func (at place) read(command []string) (Agent, error) {
+	a, m := Agent{place: at}, machine.Local()
 	m.Disk = placedDisk{m.Disk, a.place}
 	m.Files = m.Disk
 	// Disable leaves the agent's ports and locks alone. With Out nowhere, the
@@ -136,6 +146,8 @@ type placedDisk struct {
 
 func (d placedDisk) Stat(path string) (fs.FileInfo, error) { return d.Disk.Stat(d.at.Path(path)) }
 func (d placedDisk) Same(a, b string) bool                 { return d.Disk.Same(d.at.Path(a), d.at.Path(b)) }
+func (d placedDisk) Room(path string) machine.Room         { return d.Disk.Room(d.at.Path(path)) }
+
 func (d placedDisk) Resolve(path string) (string, error) {
 	if d.at.root != "" {
 		return path, nil // resolved, /proc/PID/root would lead to this container's own root

@@ -41,10 +41,16 @@ type Config struct {
 	// WatchesEvents means that a handler runs for each user event.
 	WatchesEvents bool
 
-	joinWAN, blockedEndpoints           List
-	logLevel, aclDatacenter, aclDefault Value[string]
-	aclEnabled, autoEncrypt             Value[bool]
-	tls                                 tlsStanza
+	// Watch and ScriptCheck are the source of one such definition, if there is any.
+	Watch, ScriptCheck                         string
+	Scripts, LocalScripts, Syslog, AutoEncrypt Value[bool]
+	LogLevel, DefaultPolicy, PrimaryDatacenter Value[string]
+	RetryJoinWAN, StartJoinWAN                 List
+
+	blockedEndpoints List
+	aclDatacenter    Value[string]
+	aclEnabled       Value[bool]
+	tls              tlsStanza
 
 	// ConfigDirs are the directories whose files Consul reads.
 	ConfigDirs []string
@@ -131,7 +137,7 @@ func (c *Config) bindings() []binding {
 		{"disable_keyring_file", "disable-keyring-file", &c.DisableKeyringFile},
 		{"auto_config.enabled", "", &c.AutoConfig},
 		{"cloud.resource_id", "", &c.Cloud},
-		{"auto_encrypt.tls", "", &c.autoEncrypt},
+		{"auto_encrypt.tls", "", &c.AutoEncrypt},
 		{"bind_addr", "bind", &c.Bind},
 		{"advertise_addr", "advertise", &c.Advertise},
 		{"advertise_addr_wan", "advertise-wan", &c.AdvertiseWAN},
@@ -151,10 +157,14 @@ func (c *Config) bindings() []binding {
 		{"ports.server", "server-port", &c.ServerPort},
 		{"addresses.grpc_tls", "", &c.GRPCTLS.Address},
 		{"ports.grpc_tls", "grpc-tls-port", &c.GRPCTLS.Port},
-		{"retry_join_wan", "retry-join-wan", &c.joinWAN},
-		{"start_join_wan", "join-wan", &c.joinWAN},
+		{"retry_join_wan", "retry-join-wan", &c.RetryJoinWAN},
+		{"start_join_wan", "join-wan", &c.StartJoinWAN},
+		{"primary_datacenter", "", &c.PrimaryDatacenter},
+		{"enable_script_checks", "enable-script-checks", &c.Scripts},
+		{"enable_local_script_checks", "enable-local-script-checks", &c.LocalScripts},
+		{"enable_syslog", "syslog", &c.Syslog},
 		{"log_file", "log-file", &c.LogFile},
-		{"log_level", "log-level", &c.logLevel},
+		{"log_level", "log-level", &c.LogLevel},
 		{"pid_file", "pid-file", &c.PIDFile},
 		{"server_rejoin_age_max", "", &c.RejoinAgeMax},
 		{"raft_logstore.backend", "", &c.RaftBackend},
@@ -163,8 +173,8 @@ func (c *Config) bindings() []binding {
 		{"acl_datacenter", "", &c.aclDatacenter},
 		{"acl.enable_token_persistence", "", &c.Tokens.Persist},
 		// An old key comes before its successor, which then wins within one file.
-		{"acl_default_policy", "", &c.aclDefault},
-		{"acl.default_policy", "", &c.aclDefault},
+		{"acl_default_policy", "", &c.DefaultPolicy},
+		{"acl.default_policy", "", &c.DefaultPolicy},
 		{"acl_agent_token", "", &c.Tokens.Agent},
 		{"acl.tokens.agent", "", &c.Tokens.Agent},
 		{"acl_token", "", &c.Tokens.Default},
@@ -188,9 +198,9 @@ func (c *Config) ACLsEnabled() bool { return c.aclEnabled.V || c.aclDatacenter.V
 func (c *Config) ServesKeyToAnyone() (address Value[string], open bool) {
 	endpoint := "/v1/operator/keyring"
 	blocks := func(prefix Value[string]) bool { return prefix.Unknown || strings.HasPrefix(endpoint, prefix.V) }
-	denies := c.aclEnabled.Unknown || c.ACLsEnabled() && (c.aclDefault.V == "deny" || c.aclDefault.Unknown)
+	denies := c.aclEnabled.Unknown || c.ACLsEnabled() && (c.DefaultPolicy.V == "deny" || c.DefaultPolicy.Unknown)
 	// No file overrides -hcl.
-	mayDeny := c.Incomplete() && c.aclDefault.Source != "-hcl"
+	mayDeny := c.Incomplete() && c.DefaultPolicy.Source != "-hcl"
 	if denies || mayDeny || slices.ContainsFunc(c.blockedEndpoints, blocks) {
 		return address, false
 	}

@@ -73,6 +73,12 @@ func (c *Config) take(doc document, bindings []binding) {
 	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
 	eachText("", root, func(key, text string) {
 		c.WatchesEvents = c.WatchesEvents || key == "watches.type" && text == "event"
+		switch top, _, _ := strings.Cut(strings.Replace(key, "s.", ".", 1), "."); {
+		case key == "watches.type":
+			c.Watch = doc.source
+		case (top == "check" || top == "service") && (strings.HasSuffix(key, "check.args") || strings.HasSuffix(key, "checks.args")):
+			c.ScriptCheck = doc.source
+		}
 		c.noteVariable(Variable{Setting: key, Key: key, Source: doc.source}, text)
 	})
 	if len(problems) > 0 && machine.HasPlaceholder(string(doc.data)) {

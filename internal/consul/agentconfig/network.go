@@ -124,7 +124,7 @@ func (c *Config) Network(host machine.Network) Network {
 	r.listenEach("https", c.HTTPS, clients, c.Client)
 	r.listenEach("grpc", c.GRPC, clients, c.Client)
 	r.listenEach(GRPCTLS, c.GRPCTLS, clients, c.Client)
-	for _, entry := range c.joinWAN {
+	for _, entry := range slices.Concat(c.RetryJoinWAN, c.StartJoinWAN) {
 		if _, err := ExpandTemplate(host, entry.V); err != nil && machine.AsUnknown(err) == nil {
 			r.problem("the template in a WAN join entry fails: "+err.Error(), "Correct it.", entry)
 		}

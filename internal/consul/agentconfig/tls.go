@@ -94,7 +94,7 @@ func (c *Config) Protocols() []Protocol {
 }
 
 // AutoTLS reports whether the servers will issue the agent's certificate.
-func (c *Config) AutoTLS() bool { return c.autoEncrypt.V || c.AutoConfig.V }
+func (c *Config) AutoTLS() bool { return c.AutoEncrypt.V || c.AutoConfig.V }
 
 // ServerName returns the name that verify_server_hostname demands of a server's certificate.
 func (c *Config) ServerName() string {

@@ -39,7 +39,15 @@ func (c *Client) Peers(ctx context.Context) (peers []netip.AddrPort, err error) 
 // ReadConsistently makes a read that a leader serves only once it has taken up
 // its work, and a quorum has confirmed it. ACLs filter the answer, and deny nothing.
 func (c *Client) ReadConsistently(ctx context.Context) error {
-	return c.get(anonymous(ctx), "/v1/session/node/"+nobody, new([]struct{}), api.QueryOptions{RequireConsistent: true})
+	return unlessDenied(c.get(anonymous(ctx), "/v1/session/node/"+nobody, new([]struct{}), api.QueryOptions{RequireConsistent: true}))
+}
+
+// unlessDenied passes over a refusal of the agent's default token, or of the endpoint, which says nothing of the leader.
+func unlessDenied(err error) error {
+	if Denied(err) || says(err, "ACL") {
+		return nil
+	}
+	return err
 }
 
 // Leave makes the agent leave gracefully. It needs agent:write.

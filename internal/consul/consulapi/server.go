@@ -82,7 +82,7 @@ const nobody = "consul-init"
 // ReadConsistently is the Client's read, through one server.
 func (r RPC) ReadConsistently(ctx context.Context, addr netip.AddrPort, datacenter string) error {
 	_, err := r.hasSessions(ctx, addr, datacenter, nobody, "RequireConsistent")
-	return err
+	return unlessDenied(err)
 }
 
 // HasSessions reports whether a server's own copy of the data has a session of

@@ -16,6 +16,12 @@ import (
 
 const patience = 10 * time.Second
 
+// MayHavePrivileges is true if the binary has file capabilities, or cannot be found.
+func MayHavePrivileges(command Command) bool {
+	path, err := find(command)
+	return err != nil || process.HasFileCapabilities(path)
+}
+
 // find takes the word before `agent`, and only if it is named like Consul. A
 // wrapper or any other program might do anything with other arguments.
 func find(command Command) (string, error) {

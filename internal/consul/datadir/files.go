@@ -17,6 +17,11 @@ func ServerMetadata(dir string) string { return filepath.Join(dir, "server_metad
 // TokensFile returns the path of the tokens that `consul acl set-agent-token` persists.
 func TokensFile(dir string) string { return filepath.Join(dir, "acl-tokens.json") }
 
+// Definitions returns the directories of the services and checks that were registered over HTTP.
+func Definitions(dir string) []string {
+	return []string{filepath.Join(dir, "services"), filepath.Join(dir, "checks")}
+}
+
 // LastSeen returns when the server last ran, or zero if there is no such record.
 func LastSeen(disk machine.Files, dir string) (time.Time, error) {
 	var metadata struct {

@@ -23,6 +23,9 @@ func WANKeyring(dir string) string { return filepath.Join(dir, "serf", "remote.k
 // SerfSnapshot returns the path of the agent's log of LAN members.
 func SerfSnapshot(dir string) string { return filepath.Join(dir, "serf", "local.snapshot") }
 
+// WANSnapshot returns the path of a server's log of WAN members.
+func WANSnapshot(dir string) string { return filepath.Join(dir, "serf", "remote.snapshot") }
+
 // ReadKeyring returns no keys and no error if there is no such file.
 func ReadKeyring(disk machine.Files, path string) ([]keyring.Key, error) {
 	data, err := disk.ReadFile(path, 1<<20)

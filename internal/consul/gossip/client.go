@@ -7,6 +7,8 @@ type Client struct {
 	// Keys is the keyring, primary first. It is empty for plain text.
 	Keys                           []keyring.Key
 	VerifyIncoming, VerifyOutgoing bool
+	// Source is a name of the form NAME.DC. Under federation through mesh gateways, the WAN pool acks no ping without one.
+	Source string
 }
 
 // Encrypts reports whether only agents with a key of ours can take part.

@@ -248,7 +248,7 @@ func TestOnlyAWholeListIsAList(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, seed := range [][]byte{
-		listOf(2), encodeList(List{serfState: []byte(markerPrefix + "dc1")}, false), compressed(listOf(2)), compound(newMessage(typeAck, 1).number("SeqNo", 7), pingMessage(1, "a")),
+		listOf(2), encodeList(List{serfState: []byte(markerPrefix + "dc1")}, false), compressed(listOf(2)), compound(newMessage(typeAck, 1).number("SeqNo", 7), Client{}.pingMessage(1, "a")),
 		[]byte("\x09\x81\xa3Buf\xdb\xff\xff\xff\xff"), []byte("\x0a\x00\x00\x00\x01\x01"), []byte("HTTP/1.1 400 Bad Request\r\n"),
 	} {
 		f.Add(seed)

@@ -152,7 +152,7 @@ func (c Client) tell(ctx context.Context, members []Member, news message) (told 
 		case <-again.next:
 			for i, m := range members {
 				if !done[i] {
-					socket.send(m.Addr, pingMessage(socket.base+uint32(i), m.Name))
+					socket.send(m.Addr, c.pingMessage(socket.base+uint32(i), m.Name))
 				}
 				for len(socket.replies) > 0 {
 					hear(<-socket.replies)

@@ -29,7 +29,11 @@ type packetReply struct {
 
 // openSocket returns a socket that closes when ctx ends.
 func (c Client) openSocket(ctx context.Context) (*socket, error) {
-	conn, err := net.ListenUDP("udp", nil)
+	// Left to choose, Go takes IPv4 alone on a host that lacks 127.0.0.1.
+	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv6unspecified})
+	if err != nil {
+		conn, err = net.ListenUDP("udp4", nil)
+	}
 	if err != nil {
 		return nil, err
 	}

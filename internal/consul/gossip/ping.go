@@ -48,7 +48,7 @@ func (c Client) ping(ctx context.Context, peer netip.AddrPort, name string, key 
 
 func (c Client) pingOver(ctx context.Context, conn net.Conn, name string, key *keyring.Key) (pingReply, error) {
 	seqNo := rand.Uint32()
-	f, err := c.exchange(ctx, conn, pingMessage(seqNo, name), key, maxShortReply)
+	f, err := c.exchange(ctx, conn, c.pingMessage(seqNo, name), key, maxShortReply)
 	if err != nil {
 		return pingReply{}, err
 	}
@@ -73,6 +73,15 @@ func (c Client) judgePing(r pingReply, err error) Answer {
 
 // PingUDP is Ping over UDP, where silence proves nothing. It asks until ctx ends.
 func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) Answer {
+	return c.repeat(ctx, addr, func(seqNo uint32) message { return c.pingMessage(seqNo, name) })
+}
+
+// PingThrough asks relay to ping target, until ctx ends. Silent means that relay answered, and never reached it.
+func (c Client) PingThrough(ctx context.Context, relay netip.AddrPort, target Member) Answer {
+	return c.repeat(ctx, relay, func(seqNo uint32) message { return relayMessage(seqNo, target) })
+}
+
+func (c Client) repeat(ctx context.Context, to netip.AddrPort, question func(seqNo uint32) message) (answer Answer) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	socket, err := c.openSocket(ctx)
@@ -82,14 +91,16 @@ func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) A
 	for again := newPacer(); ; {
 		select {
 		case <-again.next:
-			socket.send(addr, pingMessage(socket.base, name))
+			socket.send(to, question(socket.base))
 			again.widen()
 		case reply := <-socket.replies:
 			if reply == (packetReply{ack: true}) {
 				return Present
+			} else if reply.index == 0 {
+				answer = Silent
 			}
 		case <-ctx.Done():
-			return Unknown
+			return answer
 		}
 	}
 }

@@ -107,10 +107,9 @@ func (p *probe) heardNothing(waited time.Duration, sentAll bool) bool {
 
 func (p *probe) sendVolley(ctx context.Context, number int) {
 	seqNo := p.socket.base + uint32(number)
-	p.socket.send(p.target.Addr, pingMessage(seqNo, p.target.Name))
+	p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
 	for _, relay := range p.relays {
-		p.socket.send(relay, newMessage(typeIndirectPing, 5).number("SeqNo", seqNo).flag("Nack", true).
-			raw("Node", []byte(p.target.Name)).raw("Target", p.target.rawAddr).number("Port", uint32(p.target.Addr.Port())))
+		p.socket.send(relay, relayMessage(seqNo, p.target))
 	}
 	if number%volleysPerDial == 0 {
 		go func() { p.pings <- p.pingOverTCP(ctx) }()

@@ -18,7 +18,7 @@ const (
 
 var (
 	errHungUp     = errors.New("hung up without a reply")
-	errUnreadable = errors.New("the reply is under another key")
+	errUnreadable = errors.New("the reply is not encrypted as this agent needs")
 )
 
 // frame is one message of a TCP stream.

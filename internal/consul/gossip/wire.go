@@ -61,8 +61,14 @@ func (m message) raw(name string, value []byte) message {
 }
 
 // pingMessage with a name gets no ack from an agent of another name.
-func pingMessage(seqNo uint32, name string) message {
-	return newMessage(typePing, 2).number("SeqNo", seqNo).raw("Node", []byte(name))
+func (c Client) pingMessage(seqNo uint32, name string) message {
+	return newMessage(typePing, 3).number("SeqNo", seqNo).raw("Node", []byte(name)).raw("SourceNode", []byte(c.Source))
+}
+
+// relayMessage makes a member ping target for us. It acks at once, or nacks after half a second.
+func relayMessage(seqNo uint32, target Member) message {
+	return newMessage(typeIndirectPing, 5).number("SeqNo", seqNo).flag("Nack", true).
+		raw("Node", []byte(target.Name)).raw("Target", target.rawAddr).number("Port", uint32(target.Addr.Port()))
 }
 
 // compound makes one packet of several short messages.

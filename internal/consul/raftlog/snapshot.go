@@ -1,8 +1,15 @@
 package raftlog
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
+	"errors"
+	"hash/crc64"
+	"io"
+	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +24,8 @@ func SnapshotDir(dir string) string { return filepath.Join(dir, "raft", "snapsho
 type Snapshot struct {
 	Dir           string `json:"-"`
 	Index         uint64
+	Size          int64
+	CRC           []byte
 	Configuration struct {
 		Servers []struct {
 			ID, Address string
@@ -39,4 +48,44 @@ func Snapshots(disk machine.Files, dir string) (all []Snapshot) {
 	}
 	slices.SortStableFunc(all, func(a, b Snapshot) int { return cmp.Compare(b.Index, a.Index) })
 	return all
+}
+
+// Inspection is how the snapshots will load. Raft tries them from the newest on.
+type Inspection struct {
+	// Damaged is the newest that will not, if any.
+	Damaged string
+	// Fatal means that raft sees snapshots and can load none, and so gives up.
+	Fatal bool
+}
+
+// Inspect reads a snapshot through only if its size or its start is wrong, or with always.
+func Inspect(disk machine.Disk, dir string, always bool) (found Inspection) {
+	for _, s := range Snapshots(disk, dir) {
+		state := filepath.Join(s.Dir, "state.bin")
+		if s.Index == 0 && !machine.Exists(disk, state) {
+			continue
+		}
+		if s.Index > 0 && !s.isDamaged(disk, state, always) {
+			found.Fatal = false
+			break
+		}
+		found = Inspection{cmp.Or(found.Damaged, s.Dir), found.Fatal || s.Index > 0}
+	}
+	return found
+}
+
+func (s Snapshot) isDamaged(disk machine.Disk, state string, always bool) bool {
+	file, err := disk.Open(state)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer file.Close()
+	start := make([]byte, 8)
+	_, _ = file.ReadAt(start, 0) // a short file leaves zeros
+	if info, err := disk.Stat(state); !always && err == nil && info.Size() == s.Size && binary.BigEndian.Uint64(start) != 0 {
+		return false
+	}
+	sum := crc64.New(crc64.MakeTable(crc64.ECMA))
+	_, err = io.Copy(sum, io.NewSectionReader(file, 0, math.MaxInt64))
+	return err == nil && !bytes.Equal(sum.Sum(nil), s.CRC)
 }

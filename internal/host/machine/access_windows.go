@@ -16,3 +16,5 @@ func isLocked(f *os.File) bool {
 	last := windows.Overlapped{Offset: math.MaxUint32, OffsetHigh: math.MaxUint32}
 	return errors.Is(windows.LockFileEx(windows.Handle(f.Fd()), windows.LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &last), windows.ERROR_LOCK_VIOLATION)
 }
+
+func (local) Room(string) Room { return Room{} }

@@ -42,9 +42,14 @@ type Disk interface {
 	OpenForWriting(path string) bool
 	// Open is for a file that is too large to read whole.
 	Open(path string) (File, error)
+	// Room is the space of the file system at path. It is zero if that is not known.
+	Room(path string) Room
 	// Locked reports whether a process holds the lock that a database takes on its file.
 	Locked(path string) bool
 }
+
+// Room is counted in bytes. Free is what the owner of the directory may use.
+type Room struct{ Free, Total uint64 }
 
 // File is an open regular file.
 type File interface {

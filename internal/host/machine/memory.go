@@ -125,3 +125,6 @@ func (memoryFile) Close() error { return nil }
 
 // Locked implements Disk.
 func (m *Memory) Locked(string) bool { return false }
+
+// Room implements Disk.
+func (m *Memory) Room(string) Room { return Room{} }

@@ -48,6 +48,9 @@ func (u *Unknown) OpenForWriting(string) bool { return false }
 // Open implements Disk.
 func (u *Unknown) Open(string) (File, error) { return nil, u }
 
+// Room implements Disk.
+func (u *Unknown) Room(string) Room { return Room{} }
+
 // Locked implements Disk.
 func (u *Unknown) Locked(string) bool { return false }
 

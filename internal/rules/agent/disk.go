@@ -21,6 +21,7 @@ import (
 type Disk struct {
 	// Info is nil if the directory does not exist, or is closed to the agent.
 	Info fs.FileInfo
+	Room machine.Room
 	// Blocked is the first thing that Consul must write in order to start, and cannot.
 	Blocked *Blocked
 
@@ -34,8 +35,9 @@ type Disk struct {
 	// OnlyInWAL means that raft/wal holds that state. If HasRaftDB, every Consul reads raft.db instead.
 	OnlyInWAL, HasRaftDB bool
 	// Raft is the raft configuration, if there is one and it can be read.
-	Raft   []consulapi.RaftServer
-	Memory datadir.Memory
+	Raft      []consulapi.RaftServer
+	Snapshots raftlog.Inspection
+	Memory    datadir.Memory
 	// SnapshotOpen means that a running agent is writing the serf snapshot.
 	SnapshotOpen bool
 	// Recovery is set if there is a raft/peers.json.
@@ -71,7 +73,7 @@ func (d Disk) InUse() bool { return d.SnapshotOpen || d.RaftLocked() }
 var ErrNoDataDir = errors.New("no data directory is set")
 
 // observeDisk with keysAndIDOnly reads no more than what is reported or decided on under --disable.
-func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) Fact[Disk] {
+func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly, dryRun bool) Fact[Disk] {
 	disk, dir := m.Disk, c.DataDir.V
 	switch {
 	case dir == "":
@@ -89,11 +91,14 @@ func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) F
 	if err != nil {
 		return Fact[Disk]{V: d}
 	}
-	d.Info = info
+	d.Info, d.Room = info, disk.Room(dir)
 	d.ID = fact(nodeid.LoadWith(dir, func(path string) ([]byte, error) { return disk.ReadFile(path, 1<<20) }))
 	d.Memory = datadir.ReadMemory(disk, dir, c.NodeName.V, c.Rejoin.V)
 	if !c.DisableKeyringFile.V {
 		d.Keyring = fact(datadir.ReadKeyring(disk, datadir.LANKeyring(dir)))
+	}
+	if hasWAN {
+		d.WANKeyring = fact(datadir.ReadKeyring(disk, datadir.WANKeyring(dir)))
 	}
 	if c.Tokens.Persist.V {
 		d.Tokens = fact(datadir.ReadTokens(disk, dir))
@@ -103,13 +108,11 @@ func observeDisk(m machine.Machine, c *agentconfig.Config, keysAndIDOnly bool) F
 	}
 	d.IsConfigDir = slices.ContainsFunc(c.ConfigDirs, func(configDir string) bool { return disk.Same(configDir, dir) })
 	d.SnapshotOpen = disk.OpenForWriting(datadir.SerfSnapshot(dir))
-	if hasWAN {
-		d.WANKeyring = fact(datadir.ReadKeyring(disk, datadir.WANKeyring(dir)))
-	}
 	if c.Server.V {
 		d.LastSeen = fact(datadir.LastSeen(disk, dir))
 		if d.RaftState.V, d.OnlyInWAL, d.RaftState.Err = raftlog.HasState(disk, dir); d.RaftState.V {
 			d.Raft, _ = raftlog.Servers(disk, dir)
+			d.Snapshots = raftlog.Inspect(disk, dir, dryRun)
 			d.HasRaftDB = machine.Exists(disk, raftlog.DB(dir))
 		}
 		if machine.Exists(disk, datadir.PeersJSON(dir)) {
@@ -124,6 +127,9 @@ func firstBlocked(disk machine.Disk, c *agentconfig.Config) *Blocked {
 	needed := []string{datadir.SerfSnapshot(dir)}
 	if c.Server.V {
 		needed = append(needed, raftlog.DB(dir), raftlog.SnapshotDir(dir))
+		if c.SerfWANPort.V > 0 {
+			needed = append(needed, datadir.WANSnapshot(dir))
+		}
 		if wal := filepath.Dir(raftlog.WALMeta(dir)); machine.Exists(disk, wal) {
 			needed = append(needed, wal, raftlog.WALMeta(dir))
 		}
@@ -134,6 +140,24 @@ func firstBlocked(disk machine.Disk, c *agentconfig.Config) *Blocked {
 	for _, path := range needed {
 		if blocked := blockedAt(disk, path); blocked != nil {
 			return blocked
+		}
+	}
+	return firstUnreadable(disk, datadir.Definitions(dir))
+}
+
+// firstUnreadable looks at a few files of each directory, which mostly have one owner.
+func firstUnreadable(disk machine.Disk, dirs []string) *Blocked {
+	for _, path := range dirs {
+		entries, err := disk.ReadDir(path)
+		for _, entry := range entries[:min(len(entries), 20)] {
+			if _, err = disk.ReadFile(filepath.Join(path, entry.Name()), 1<<20); errors.Is(err, fs.ErrPermission) {
+				path = filepath.Join(path, entry.Name())
+				break
+			}
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			info, _ := disk.Stat(path)
+			return &Blocked{path, info, err}
 		}
 	}
 	return nil
@@ -162,7 +186,7 @@ func blockedAt(disk machine.Disk, path string) *Blocked {
 
 // UnwritableFile is a file outside the data directory's state that Consul cannot create.
 type UnwritableFile struct {
-	// Key is log_file or pid_file.
+	// Key is the setting that names it.
 	Key, Source string
 	Blocked
 }
@@ -183,6 +207,12 @@ func observeUnwritable(disk machine.Disk, c *agentconfig.Config) (files []Unwrit
 	}
 	judge("log_file", c.LogFile)
 	judge("pid_file", c.PIDFile)
+	for _, service := range []agentconfig.Service{c.HTTP, c.HTTPS, c.GRPC} {
+		for _, path := range service.Sockets() {
+			// Consul replaces the socket itself.
+			judge("a Unix socket", agentconfig.Value[string]{V: path + ".new", Source: service.Address.Source, Unknown: service.Address.Unknown})
+		}
+	}
 	return files
 }
 

@@ -39,13 +39,15 @@ type Facts struct {
 	Config                   *agentconfig.Config
 	Network                  agentconfig.Network
 	Ports                    Fact[Ports]
-	Joins                    Joins
+	Joins, WANJoins          Joins
 	OwnKey                   GivenKey
 	Disk                     Fact[Disk]
 	Out                      Output
 	TLS                      TLS
 	// Unwritable are the log and PID files that Consul could not create.
 	Unwritable []UnwritableFile
+	// LacksSyslog means that the agent is to log to a syslog, and the host has none.
+	LacksSyslog bool
 	// Notifies means that systemd waits to hear that the agent is ready.
 	Notifies bool
 	// Consul is what the real binary said, if it was asked.
@@ -83,9 +85,10 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	f.BootID = observeBootID(m.Disk)
 	f.Network = config.Network(m.Network)
 	f.Ports = observePorts(m.Network, f.Network.Listeners, f.Skips(CheckAddress))
-	f.Joins = observeJoins(m.Network, request.Peers, config)
+	f.Joins = observeJoins(m.Network, request.Peers, slices.Concat(config.RetryJoin, config.StartJoin), config.SerfLANPort.V)
+	f.WANJoins = observeJoins(m.Network, nil, slices.Concat(config.RetryJoinWAN, config.StartJoinWAN), config.SerfWANPort.V)
 	f.OwnKey = observeOwnKey(m.Files, request)
-	f.Disk = observeDisk(m, config, f.HandsOff())
+	f.Disk = observeDisk(m, config, f.HandsOff(), request.DryRun)
 	if f.PassThrough && out.Path == "" && f.OwnKey.Source != "" && !request.StartsLater {
 		out = Output{Path: privateOut(m.TempDir), IsDefault: true}
 	}
@@ -94,6 +97,7 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 		f.TLS = observeTLS(m.Files, config)
 	}
 	f.Unwritable = observeUnwritable(m.Disk, config)
+	f.LacksSyslog = config.Syslog.V && f.Network.Known && !slices.ContainsFunc([]string{"/dev/log", "/var/run/syslog", "/var/run/log"}, func(path string) bool { return machine.Exists(m.Disk, path) })
 	socket, _ := m.LookupEnv("NOTIFY_SOCKET")
 	f.Notifies = socket != ""
 	return f, nil

@@ -30,9 +30,15 @@ var ErrJoinUnknown = errors.New("a template or variable needs the agent's host")
 // ErrJoinTemplate is the Err of an entry that Consul would die on.
 var ErrJoinTemplate = errors.New("the template in retry_join or start_join fails")
 
-func observeJoins(network machine.Network, peers []string, c *agentconfig.Config) (joins Joins) {
+// PortIsImplied is true of an entry without a port, which gets the agent's own.
+func (j Join) PortIsImplied() bool {
+	peer, err := dnswait.ParsePeer(j.Text, j.Peer.Port+1)
+	return err == nil && peer != j.Peer
+}
+
+func observeJoins(network machine.Network, peers []string, entries agentconfig.List, port int) (joins Joins) {
 	add := func(text, source string) {
-		peer, err := dnswait.ParsePeer(text, uint16(c.SerfLANPort.V))
+		peer, err := dnswait.ParsePeer(text, uint16(port))
 		if machine.HasPlaceholder(text) {
 			err = ErrJoinUnknown
 		}
@@ -41,7 +47,7 @@ func observeJoins(network machine.Network, peers []string, c *agentconfig.Config
 	for _, text := range peers {
 		add(text, peerFlag)
 	}
-	for _, entry := range slices.Concat(c.RetryJoin, c.StartJoin) {
+	for _, entry := range entries {
 		texts, err := agentconfig.ExpandTemplate(network, entry.V)
 		switch {
 		case machine.AsUnknown(err) != nil:

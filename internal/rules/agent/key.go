@@ -129,3 +129,12 @@ func (l Local) Gossip() gossip.Client {
 
 // ChoosesKey reports whether the peers decide which of several keys is the primary.
 func (k Key) ChoosesKey() bool { return !k.FromKeyring && len(k.Ring) > 1 }
+
+// OnWAN returns lan as the server speaks in the WAN pool, which has a keyring of its own.
+func (l Local) OnWAN(lan gossip.Client) gossip.Client {
+	if ring := l.Disk.V.WANKeyring.V; len(ring) > 0 {
+		lan.Keys = ring
+	}
+	lan.Source = "consul-init." + l.Config.Datacenter.V
+	return lan
+}

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"errors"
+	"io/fs"
 	"net/netip"
 	"slices"
 
@@ -11,7 +13,7 @@ import (
 
 // Ports are the listeners that the agent could not open.
 type Ports struct {
-	Busy, NotLocal []agentconfig.Listener
+	Busy, NotLocal, Denied []agentconfig.Listener
 }
 
 // IsBusy reports whether something else listens on addr.
@@ -28,12 +30,13 @@ func observePorts(network machine.Network, listeners []agentconfig.Listener, ski
 	}
 	var ports Ports
 	for _, listener := range listeners {
-		// Any other error may be ours alone: the consul binary can hold capabilities.
 		switch err := network.TryListen(listener.Addr, listener.UDP); {
 		case neterr.InUse(err):
 			ports.Busy = append(ports.Busy, listener)
 		case neterr.NotLocal(err):
 			ports.NotLocal = append(ports.NotLocal, listener)
+		case errors.Is(err, fs.ErrPermission):
+			ports.Denied = append(ports.Denied, listener)
 		}
 	}
 	return Fact[Ports]{V: ports}

@@ -17,8 +17,8 @@ import (
 
 // The gate's defaults.
 const (
-	DefaultStreak   = 10
-	DefaultInterval = 50 * time.Millisecond
+	DefaultStreak   = dnswait.DefaultStreak
+	DefaultInterval = dnswait.DefaultInterval
 	DefaultTimeout  = 5 * time.Minute
 )
 
@@ -63,6 +63,8 @@ type Request struct {
 	// StartsLater means that another process starts the agent, as after prepare.
 	// The generated config must then exist, and may be read long after it was written.
 	StartsLater bool
+	// DryRun allows what would hold a start up, such as reading a raft snapshot through.
+	DryRun bool
 }
 
 // normalized fills the defaults in, expands Peers and gives Nameservers a port.

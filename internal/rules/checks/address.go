@@ -51,6 +51,12 @@ func address(l agent.Local) []finding.Finding {
 		findings = append(findings, finding.Fail(finding.PortInUse, hint,
 			"the %s port, %v, is in use", listener.Name, listener.Addr).From(listener.AddrFrom))
 	}
+	for _, listener := range l.Ports.V.Denied {
+		// The agent's own container, or a wrapper, may have the right.
+		findings = append(findings, finding.Warn(finding.PortPrivileged,
+			"Give the agent CAP_NET_BIND_SERVICE, as AmbientCapabilities does under systemd and CONSUL_ALLOW_PRIVILEGED_PORTS in the image, or choose a port from 1024 up.",
+			"uid %d may not listen on the %s port, %v, so Consul will not start", l.UID, listener.Name, listener.Addr).From(listener.PortFrom))
+	}
 	var lacking []netip.Addr
 	for _, listener := range l.Ports.V.NotLocal {
 		if addr := listener.Addr.Addr(); !slices.Contains(lacking, addr) {

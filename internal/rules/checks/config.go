@@ -3,6 +3,7 @@ package checks
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ func config(l agent.Local) []finding.Finding {
 	if !c.NodeName.Unknown {
 		who += " " + secret.Show(c.NodeName.V)
 	}
-	findings = append(findings, unwritableFiles(l)...)
+	findings = append(findings, slices.Concat(unwritableFiles(l), laterRefusals(l))...)
 	return beside(validation(l), finding.OrElse(findings, finding.OK("%s in %s, %d config file(s)", who, c.Datacenter.V, c.Files)))
 }
 

@@ -31,7 +31,7 @@ func dataDir(l agent.Local) []finding.Finding {
 		return one(finding.Fail(finding.AgentRunning, "To judge a running agent, use `consul-init doctor`. To start another, give it a directory and ports of its own.",
 			"the agent is already running: it holds %s and the serf port", dir.V).From(dir.Source))
 	}
-	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), raftStore(l), recovery(l), lastSeen(l), asConfigDir(l))
+	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), raftStore(l), raftSnapshot(l), recovery(l), lastSeen(l), asConfigDir(l))
 	if l.Disk.V.Info == nil {
 		return finding.OrElse(findings, finding.OK("%s will be created", dir.V).From(dir.Source))
 	}
@@ -64,7 +64,7 @@ func accessFailure(b agent.Blocked, user int) finding.Finding {
 	}
 	return finding.Fail(code,
 		fmt.Sprintf("Run chown -R %d on the data directory and let its owner write; in Kubernetes, set the pod's securityContext.fsGroup.", user),
-		"%s, so the agent, as uid %d, cannot write there", ownership(b), user)
+		"%s, so the agent, as uid %d, cannot use it", ownership(b), user)
 }
 
 func ownership(b agent.Blocked) string {

@@ -33,6 +33,8 @@ func ownKey(l agent.Local) []finding.Finding {
 		what := "another key"
 		if !theirs.V.IsSet() {
 			what = "an empty key, so gossip would be in plain text"
+		} else if !l.Key.Configured.Usable() {
+			what = "an encrypt setting that holds no key"
 		}
 		return one(finding.Warn(finding.KeyOverridden, "Remove that encrypt setting, or give the key only there.",
 			"the key from %s is overridden by %s", own.Source, what).From(theirs.Source).FatalIf(matters && (insisted || !theirs.V.IsSet())))

@@ -25,7 +25,7 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 		return one(finding.Fail(finding.TooManyPeers, "List the servers only, or pass --skip peers.",
 			"%d join entries are more than the limit of %d", len(l.Joins), dnswait.MaxPeers).From(l.Joins[dnswait.MaxPeers].Source))
 	}
-	c := l.Config
+	c, findings := l.Config, autoEncryptPeers(l)
 	for _, join := range l.Joins {
 		shown, port := secret.Show(join.Text), int(join.Peer.Port)
 		switch {
@@ -48,7 +48,7 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 		return one(finding.Warn(finding.NeverReady, "Give it -retry-join, even with only its own address, or give the unit Type=simple.",
 			"there is nothing to join, and Consul reports only a join, so systemd will never see it ready").From("NOTIFY_SOCKET"))
 	case len(l.Joins) == 0:
-		return one(finding.OK("no peers are listed, so there is nothing to wait for"))
+		return finding.OrElse(findings, finding.OK("no peers are listed, so there is nothing to wait for"))
 	case !l.Policy.Asks && gating > 0:
 		skipped := finding.Skip("%d peer(s) not looked up", gating)
 		if unknown := machine.AsUnknown(l.Ports.Err); unknown != nil && !l.Network.Known {

@@ -27,3 +27,13 @@ func raftStore(l agent.Local) []finding.Finding {
 	}
 	return nil
 }
+
+func raftSnapshot(l agent.Local) []finding.Finding {
+	found := l.Disk.V.Snapshots
+	if found.Damaged == "" || l.Disk.V.RaftLocked() {
+		return nil
+	}
+	return one(finding.Warn(finding.RaftSnapshotDamaged,
+		"If the other servers have a leader, move raft/ away and let them refill it. If there are none, keep a copy of raft/, start empty, and run `consul snapshot restore` with your latest backup.",
+		"the raft snapshot %s is damaged, so Consul cannot load the data up to there", found.Damaged).From(l.Config.DataDir.Source).FatalIf(found.Fatal))
+}

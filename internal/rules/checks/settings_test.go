@@ -41,7 +41,7 @@ func TestUnexpandedVariables(t *testing.T) {
 		"the key":                {args: "-encrypt=$(KEY)", want: fail, says: saying("gossip-key: ", "not expanded")},
 		"a config directory":     {args: "-config-dir=$(DIR)", want: fail, says: saying("$(DIR)")},
 		"overridden":             {args: "-node=a", hcl: `node_name = "${NAME}"`},
-		"for a script":           {json: `{"check": {"name": "a", "args": ["sh", "-c", "test -d ${HOME}"]}}`},
+		"for a script":           {args: "-enable-local-script-checks", json: `{"check": {"name": "a", "args": ["sh", "-c", "test -d ${HOME}"]}}`},
 		"a dollar in a password": {json: `{"retry_join": ["provider=none password=x$HUNTER2"], "acl": {"tokens": {"agent": "a-$HUNTER2"}}}`},
 		"a price":                {args: "-node-meta=cost:$5"},
 	})

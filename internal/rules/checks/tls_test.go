@@ -45,7 +45,7 @@ func TestTLSFiles(t *testing.T) {
 		"ca_file beats ca_path":      {hcl: `ca_file = "ca.pem", ca_path = "gone"`, files: sound},
 		"incoming, no certificate":   {hcl: `ca_file = "ca.pem", verify_incoming = true`, files: sound, want: fails, says: saying("cert_file and key_file")},
 		"incoming, no key":           {hcl: `ca_file = "ca.pem", cert_file = "cert.pem", verify_incoming = true`, files: sound, want: fails, says: saying("no key_file")},
-		"incoming with auto_encrypt": {hcl: `ca_file = "ca.pem", verify_incoming = true, auto_encrypt { tls = true }`, files: sound, says: saying("will issue")},
+		"incoming with auto_encrypt": {args: "-retry-join=10.0.0.2", hcl: `ca_file = "ca.pem", verify_incoming = true, auto_encrypt { tls = true }`, files: sound, says: saying("will issue")},
 		"incoming with auto_config":  {hcl: `ca_file = "ca.pem", verify_incoming = true, auto_config { enabled = true }`, files: sound},
 		"HCP supplies the files":     {hcl: `verify_incoming = true, cloud { resource_id = "x" }`},
 		"outgoing, no CA":            {hcl: `verify_outgoing = true`, want: fails, says: saying("no ca_file")},
@@ -107,7 +107,7 @@ func TestHandshakes(t *testing.T) {
 		server := serverAt("server-0", 2, 0)
 		server.Raft, server.TLS, server.NoRaft = nil, h, err
 		server.NeedsTLS, server.HasNoTLS = errors.Is(err, io.EOF) && hcl == "", errors.Is(err, io.EOF) && hcl != ""
-		return situation{hcl: hcl, files: files, seen: []picture.Agent{server}, want: want, says: says}
+		return situation{args: "-retry-join=10.0.0.2", hcl: hcl, files: files, seen: []picture.Agent{server}, want: want, says: says}
 	}
 	const onlyCA = `ca_file = "ca.pem", verify_outgoing = true` + "\n"
 	bad := errors.New("bad certificate")

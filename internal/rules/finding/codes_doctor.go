@@ -6,5 +6,8 @@ const (
 	NoFaultTolerance Code = "no-fault-tolerance"
 	ServerNotVoting  Code = "server-not-voting"
 	NoServers        Code = "no-servers"
+	Unreachable      Code = "unreachable"
+	LeaderUnsteady   Code = "leader-unsteady"
+	LeaderUnknown    Code = "leader-unknown"
 	NoLeader         Code = "no-leader"
 )

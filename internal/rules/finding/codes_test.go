@@ -34,11 +34,15 @@ func declaredCodes(t *testing.T) (codes []string) {
 }
 
 func TestDocsListEveryCodeOnce(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/checks.md")
-	if err != nil {
-		t.Fatal(err)
+	var tables string
+	for _, name := range []string{"checks.md", "lint.md"} {
+		page, err := os.ReadFile("../../../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, codes, _ := strings.Cut(string(page), "\n## Codes\n")
+		tables += codes
 	}
-	_, tables, _ := strings.Cut(string(page), "\n## Codes\n")
 	undocumented := declaredCodes(t)
 	if !slices.Contains(undocumented, string(BadArgument)) {
 		t.Fatalf("the codes were not found: %v", undocumented)
@@ -47,10 +51,10 @@ func TestDocsListEveryCodeOnce(t *testing.T) {
 		if i := slices.Index(undocumented, row[1]); i >= 0 {
 			undocumented = slices.Delete(undocumented, i, i+1)
 		} else {
-			t.Errorf("docs/checks.md lists %s twice, or it is no code", row[1])
+			t.Errorf("the docs list %s twice, or it is no code", row[1])
 		}
 	}
 	if len(undocumented) > 0 {
-		t.Errorf("docs/checks.md lacks a row for %v", undocumented)
+		t.Errorf("the docs lack a row for %v", undocumented)
 	}
 }

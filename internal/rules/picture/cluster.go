@@ -48,6 +48,9 @@ type Cluster struct {
 	NoVotes string
 	// Catalog has the servers by name. It is empty if ACLs hide them.
 	Catalog map[string]consulapi.Node
+	// CutOff are the clients that somebody cannot reach.
+	CutOff []Agent
+	WAN    WAN
 	// Token is what the servers make of the local agent's token, if they were asked.
 	Token *agent.Fact[consulapi.Admission]
 }
@@ -61,8 +64,42 @@ type Local struct {
 	ClientEnv []string
 	// Raft is the configuration in a server's own log, however old.
 	Raft []consulapi.RaftServer
-	// Leader is invalid if the agent named none.
+	// Leader is invalid if the agent named none. Peers are the addresses in raft.
 	Leader netip.AddrPort
+	Peers  []netip.AddrPort
+	// NoAPI says why the HTTP API told neither.
+	NoAPI error
+}
+
+// WAN is what a server knows of the pool that links datacenters.
+type WAN struct {
+	Names []Name
+	// Peers are the addresses of Names, but for the server's own.
+	Peers []WANPeer
+	// Servers are those that any WAN list has. It is empty if none was seen.
+	Servers []Member
+}
+
+// WANPeer is what an address of a WAN join entry said.
+type WANPeer struct {
+	Addr  netip.AddrPort
+	Reach Reach
+	// IsLAN means that it gave the list of a LAN pool.
+	IsLAN bool
+}
+
+// Route is who reaches an agent's gossip port, where this host does not.
+type Route struct {
+	// From and NotFrom name the members that were asked to ping it.
+	From, NotFrom []string
+	// RunsAt is an address at which it answers, though it advertises another.
+	RunsAt netip.AddrPort
+}
+
+// WrongPort is a join entry that leads to a host whose agent has another serf port.
+type WrongPort struct {
+	agent.Join
+	Served uint16
 }
 
 // Name is a join entry.
@@ -125,11 +162,16 @@ type Agent struct {
 	Namesake *Member
 	// LiveMembers counts clients too.
 	LiveMembers int
+	Route       Route
+	WrongPorts  []WrongPort
 	// DeafToUDP is set if it answered over TCP, and to none of several UDP pings.
 	DeafToUDP bool
 	// Raft is nil if the status calls failed, and NoRaft then says why.
 	Raft   *consulapi.ServerStatus
 	NoRaft error
+	// Earlier is Raft of a moment before. NoRead says why a consistent read through it failed.
+	Earlier *consulapi.ServerStatus
+	NoRead  error
 	// TLS has no chain if there was no handshake.
 	TLS consulapi.Handshake
 	// NeedsTLS means that it hangs up on the local agent's plain text, and HasNoTLS on its TLS.

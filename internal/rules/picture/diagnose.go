@@ -42,7 +42,7 @@ func found(f finding.Finding, fix ...[]Step) []Verdict {
 // blame is found for a wrong setting.
 func (v view) blame(key string, odd, usual []Agent, f finding.Finding, fix ...[]Step) []Verdict {
 	if v.Stage&starting != 0 {
-		f.Source = v.self.Source(key)
+		f.Source = cmp.Or(f.Source, v.self.Source(key))
 	}
 	return []Verdict{{Finding: f.About(subject(odd)), Odd: odd, Usual: usual, Setting: key, fix: slices.Concat(fix...)}}
 }
@@ -62,8 +62,13 @@ func rules() []rule {
 	return []rule{
 		{"gossip-key", otherKeys, always, cause},
 		{"cluster", otherDatacenters, always, cause},
+		{"data-dir", fullDisk, asked, cause},
+		{"peers", wrongPorts, always, cause},
+		{"cluster", unreachableAddresses, Running, cause},
+		{"cluster", blockedRPC, careful, symptom},
 		{"tls", certificateDates, asked, cause},
 		{"tls", refusedHandshakes, asked, symptom},
+		{"cluster", changingLeader, Running, symptom},
 		{"cluster", twoClusters, asked, symptom},
 		{"node-id", refusedName, Running, symptom},
 		{"cluster", noServers, Running, symptom},
@@ -75,9 +80,12 @@ func rules() []rule {
 		{"cluster", tooFewServers, always, symptom},
 		{"cluster", blockedUDP, asked, cause},
 		{"cluster", noLeader, Running, symptom},
+		{"cluster", failingReads, Running, symptom},
 		{"cluster", faultTolerance, Running, symptom},
 		{"node-id", heldNames, Running, symptom},
 		{"acl", refusedToken, asked, cause},
+		{"cluster", federation, careful, cause},
+		{"config", brokenConfig, Running, cause},
 		{"gossip-key", servedKey, Files | Running, cause},
 		{"cluster", notChecked, careful, cause},
 	}

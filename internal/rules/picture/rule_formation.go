@@ -77,7 +77,7 @@ func tooFewServers(v view) []Verdict {
 	if v.Stage == Running && v.awaitsFirstElection() {
 		running := without(v.servers, func(a Agent) bool { return a.Replica })
 		clues, wanted := v.missing()
-		if seats, seen = len(running), fmt.Sprintf("only %s can be seen from here: %s", names(running), cmp.Or(list(clues), v.resolved())); len(wanted) > 0 {
+		if seats, seen = len(running), fmt.Sprintf("only %s can be seen from here: %s", names(running), cmp.Or(list(clues), v.resolved()))+v.clientsInServersPlace(v.expect-len(running)); len(wanted) > 0 {
 			fix[0].Text += " The join entries look for " + list(wanted) + "."
 		}
 	}
@@ -99,6 +99,17 @@ func (v view) missing() (clues, wanted []string) {
 		clues, wanted = append(clues, "nothing answers at "+a.label()), append(wanted, a.name())
 	}
 	return clues, wanted
+}
+
+// clientsInServersPlace names the clients that the join entries lead to, if they are no more than the missing servers.
+func (v view) clientsInServersPlace(missing int) string {
+	clients := where(v.Agents, func(a Agent) bool {
+		return a.Reach == Answers && !a.Server && slices.ContainsFunc(v.Names, func(n Name) bool { return slices.Contains(n.Addrs, a.Addr) })
+	})
+	if len(clients) == 0 || len(clients) > missing {
+		return ""
+	}
+	return fmt.Sprintf("; %s of the join entries %s, and may lack server = true", labels(clients), agree(len(clients), "is a client", "are clients"))
 }
 
 func startMore(count int) []Step {

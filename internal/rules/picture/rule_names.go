@@ -44,7 +44,7 @@ func heldNames(v view) []Verdict {
 		return nil
 	}
 	return found(finding.Warn(finding.NameHeld, "Until the name is free, such a server cannot register itself or its services.",
-		"the catalog has %s under an old node ID", labels(held)).About(subject(held)), v.freeNames(held))
+		"the catalog has %s under an old node ID, at %s", labels(held), list(each(held, func(a Agent) string { return shown(v.Catalog[a.Name].Address) }))).About(subject(held)), v.freeNames(held))
 }
 
 // freeNames uses a leave, upon which the leader drops a name from the catalog.

@@ -99,21 +99,3 @@ func stalePeers(v view, empty []Agent, gone []netip.AddrPort, first []Step) []Ve
 	verdicts[0].recovery = &Recovery{string(peers), survivor.label(), v.self.hasData() && !v.isSelf(survivor)}
 	return verdicts
 }
-
-// noLeader is what remains when no cause was found.
-func noLeader(v view) []Verdict {
-	if v.leader.IsValid() {
-		return nil
-	}
-	unknown := v.unknown()
-	if len(unknown) == 0 {
-		return found(finding.Fail(finding.NoLeader, "An election takes a few seconds. If this lasts, check that the servers reach each other's RPC port, and read their logs.",
-			"no agent that answers knows a leader, and the cause is not known"), askAgain(15))
-	}
-	hint := "Look at " + names(unknown) + ", which could not be asked. Do not recover the cluster while they may hold data."
-	if slices.ContainsFunc(unknown, func(a Agent) bool { return a.Reach != Unreachable }) {
-		return found(finding.Fail(finding.NoLeader, hint, "no agent that answers knows a leader, and the cause is not known"))
-	}
-	return found(finding.Fail(finding.NoLeader, hint, "there is no leader; %s cannot be reached, and gossip has yet to find out whether that is for good", labels(unknown)),
-		askAgain(30), v.on(unknown, bringBack))
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -26,10 +27,20 @@ func noServers(v view) []Verdict {
 		return found(finding.Fail(finding.NoServers, "Start the servers, or correct the join entries, DNS or the firewall.",
 			"%s; no server answers there", message).About(v.self.name()))
 	}
+	if !slices.ContainsFunc(v.Names, v.leadsToAnAgent) {
+		return found(finding.Fail(finding.NoServers, "Give it a name that follows the servers.", "%s; the servers are now %s", message, labels(v.servers)).About(v.self.name()),
+			v.beside(v.self, stop), v.beside(v.self, fmt.Sprintf("start the agent, with a join entry that leads to %v.", v.servers[0].Addr)))
+	}
 	return found(
 		finding.Fail(finding.NoServers, "Consul looks its join entries up only until its first join, so it does not find servers that have moved.",
 			"%s, where %s %s", message, names(v.servers), agree(len(v.servers), "answers", "answer")).About(v.self.name()),
 		v.beside(v.self, restart))
+}
+
+func (v view) leadsToAnAgent(n Name) bool {
+	return slices.ContainsFunc(n.Addrs, func(addr netip.AddrPort) bool {
+		return !slices.ContainsFunc(v.Agents, func(a Agent) bool { return a.Addr == addr && a.isDown() })
+	})
 }
 
 // resolved says what the join entries give.
@@ -40,6 +51,9 @@ func (v view) resolved() string {
 	return list(each(v.Names, func(n Name) string {
 		if len(n.Addrs) == 0 {
 			return fmt.Sprintf("%s does not resolve (%s)", n.Entry, n.Err)
+		}
+		if _, literal := (dnswait.Peer{Host: n.Entry}).Literal(); literal && !v.leadsToAnAgent(n) {
+			return "nothing answers at " + addresses(n.Addrs)
 		}
 		return n.Entry + " gives " + addresses(n.Addrs)
 	}))

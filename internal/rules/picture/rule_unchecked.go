@@ -13,9 +13,13 @@ func notChecked(v view) (verdicts []Verdict) {
 			skip(a.name(), "%s: it takes connections on port %d, and gives no answer in time", a.label(), a.Addr.Port())
 		case a.Reach == Garbled:
 			skip(a.name(), "%s: what answers on port %d does not speak Consul's gossip", a.label(), a.Addr.Port())
-		case a.Reach == Unreachable && a.Alive:
+		case a.Reach == Unreachable && a.Alive && len(a.Route.From) == 0:
 			skip(a.name(), "%s: gossip still lists it as alive, but it cannot be reached from here", a.label())
-		case a.Reach == Answers && a.Server && a.Raft == nil && (v.Stage == Running || !v.config.AutoTLS()):
+		case a.Reach == Answers && a.Server && a.Raft == nil && a.TLS.Refused != nil && v.config.AutoTLS():
+			if v.Stage == Running {
+				skip(a.name(), "raft on %s: it wants a certificate, which this agent has only in memory. Run doctor beside a server", a.name())
+			}
+		case a.Reach == Answers && a.Server && a.Raft == nil:
 			skip(a.name(), "raft on %s, at %v: %v", a.name(), a.RaftAddr, a.NoRaft)
 		}
 	}
@@ -24,6 +28,9 @@ func notChecked(v view) (verdicts []Verdict) {
 	}
 	if v.Stage != Running {
 		return verdicts
+	}
+	if v.Local.NoAPI != nil && v.leader.IsValid() && v.self.Raft == nil {
+		skip("", "a read through this agent: %v. Set CONSUL_HTTP_ADDR, and for HTTPS CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY", v.Local.NoAPI)
 	}
 	if v.Votes == nil && v.leader.IsValid() && len(v.sides) < 2 {
 		skip("", "which servers vote: %s", v.NoVotes)

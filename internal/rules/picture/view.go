@@ -79,7 +79,7 @@ func (v view) isSelf(a Agent) bool { return a.Addr == v.self.Addr && v.Stage != 
 // peers is the raft configuration as the leader has it, or else the newest log.
 func (v view) peers() []netip.AddrPort {
 	if len(v.sides) == 0 {
-		return nil
+		return v.Local.Peers
 	}
 	if leader, found := v.at(v.leader); found && leader.hasData() {
 		return leader.Raft.Peers

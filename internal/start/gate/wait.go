@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"sync"
@@ -154,7 +155,7 @@ func (w *waiter) resolve(ctx context.Context) {
 	lookup, streak := discover.NewLookup(w.Request.Nameservers), w.Policy.Streak
 	gate := dnswait.Gate{
 		Lookup: lookup, Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
-		Need: streak.Need, Streak: streak.Length, Interval: w.Request.Interval,
+		Need: cmp.Or(streak.Need, -1), Streak: max(streak.Length, 1), Interval: w.Request.Interval,
 	}
 	if w.Config.Server.V {
 		gate.MaxInterval = serverPause

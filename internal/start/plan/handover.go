@@ -76,10 +76,7 @@ func (a *applier) markAsLeft(ctx context.Context) error {
 func (a *applier) handOverOnWAN(ctx context.Context, lan gossip.List, old gossip.Member) error {
 	ctx, cancel := context.WithTimeout(ctx, longestWANHandover)
 	defer cancel()
-	client := a.Speaker()
-	if ring := a.Disk.V.WANKeyring.V; len(ring) > 0 {
-		client.Keys = ring
-	}
+	client := a.OnWAN(a.Speaker())
 	wan, err := firstWANList(ctx, client, lan, old)
 	if err != nil {
 		return err
