@@ -178,3 +178,17 @@ func ExampleGate() {
 	fmt.Println(verdict == dnswait.Steady, round.Others)
 	// Output: true [10.0.0.2:8301]
 }
+
+func TestZeroValuesAreTheDefaults(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		missing := func(context.Context, string) dnswait.Answer { return dnswait.Answer{Err: errors.New("NXDOMAIN")} }
+		if verdict, _, err := (dnswait.Gate{Lookup: missing, Peers: []dnswait.Peer{{Host: "consul"}}, Timeout: time.Minute}).Wait(t.Context()); verdict != dnswait.TimedOut || err != nil {
+			t.Errorf("a name that does not exist gives %v, %v", verdict, err)
+		}
+		start := time.Now()
+		verdict, _, err := dnswait.Gate{Peers: []dnswait.Peer{{Host: "10.0.0.2"}}}.Wait(t.Context())
+		if waited := time.Since(start); verdict != dnswait.Steady || err != nil || waited != (dnswait.DefaultStreak-1)*dnswait.DefaultInterval {
+			t.Errorf("an address gives %v, %v after %v", verdict, err, waited)
+		}
+	})
+}

@@ -196,8 +196,7 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			client.drawsNoWarning()
 			if secure {
 				client.comesToSay("tls", "ok", "accepts the certificate of server")
-				// The servers' RPC port wants a certificate, which this client has yet to get.
-				client.comesToSay("acl", "skip", "could not check", "certificate")
+				client.comesToSay("acl", "ok", "knows the token")
 				w.node("worker-2", append(join, ownTLSFiles, mutualTLS)...).given(ca.Issue(pki.Spec{Name: "worker-2"}).Files(ca)).
 					comesToSay("acl", "ok", "knows the token")
 			}

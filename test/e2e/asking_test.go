@@ -76,7 +76,7 @@ func TestManyClientsEachAskOnePeer(t *testing.T) {
 	host := w.client("worker")
 	for i := range clients {
 		host.args = append(host.args[:4:4], fmt.Sprint("-node=worker-", i))
-		host.prepare("--streak=1", "--node-id-mode=off", onlyTheMembers).exits(0)
+		host.prepare("--streak=1", "--node-id-mode=off").exits(0)
 	}
 	var asked [3]int
 	for i, server := range servers {
@@ -88,9 +88,6 @@ func TestManyClientsEachAskOnePeer(t *testing.T) {
 		t.Errorf("%d clients asked %v times", clients, asked)
 	}
 }
-
-// onlyTheMembers leaves out the ping that the cluster check sends on a busy machine.
-const onlyTheMembers = "--skip=cluster"
 
 // What a real agent logs at debug level, before the asker's address.
 const question = "Stream connection from="
@@ -126,9 +123,8 @@ func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 		asked += server.timesAsked(host)
 	}
 	t.Logf("the servers were asked %d times", asked)
-	// The two questions are for the members, and a ping over TCP if UDP is slow.
-	if asked == 0 || asked > 2*2*clients {
-		t.Errorf("want each of two questions at most twice from each of %d clients", clients)
+	if asked == 0 || asked > 2*clients {
+		t.Errorf("want at most two questions from each of %d clients", clients)
 	}
 	w.healthy(servers...)
 }
@@ -137,7 +133,7 @@ func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 // first said is old, and then finds last.
 func (n *node) slowGate(first, last *node) *node {
 	n.w.publish(first)
-	n.prepare("--streak=30", "--interval=100ms", "--timeout=80s", onlyTheMembers).logs("peers resolve")
+	n.prepare("--streak=30", "--interval=100ms", "--timeout=80s").logs("peers resolve")
 	n.w.publish()
 	time.Sleep(2500 * time.Millisecond)
 	n.w.publish(last)

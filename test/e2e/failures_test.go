@@ -306,7 +306,7 @@ func TestBootstrapFaults(t *testing.T) {
 		"even count":            {args: words("-server", "-bootstrap-expect=4"), check: "bootstrap", status: "warn", says: words("even")},
 		"too few listed": {
 			args:  words("-server", "-bootstrap-expect=3", "-retry-join=10.77.0.10", "-retry-join=10.77.0.1"),
-			check: "bootstrap", status: "warn", says: words("only 1 other"),
+			check: "bootstrap", status: "warn", says: words("there can be only 2"),
 		},
 	})
 }

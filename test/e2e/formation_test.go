@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"net/netip"
 	"os"
 	"slices"
@@ -99,10 +100,18 @@ func TestOnlySelfForAWhile(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
-	each(servers, func(n *node) { n.run("--timeout=80s") })
-	each(servers, func(n *node) { n.logs("only self") })
-	time.Sleep(3 * time.Second)
-	each(servers, (*node).stillAtTheGate)
+	// A busy machine can only make the wait longer, so its length is asserted from below.
+	started := time.Now()
+	each(servers, underRun)
+	w.until("a gate opens", func() error {
+		if !slices.ContainsFunc(servers, func(n *node) bool { return n.Logged("config written") }) {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+	if waited := time.Since(started); waited < 5*time.Second || !servers[0].Logged("only self") {
+		t.Fatalf("a server that saw only itself started after %v", waited)
+	}
 	w.publish(servers...)
 	w.healthy(servers...)
 }

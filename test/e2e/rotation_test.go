@@ -51,6 +51,16 @@ func (r *rotation) start(n *node) *node {
 func (r *rotation) stop(n *node) *node {
 	n.stop()
 	r.running = slices.DeleteFunc(r.running, func(member *node) bool { return member == n })
+	// Serf takes a late copy of the intent to leave for news of the next life, with plain Consul too.
+	for _, member := range r.running {
+		r.until("the news of the leave has died down", func() error {
+			self, err := member.api().Agent().Self()
+			if stats, _ := self["Stats"]["serf_lan"].(map[string]any); err != nil || stats["intent_queue"] != "0" || stats["left"] == "0" {
+				return fmt.Errorf("%s has %v (%w)", member.Name, stats, err)
+			}
+			return nil
+		})
+	}
 	return n
 }
 
@@ -82,8 +92,6 @@ func TestNewAgentsJoinAtEveryStepOfAKeyRotation(t *testing.T) {
 		if i+1 == 1 || i+1 == 3 {
 			r.start(w.client(fmt.Sprint("server-after-", i+1), "-server"))
 		}
-		// A kill, since a return right after a leave races with the news of that leave.
-		restarting.Kill()
 		r.start(r.stop(restarting))
 	}
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
 )
 
@@ -125,4 +126,15 @@ func (h *Host) close() {
 	}
 	close(h.tasks)
 	h.ns.Close()
+}
+
+// DropIPv4 takes every IPv4 address from the host, 127.0.0.1 too.
+func (h *Host) DropIPv4() error {
+	return h.Do(func() error {
+		addrs, err := netlink.AddrList(nil, netlink.FAMILY_V4)
+		for _, addr := range addrs {
+			err = errors.Join(err, netlink.AddrDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: addr.LinkIndex}}, &addr))
+		}
+		return err
+	})
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -23,7 +24,7 @@ type Probe struct {
 func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
-	state := newGraceFile(p, a.client.Address())
+	state := newGraceFile(p, os.Getenv("CONSUL_HTTP_ADDR"))
 	leader, why := a.leader(ctx)
 	s := standing{why: why}
 	if why == nil {

@@ -49,6 +49,10 @@ func (o *observer) takeOver(s agent.Start, c *picture.Cluster) {
 	survey, listed := s.Peers.Survey, s.Peers.Round.Others
 	seen := func(list gossip.List) {
 		once(o, o.lists, list.From, func(l *listing) {
+			// Two agents that do not insist on their keys can talk, and still have different ones.
+			if i := slices.IndexFunc(survey.Proofs, func(p gossip.KeyProof) bool { return p.Peer == list.From && !p.Agrees() }); i >= 0 {
+				l.key = survey.Proofs[i].Match
+			}
 			l.reach = picture.Answers
 			o.follow(l, list)
 		})

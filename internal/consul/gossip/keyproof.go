@@ -30,6 +30,9 @@ type KeyProof struct {
 	CanTalk bool
 }
 
+// Agrees is also true of a peer with no key yet, as while a cluster brings one in.
+func (p KeyProof) Agrees() bool { return p.CanTalk && (p.Match == Accepted || p.Match == PeerHasNone) }
+
 // ProofFrom returns the proof that a list holds, if it needs no further question.
 func (c Client) ProofFrom(list List) (KeyProof, bool) {
 	plain := len(c.Keys) == 0

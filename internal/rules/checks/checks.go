@@ -33,7 +33,7 @@ func all() []check {
 	return []check{
 		{name: checkArguments, local: arguments},
 		{name: agent.CheckConfig, local: config},
-		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, well: keyAccepted},
+		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, live: keyAccepted},
 		{name: agent.CheckNodeID, local: storedID, live: identity},
 		{name: agent.CheckPeers, always: unusedPeers, local: joinEntries, live: lookups},
 		{name: "data-dir", always: generatedConfig, local: dataDir},

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/internal/rules/picture"
@@ -43,20 +42,6 @@ func membersSeen(s agent.Start, _ picture.Cluster) []finding.Finding {
 		list := survey.List.V
 		return one(finding.OK("peer %v lists %d member(s), with %d running server(s)", list.From, len(list.Members), len(list.Servers())))
 	}
-}
-
-func keyAccepted(s agent.Start, _ picture.Cluster) []finding.Finding {
-	switch verdict := s.KeyVerdict; {
-	case s.Peers.Survey == nil || !s.Key.Known:
-		return nil
-	case verdict == nil:
-		return one(finding.Unchecked("the key against a peer: %v", s.Peers.Survey.List.Err))
-	case verdict.Proof.Match == gossip.PeerHasNone:
-		return one(finding.OK("peer %v has no key yet, and this agent does not insist on one", verdict.Proof.Peer).From(s.Key.Source))
-	case len(s.Key.Ring) > 0:
-		return one(finding.OK("peer %v accepts the key", verdict.Proof.Peer).From(s.Key.Source))
-	}
-	return one(finding.OK("peer %v accepts plain text", s.KeyVerdict.Proof.Peer))
 }
 
 func handshakeMade(s agent.Start, c picture.Cluster) (unchecked []finding.Finding) {

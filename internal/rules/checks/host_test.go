@@ -28,6 +28,20 @@ func TestListenersOnOnePort(t *testing.T) {
 	})
 }
 
+func TestSettingsThatEndConsulLater(t *testing.T) {
+	const autoEncrypt = `ca_file = "/secret/ca.pem", auto_encrypt { tls = true }`
+	judgeSituations(t, map[string]situation{
+		"a level in capitals":   {args: "-log-level=WARN"},
+		"a policy in capitals":  {hcl: `acl { enabled = true, default_policy = "Deny" }`, want: "fail config-invalid"},
+		"a watch's args":        {hcl: `watches = [{ type = "checks", args = ["true"] }]`},
+		"a sidecar's script":    {hcl: `services = [{ connect { sidecar_service { checks = [{ args = ["true"] }] } } }]`, want: "fail config-invalid"},
+		"no syslog":             {args: "-syslog", adjust: func(f *agent.Facts) { f.LacksSyslog = true }, want: "warn config-invalid"},
+		"auto_encrypt, IPv6":    {hcl: autoEncrypt, args: "-retry-join=[fd00::1]:8301 -retry-join=fd00::2", want: "warn peer-invalid", says: saying("IPv6")},
+		"auto_encrypt, a name":  {hcl: autoEncrypt, args: "-retry-join=fd00::2 -retry-join=consul"},
+		"auto_encrypt, nothing": {hcl: autoEncrypt, want: "warn peer-invalid", says: saying("there are none")},
+	})
+}
+
 func TestFilesThatConsulWrites(t *testing.T) {
 	const tooOld = "warn server-too-old"
 	metadata := func(content string) map[string]string {

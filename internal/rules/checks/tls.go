@@ -56,6 +56,11 @@ func fileFaults(l agent.Local, credentials agent.Credentials) (findings []findin
 	for _, fault := range credentials.Faults {
 		findings = append(findings, fileFault(l, fault).From(fault.Source))
 	}
+	if slices.ContainsFunc(credentials.CAs, func(ca *x509.Certificate) bool { return ca.SerialNumber.Sign() < 0 }) {
+		ca := cmp.Or(credentials.CAFile, credentials.CAPath)
+		findings = append(findings, finding.Warn(finding.TLSFile, "Issue the CA anew before an upgrade of Consul.",
+			"a CA in %s has a negative serial number, which only a Consul built before Go 1.23 takes", ca.V).From(ca.Source))
+	}
 	return findings
 }
 

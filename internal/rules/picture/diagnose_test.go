@@ -60,13 +60,7 @@ func TestAReplacedVoterIsRemoved(t *testing.T) {
 
 func TestDiagnose(t *testing.T) {
 	const ok, warn, fail = finding.StatusOK, finding.StatusWarn, finding.StatusFail
-	for _, test := range []struct {
-		name    string
-		cluster *Cluster
-		status  finding.Status
-		code    finding.Code
-		says    []string
-	}{
+	judgeClusters(t, []example{
 		{"healthy", healthy(), ok, "", []string{"s0 leads 3 voters", "1 may fail", "1.14.11"}},
 		{"one server by design", servers(1).with(func(a *Agent) { a.Expect, a.Bootstrap = 0, true }, 0).elect(9, 0), ok, "", []string{"0 may fail"}},
 		{"votes are not known", healthy().and(func(c *Cluster) { c.Votes, c.NoVotes = nil, "no token" }), ok, "", []string{"if all of them do vote", "could not check which servers vote: no token"}},
@@ -128,7 +122,21 @@ func TestDiagnose(t *testing.T) {
 		{"no UDP", healthy().with(func(a *Agent) { a.DeafToUDP = true }, 2), fail, finding.UDPBlocked, []string{"s2 (10.0.0.2) answers on port 8301 over TCP"}},
 		{"the servers moved", clientOf(healthy()), fail, finding.NoServers, []string{"it knows old (10.0.0.99)", "consul gives 10.0.0.0:8301", "On web (10.0.0.50): restart"}},
 		{"the servers are gone", clientOf(servers(0)), fail, finding.NoServers, []string{"no server answers there"}},
-	} {
+	})
+}
+
+// example is a cluster, its first finding, and words of the report.
+type example struct {
+	name    string
+	cluster *Cluster
+	status  finding.Status
+	code    finding.Code
+	says    []string
+}
+
+func judgeClusters(t *testing.T, examples []example) {
+	const ok, fail = finding.StatusOK, finding.StatusFail
+	for _, test := range examples {
 		t.Run(test.name, func(t *testing.T) {
 			r := Diagnose(*test.cluster, lenient)
 			out := text(t, r, false)

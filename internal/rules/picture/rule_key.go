@@ -25,14 +25,19 @@ func (v view) keyMismatch(refusing []Agent) []Verdict {
 	how, cure := howKeysDiffer(refusing[0].Key)
 	odd, usual, message := refusing, sharing, fmt.Sprintf("%s %s not share the gossip key of %s: %s", labels(refusing), agree(len(refusing), "does", "do"), names(sharing), how)
 	if len(sharing) == 1 && v.Stage != Files && !v.complete() && (len(refusing) > 1 || !v.self.Server || v.Stage != Running) {
-		odd, usual, message = sharing, refusing, fmt.Sprintf("this agent, %s, agrees with no peer on the gossip key: %s %s", v.self.label(), refusing[0].label(), strings.TrimPrefix(how, "it "))
+		odd, usual, message = sharing, refusing, fmt.Sprintf("this agent, %s, agrees with no peer on the gossip key: peer %s %s", v.self.label(), refusing[0].label(), strings.TrimPrefix(how, "it "))
+		if !v.self.Settings.Joins.HaveLiteral(refusing[0].Addr) {
+			cure = "Either this key is wrong, or a stale DNS record points to another cluster: check whose that address is. " + cure
+		}
+	} else if v.Stage != Files {
+		cure += " " + strangers
 	}
 	var caution []Step
 	if len(v.sides) > 0 && slices.ContainsFunc(refusing, func(a Agent) bool { return !slices.Contains(v.peers(), a.RaftAddr) }) {
 		caution = warnOfLoss("One key would merge two clusters, and one of them would lose its data. Go on only if %s %s in this cluster.", names(refusing), agree(len(refusing), "belongs", "belong"))
 	}
 	if v.Stage != Files {
-		cure += " A keyring file in serf/ must be replaced too. " + strangers
+		cure += " A keyring file in serf/ must be replaced too."
 	}
 	return v.blame("encrypt", odd, usual, finding.Warn(finding.KeyMismatch, fmt.Sprintf(cure, names(odd)), "%s", message).FatalIf(!v.complete()),
 		caution, v.on(odd, "set encrypt, or the key file, to the gossip key of the other servers."),
@@ -51,7 +56,7 @@ func howKeysDiffer(match gossip.KeyMatch) (how, cure string) {
 	case gossip.WeHaveNone:
 		return "it encrypts its gossip, and the other side has no key", cure
 	case gossip.PeerHasNone:
-		return "it has no key", "Make %s agree with the others. To bring a key in, first set encrypt_verify_incoming and encrypt_verify_outgoing to false on every agent."
+		return "it has none", "Make %s agree with the others. To bring a key in, first set encrypt_verify_incoming and encrypt_verify_outgoing to false on every agent."
 	case gossip.Accepted:
 		return "it holds the key, but one side sends plain text that the other refuses", "Turn encrypt_verify_outgoing on everywhere, on %s too, before encrypt_verify_incoming anywhere."
 	}
