@@ -19,6 +19,8 @@ func stopOnFailure(log hclog.Logger, findings []finding.Finding) (first error) {
 			log.Error(f.Err().Error())
 		case f.Status == finding.StatusWarn:
 			log.Warn(f.Err().Error())
+		case f.Hint != "":
+			log.Info(f.Err().Error())
 		case f.Status == finding.StatusOK && f.Check == agent.CheckGossipKey:
 			log.Info(f.String())
 		default:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -9,9 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/consul-init/consul-init/bootstrap"
+	"github.com/consul-init/consul-init/internal/cluster/rejoin"
+	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/start/entrypoint"
 	"github.com/consul-init/consul-init/internal/start/followup"
 	"github.com/consul-init/consul-init/nodeid"
@@ -19,7 +25,7 @@ import (
 
 // agentFlags are shared by the commands that stand in front of an agent.
 type agentFlags struct {
-	Peer              []string       `placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands. Default: the agent's retry_join."`
+	Peer              peerList       `placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands, and 'exec=PROGRAM ARGS' runs a program that prints addresses. Default: the agent's retry_join."`
 	Streak            *int           `placeholder:"N" help:"Good rounds in a row that open the gate. Default: 10."`
 	Interval          *time.Duration `placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 50ms."`
 	MinPeers          peerCount      `placeholder:"N|auto" help:"Other agents that must resolve; with a number, only a streak opens the gate. Default: auto, which is bootstrap_expect - 1 for a new server, else 1."`
@@ -60,6 +66,23 @@ func (f agentFlags) options(call *invocation) (bootstrap.Options, error) {
 		setPositive(&opts.Streak, f.Streak, "--streak"),
 		setPositive(&opts.Interval, f.Interval, "--interval"),
 		setPositive(&opts.Timeout, f.Timeout, "--timeout"))
+}
+
+// peerList splits a value at commas, up to a program, whose arguments may hold some.
+type peerList []string
+
+func (p *peerList) Decode(ctx *kong.DecodeContext) error {
+	var value string
+	err := ctx.Scan.PopValueInto("peer", &value)
+	for value != "" && !strings.HasPrefix(strings.TrimSpace(value), discover.ProgramPrefix) {
+		var entry string
+		entry, value, _ = strings.Cut(value, ",")
+		*p = append(*p, entry)
+	}
+	if value != "" {
+		*p = append(*p, value)
+	}
+	return err
 }
 
 // peerCount has no count for auto.
@@ -118,7 +141,7 @@ const followUpName = "follow-up"
 type followUpCommand struct{}
 
 func (*followUpCommand) Run(call *invocation) error {
-	return followup.Run(call.ctx, os.Stdin, call.log)
+	return followup.Run(call.ctx, os.Stdin, func(ctx context.Context, j agent.Joiner) { rejoin.FollowUp(ctx, j, call.log.Named(followUpName)) })
 }
 
 // entrypointCommand gets run's flags from the environment alone.

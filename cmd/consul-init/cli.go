@@ -45,6 +45,7 @@ func commands() []command {
 		{"check", &checkCommand{}, true, "Dry run, which writes nothing: check [flags] -- consul agent ARGS"},
 		{"lint", &lintCommand{}, false, "Check every Consul agent in Kubernetes manifests or a Compose file: lint [flags] FILE..."},
 		{"doctor", &doctorCommand{}, true, "Say why a running cluster is unwell; it only reads: doctor [flags] [-- consul agent ARGS]"},
+		{"watch", &watchCommand{}, true, "Stay beside an agent: log faults, serve metrics, and rejoin it if it is stranded: watch [flags] [-- consul agent ARGS]"},
 		{"entrypoint", &entrypointCommand{}, true, "The official image's entrypoint, with run in front of any agent: entrypoint ARGS"},
 		{"install", &installCommand{}, false, "Copy this binary into a directory, such as a shared volume."},
 		{"wait", &waitCommand{}, true, "Block until the cluster has a leader, then exit or exec: wait [flags] [-- COMMAND]"},
@@ -109,7 +110,11 @@ func variableOf(flag string) string {
 
 // fromEnvironment reads only the chosen command's variables, and takes an empty
 // one for unset, as a template leaves it.
-func fromEnvironment(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+func fromEnvironment(_ *kong.Context, path *kong.Path, flag *kong.Flag) (any, error) {
+	// A pod's containers may share their variables, and this one is the gate's, which counts in milliseconds.
+	if flag.Name == "interval" && path.Command != nil && path.Command.Name == "watch" {
+		return nil, nil
+	}
 	if value := strings.TrimSpace(os.Getenv(variableOf(flag.Name))); value != "" && flag.Name != "help" {
 		return value, nil
 	}

@@ -7,19 +7,21 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/consul-init/consul-init/internal/cluster/observe"
+	"github.com/consul-init/consul-init/internal/cluster/watch"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 type doctorCommand struct {
-	Format    string   `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
+	Format    string   `enum:"text,json,prometheus" default:"text" placeholder:"text|json|prometheus" help:"Output format. Default: text."`
 	Standard  standard `embed:""`
+	Peer      peerList `placeholder:"NAME" help:"As for run. Default: the agent's retry_join."`
 	PeersJSON bool     `name:"peers-json" help:"Print only the recovery file, if that is the cure."`
 }
 
 func (c *doctorCommand) Run(call *invocation) error {
-	report, err := observe.Diagnose(call.ctx, call.rest, finding.Standard(c.Standard))
+	report, err := observe.Diagnose(call.ctx, call.rest, c.Peer, finding.Standard(c.Standard))
 	if err != nil {
 		return err
 	}
@@ -28,6 +30,8 @@ func (c *doctorCommand) Run(call *invocation) error {
 		return printPeersJSON(call, report)
 	case c.Format == "json":
 		err = finding.WriteJSON(os.Stdout, report)
+	case c.Format == "prometheus":
+		_, err = os.Stdout.Write(watch.Metrics(report, nil))
 	default:
 		err = report.WriteText(os.Stdout, wantsColour(os.Stdout))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // maxLag is autopilot's default for max_trailing_logs.
@@ -28,10 +29,12 @@ type standing struct {
 
 // seat is what --voter judges.
 type seat struct {
-	server             bool
-	id, address        string
-	raft               []consulapi.RaftServer
-	index, leaderIndex uint64
+	server, replica bool
+	// These are Consul's versions, if they were asked for.
+	version, leaderVersion string
+	id, address            string
+	raft                   []consulapi.RaftServer
+	index, leaderIndex     uint64
 	// outOfDate is set if raft is this server's own copy, and the leader has a newer one.
 	outOfDate bool
 }
@@ -48,18 +51,18 @@ func (a *Agent) standing(ctx context.Context, leader string) standing {
 	if !a.client.SendsToken() {
 		if local, err := a.find(); err == nil && local.Config.ACLsEnabled() {
 			if s, err := withoutToken(); err == nil {
-				return s.judge()
+				return a.judge(ctx, s, leader)
 			}
 		}
 	}
 	s, err := a.seatOverHTTP(ctx)
 	if err == nil {
-		return s.judge()
+		return a.judge(ctx, s, leader)
 	}
 	why := a.explain(err, "agent:read for this node and operator:read, which --voter needs")
 	if consulapi.Denied(err) {
 		if s, err = withoutToken(); err == nil {
-			return s.judge()
+			return a.judge(ctx, s, leader)
 		}
 		why.Cause += "; and without a token it cannot tell: " + err.Error()
 	}
@@ -71,7 +74,7 @@ func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
 	if err != nil || !self.Server {
 		return s, err
 	}
-	s = seat{server: true, id: self.ID, address: self.RaftAddress, index: self.AppliedIndex}
+	s = seat{server: true, replica: self.Replica, id: self.ID, address: self.RaftAddress, index: self.AppliedIndex}
 	// The leader answers these two. A restarted server's own log may be out of date.
 	if s.raft, err = a.client.RaftServers(ctx, false); err == nil {
 		s.leaderIndex, err = a.client.LeaderIndex(ctx)
@@ -106,6 +109,24 @@ func seatWithoutToken(ctx context.Context, local running.Agent, leader string) (
 	return s, err
 }
 
+// judge asks the agent's own member list why a server may have no vote.
+func (a *Agent) judge(ctx context.Context, s seat, leader string) standing {
+	result := s.judge()
+	local, err := a.find()
+	if !result.outside || err != nil || !a.isOnHostOf(local) {
+		return result
+	}
+	list, _ := local.Gossip().Members(ctx, local.Network.Reach())
+	for _, m := range list.Servers() {
+		if server := picture.Listed(m); m.Name == local.Config.NodeName.V {
+			s.replica, s.version = server.Replica, server.Version
+		} else if server.RaftAddr.String() == leader {
+			s.leaderVersion = server.Version
+		}
+	}
+	return s.judge()
+}
+
 func (s seat) judge() standing {
 	if !s.server {
 		return standing{}
@@ -122,7 +143,9 @@ func (s seat) judge() standing {
 		return notYet(true, "does not vote yet: raft does not list its ID")
 	case s.raft[i].Address != s.address:
 		return notYet(true, fmt.Sprintf("does not vote at %q yet: raft lists it at %q", s.address, s.raft[i].Address))
-	case !s.raft[i].Voter:
+	case !s.raft[i].Voter && !s.replica && s.leaderVersion != "" && s.version != s.leaderVersion:
+		return notYet(true, fmt.Sprintf("does not vote yet: it runs %.20q and the leader %.20q, and %s", s.version, s.leaderVersion, picture.Migration))
+	case !s.raft[i].Voter && !s.replica:
 		return notYet(true, "does not vote yet: autopilot has not promoted it")
 	case s.leaderIndex == 0:
 		return notYet(false, "may not have caught up: a new leader has not yet reported its index")

@@ -73,7 +73,7 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 
 // findCause says why there is no leader, or returns "" if it cannot tell.
 func findCause(ctx context.Context) string {
-	report, _ := observe.Diagnose(ctx, nil, finding.Standard{})
+	report, _ := observe.Diagnose(ctx, nil, nil, finding.Standard{})
 	for _, f := range report.Findings {
 		if f.Status == finding.StatusFail && f.Code != finding.NoLeader && f.Code != finding.NoFaultTolerance {
 			return f.Message

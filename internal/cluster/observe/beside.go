@@ -3,20 +3,14 @@ package observe
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/netip"
-	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/cluster/running"
-	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
@@ -39,8 +33,8 @@ func Beside(ctx context.Context, a running.Agent) (picture.Cluster, error) {
 	o, cancel := newObserver(ctx, a.Local, picture.Running, a.RPC())
 	defer cancel()
 	o.own = a.Network.Reach()
-	joins, lookup := a.Joins.Gating(), discover.NewLookup(nil)
-	c := picture.Cluster{Stage: picture.Running, Now: time.Now(), Local: shellBeside(a), Names: make([]picture.Name, len(joins))}
+	joins, lookup := a.Joins.Gating(), discover.With(a.Request.Programs, discover.NewLookup(nil))
+	c := picture.Cluster{Stage: picture.Running, Now: time.Now(), Local: hostOf(a), Names: make([]picture.Name, len(joins))}
 	wrongPorts := make([][]picture.WrongPort, len(joins))
 	for i, peer := range joins {
 		o.work.Go(func() {
@@ -86,6 +80,7 @@ func withWhatItTells(ctx context.Context, a running.Agent) running.Agent {
 		}
 		if self, err := api.Self(ctx); err == nil {
 			if told, err := a.With(self.Flags); err == nil {
+				told.Request, told.Joins = a.Request, a.Joins
 				return told
 			}
 		}
@@ -117,84 +112,4 @@ func (o *observer) resolve(lookup dnswait.LookupFunc, peer dnswait.Peer, ask fun
 		ask(addr)
 	}
 	return name
-}
-
-// askAPI sends a token only to what has first answered as Consul does.
-func (o *observer) askAPI(a running.Agent, c *picture.Cluster, noRead *error) (servesHTTP bool) {
-	c.NoVotes = "only a server's own files tell without a token"
-	if a.Config.Server.V {
-		var err error
-		if c.Local.Raft, err = a.Raft(); err != nil {
-			c.NoVotes = err.Error()
-		} else if c.Votes = c.Local.Raft; c.Votes == nil {
-			c.NoVotes = "this server has no raft data yet"
-		}
-	}
-	api, err := a.API()
-	var leader string
-	if err == nil {
-		leader, err = api.Leader(o.ctx)
-	}
-	if err != nil {
-		c.NoVotes += ", and the agent's HTTP API cannot be used"
-		// A client complains, or holds the question, while it has no server.
-		_, complains := errors.AsType[*consulapi.StatusError](err)
-		if !complains {
-			c.Local.NoAPI = err
-		}
-		return complains
-	}
-	o.work.Go(func() { c.Local.Peers, _ = api.Peers(o.ctx) })
-	if leader != "" && !a.Config.Server.V {
-		o.work.Go(func() { *noRead = o.read(func() error { return api.ReadConsistently(o.ctx) }) })
-	}
-	c.Local.Leader, c.Catalog = consulapi.ParseAddress(leader), map[string]consulapi.Node{}
-	o.work.Go(func() {
-		servers, _ := api.CatalogServers(o.ctx)
-		for _, server := range servers {
-			c.Catalog[server.Name] = server
-		}
-	})
-	if c.Votes == nil {
-		if c.Votes, err = api.RaftServers(o.ctx, !c.Local.Leader.IsValid()); consulapi.Denied(err) {
-			c.NoVotes += "; set CONSUL_HTTP_TOKEN to one with operator:read"
-		} else if err != nil {
-			c.NoVotes += ", and the agent's HTTP API says: " + err.Error()
-		}
-	}
-	return true
-}
-
-// shellBeside is what the commands of a fix need to know.
-func shellBeside(a running.Agent) picture.Local {
-	local := picture.Local{DataDir: a.Absolute(a.Config.DataDir.V), Program: "consul-init"}
-	// In a pod the PATH seldom has it.
-	if _, missing := exec.LookPath(local.Program); missing != nil {
-		if path, err := os.Executable(); err == nil {
-			local.Program = path
-		}
-	}
-	api := a.Endpoint(a.Absolute)
-	for _, variable := range []string{
-		"CONSUL_HTTP_ADDR=" + api.URL, "CONSUL_CACERT=" + api.TLS.CAFile, "CONSUL_CAPATH=" + api.TLS.CAPath,
-		"CONSUL_CLIENT_CERT=" + api.TLS.CertFile, "CONSUL_CLIENT_KEY=" + api.TLS.KeyFile,
-	} {
-		if !strings.HasSuffix(variable, "=") {
-			local.ClientEnv = append(local.ClientEnv, variable)
-		}
-	}
-	return local
-}
-
-// Diagnose looks from the agent with the given command line, or with none from the one that runs here.
-func Diagnose(ctx context.Context, command []string, standard finding.Standard) (picture.Report, error) {
-	local, err := running.Find(command)
-	if err != nil {
-		return picture.Report{}, err
-	}
-	cluster, err := Beside(ctx, local)
-	if err != nil {
-		return picture.Report{}, err
-	}
-	return picture.Diagnose(cluster, standard), nil
 }

@@ -67,7 +67,7 @@ type Node struct {
 // Self is what an agent says of itself.
 type Self struct {
 	Node
-	Server bool
+	Server, Replica bool
 	// RaftAddress is how raft names a server.
 	RaftAddress string
 	// AppliedIndex is the last log entry that a server has applied.
@@ -100,7 +100,7 @@ func (c *Client) Self(ctx context.Context) (Self, error) {
 	}
 	applied, _ := strconv.ParseUint(reply.Stats.Raft["applied_index"], 10, 64) // a client has none
 	return Self{
-		Node: Node{config.NodeName, config.NodeID, member.Addr}, Server: *config.Server, AppliedIndex: applied,
+		Node: Node{config.NodeName, config.NodeID, member.Addr}, Server: *config.Server, Replica: member.Tags["nonvoter"] != "" || member.Tags["read_replica"] != "", AppliedIndex: applied,
 		RaftAddress: net.JoinHostPort(member.Addr, member.Tags["port"]),
 		Flags: []string{
 			"-node=" + config.NodeName, "-datacenter=" + config.Datacenter, fmt.Sprint("-server=", *config.Server), "-data-dir=" + reply.DebugConfig.DataDir,

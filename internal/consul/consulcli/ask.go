@@ -42,22 +42,11 @@ func find(command Command) (string, error) {
 func ask(ctx context.Context, path string, args []string, pipes []*os.File) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var output head
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = &output, &output, pipes, time.Second
-	endWithChildren(cmd)
-	err := cmd.Run()
+	cmd.ExtraFiles = pipes
+	output, err := process.Output(cmd, 1<<20, true)
 	if ctx.Err() != nil {
 		err = errors.New("it gave no answer in " + patience.String())
 	}
-	return string(output), err
-}
-
-// head keeps the start of what is written to it.
-type head []byte
-
-func (h *head) Write(data []byte) (int, error) {
-	const most = 1 << 20
-	*h = append(*h, data[:min(len(data), most-len(*h))]...)
-	return len(data), nil
+	return output, err
 }

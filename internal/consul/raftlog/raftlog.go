@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -20,20 +21,32 @@ const (
 // Servers returns the latest raft configuration in dataDir: that of the log, or
 // else that of the newest snapshot. A server that never joined a cluster has none.
 func Servers(disk machine.Disk, dataDir string) (servers []consulapi.RaftServer, err error) {
-	path := DB(dataDir)
+	// Consul keeps to raft.db wherever there is one.
+	path, inWAL := DB(dataDir), !machine.Exists(disk, DB(dataDir))
+	if inWAL {
+		path = WALMeta(dataDir)
+	}
 	file, err := disk.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("there is no %s to read", path)
+		return nil, fmt.Errorf("there is no raft log to read in %s", filepath.Dir(DB(dataDir)))
 	}
 	defer file.Close()
-	// The server may reuse a page while it is read here.
+	// The server may reuse a page, or delete a segment, while it is read here.
 	for range 3 {
-		if servers, err = latest(&boltFile{data: file}, append(Snapshots(disk, dataDir), Snapshot{})[0]); err == nil {
+		db, base := &boltFile{data: file}, append(Snapshots(disk, dataDir), Snapshot{})[0]
+		if inWAL {
+			servers, err = latestInWAL(disk, filepath.Dir(path), db, base)
+		} else {
+			servers, err = latest(db, base)
+		}
+		if err == nil {
 			return servers, nil
 		}
 	}
 	return nil, fmt.Errorf("%s: %w", path, err)
 }
+
+var errNoSnapshot = errors.New("the log does not reach back to a snapshot")
 
 // latest reads the log backwards. It trusts only an unbroken run of entries.
 func latest(db *boltFile, base Snapshot) (servers []consulapi.RaftServer, err error) {
@@ -56,12 +69,9 @@ func latest(db *boltFile, base Snapshot) (servers []consulapi.RaftServer, err er
 	case err != nil || found:
 		return servers, err
 	case next > base.Index+1:
-		return nil, errors.New("the log does not reach back to a snapshot")
+		return nil, errNoSnapshot
 	}
-	for _, s := range base.Configuration.Servers {
-		servers = append(servers, consulapi.RaftServer{ID: s.ID, Address: s.Address, Voter: s.Suffrage == suffrageVoter})
-	}
-	return servers, nil
+	return base.servers(), nil
 }
 
 type entry struct {

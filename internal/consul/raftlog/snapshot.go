@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
@@ -32,6 +33,13 @@ type Snapshot struct {
 			Suffrage    int
 		}
 	}
+}
+
+func (s Snapshot) servers() (servers []consulapi.RaftServer) {
+	for _, server := range s.Configuration.Servers {
+		servers = append(servers, consulapi.RaftServer{ID: server.ID, Address: server.Address, Voter: server.Suffrage == suffrageVoter})
+	}
+	return servers
 }
 
 // Snapshots returns the finished snapshots, the newest first.

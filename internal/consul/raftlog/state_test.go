@@ -14,7 +14,7 @@ import (
 )
 
 // unpacked returns a data directory that raft-wal wrote; testdata/wal/main.go says how.
-func unpacked(t *testing.T, name string) string {
+func unpacked(t testing.TB, name string) string {
 	t.Helper()
 	archive, err := zip.OpenReader("testdata/wal/" + name)
 	if err != nil {

@@ -63,7 +63,8 @@ func Settle(l Local, p Peers) Start {
 // addresses, and literal addresses are no proof that the network is up.
 func (l Local) needsFollowUp(p Peers) bool {
 	if !l.Policy.CanFollowUp || !l.Config.Server.V {
-		return l.Policy.CanFollowUp && p.ListedSelf
+		// Consul cannot run a program again.
+		return l.Policy.CanFollowUp && (p.ListedSelf || l.needsPrograms() && len(p.Met) == 0)
 	}
 	others := 0
 	if p.Survey != nil && slices.Contains(p.Met, p.Survey.List.V.From) {

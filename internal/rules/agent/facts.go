@@ -85,7 +85,7 @@ func Observe(m machine.Machine, request Request) (Facts, error) {
 	f.BootID = observeBootID(m.Disk)
 	f.Network = config.Network(m.Network)
 	f.Ports = observePorts(m.Network, f.Network.Listeners, f.Skips(CheckAddress))
-	f.Joins = observeJoins(m.Network, request.Peers, slices.Concat(config.RetryJoin, config.StartJoin), config.SerfLANPort.V)
+	f.Joins = f.lanJoins(m.Network)
 	f.WANJoins = observeJoins(m.Network, nil, slices.Concat(config.RetryJoinWAN, config.StartJoinWAN), config.SerfWANPort.V)
 	f.OwnKey = observeOwnKey(m.Files, request)
 	f.Disk = observeDisk(m, config, f.HandsOff(), request.DryRun)

@@ -48,8 +48,13 @@ func retryJoin(s Start) (entries []string) {
 	namesAreUseless := len(l.Request.Nameservers) > 0
 	var addrs []netip.AddrPort
 	switch {
-	case namesAreUseless:
+	case l.NeedsAddresses():
 		addrs = slices.Concat(s.witnessOfHandover(), p.Met, p.Listed)
+		// Under systemd, Consul counts as started only once it has joined somebody.
+		if l.needsPrograms() && p.ListedSelf && len(addrs) == 0 {
+			addrs = append(addrs, l.Network.Member())
+		}
+	case len(l.Request.Programs) > 0: // its own provider= entry gives the same
 	case l.Request.StartsLater: // the file outlives container restarts, and an address may pass to another cluster
 	default:
 		addrs = slices.Concat(s.witnessOfHandover(), p.Met)

@@ -36,6 +36,28 @@ func (j Join) PortIsImplied() bool {
 	return err == nil && peer != j.Peer
 }
 
+func (f Facts) lanJoins(network machine.Network) (joins Joins) {
+	c := f.Config
+	for _, p := range f.Request.Programs {
+		joins = append(joins, Join{Text: p.Host, Source: peerFlag, Peer: dnswait.Peer{Host: p.Host, Port: uint16(c.SerfLANPort.V)}})
+	}
+	return append(joins, observeJoins(network, f.Request.Peers, slices.Concat(c.RetryJoin, c.StartJoin), c.SerfLANPort.V)...)
+}
+
+// WithPeers returns the facts of an agent that was started with these values of --peer.
+func (f Facts) WithPeers(network machine.Network, peers []string) (_ Facts, err error) {
+	f.Request.Peers, f.Request.Programs, err = readPeers(peers)
+	f.Joins = f.lanJoins(network)
+	return f, err
+}
+
+// NeedsAddresses is true if Consul itself has no way to what the gate looks up.
+func (f Facts) NeedsAddresses() bool {
+	return len(f.Request.Nameservers) > 0 || f.needsPrograms()
+}
+
+func (f Facts) needsPrograms() bool { return len(f.Request.Programs) > 0 && !f.Joins.UseProvider() }
+
 func observeJoins(network machine.Network, peers []string, entries agentconfig.List, port int) (joins Joins) {
 	add := func(text, source string) {
 		peer, err := dnswait.ParsePeer(text, uint16(port))

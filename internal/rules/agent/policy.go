@@ -75,6 +75,10 @@ func decidePolicy(f Facts, key Key) Policy {
 	}
 	p.FailsSighted = r.OnTimeout == onTimeoutFail
 	p.FailsBlind = p.FailsSighted || r.OnTimeout == onTimeoutAuto && p.Role == NewServer
+	// Started with no address, it would have nobody to join for good.
+	if f.needsPrograms() && !p.CanFollowUp && len(f.Disk.V.Memory.Peers) == 0 && p.Role == Client {
+		p.BlindPatience, p.FailsBlind = Never, r.OnTimeout != onTimeoutStart
+	}
 	// A literal address is what the user wrote, and waiting will not change it.
 	hasNames := slices.ContainsFunc(peers, IsName)
 	if hasNames {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -36,7 +37,9 @@ const onTimeoutAuto, onTimeoutFail, onTimeoutStart = "auto", "fail", "start"
 type Request struct {
 	Command []string
 
-	Peers       []string
+	Peers []string
+	// Programs are taken out of Peers, where they start with exec=.
+	Programs    []discover.Program
 	Streak      int
 	Interval    time.Duration
 	MinPeers    *int
@@ -73,7 +76,7 @@ func (r Request) normalized() (Request, error) {
 	r.Timeout, r.OnTimeout = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.OnTimeout, onTimeoutAuto)
 	err := r.validate()
 	if err == nil {
-		r.Peers, err = expandPeers(r.Peers)
+		r.Peers, r.Programs, err = readPeers(r.Peers)
 	}
 	if err == nil {
 		r.Nameservers, err = withDNSPort(r.Nameservers)
@@ -97,6 +100,23 @@ func (r Request) validate() error {
 			"--out %s does not end in .json", secret.ShowPath(r.Out))
 	}
 	return nil
+}
+
+func readPeers(given []string) (entries []string, programs []discover.Program, err error) {
+	for _, entry := range given {
+		command, isProgram := strings.CutPrefix(strings.TrimSpace(entry), discover.ProgramPrefix)
+		if !isProgram {
+			entries = append(entries, entry)
+			continue
+		}
+		program, err := discover.ParseProgram(command, len(programs))
+		if err != nil {
+			return nil, nil, exit.Errorf(exit.Usage, "Write it like 'exec=discover -q addrs provider=aws', with no quotes inside.", "--peer: %v", err)
+		}
+		programs = append(programs, program)
+	}
+	entries, err = expandPeers(entries)
+	return entries, programs, err
 }
 
 func expandPeers(patterns []string) ([]string, error) {

@@ -102,7 +102,7 @@ func (r *tlsReader) fault(key, path, source string, err error) {
 
 func (r *tlsReader) readCAs(key, path, source string) {
 	if data, ok := r.read(key, path, source); ok {
-		found := certificatesIn(data)
+		found := CertificatesIn(data)
 		if r.CAs = append(r.CAs, found...); len(found) == 0 {
 			r.fault(key, path, source, ErrNoCertificate)
 		}
@@ -134,7 +134,7 @@ func (r *tlsReader) readCAsBelow(path string) {
 func (r *tlsReader) readPair() {
 	certPEM, hasCert := r.read("cert_file", r.CertFile.V, r.CertFile.Source)
 	keyPEM, hasKey := r.read("key_file", r.KeyFile.V, r.KeyFile.Source)
-	chain := certificatesIn(certPEM)
+	chain := CertificatesIn(certPEM)
 	switch {
 	case hasCert && len(chain) == 0:
 		r.fault("cert_file", r.CertFile.V, r.CertFile.Source, ErrNoCertificate)
@@ -157,7 +157,8 @@ func (e *NotItsKeyError) Error() string {
 	return "it is not the key of " + e.CertFile + " (" + e.Err.Error() + ")"
 }
 
-func certificatesIn(data []byte) (certs []*x509.Certificate) {
+// CertificatesIn passes over what is no certificate.
+func CertificatesIn(data []byte) (certs []*x509.Certificate) {
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if cert, err := x509.ParseCertificate(block.Bytes); block.Type == "CERTIFICATE" && err == nil {
 			certs = append(certs, cert)

@@ -40,7 +40,7 @@ func decideWriting(f Facts, key Key) Writing {
 	}
 	w := Writing{Wanted: true, NotOurs: f.Out.Old != nil && !mayOverwrite(f)}
 	disk := f.Disk.V
-	givesPeers := len(f.Request.Peers) > 0 && !f.PassThrough
+	givesPeers := (len(f.Request.Peers) > 0 || f.needsPrograms()) && !f.PassThrough
 	needsKey := givesKey && (!key.FromKeyring || disk.LacksWANKeyring)
 	needsPeers := givesPeers && len(disk.Memory.Peers) == 0
 
@@ -48,7 +48,7 @@ func decideWriting(f Facts, key Key) Writing {
 	if old := f.Out.Old; old != nil && !w.NotOurs && old.Settings.Known() {
 		settings := old.Settings.V
 		rightKey := f.OwnKey.holds(settings.Encrypt) || !needsKey && (!settings.Encrypt.IsSet() || key.FromKeyring || f.Config.Encrypt.IsSet())
-		oldServes = rightKey && (!needsPeers || len(f.Request.Nameservers) > 0 || containsAll(settings.RetryJoin, f.Request.Peers))
+		oldServes = rightKey && (!needsPeers || f.NeedsAddresses() || containsAll(settings.RetryJoin, f.Request.Peers))
 	}
 	switch {
 	// Without need the old file stays out: its addresses may be stale.
@@ -72,7 +72,7 @@ func mayOverwrite(f Facts) bool {
 	case !old.Settings.Known():
 		return false
 	}
-	writesAddresses := f.Config.Server.V && !f.Request.StartsLater || len(f.Request.Nameservers) > 0
+	writesAddresses := f.Config.Server.V && !f.Request.StartsLater || f.NeedsAddresses()
 	// Addresses change from start to start, so in a file of our exact form they are ours.
 	addressesAreOurs := writesAddresses && bytes.Equal(old.Data, settings.Bytes())
 	losesEntry := slices.ContainsFunc(settings.RetryJoin, func(entry string) bool {

@@ -6,18 +6,24 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// What to do about names that give no peers. The gate ends with the same words.
-const (
-	WildcardHint = "Write the peer's full name, ending in a dot, or take that domain off the search list."
-	HeadlessHint = "Check the name, and that the peers are being started. In Kubernetes the StatefulSet needs " +
+// HintFor says what to do about a round that gave too few peers.
+func HintFor(round dnswait.Round) string {
+	switch {
+	case slices.ContainsFunc(round.Results, isWildcard):
+		return "Write the peer's full name, ending in a dot, or take that domain off the search list."
+	case slices.ContainsFunc(round.Results, func(r dnswait.Result) bool { return strings.HasPrefix(r.Peer.Host, discover.ProgramPrefix) }):
+		return "Run the program by hand as the agent's user: it must print the servers' IP addresses and exit with 0. Check that they are being started."
+	}
+	return "Check the name, and that the peers are being started. In Kubernetes the StatefulSet needs " +
 		"podManagementPolicy: Parallel, and its headless Service publishNotReadyAddresses: true."
-)
+}
 
 // joinEntries looks at the entries as they are written.
 func joinEntries(l agent.Local) (findings []finding.Finding) {
@@ -29,6 +35,10 @@ func joinEntries(l agent.Local) (findings []finding.Finding) {
 	for _, join := range l.Joins {
 		shown, port := secret.Show(join.Text), int(join.Peer.Port)
 		switch {
+		case errors.Is(join.Err, dnswait.ErrProvider) && len(l.Joins.Gating()) == 0:
+			f := finding.Skip("%v, so there is no gate and no handover", join.Err).From(join.Source)
+			f.Hint = "To get both, install go-discover's discover, and give that entry to it too: --peer 'exec=discover -q addrs provider=...'."
+			findings = append(findings, f)
 		case errors.Is(join.Err, dnswait.ErrProvider), errors.Is(join.Err, agent.ErrJoinUnknown):
 			findings = append(findings, finding.Skip("%v", join.Err).From(join.Source))
 		case errors.Is(join.Err, agent.ErrJoinTemplate):
@@ -92,7 +102,7 @@ func lookups(s agent.Start) (findings []finding.Finding) {
 	}
 	var missing, wildcards dnswait.Round
 	for _, result := range round.Results {
-		if IsWildcard(result) {
+		if isWildcard(result) {
 			wildcards.Results = append(wildcards.Results, result)
 		} else if result.Err != nil {
 			missing.Results = append(missing.Results, result)
@@ -100,25 +110,28 @@ func lookups(s agent.Start) (findings []finding.Finding) {
 	}
 	sourceOf := func(r dnswait.Round) string { return s.Joins.SourceOf(r.Results[0].Peer) }
 	if len(wildcards.Results) > 0 {
-		findings = append(findings, finding.Warn(finding.PeerWildcard, WildcardHint, "%v", wildcards).From(sourceOf(wildcards)))
+		findings = append(findings, finding.Warn(finding.PeerWildcard, HintFor(wildcards), "%v", wildcards).From(sourceOf(wildcards)))
 	}
 	if len(missing.Results) > 0 {
-		findings = append(findings, finding.Warn(finding.PeerUnresolved, HeadlessHint, "does not resolve: %v", missing).From(sourceOf(missing)))
+		findings = append(findings, finding.Warn(finding.PeerUnresolved, HintFor(missing), "does not resolve: %v", missing).From(sourceOf(missing)))
 	}
 	if len(findings) == 0 && s.Policy.Waits && len(round.Others) < s.Policy.Need && !needsNoMore(s) {
-		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HeadlessHint,
+		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HintFor(round),
 			"%d of the %d other agent(s) needed resolve: %v", len(round.Others), s.Policy.Need, round).From(sourceOf(round)))
 	}
 	return finding.OrElse(findings, finding.OK("%v", round).From(sourceOf(round)))
 }
 
-// IsWildcard reports whether only a catch-all search domain answered for a name.
-func IsWildcard(result dnswait.Result) bool {
+// isWildcard reports whether only a catch-all search domain answered for a name.
+func isWildcard(result dnswait.Result) bool {
 	_, is := errors.AsType[*dnswait.WildcardError](result.Err)
 	return is
 }
 
 func unusedPeers(l agent.Local) []finding.Finding {
+	if len(l.Request.Programs) > 0 && l.Skips(agent.CheckPeers) && !l.Joins.UseProvider() && !l.AsksForHelp {
+		return one(finding.Warn(finding.NoPeers, "Give -retry-join to Consul itself.", "the program is not run, so the agent does not get its addresses").From("--peer"))
+	}
 	if !l.PassThrough || l.AsksForHelp || len(l.Request.Peers) == 0 {
 		return nil
 	}

@@ -9,5 +9,6 @@ const (
 	Unreachable      Code = "unreachable"
 	LeaderUnsteady   Code = "leader-unsteady"
 	LeaderUnknown    Code = "leader-unknown"
+	AgentDown        Code = "agent-down"
 	NoLeader         Code = "no-leader"
 )

@@ -27,11 +27,11 @@ func (v Verdict) String() string {
 
 // Server is what one source tells of a server. The RPC port tells no ID.
 type Server struct {
-	ID string
+	ID string `json:"id"`
 	// Addr is its address in raft.
-	Addr netip.AddrPort
+	Addr netip.AddrPort `json:"address"`
 	// Derived means that its namesake in any other cluster may have the same ID.
-	Derived bool
+	Derived bool `json:"derived,omitempty"`
 }
 
 // Side is an agent with the pool that it is in. The zero value knows nothing.

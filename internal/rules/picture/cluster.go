@@ -2,6 +2,7 @@ package picture
 
 import (
 	"cmp"
+	"crypto/x509"
 	"net/netip"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	DryRun
 	// Running is the look from beside a running agent.
 	Running
+	// Nearby has asked only the running agent itself, which knows all its servers.
+	Nearby
 
 	starting = Glance | DryRun
 	careful  = DryRun | Running
@@ -67,6 +70,8 @@ type Local struct {
 	// Leader is invalid if the agent named none. Peers are the addresses in raft.
 	Leader netip.AddrPort
 	Peers  []netip.AddrPort
+	// Certificates are the agent's own and its CAs, by the path of their file.
+	Certificates map[string]*x509.Certificate
 	// NoAPI says why the HTTP API told neither.
 	NoAPI error
 }

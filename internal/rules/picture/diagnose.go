@@ -3,6 +3,7 @@ package picture
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
@@ -15,6 +16,11 @@ type Report struct {
 	Fix []Step `json:"fix"`
 	// Recovery is nil unless peers.json is the cure.
 	Recovery *Recovery `json:"-"`
+	// Tolerance is how many more servers may fail, if there is a leader and that is known.
+	Tolerance *int `json:"-"`
+	// Expiries has the end of each certificate, by its file or its server.
+	Expiries map[string]time.Time `json:"-"`
+	At       time.Time            `json:"-"`
 }
 
 // Recovery is a peers.json, and the one server that it is for.
@@ -62,11 +68,12 @@ func rules() []rule {
 	return []rule{
 		{"gossip-key", otherKeys, always, cause},
 		{"cluster", otherDatacenters, always, cause},
-		{"data-dir", fullDisk, asked, cause},
+		{"data-dir", fullDisk, asked | Nearby, cause},
 		{"peers", wrongPorts, always, cause},
 		{"cluster", unreachableAddresses, Running, cause},
 		{"cluster", blockedRPC, careful, symptom},
 		{"tls", certificateDates, asked, cause},
+		{"tls", ownCertificates, Running | Nearby, cause},
 		{"tls", refusedHandshakes, asked, symptom},
 		{"cluster", changingLeader, Running, symptom},
 		{"cluster", twoClusters, asked, symptom},
@@ -85,8 +92,8 @@ func rules() []rule {
 		{"node-id", heldNames, Running, symptom},
 		{"acl", refusedToken, asked, cause},
 		{"cluster", federation, careful, cause},
-		{"config", brokenConfig, Running, cause},
-		{"gossip-key", servedKey, Files | Running, cause},
+		{"config", brokenConfig, Running | Nearby, cause},
+		{"gossip-key", servedKey, Files | Running | Nearby, cause},
 		{"cluster", notChecked, careful, cause},
 	}
 }
@@ -109,14 +116,17 @@ func Judge(c Cluster) (verdicts []Verdict) {
 
 // Diagnose is Judge for a running cluster, with its servers and the cure.
 func Diagnose(c Cluster, standard finding.Standard) Report {
-	verdicts := Judge(c)
+	verdicts, v := Judge(c), newView(c)
 	order := []finding.Status{finding.StatusFail, finding.StatusWarn, finding.StatusOK, finding.StatusSkip}
 	slices.SortStableFunc(verdicts, func(a, b Verdict) int {
 		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
 	})
 	report := Report{
 		Report:  finding.NewReport(each(verdicts, func(d Verdict) finding.Finding { return d.Finding }), standard),
-		Servers: newView(c).rows(), Fix: []Step{},
+		Servers: v.rows(), Fix: []Step{}, Expiries: v.expiries(), At: c.Now,
+	}
+	if v.leader.IsValid() && len(v.peers()) > 0 {
+		report.Tolerance = new(max(0, v.spare()))
 	}
 	if len(verdicts) > 0 {
 		report.Fix, report.Recovery = append(report.Fix, verdicts[0].fix...), verdicts[0].recovery

@@ -8,6 +8,12 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// Migration says why a server of another version may never get its vote.
+const Migration = "in Consul Enterprise an upgrade migration holds new servers back until they are as many as the old voters"
+
+// spare is how many more voters may fail. It is negative if no write can be committed.
+func (v view) spare() int { return len(v.voters()) - len(v.lacking()) - quorum(len(v.voters())) }
+
 // votingAgents are those that raft gives a vote, as far as they were asked.
 func (v view) votingAgents() []Agent {
 	return each(v.voters(), func(addr netip.AddrPort) Agent { agent, _ := v.at(addr); return agent })
@@ -38,7 +44,7 @@ func faultTolerance(v view) []Verdict {
 	voters, down := v.votingAgents(), v.lacking()
 	unsure := where(voters, v.isUnknown)
 	waiting := where(v.servers, func(a Agent) bool { return !a.Replica && !v.votes(a.RaftAddr) })
-	spare := len(voters) - len(down) - quorum(len(voters))
+	spare := v.spare()
 
 	var faults []string
 	fix := v.on(where(down, func(a Agent) bool { return a.Raft == nil }), "start the agent, or mend the network to it if it runs.")
@@ -55,6 +61,9 @@ func faultTolerance(v view) []Verdict {
 	}
 	if len(waiting) > 0 {
 		faults = append(faults, labels(waiting)+agree(len(waiting), " does", " do")+" not vote yet")
+		if version := waiting[0].Version; version != leader.Version && leader.Version != "" {
+			faults[len(faults)-1] += fmt.Sprintf(" (it runs %s and the leader %s, and %s)", shown(version), shown(leader.Version), Migration)
+		}
 		fix = append(fix, v.awaitVote(waiting...)...)
 	}
 	if missing := v.expect - len(voters) - len(waiting); missing > 0 && spare <= 0 {

@@ -35,7 +35,7 @@ func failingReads(v view) []Verdict {
 	failing := where(v.Agents, func(a Agent) bool { return a.NoRead != nil && (a.leader() == v.leader || v.isSelf(a) && a.Raft == nil) })
 	leader, _ := v.at(v.leader)
 	switch {
-	case len(failing) == 0 || len(v.lacking()) > len(v.voters())-quorum(len(v.voters())):
+	case len(failing) == 0 || len(v.peers()) > 0 && v.spare() < 0:
 		return nil
 	case leader.NoRead != nil || leader.Raft == nil:
 		return found(finding.Fail(finding.LeaderUnsteady, readTheCause, "%s is named as the leader, but serves no consistent read: %v", leader.name(), failing[0].NoRead), askAgain(15))

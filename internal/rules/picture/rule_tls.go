@@ -3,6 +3,7 @@ package picture
 import (
 	"crypto/x509"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -105,4 +106,26 @@ func (v view) renew(servers []Agent) []Step {
 		Commands: slices.Repeat([]string{finding.ShellWords(create...)}, len(servers)),
 	}
 	return slices.Concat([]Step{issue}, v.on(servers, "install a new certificate as its cert_file, and the key as its key_file."), v.on(servers, rollOver))
+}
+
+// ownCertificates leaves a server's own to certificateDates, which sees the one that it really shows.
+func ownCertificates(v view) (verdicts []Verdict) {
+	for _, path := range slices.Sorted(maps.Keys(v.Local.Certificates)) {
+		cert := v.Local.Certificates[path]
+		if fault := Validity(cert, v.Now); fault != "" && (len(v.self.TLS.Chain) == 0 || !cert.Equal(v.self.TLS.Chain[0])) {
+			verdicts = append(verdicts, found(finding.Warn(finding.TLSExpiry, "Renew it, and reload the agent.", "the certificate in %s %s", path, fault).About(v.self.name()))...)
+		}
+	}
+	return verdicts
+}
+
+func (v view) expiries() map[string]time.Time {
+	ends := map[string]time.Time{}
+	for path, cert := range v.Local.Certificates {
+		ends[path] = cert.NotAfter
+	}
+	for _, a := range v.shaken(func(Agent) bool { return true }) {
+		ends["server "+a.name()] = a.TLS.Chain[0].NotAfter
+	}
+	return ends
 }

@@ -1,4 +1,3 @@
-// Package followup is the one small process that run may leave behind. Consul
-// stops retrying once it has joined itself, so an agent that started without
-// its peers needs somebody to join it to them when they appear.
+// Package followup is the one small process that run may leave behind. It gets
+// its job over a pipe, and ends with the agent. Package rejoin has its work.
 package followup

@@ -8,17 +8,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/consul-init/consul-init/internal/consul/discover"
-	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/keyring"
 )
 
-// Run is the follow-up process. It reads its job from input.
-func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
+// Run is the follow-up process. It reads its job from input, and works for as long as the agent lives.
+func Run(ctx context.Context, input io.Reader, work func(context.Context, agent.Joiner)) error {
 	var j job
 	if json.NewDecoder(input).Decode(&j) != nil || j.AgentPID <= 0 {
 		return exit.Errorf(exit.Usage, "Use `consul-init run`, which starts it where it is needed.", "the follow-up is not a command of its own")
@@ -26,14 +24,19 @@ func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
 	if !j.Detached {
 		return detach(j)
 	}
-	f := followUp{job: j, log: log.Named("follow-up"), lookup: discover.Patient(discover.NewLookup(j.Nameservers)), warned: map[string]bool{}}
-	f.client = gossip.Client{VerifyIncoming: j.VerifyIncoming, VerifyOutgoing: j.VerifyOutgoing}
 	for _, text := range j.Keys {
 		key, err := keyring.Parse(text)
 		if err != nil {
 			return err
 		}
-		f.client.Keys = append(f.client.Keys, key)
+		j.Joiner.Keys = append(j.Joiner.Keys, key)
+	}
+	for i, command := range j.Programs {
+		program, err := discover.ParseProgram(command, i)
+		if err != nil {
+			return err
+		}
+		j.Joiner.Programs = append(j.Joiner.Programs, program)
 	}
 	ctx, end := context.WithCancel(ctx)
 	defer end()
@@ -46,7 +49,7 @@ func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
 		}
 		end()
 	}()
-	f.run(ctx)
+	work(ctx, j.Joiner)
 	return nil
 }
 

@@ -2,54 +2,33 @@ package followup
 
 import (
 	"encoding/json"
-	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
 
-	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/consul/agentconfig"
-	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 // job is what the follow-up needs to know. It comes over a pipe, since it holds the keys.
 type job struct {
-	AgentPID           int
-	AgentLife, DataDir string
-	Self               agentconfig.Self
-	Servers            int
-	WatchesEvents      bool
-
-	Peers       []dnswait.Peer
-	Met         []netip.AddrPort
-	Nameservers []string
-
-	Keys                           []string
-	VerifyIncoming, VerifyOutgoing bool
-	RPC                            consulapi.RPC
-	// API gets no token: the agent's own may not join, and none can be looked up without a leader.
-	API consulapi.Endpoint
-
+	agent.Joiner
+	AgentPID       int
+	AgentLife      string
+	Keys, Programs []string
 	// Detached is set for the second of the two processes.
 	Detached bool
 }
 
 // Start leaves the follow-up behind for the agent that this process is about to become.
 func Start(s agent.Start) error {
-	client := s.Speaker()
-	j := job{
-		AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid()), DataDir: s.Config.DataDir.V,
-		Self: s.Network.Self, Servers: s.Policy.Servers, WatchesEvents: s.Config.WatchesEvents,
-		Peers: s.Joins.Gating(), Met: s.Peers.Met, Nameservers: s.Request.Nameservers,
-		VerifyIncoming: client.VerifyIncoming, VerifyOutgoing: client.VerifyOutgoing, RPC: s.RPC(),
-	}
-	if api := s.OwnAPI(); api.TLS == (consulapi.TLS{}) || s.MayReadTLSFiles() {
-		j.API = api
-	}
-	for _, key := range client.Keys {
+	j := job{Joiner: s.Joiner(s.Speaker()), AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid())}
+	j.Met = s.Peers.Met
+	for _, key := range j.Joiner.Keys {
 		j.Keys = append(j.Keys, key.Base64())
+	}
+	for _, program := range j.Joiner.Programs {
+		j.Programs = append(j.Programs, program.Command.Reveal())
 	}
 	first, err := spawn(s.Request.FollowUpCommand, j)
 	if err != nil {

@@ -20,7 +20,7 @@ func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
 		return agent.Peers{}, context.Cause(ctx)
 	}
 	r := newRecord(l)
-	r.addRound(dnswait.Resolve(ctx, within(longEnoughToTellWhy, discover.Patient(discover.NewLookup(l.Request.Nameservers))), l.Joins.Gating(), l.Network.IsSelf))
+	r.addRound(dnswait.Resolve(ctx, within(longEnoughToTellWhy, discover.With(l.Request.Programs, discover.Patient(discover.NewLookup(l.Request.Nameservers)))), l.Joins.Gating(), l.Network.IsSelf))
 	r.addReplies(r.askSome(ctx, r.listed, r.unlisted()))
 	return r.peers(ctx), context.Cause(ctx)
 }

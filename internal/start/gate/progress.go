@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -74,11 +73,7 @@ func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Dur
 	case verdict.Rule == Patience:
 		p.log.Warn("no steady peers, and none has answered; starting all the same"+p.whatFollows(last), append(facts, "status", last)...)
 	case verdict.Rule == Deadline:
-		hint := checks.HeadlessHint
-		if slices.ContainsFunc(last.Results, checks.IsWildcard) {
-			hint = checks.WildcardHint
-		}
-		failure := exit.Errorf(exit.Unavailable, hint,
+		failure := exit.Errorf(exit.Unavailable, checks.HintFor(last),
 			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", policy.Need, max(policy.Streak.Length, 1), policy.Timeout, last)
 		if verdict.Fails {
 			return failure

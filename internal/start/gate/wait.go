@@ -21,6 +21,12 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 	if !l.Policy.Asks || len(l.Joins.Gating())+len(l.Disk.V.Memory.Peers) == 0 {
 		return agent.Peers{}, context.Cause(ctx)
 	}
+	// An agent that has a cluster starts without its program.
+	for _, program := range l.Request.Programs {
+		if _, err := program.Find(); err != nil && l.Policy.Waits && l.Policy.Role != agent.ServerWithState {
+			return agent.Peers{}, err
+		}
+	}
 	w := waiter{
 		record: newRecord(l), started: time.Now(), progress: newProgress(l, log), askedAt: map[netip.AddrPort]time.Time{},
 		rounds: make(chan dnswait.Round), calls: make(chan netip.Addr, agent.MostAsked), batches: make(chan batch),
@@ -152,7 +158,7 @@ func (b batch) answers() map[netip.AddrPort]Answer {
 }
 
 func (w *waiter) resolve(ctx context.Context) {
-	lookup, streak := discover.NewLookup(w.Request.Nameservers), w.Policy.Streak
+	lookup, streak := discover.With(w.Request.Programs, discover.NewLookup(w.Request.Nameservers)), w.Policy.Streak
 	gate := dnswait.Gate{
 		Lookup: lookup, Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
 		Need: cmp.Or(streak.Need, -1), Streak: max(streak.Length, 1), Interval: w.Request.Interval,

@@ -1,5 +1,5 @@
-// This program makes new.zip and elected.zip: a server's data directory as
-// hashicorp/raft-wal leaves it before and after a first election. It is a module
+// This program makes the zip files here: a server's data directory as
+// hashicorp/raft-wal leaves it at several points of its life. It is a module
 // of its own, to keep raft out of the project's. Run it here with `go run .`.
 package main
 
@@ -16,6 +16,7 @@ import (
 func main() {
 	record("new.zip", false)
 	record("elected.zip", true)
+	recordHistories()
 }
 
 func record(name string, elect bool) {
@@ -35,6 +36,10 @@ func record(name string, elect bool) {
 	}
 	check(errors.Join(node.Shutdown().Error(), store.Close()))
 
+	pack(name, dir)
+}
+
+func pack(name, dir string) {
 	out := must(os.Create(name))
 	archive := zip.NewWriter(out)
 	check(errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), out.Close()))

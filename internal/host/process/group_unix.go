@@ -1,6 +1,6 @@
 //go:build unix
 
-package consulcli
+package process
 
 import (
 	"os/exec"

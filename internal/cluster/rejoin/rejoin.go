@@ -1,4 +1,6 @@
-package followup
+// Package rejoin joins a running agent to what its join entries now give, if that
+// is its cluster. Consul stops trying after its first join, even if that reached only itself.
+package rejoin
 
 import (
 	"context"
@@ -12,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/machine"
@@ -20,42 +23,35 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/kin"
 )
 
-const (
-	lifetime                 = 15 * time.Minute
-	firstPause, longestPause = 200 * time.Millisecond, 5 * time.Second
-	callTime                 = 2 * time.Second
-	// An address that the gate met may pass to another agent.
-	metFor = 30 * time.Second
-)
+const callTime = 2 * time.Second
 
-type followUp struct {
-	job
+// Loop joins one agent to the other pools of its cluster.
+type Loop struct {
+	agent.Joiner
+	// Remembered are the servers that a client has known. With Wary, one that knows none does not count as blank.
+	Remembered []kin.Server
+	Wary       bool
+	// Joins counts those that were made.
+	Joins int
+
+	log    hclog.Logger
 	client gossip.Client
 	lookup dnswait.LookupFunc
-	log    hclog.Logger
 	warned map[string]bool
 }
 
-func (f *followUp) run(ctx context.Context) {
-	for started, pause := time.Now(), firstPause; time.Since(started) < lifetime; pause = min(pause*3/2, longestPause) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause*3/4 + rand.N(pause/2)):
-		}
-		if time.Since(started) > metFor {
-			f.Met = nil
-		}
-		if f.look(ctx) {
-			return
-		}
+// New returns a Loop that has not looked yet.
+func New(j agent.Joiner, log hclog.Logger) *Loop {
+	return &Loop{
+		Joiner: j, log: log, warned: map[string]bool{},
+		client: gossip.Client{Keys: j.Keys, VerifyIncoming: j.VerifyIncoming, VerifyOutgoing: j.VerifyOutgoing},
+		lookup: discover.With(j.Programs, discover.Patient(discover.NewLookup(j.Nameservers))),
 	}
-	f.log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", f.Servers)
 }
 
-// look joins one peer at a time, and judges the next by what the agent has become,
+// Look joins one peer at a time, and judges the next by what the agent has become,
 // so that a blank server never bridges two clusters.
-func (f *followUp) look(ctx context.Context) (done bool) {
+func (f *Loop) Look(ctx context.Context) (done bool) {
 	list, ours, err := f.observe(ctx)
 	if err != nil || f.isDone(list, ours) {
 		return err == nil
@@ -71,7 +67,7 @@ func (f *followUp) look(ctx context.Context) (done bool) {
 	return false
 }
 
-func (f *followUp) isDone(list gossip.List, ours kin.Side) bool {
+func (f *Loop) isDone(list gossip.List, ours kin.Side) bool {
 	switch servers := len(list.Servers()); {
 	case servers >= f.Servers:
 		f.log.Info("the agent knows enough servers", "servers", servers)
@@ -85,7 +81,7 @@ func (f *followUp) isDone(list gossip.List, ours kin.Side) bool {
 }
 
 // observe fails while Consul is still starting.
-func (f *followUp) observe(ctx context.Context) (gossip.List, kin.Side, error) {
+func (f *Loop) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	list, err := f.client.Members(ctx, f.Self.Reach())
@@ -103,17 +99,19 @@ func (f *followUp) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 	stored, err := raftlog.Servers(machine.Local().Disk, f.DataDir)
 	switch {
 	case len(ours.Known) == 0: // a client that knows no server
-		ours.Blank = true
+		ours.Blank, ours.Known = !f.Wary, f.Remembered
 	case len(stored) > 0:
 		ours.Blank, ours.Raft = false, kin.Stored(stored)
 	case err == nil && len(ours.Known) == 1:
 		ours.Blank = true
+	default:
+		ours.Known = append(ours.Known, f.Remembered...)
 	}
 	return list, ours, nil
 }
 
 // otherPools pulls the lists of a few peers that the agent does not know.
-func (f *followUp) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
+func (f *Loop) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
 	peers := slices.Concat(f.Met, dnswait.Resolve(ctx, f.lookup, f.Peers, f.Self.IsSelf).Others)
 	slices.SortFunc(peers, netip.AddrPort.Compare)
 	peers = slices.DeleteFunc(slices.Compact(peers), func(peer netip.AddrPort) bool { return lists(ours, peer) })
@@ -136,7 +134,7 @@ func lists(list gossip.List, addr netip.AddrPort) bool {
 	return slices.ContainsFunc(list.Members, func(m gossip.Member) bool { return m.Addr == addr && m.Running() })
 }
 
-func (f *followUp) consider(ctx context.Context, list gossip.List, ours kin.Side, theirs gossip.List) {
+func (f *Loop) consider(ctx context.Context, list gossip.List, ours kin.Side, theirs gossip.List) {
 	asking, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	err := gossip.Joinable(list, theirs)
@@ -152,6 +150,7 @@ func (f *followUp) consider(ctx context.Context, list gossip.List, ours kin.Side
 	}
 	switch {
 	case err == nil:
+		f.Joins++
 		f.log.Info("joined the agent to a peer", "peer", theirs.From)
 	case !neterr.Refused(err) && !f.warned[theirs.From.String()+err.Error()] && ctx.Err() == nil:
 		f.warned[theirs.From.String()+err.Error()] = true
@@ -160,7 +159,7 @@ func (f *followUp) consider(ctx context.Context, list gossip.List, ours kin.Side
 }
 
 // join prefers Consul's own, the only one that keeps old user events from being delivered again.
-func (f *followUp) join(ctx context.Context, ours, theirs gossip.List) error {
+func (f *Loop) join(ctx context.Context, ours, theirs gossip.List) error {
 	api, err := f.API.Anonymous()
 	if err == nil {
 		calling, cancel := context.WithTimeout(ctx, callTime)

@@ -1,4 +1,4 @@
-package consulcli
+package process
 
 import "os/exec"
 
