@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [containers, life, release]
+  build-tags: [containers, life, monitoring, release]
 linters:
   default: standard
   enable:

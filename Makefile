@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 COMMIT  ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
 export VERSION COMMIT
-TAGS    := containers,life,release
+TAGS    := containers,life,monitoring,release
 
 # Consul comes from $CONSUL, else from the PATH, else from tools/.
 TOOLS         := $(CURDIR)/.cache/bin
@@ -9,6 +9,7 @@ PINNED_CONSUL := $(TOOLS)/consul
 override CONSUL := $(or $(shell command -v "$(or $(CONSUL),consul)"),$(CONSUL),$(PINNED_CONSUL))
 override CONSUL := $(abspath $(CONSUL))
 export CONSUL
+export DISCOVER := $(TOOLS)/discover
 
 # The race detector needs a C compiler.
 RACE     ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -16,8 +17,8 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-release test-rules drills twins fuzz lint dist clean
-.PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-lint
+.PHONY: help build demo test test-e2e test-doctor test-monitoring test-systemd test-images test-k8s test-k8s-life test-release test-rules drills twins fuzz lint dist clean
+.PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-watch bench-lint
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,14 +29,17 @@ build: ## Build bin/consul-init
 demo: $(CONSUL) ## Start three real servers behind flapping DNS
 	@go run ./test/demo
 
-test: $(CONSUL) ## Run the unit, command-line and end-to-end tests
+test: $(CONSUL) $(DISCOVER) ## Run the unit, command-line and end-to-end tests
 	$(GO_TEST) -p 1 -parallel 6 ./...
 
-test-e2e: $(CONSUL) ## Run the end-to-end tests alone, for another CONSUL
+test-e2e: $(CONSUL) $(DISCOVER) ## Run the end-to-end tests alone, for another CONSUL
 	$(GO_TEST) -parallel 6 ./test/e2e
 
 test-doctor: $(CONSUL) ## Build every broken cluster both plain and secured (slow)
 	$(GO_TEST) -parallel 6 ./test/e2e -run TestDoctor -every-ward
+
+test-monitoring: $(CONSUL) ## Check the metrics and the alert rules with a real Prometheus
+	go test -tags monitoring -count=1 ./test/e2e -run Prometheus
 
 test-systemd: ## Check deploy/systemd with systemd-analyze
 	go test -tags containers -count=1 ./test/containers/systemd
@@ -90,6 +94,9 @@ bench-checks: $(CONSUL) ## Measure what the tls, acl and cluster checks add to r
 bench-doctor: $(CONSUL) ## Measure doctor
 	go run ./test/bench doctor $(ARGS)
 
+bench-watch: $(CONSUL) ## Measure watch beside a healthy client
+	go run ./test/bench watch $(ARGS)
+
 bench-lint: $(CONSUL) ## Measure lint as manifests grow
 	go run ./test/bench lint $(ARGS)
 
@@ -111,6 +118,9 @@ clean: ## Remove all that was built
 $(PINNED_CONSUL): tools/go.mod
 	@echo "No Consul in \$$CONSUL or on the PATH: building the pinned one from tools/. This takes a few minutes, once."
 	cd tools && CGO_ENABLED=0 go build -o $@ github.com/hashicorp/consul
+
+$(DISCOVER): tools/go.mod
+	cd tools && CGO_ENABLED=0 go build -o $@ github.com/hashicorp/go-discover/cmd/discover
 
 $(TOOLS)/wait4x: tools/wait4x/go.mod
 	cd tools/wait4x && CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o $@ wait4x.dev/v3/cmd/wait4x

@@ -2,7 +2,10 @@ module github.com/consul-init/consul-init/tools
 
 go 1.26.8
 
-tool github.com/hashicorp/consul
+tool (
+	github.com/hashicorp/consul
+	github.com/hashicorp/go-discover/cmd/discover
+)
 
 require (
 	cloud.google.com/go/compute v1.19.1 // indirect

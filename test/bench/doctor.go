@@ -8,7 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -25,7 +29,7 @@ func doctor(tools rig.Tools, args []string) error {
 	runs := flags.Int("runs", 7, "runs in each state")
 	size := flags.Int("members", 5000, "members of the large cluster")
 	_ = flags.Parse(args) // it exits on an error
-	printHeader("Cluster", "Median", "Slowest", "CPU")
+	printHeader("Cluster", "Median", "Slowest", "CPU", "Memory")
 	if err := withThreeServers(tools, func(c threeServers) error {
 		if err := c.time("Healthy", *runs, "1 may fail"); err != nil {
 			return err
@@ -37,12 +41,17 @@ func doctor(tools rig.Tools, args []string) error {
 	}); err != nil {
 		return err
 	}
-	return withThreeServers(tools, func(c threeServers) error {
-		if err := c.fill(*size); err != nil {
+	for _, members := range []int{*size / 10, *size} {
+		if err := withThreeServers(tools, func(c threeServers) error {
+			if err := c.fill(members); err != nil {
+				return err
+			}
+			return c.time(fmt.Sprint(members, " members"), *runs, fmt.Sprint("among ", members, " live members"))
+		}); err != nil {
 			return err
 		}
-		return c.time(fmt.Sprint(*size, " members"), *runs, fmt.Sprint("among ", *size, " live members"))
-	})
+	}
+	return nil
 }
 
 type threeServers struct {
@@ -125,21 +134,27 @@ func hasMembers(agent rig.Agent, want int) error {
 // time prints one row. Each run must print want.
 func (c threeServers) time(state string, runs int, want string) error {
 	var wall, cpu []time.Duration
+	var resident []int64
+	// A child of this process would start out with its peak.
+	peak := filepath.Join(c.hosts[0].Dir, "peak")
 	for range runs {
 		start := time.Now()
-		p, err := c.hosts[0].Start(rig.Command(c.tools.ConsulInit, "doctor"))
+		p, err := c.hosts[0].Start(rig.Command("time", "-o", peak, "-f", "%M", c.tools.ConsulInit, "doctor"))
 		if err != nil {
 			return err
 		}
 		ended := p.State()
 		wall, cpu = append(wall, time.Since(start)), append(cpu, ended.UserTime()+ended.SystemTime())
-		if !p.Logged(want) {
+		text, _ := os.ReadFile(peak)
+		words := append([]string{""}, strings.Fields(string(text))...)
+		kibibytes, _ := strconv.ParseInt(words[len(words)-1], 10, 64)
+		if resident = append(resident, kibibytes<<10); !p.Logged(want) {
 			return fmt.Errorf("doctor did not say %q:\n%s", want, p.Output())
 		}
 	}
 	if len(wall) == 0 {
 		return errors.New("-runs must be at least 1")
 	}
-	printRow(state, milliseconds(median(wall)), milliseconds(slices.Max(wall)), milliseconds(median(cpu)))
+	printRow(state, milliseconds(median(wall)), milliseconds(slices.Max(wall)), milliseconds(median(cpu)), mebibytes(median(resident)))
 	return nil
 }

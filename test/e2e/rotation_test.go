@@ -38,6 +38,9 @@ type rotation struct {
 
 func (r *rotation) start(n *node) *node {
 	r.t.Helper()
+	// The name lists everybody, so that everybody hears of it at first hand. One that
+	// misses the gossip of a return goes on telling the others of the leave, with plain Consul too.
+	r.publish(r.running...)
 	n.run("--gossip-key-file=" + r.operator.path("gossip.key")).up()
 	r.running = append(r.running, n)
 	var agents []rig.Agent
@@ -51,16 +54,6 @@ func (r *rotation) start(n *node) *node {
 func (r *rotation) stop(n *node) *node {
 	n.stop()
 	r.running = slices.DeleteFunc(r.running, func(member *node) bool { return member == n })
-	// Serf takes a late copy of the intent to leave for news of the next life, with plain Consul too.
-	for _, member := range r.running {
-		r.until("the news of the leave has died down", func() error {
-			self, err := member.api().Agent().Self()
-			if stats, _ := self["Stats"]["serf_lan"].(map[string]any); err != nil || stats["intent_queue"] != "0" || stats["left"] == "0" {
-				return fmt.Errorf("%s has %v (%w)", member.Name, stats, err)
-			}
-			return nil
-		})
-	}
 	return n
 }
 
@@ -81,7 +74,7 @@ func TestNewAgentsJoinAtEveryStepOfAKeyRotation(t *testing.T) {
 	r := &rotation{world: w, operator: w.bare("operator")}
 	r.operator.env = []string{"PATH=" + filepath.Dir(tools.Consul) + ":/usr/bin:/bin", "CONSUL_HTTP_ADDR=" + first.Addr.String() + ":8500"}
 	r.operator.write("gossip.key", rig.NewKey(32))
-	w.publish(r.start(first))
+	r.start(first)
 	restarting := r.start(w.client("restarting"))
 	absent := r.stop(r.start(w.client("absent")))
 

@@ -27,9 +27,9 @@ type agent struct {
 	// machineID is what its host's firmware says, or its configured node_id.
 	machineID string
 	// volume holds the data directory, and moves with the agent.
-	volume string
-	flags  []string
-	host   *rig.Host
+	volume          string
+	flags           []string
+	host, watchedOn *rig.Host
 	// api follows the agent when it moves, by way of addr.
 	api  rig.Agent
 	addr atomic.Pointer[netip.AddrPort]

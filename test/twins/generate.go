@@ -40,6 +40,7 @@ func generate(seed uint64) scenario {
 		trait:     pick(random, sound, sound, sound, sound, sound, sound, sound, useVC, onlyTCP, refusesEDNS, dropsAAAA, deadFirst, slow, withWildcard),
 		neighbour: pick(random, noNeighbour, noNeighbour, noNeighbour, otherKey, otherDC, lookalike, lookalike, latecomer),
 	}
+	s.watched = pick(rand.New(rand.NewPCG(seed, stream+1)), true, false)
 	if s.trait == onlyTCP || s.trait == refusesEDNS {
 		s.spelling = full // Consul cannot resolve any other
 	}

@@ -11,7 +11,7 @@ import (
 
 // known are scenarios that a release has failed.
 var known = []scenario{
-	named("merge", func(s *scenario) { s.neighbour = lookalike }, step{
+	named("merge", func(s *scenario) { s.neighbour, s.watched = lookalike, true }, step{
 		event: serversRestart, stop: killed, disk: noSnapshot, downFor: time.Second, straggler: 26 * time.Second,
 		spells: []spell{{onlyFirst, 20 * time.Second}, {misleads, 4 * time.Second}},
 	}),
@@ -26,6 +26,9 @@ var known = []scenario{
 	}),
 	named("lock-holder", func(s *scenario) { s.clients = 1 }, step{event: clientAndLeader, stop: killed, disk: kept, moves: true, downFor: time.Second}),
 	named("cut-off", func(s *scenario) { s.clients = 1 }, step{event: secondClient, namesake: duringOutage}),
+	named("stranded", func(s *scenario) { s.clients, s.neighbour, s.watched = 1, lookalike, true }, step{
+		event: serversRestart, stop: killed, disk: noSnapshot, moves: true, downFor: longOutage, spells: []spell{{misleads, 12 * time.Second}},
+	}),
 	named("forsaken-client", func(s *scenario) {
 		s.clients, s.encrypted, s.entries, s.spelling, s.trait, s.adopting = 1, false, liveAndRetired, full, refusesEDNS, true
 	}, step{event: serversRestart, stop: terminated, disk: noSnapshot, downFor: longOutage, spells: []spell{{onlyAsker, 12 * time.Second}}}),

@@ -24,7 +24,9 @@ type scenario struct {
 	neighbour neighbour
 	// adopting has the cluster run without consul-init until the first step.
 	adopting bool
-	steps    []step
+	// watched puts `consul-init watch` beside each agent that has consul-init.
+	watched bool
+	steps   []step
 }
 
 // step is one event, and what goes wrong around it.
@@ -215,6 +217,7 @@ func (s scenario) String() string {
 	p.say(s.trait != sound, "DNS always %s", s.trait)
 	p.say(s.neighbour != noNeighbour, "A foreign cluster %s", s.neighbour)
 	p.say(s.adopting, "So far they have run without consul-init")
+	p.say(s.watched, "Each agent has a watch")
 	for i, step := range s.steps {
 		p.say(true, "Step %d: %s", i+1, step.event)
 		step.describe(&p)

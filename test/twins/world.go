@@ -177,6 +177,13 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 		commands = [][]string{slices.Concat([]string{w.tools.ConsulInit, "prepare", "--out", out, "--"}, argv), append(argv, "-config-file="+out)}
 	}
 	a.supervise(commands, w.killedAfter, w.abort)
+	// One watch outlives all the agent's runs on a host. It finds the agent by itself.
+	if wrapped && w.watched && a.watchedOn != a.host {
+		a.watchedOn = a.host
+		if _, err := a.host.Start(rig.Command(w.tools.ConsulInit, "watch", "--interval=4s")); err != nil {
+			w.abort(err)
+		}
+	}
 }
 
 func clientsOf(agents []*agent) (clients []rig.Agent) {

@@ -80,6 +80,7 @@ func isUsage(err error) bool {
 
 // look reads the settings anew each time, since the agent may have restarted or changed its key.
 func (w *watcher) look(ctx context.Context) picture.Report {
+	w.log.Debug("looking")
 	local, err := observe.Find(w.Command, w.Peers)
 	if err != nil {
 		return agentDown(err)

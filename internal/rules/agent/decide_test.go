@@ -179,6 +179,23 @@ func TestThePeerThatTakesTheHandoverIsJoinedFirst(t *testing.T) {
 	}
 }
 
+func TestAddressesFromAProgram(t *testing.T) {
+	request := Request{Peers: []string{"exec=discover addrs secret=hunter2", "consul"}, StartsLater: true}
+	for name, c := range map[string]struct {
+		args  string
+		peers Peers
+		want  string
+	}{
+		"listed":             {peers: Peers{Listed: []netip.AddrPort{elsewhere}}, want: "[10.0.0.2:8301 consul]"},
+		"only itself":        {peers: Peers{ListedSelf: true}, want: "[10.0.0.1:8301 consul]"},
+		"Consul has its own": {args: "-retry-join=provider=none", peers: Peers{Listed: []netip.AddrPort{elsewhere}}, want: "[consul]"},
+	} {
+		if got := Settle(decided(t, c.args, request, nil), c.peers).Generated.RetryJoin; fmt.Sprint(got) != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 	const server = "-server -bootstrap-expect=3"
 	shows := func(names ...string) Peers {

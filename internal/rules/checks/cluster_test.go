@@ -94,6 +94,7 @@ func TestWhatAServerJoins(t *testing.T) {
 		"its own name":           {args: three + "-retry-join=server-0.svc", adjust: asked, peers: gives("server-0.svc", true)},
 		"a name for all, short":  {args: three + "-retry-join=all", adjust: asked, peers: gives("all", true, host(2, 8301)), want: "warn too-few-peers"},
 		"a name for all, lonely": {args: three + "-retry-join=all", adjust: asked, peers: gives("all", true), want: "warn too-few-peers"},
+		"only a provider":        {args: "-retry-join=provider=none", says: saying("no gate and no handover", "exec=discover")},
 		"a broken template":      {args: "-retry-join={{GetPrivateIP", want: "fail peer-invalid", says: saying("retry_join")},
 		"one with a secret":      {hcl: `retry_join = ["provider=none key={{hunter2"]`, want: "fail peer-invalid"},
 		"a sound template":       {args: "-retry-join={{GetPrivateIP}}"},

@@ -41,9 +41,10 @@ func TestRenderedKustomizations(t *testing.T) {
 		}
 		return objects
 	}
-	shipped := render("resources: [base]")
-	if out, err := lint(shipped); err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
-		t.Errorf("the base must pass (%v):\n%s", err, out)
+	for _, overlay := range []string{"resources: [base]", "{resources: [base], components: [base/watch]}"} {
+		if out, err := lint(render(overlay)); err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
+			t.Errorf("%s must pass (%v):\n%s", overlay, err, out)
+		}
 	}
 	for overlay, code := range map[string]string{
 		"{resources: [base], replicas: [{name: consul-server, count: 2}]}": "too-few-servers",
