@@ -21,8 +21,11 @@ linters:
         host:
           files: ["**/internal/host/**", "!$test"]
           deny:
-            - {pkg: github.com/consul-init/consul-init/}
-          allow: [$gostd, github.com/coreos, github.com/google, github.com/hashicorp, golang.org, github.com/consul-init/consul-init/internal/host]
+            - {pkg: github.com/consul-init/consul-init/internal/consul}
+            - {pkg: github.com/consul-init/consul-init/internal/rules}
+            - {pkg: github.com/consul-init/consul-init/internal/start}
+            - {pkg: github.com/consul-init/consul-init/internal/cluster}
+            - {pkg: github.com/consul-init/consul-init/internal/lint}
         consul:
           files: ["**/internal/consul/**", "!$test"]
           deny:

@@ -49,7 +49,7 @@ func ownFlags(t *testing.T, command string) []string {
 
 func variableOf(flag string) string { return strings.ToUpper(strings.ReplaceAll(flag, "-", "_")) }
 
-var commandsWithFlags = strings.Fields("run check lint doctor wait probe leave")
+var commandsWithFlags = strings.Fields("run check lint doctor wait probe leave watch")
 
 func TestEveryFlagHasAKnownVariable(t *testing.T) {
 	want := []string{"GOSSIP_KEY"}
@@ -95,6 +95,7 @@ func placesFor(t *testing.T, value string) (places []place) {
 		places = append(places, place{args: []string{"entrypoint", "agent", "-config-file=gone"}, env: []string{"CONSUL_DATA_DIR=data", "CONSUL_CONFIG_DIR=.", "CONSUL_" + name + "=" + value}})
 	}
 	places = append(places, place{args: []string{"entrypoint", value}}, place{args: []string{"run", "--", value}}, place{args: []string{value}})
+	places = append(places, place{args: []string{"watch", "--listen=" + value}})
 	// A node ID has the form of a token, and is public.
 	for _, flag := range slices.DeleteFunc(namesIn(t, `(?m)^  -([a-z-]+)=`, tools.Consul, "agent", "-help"), func(flag string) bool { return flag == "node-id" }) {
 		places = append(places, place{args: append(slices.Clone(check), "-"+flag+"="+value)})

@@ -116,7 +116,7 @@ func TestLifecycleWithACLsAndTLS(t *testing.T) {
 	}
 	log := server.path("data/raft/raft.db")
 	must(t, os.Rename(log, log+".hidden"))
-	server.tool(s.env(""), "probe", "--voter", probeTimeout).exits(1, "operator:read", "CONSUL_HTTP_TOKEN", "raft.db")
+	server.tool(s.env(""), "probe", "--voter", probeTimeout).exits(1, "operator:read", "CONSUL_HTTP_TOKEN", "no raft log")
 	w.ends(0, func() *node { return server.tool(s.env(""), "doctor") }, "could not check which servers vote", "operator:read")
 	must(t, os.Rename(log+".hidden", log))
 

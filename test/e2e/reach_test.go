@@ -58,7 +58,8 @@ func TestStaleLiteralAddresses(t *testing.T) {
 
 func TestAClientInAServersPlace(t *testing.T) {
 	w := newWorld(t)
-	agents := append(w.servers("-retry-interval=1s")[:2], w.client("third", "-retry-interval=1s"))
+	agents := w.servers("-retry-interval=1s")
+	agents[2] = w.client("third", "-retry-interval=1s")
 	w.publish(agents...)
 	each(agents, asPlainConsul)
 	agents[0].doctorSays(78, "(too-few-servers)", fmt.Sprintf("third (%v) of the join entries is a client", agents[2].Addr), "server = true")

@@ -24,7 +24,7 @@ func TestSettingFaults(t *testing.T) {
 	faults := map[string]fault{
 		"variable in the name":      {args: words("-node=$(NODE_NAME)"), check: "arguments", status: "warn", code: variable, says: words("$(NODE_NAME)")},
 		"variable in the address":   {args: words("-bind=${POD_IP}"), check: "address", status: "fail", code: variable, says: words("${POD_IP}"), dies: "bind_addr"},
-		"variable in the log level": {args: words("-log-level=$(LEVEL)"), check: "arguments", status: "fail", code: variable, dies: "Invalid log level"},
+		"variable in the log level": {args: words("-log-level=$(LEVEL)"), check: "config", status: "fail", code: variable, dies: "Invalid log level"},
 		"a multiplier of 0":         rejected("raft_multiplier cannot be 0", "raft_multiplier cannot be 0", "-hcl=performance { raft_multiplier = 0 }"),
 		"an unknown key":            rejected("no_such_key", "invalid config key", `-hcl=no_such_key = "hunter2"`),
 		"a flag that is wrong":      rejected("retry_interval_wan", "invalid duration", "-retry-interval-wan=5", "-encrypt="+k32),

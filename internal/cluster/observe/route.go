@@ -70,9 +70,10 @@ func (o *observer) trace(list gossip.List, m gossip.Member) {
 		}
 		asking.Wait()
 		for i, answer := range answers {
-			if answer == gossip.Present {
+			switch answer {
+			case gossip.Present:
 				r.From = append(r.From, relays[i].Name)
-			} else if answer == gossip.Silent {
+			case gossip.Silent:
 				r.NotFrom = append(r.NotFrom, relays[i].Name)
 			}
 		}

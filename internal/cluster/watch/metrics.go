@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -56,10 +58,14 @@ func label(value string) string {
 }
 
 // serve gives the metrics of the last look, so that a scrape asks no agent.
-func (w *watcher) serve() (stop func() error, err error) {
+func (w *watcher) serve() (io.Closer, error) {
 	listener, err := net.Listen("tcp", w.Listen)
 	if err != nil {
-		return nil, exit.Errorf(exit.Usage, "Give a free address and port, such as 127.0.0.1:9501.", "cannot listen on --listen %q: %v", secret.Show(w.Listen), errors.Unwrap(err))
+		why := "it is no address and port" // the error's own text repeats the value
+		if errno, ok := errors.AsType[syscall.Errno](err); ok {
+			why = errno.Error()
+		}
+		return nil, exit.Errorf(exit.Usage, "Give a free address and port, such as 127.0.0.1:9501.", "cannot listen on --listen %q: %s", secret.Show(w.Listen), why)
 	}
 	server := &http.Server{ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10}
 	server.Handler = http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
@@ -71,5 +77,5 @@ func (w *watcher) serve() (stop func() error, err error) {
 		_, _ = reply.Write(*w.metrics.Load()) // the scraper notices a short reply
 	})
 	go func() { _ = server.Serve(listener) }() // it ends with Close
-	return server.Close, nil
+	return server, nil
 }

@@ -51,11 +51,11 @@ func Run(ctx context.Context, opts Options, log hclog.Logger) error {
 	w := &watcher{Options: opts, log: log}
 	w.metrics.Store(new([]byte))
 	if opts.Listen != "" {
-		stop, err := w.serve()
+		server, err := w.serve()
 		if err != nil {
 			return err
 		}
-		defer stop()
+		defer server.Close()
 	}
 	log.Info("watching", "interval", opts.Interval, "rejoin", opts.Rejoin)
 	for {

@@ -14,7 +14,7 @@ type Variable struct {
 	// Setting is the flag or key that holds it. Key is the config key, also for a flag.
 	Setting, Key, Source string
 	IsFlag               bool
-	// Fatal means that Consul takes only numbers or certain words there.
+	// Fatal means that Consul takes only a number or a boolean there.
 	Fatal bool
 
 	text secret.Text
@@ -36,7 +36,6 @@ func (c *Config) noteVariable(v Variable, text string) {
 		return
 	}
 	v.Name, v.text = firstVariable(text, secret.IsNamedIn(v.Setting) || mayHoldSecret(text)), secret.New(text)
-	v.Fatal = v.Fatal || v.Key == "log_level"
 	if v.Name != "" && !slices.Contains(c.Variables, v) {
 		c.Variables = append(c.Variables, v)
 	}
