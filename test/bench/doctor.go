@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,12 +47,20 @@ func doctor(tools rig.Tools, args []string) error {
 			if err := c.fill(members); err != nil {
 				return err
 			}
-			return c.time(fmt.Sprint(members, " members"), *runs, fmt.Sprint("among ", members, " live members"))
+			// The made-up members answer no probe, so Consul soon counts a few as failed.
+			return c.time(fmt.Sprint(members, " members"), *runs, fmt.Sprintf("among (%s) live members", strings.Join(countsNear(members), "|")))
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func countsNear(members int) (counts []string) {
+	for count := members - 20; count <= members; count++ {
+		counts = append(counts, strconv.Itoa(count))
+	}
+	return counts
 }
 
 type threeServers struct {
@@ -131,7 +140,7 @@ func hasMembers(agent rig.Agent, want int) error {
 	return fmt.Errorf("a server took %d of %d members", self.Stats.LAN.Members, want)
 }
 
-// time prints one row. Each run must print want.
+// time prints one row. Each run must print a match of want.
 func (c threeServers) time(state string, runs int, want string) error {
 	var wall, cpu []time.Duration
 	var resident []int64
@@ -148,7 +157,7 @@ func (c threeServers) time(state string, runs int, want string) error {
 		text, _ := os.ReadFile(peak)
 		words := append([]string{""}, strings.Fields(string(text))...)
 		kibibytes, _ := strconv.ParseInt(words[len(words)-1], 10, 64)
-		if resident = append(resident, kibibytes<<10); !p.Logged(want) {
+		if resident = append(resident, kibibytes<<10); !regexp.MustCompile(want).MatchString(p.Output()) {
 			return fmt.Errorf("doctor did not say %q:\n%s", want, p.Output())
 		}
 	}
