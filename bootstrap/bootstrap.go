@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/consul-init/consul-init/internal/cluster/observe"
+	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/process"
@@ -46,15 +47,21 @@ func Prepare(ctx context.Context, opts Options) (command []string, err error) {
 }
 
 // Check is the dry run: every check, `consul validate`, one round of lookups, and
-// what Run would do. It writes nothing. A failed check is in the Report, and is
-// not an error.
+// what Run would do. It writes nothing. Beside the running agent it judges a
+// restart. A failed check is in the Report, and is not an error.
 func Check(ctx context.Context, opts Options) (Report, error) {
 	request := opts.request()
 	request.DryRun = true
-	local, err := readHost(ctx, opts.machine(), request)
+	m, outgoing := opts.machine(), running.Outgoing{}
+	if !opts.Offline {
+		outgoing = running.FindOutgoing(request)
+		m = m.Without(outgoing.Holdings)
+	}
+	local, err := readHost(ctx, m, request)
 	if err != nil {
 		return Report{}, err
 	}
+	local.Replaces = outgoing.PID
 	if !opts.Offline && checks.WorthValidating(local) {
 		refusal, err := consulcli.Validate(ctx, local.Command, local.Config)
 		local.Consul.Validation = &agent.Fact[string]{V: refusal, Err: err}
@@ -63,7 +70,7 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	start := agent.Settle(local, peers)
+	start := agent.Settle(local, outgoing.Gone(local, peers))
 	findings := checks.All(start, observe.Before(ctx, start, picture.DryRun))
 	return newReport(start, finding.NewReport(findings, finding.Standard{Strict: opts.Strict, FailUnchecked: opts.FailUnchecked}), plan.For(start)), context.Cause(ctx)
 }

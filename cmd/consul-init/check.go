@@ -23,9 +23,13 @@ type checkCommand struct {
 	Format   string     `enum:"text,json" default:"text" placeholder:"text|json" help:"Output format. Default: text."`
 	Standard standard   `embed:""`
 	Offline  bool       `help:"No network, and no look at this host's interfaces or data directory."`
+	Unit     string     `placeholder:"NAME" help:"Take the command, the environment and the user from this systemd unit."`
 }
 
 func (c *checkCommand) Run(call *invocation) error {
+	if c.Unit != "" {
+		return c.checkUnit(call)
+	}
 	opts, err := c.Flags.options(call)
 	if err != nil {
 		return err

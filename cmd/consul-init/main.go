@@ -19,6 +19,7 @@ import (
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/host/systemd"
 )
 
 // invocation is what every command works with.
@@ -56,6 +57,7 @@ func main() {
 		code = failure.Code
 	}
 	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(secret.Scrub(err.Error()))
+	systemd.MarkNextLineAsError()
 	call.log.Error(line)
 	if beforeAgent || name != "probe" && name != followUpName && isContainersOwn() {
 		writeTerminationMessage(line)

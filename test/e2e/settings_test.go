@@ -5,7 +5,6 @@ package e2e
 import (
 	"archive/zip"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -178,23 +177,6 @@ func TestWALOfAnotherUserOrServer(t *testing.T) {
 	}
 	n.user = &syscall.Credential{Uid: 100, Gid: 1000}
 	n.run().exits(78, "raft/wal belongs to root", "uid 100")
-}
-
-func TestCheckBesideTheRunningAgent(t *testing.T) {
-	w := newWorld(t)
-	server := w.soleServer()
-	for _, n := range []*node{server, w.client("worker-1").run().up()} {
-		report, printed := n.check()
-		var faults []string
-		for _, f := range report.Findings {
-			if f.Code != "" {
-				faults = append(faults, string(f.Code))
-			}
-		}
-		if !slices.Equal(faults, words("agent-running")) || !has(report, "data-dir", "fail", "consul-init doctor") {
-			t.Errorf("want one line about %s:\n%s", n.Name, printed)
-		}
-	}
 }
 
 func TestRenamedClientIsNotCalledAClone(t *testing.T) {

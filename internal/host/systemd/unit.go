@@ -32,6 +32,19 @@ type Unit struct {
 	Unread []string
 
 	User, Group, WorkingDirectory, Type string
+
+	SupplementaryGroups, AmbientCapabilities []string
+}
+
+// Fill gives a specifier, such as %H, its value on this host.
+func (u *Unit) Fill(specifier, value string) {
+	fill := strings.NewReplacer(machine.Placeholder(specifier), value).Replace
+	for i, word := range u.Command {
+		u.Command[i] = fill(word)
+	}
+	for name, text := range u.Environment {
+		u.Environment[name] = fill(text)
+	}
 }
 
 // unitDirs are where a system unit may be, strongest first.
@@ -81,6 +94,13 @@ func (s service) last(key string) assignment {
 	return assignment{}
 }
 
+func (s service) words(key string) (words []string) {
+	for _, a := range s[key] {
+		words = append(words, strings.Fields(a.value)...)
+	}
+	return words
+}
+
 func readUnit(files machine.Files, file, name string, dirs []string) (Unit, error) {
 	s := service{}
 	for _, part := range append([]string{file}, dropIns(files, name, dirs)...) {
@@ -94,6 +114,7 @@ func readUnit(files machine.Files, file, name string, dirs []string) (Unit, erro
 		WorkingDirectory: fill(strings.TrimPrefix(s.last("WorkingDirectory").value, "-")),
 		CommandFile:      s.last("ExecStart").file, Environment: map[string]string{}, SetBy: map[string]string{},
 	}
+	u.SupplementaryGroups, u.AmbientCapabilities = s.words("SupplementaryGroups"), s.words("AmbientCapabilities")
 	if count := len(s["ExecStart"]); count == 0 {
 		return u, fmt.Errorf("%s: its [Service] section has no ExecStart", file)
 	} else if count > 1 && u.Type != "oneshot" {

@@ -54,6 +54,8 @@ type Facts struct {
 	Consul Consul
 	// UID is the agent's user, or -1.
 	UID int
+	// Replaces is the PID of the running agent whose restart is judged, or 0. What it holds counts as free.
+	Replaces int
 	// BootID is the kernel's, or empty.
 	BootID string
 	Now    time.Time

@@ -38,10 +38,10 @@ func address(l agent.Local) []finding.Finding {
 	case len(l.Config.Unread) > 0:
 		return finding.OrElse(findings, configUnread())
 	case l.AlreadyRunning():
-		return finding.OrElse(findings, finding.Skip("the running agent holds the ports"))
+		findings = append(findings, finding.Unchecked("whether the ports in use are the running agent's: only root, or its user on its host, sees that"))
 	}
 	for _, listener := range l.Ports.V.Busy {
-		if !l.Consul.Opens(listener) {
+		if !l.Consul.Opens(listener) || l.AlreadyRunning() {
 			continue
 		}
 		hint := "Stop what listens there, or change ports." + listener.Name + "."

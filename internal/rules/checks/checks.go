@@ -127,7 +127,7 @@ func WorthValidating(l agent.Local) bool {
 		return false
 	}
 	l.Request.Skip = nil
-	beyondIt := []finding.Code{finding.TLSFile, finding.AgentRunning, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
+	beyondIt := []finding.Code{finding.TLSFile, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
 	return !slices.ContainsFunc(Local(l), func(f finding.Finding) bool {
 		return f.Status == finding.StatusFail && !slices.Contains(beyondIt, f.Code)
 	})

@@ -27,13 +27,16 @@ func dataDir(l agent.Local) []finding.Finding {
 			"a data directory is required, and none is set").From(dir.Source))
 	case unknown != nil:
 		return one(notLookedAt(dir.V, unknown))
-	case l.AlreadyRunning():
+	case l.AlreadyRunning() && !l.Request.DryRun:
 		return one(finding.Fail(finding.AgentRunning, "To judge a running agent, use `consul-init doctor`. To start another, give it a directory and ports of its own.",
 			"the agent is already running: it holds %s and the serf port", dir.V).From(dir.Source))
 	}
 	findings := slices.Concat(access(l), keyringFiles(l), inUse(l), raftStore(l), raftSnapshot(l), recovery(l), lastSeen(l), asConfigDir(l))
 	if l.Disk.V.Info == nil {
 		return finding.OrElse(findings, finding.OK("%s will be created", dir.V).From(dir.Source))
+	}
+	if l.Replaces != 0 {
+		return finding.OrElse(findings, finding.OK("%s is writable, for a restart of the agent with PID %d", dir.V, l.Replaces).From(dir.Source))
 	}
 	return finding.OrElse(findings, finding.OK("%s is writable", dir.V).From(dir.Source))
 }
@@ -94,6 +97,7 @@ func inUse(l agent.Local) []finding.Finding {
 	const hint = "Stop that agent first, or give each agent a data directory of its own."
 	dir, disk := l.Config.DataDir, l.Disk.V
 	switch raftErr := disk.RaftState.Err; {
+	case l.AlreadyRunning(): // a restart frees it
 	case disk.RaftLocked():
 		return one(finding.Fail(finding.DataDirInUse, hint, "%s is in use by a running agent (%v)", dir.V, raftErr).From(dir.Source))
 	case disk.SnapshotOpen:

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/internal/host/secret"
 )
@@ -48,7 +49,7 @@ func becomeConsulUser(dirs []string, log hclog.Logger) error {
 		}
 	}
 	if lowPorts && os.Geteuid() != 0 {
-		if err := passOnBindService(); err != nil {
+		if err := process.PassOnBindService(); err != nil {
 			log.Warn("CONSUL_ALLOW_PRIVILEGED_PORTS has no effect: start as root, with the NET_BIND_SERVICE capability", "error", err)
 		}
 	}
@@ -155,16 +156,4 @@ func (to account) become(keepCapabilities bool) error {
 		return err
 	}
 	return errors.Join(syscall.Setuid(to.uid), os.Setenv("HOME", to.home))
-}
-
-// passOnBindService keeps CAP_NET_BIND_SERVICE across the exec, and gives up
-// the rest. Unlike the script's setcap, it needs no writable root.
-func passOnBindService() error {
-	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	const only = 1 << unix.CAP_NET_BIND_SERVICE
-	sets := [2]unix.CapUserData{{Effective: only, Permitted: only, Inheritable: only}}
-	if err := unix.Capset(&header, &sets[0]); err != nil {
-		return errors.Join(err, unix.Capset(&header, &new([2]unix.CapUserData)[0]))
-	}
-	return unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_NET_BIND_SERVICE, 0, 0)
 }

@@ -46,6 +46,12 @@ func Run(ctx context.Context, input io.Reader, log hclog.Logger) error {
 		}
 		end()
 	}()
+	// systemd may leave the unit's other processes alone, so this one does not linger.
+	go func() {
+		if process.AwaitExit(j.AgentPID) && !lives(j.AgentPID, j.AgentLife) {
+			end()
+		}
+	}()
 	f.run(ctx)
 	return nil
 }
