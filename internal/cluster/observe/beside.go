@@ -155,6 +155,7 @@ func (o *observer) askAPI(a running.Agent, c *picture.Cluster, noRead *error) (s
 			c.Catalog[server.Name] = server
 		}
 	})
+	o.askStored(api, c)
 	if c.Votes == nil {
 		if c.Votes, err = api.RaftServers(o.ctx, !c.Local.Leader.IsValid()); consulapi.Denied(err) {
 			c.NoVotes += "; set CONSUL_HTTP_TOKEN to one with operator:read"

@@ -38,6 +38,7 @@ type Config struct {
 	RaftBackend                    Value[string]
 	LogFile, PIDFile, RejoinAgeMax Value[string]
 	Tokens                         Tokens
+	Autopilot                      Autopilot
 	// WatchesEvents means that a handler runs for each user event.
 	WatchesEvents bool
 
@@ -87,6 +88,13 @@ func (s Service) Sockets() (paths []string) {
 		}
 	}
 	return paths
+}
+
+// Autopilot is what a server gives a cluster that it founds.
+type Autopilot struct {
+	CleanupDeadServers                            Value[bool]
+	MaxTrailingLogs, MinQuorum                    Value[int]
+	LastContactThreshold, ServerStabilizationTime Value[string]
 }
 
 // Tokens are the agent's ACL tokens.
@@ -168,6 +176,11 @@ func (c *Config) bindings() []binding {
 		{"pid_file", "pid-file", &c.PIDFile},
 		{"server_rejoin_age_max", "", &c.RejoinAgeMax},
 		{"raft_logstore.backend", "", &c.RaftBackend},
+		{"autopilot.cleanup_dead_servers", "", &c.Autopilot.CleanupDeadServers},
+		{"autopilot.max_trailing_logs", "", &c.Autopilot.MaxTrailingLogs},
+		{"autopilot.min_quorum", "", &c.Autopilot.MinQuorum},
+		{"autopilot.last_contact_threshold", "", &c.Autopilot.LastContactThreshold},
+		{"autopilot.server_stabilization_time", "", &c.Autopilot.ServerStabilizationTime},
 		{"http_config.block_endpoints", "", &c.blockedEndpoints},
 		{"acl.enabled", "", &c.aclEnabled},
 		{"acl_datacenter", "", &c.aclDatacenter},

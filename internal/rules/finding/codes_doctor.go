@@ -9,5 +9,7 @@ const (
 	Unreachable      Code = "unreachable"
 	LeaderUnsteady   Code = "leader-unsteady"
 	LeaderUnknown    Code = "leader-unknown"
+	ClientsStranded  Code = "clients-stranded"
+	AutopilotDiffers Code = "autopilot-differs"
 	NoLeader         Code = "no-leader"
 )

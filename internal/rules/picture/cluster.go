@@ -48,6 +48,10 @@ type Cluster struct {
 	NoVotes string
 	// Catalog has the servers by name. It is empty if ACLs hide them.
 	Catalog map[string]consulapi.Node
+	// Autopilot is the cluster's settings, if they could be read.
+	Autopilot *consulapi.Autopilot
+	// Stranded are some of the agents in the catalog that run, are no members, and know no live server.
+	Stranded []Member
 	// CutOff are the clients that somebody cannot reach.
 	CutOff []Agent
 	WAN    WAN

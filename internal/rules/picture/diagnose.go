@@ -83,9 +83,11 @@ func rules() []rule {
 		{"cluster", failingReads, Running, symptom},
 		{"cluster", faultTolerance, Running, symptom},
 		{"node-id", heldNames, Running, symptom},
+		{"cluster", strandedClients, Running, symptom},
 		{"acl", refusedToken, asked, cause},
 		{"cluster", federation, careful, cause},
 		{"config", brokenConfig, Running, cause},
+		{"config", autopilotDrift, Running, symptom},
 		{"gossip-key", servedKey, Files | Running, cause},
 		{"cluster", notChecked, careful, cause},
 	}
