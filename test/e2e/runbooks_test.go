@@ -3,8 +3,13 @@
 package e2e
 
 import (
+	"cmp"
+	"errors"
+	"flag"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -47,7 +52,7 @@ func TestRunbookForALostQuorum(t *testing.T) {
 	old[0].stop()
 	wd.start(old[0])
 	for _, p := range empty {
-		p.gets(0, commands[2])
+		p.sh(commands[2]).exits(0)
 		p.exits(0)
 		wd.start(p)
 	}
@@ -64,7 +69,7 @@ func TestRunbookForALostVolume(t *testing.T) {
 	must(t, os.RemoveAll(servers[2].data))
 	servers[0].gets(0, commands[0], "Saved and verified")
 	servers[2].run()
-	servers[2].gets(0, commands[1])
+	servers[2].sh(commands[1]).exits(0)
 	wd.well(servers...)
 	servers[2].sh("consul kv get -stale kept").exits(0, "server")
 }
@@ -76,7 +81,7 @@ func TestRunbookForScaling(t *testing.T) {
 	more := []*patient{wd.admit("server-3", servers[0].settings), wd.admit("server-4", servers[0].settings)}
 	wd.start(more...)
 	for _, s := range more {
-		s.gets(0, commands[0])
+		s.sh(commands[0]).exits(0)
 	}
 	servers[0].gets(0, commands[2], "5 voters", "2 may fail")
 	for i, s := range more {
@@ -85,4 +90,79 @@ func TestRunbookForScaling(t *testing.T) {
 		servers[0].gets(0, commands[2], []string{"4 voters", "3 voters"}[i])
 	}
 	wd.well(servers...)
+}
+
+var upgradeFrom = flag.String("upgrade-from", "", "the Consul that the upgrade's runbook starts from; by default the one under test")
+
+func TestRunbookForAnUpgrade(t *testing.T) {
+	wd := newWard(newWorld(t), false)
+	commands := wd.runbook("An upgrade of Consul", 4)
+	servers := wd.admitServers("server", 3)
+	wd.list(servers...)
+	for _, s := range servers {
+		s.configure().start(append([]string{cmp.Or(*upgradeFrom, tools.Consul), "agent"}, s.args...)...)
+	}
+	wd.well(servers...)
+	servers[0].gets(0, "consul kv put kept before")
+	servers[0].sh(commands[0]).exits(0, "Saved and verified")
+	leader, err := servers[0].client().Status().Leader()
+	must(t, err)
+	i := slices.IndexFunc(servers, func(s *patient) bool { return leader == s.Addr.String()+":8300" })
+	for _, s := range slices.Concat(servers[i+1:], servers[:i+1]) {
+		s.sh(commands[1]).exits(0, "can stop")
+		s.stop()
+		s.run()
+		s.sh(commands[2]).exits(0)
+	}
+	servers[0].gets(0, commands[3], "3 voters", tools.ConsulVersion())
+	servers[0].sh("consul kv get -stale kept").exits(0, "before")
+}
+
+func TestRunbookForARestore(t *testing.T) {
+	wd := newWard(newWorld(t), true)
+	commands := wd.runbook("A restore onto new servers", 5)
+	old, client := wd.formedOf("server", 3), wd.admit("worker", nil)
+	client.settings["acl"] = settings{"enabled": true, "default_policy": "deny", "tokens": settings{"agent": managementToken}}
+	wd.start(client)
+	client.gets(0, "consul catalog nodes -node-meta=consul-network-segment= | grep worker")
+	old[0].sh("consul snapshot save backup.snap").exits(0)
+
+	var servers []*patient
+	for _, s := range old {
+		successor := s.movedTo(s.Name, false)
+		successor.settings["acl"] = settings{"enabled": true, "default_policy": "deny"}
+		servers = append(servers, successor)
+	}
+	wd.list(servers...)
+	for _, s := range servers {
+		s.configure().run()
+	}
+	first := servers[0]
+	first.sh("unset CONSUL_HTTP_TOKEN\n" + commands[0]).exits(0)
+	first.write("data/backup.snap", old[0].read("backup.snap"))
+	first.sh(commands[2]).exits(1, "ACL not found")
+	var token string
+	wd.slowly("the new cluster has a token", func() error {
+		bootstrap := first.sh("unset CONSUL_HTTP_TOKEN\n" + commands[1])
+		wd.exitCode(bootstrap.Process)
+		found := regexp.MustCompile(`SecretID:\s+(\S+)`).FindStringSubmatch(bootstrap.Output())
+		if found == nil {
+			return errors.New(bootstrap.Output())
+		}
+		token = found[1]
+		return nil
+	})
+	client.gets(78, "consul-init doctor", "no-servers")
+	first.sh("CONSUL_HTTP_TOKEN="+token+"\n"+commands[2]).exits(0, "Restored snapshot")
+
+	for _, s := range servers {
+		s.sh(commands[3]).exits(0)
+		s.exits(0)
+		s.run()
+	}
+	client.stop()
+	client.run()
+	client.sh(commands[0]).exits(0)
+	first.gets(0, commands[4], "3 voters", "4 live members")
+	client.gets(0, "consul kv get kept && consul catalog nodes | grep worker", "of-server")
 }
