@@ -71,7 +71,7 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 		return Report{}, err
 	}
 	start := agent.Settle(local, outgoing.Gone(local, peers))
-	findings := checks.All(start, observe.Before(ctx, start, picture.DryRun))
+	findings := checks.All(start, outgoing.LeftOut(local, observe.Before(ctx, start, picture.DryRun)))
 	return newReport(start, finding.NewReport(findings, finding.Standard{Strict: opts.Strict, FailUnchecked: opts.FailUnchecked}), plan.For(start)), context.Cause(ctx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // Outgoing is the running agent that a restart would end. The zero value is none.
@@ -46,16 +47,28 @@ func (p Process) wasStartedWith(args []string) bool {
 	return len(args) > 0 && at == place{dir: here} && (slices.Equal(own, args) || len(own) > 0 && slices.Equal(own[1:], args))
 }
 
+// IsAt reports whether the agent is the member at addr. Behind NAT its host does not have that address, but its data remembers it.
+func (o Outgoing) IsAt(l agent.Local, addr netip.AddrPort) bool {
+	return slices.Contains(l.Network.Local, addr.Addr()) && o.Listens(addr) ||
+		addr == l.Disk.V.Memory.Self && o.HasOpen(datadir.SerfSnapshot(l.Config.DataDir.V))
+}
+
 // Gone returns what the peers will say once the agent has ended.
 func (o Outgoing) Gone(l agent.Local, peers agent.Peers) agent.Peers {
 	if peers.Survey == nil {
 		return peers
 	}
 	for _, s := range []*agent.Sighting{peers.Survey.Namesake, peers.Survey.Holder} {
-		// An agent behind NAT is listed at an address that its host does not have.
-		if s != nil && o.PID != 0 && (l.HasDataOf(s.Member) || slices.Contains(l.Network.Local, s.Addr.Addr()) && o.Listens(s.Addr)) {
+		if s != nil && o.IsAt(l, s.Addr) {
 			s.Answer = gossip.Absent
 		}
 	}
 	return peers
+}
+
+// LeftOut returns the cluster without the agent, which would else count beside its successor.
+func (o Outgoing) LeftOut(l agent.Local, c picture.Cluster) picture.Cluster {
+	others := slices.DeleteFunc(c.Agents[1:], func(a picture.Agent) bool { return o.IsAt(l, a.Addr) })
+	c.Agents = c.Agents[:1+len(others)]
+	return c
 }
