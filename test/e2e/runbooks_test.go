@@ -128,8 +128,8 @@ func TestRunbookForARestore(t *testing.T) {
 	old[0].sh("consul snapshot save backup.snap").exits(0)
 
 	var servers []*patient
-	for _, s := range old {
-		successor := s.movedTo(s.Name, false)
+	for i, name := range words("server-0", "new-1", "new-2") {
+		successor := old[i].movedTo(name, false)
 		successor.settings["acl"] = settings{"enabled": true, "default_policy": "deny"}
 		servers = append(servers, successor)
 	}
@@ -155,11 +155,9 @@ func TestRunbookForARestore(t *testing.T) {
 	client.gets(78, "consul-init doctor", "no-servers")
 	first.sh("CONSUL_HTTP_TOKEN="+token+"\n"+commands[2]).exits(0, "Restored snapshot")
 
-	for _, s := range servers {
-		s.sh(commands[3]).exits(0)
-		s.exits(0)
-		s.run()
-	}
+	first.gets(78, commands[4], "name-held", "server-0")
+	first.sh(commands[3]).exits(0)
+	first.exits(0).run()
 	client.stop()
 	client.run()
 	client.sh(commands[0]).exits(0)
