@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -38,7 +39,7 @@ func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 			return nil
 		}
 	}
-	state := newGraceFile(p, a.client.Address())
+	state := newGraceFile(p, os.Getenv("CONSUL_HTTP_ADDR"))
 	leader, why := a.leader(ctx)
 	s := standing{why: why}
 	if why == nil {

@@ -11,5 +11,6 @@ const (
 	LeaderUnknown    Code = "leader-unknown"
 	ClientsStranded  Code = "clients-stranded"
 	AutopilotDiffers Code = "autopilot-differs"
+	AgentDown        Code = "agent-down"
 	NoLeader         Code = "no-leader"
 )
