@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// The cluster has TLS and ACLs. sh has a token, so the agent says who votes. tool has none, so the raft log does.
+// The cluster has TLS and ACLs. sh has a token, and tool has none.
 func TestCanStop(t *testing.T) {
 	wd := newWard(newWorld(t), true)
 	servers, client := wd.admitServers("server", 3), wd.admit("worker", nil)
@@ -20,6 +20,14 @@ func TestCanStop(t *testing.T) {
 		s.sh("consul-init wait --voter --can-stop").exits(0, "can stop")
 		s.tool(nil, "wait", "--can-stop").exits(0, "can stop")
 	}
+
+	// Without the raft log, the agent says who votes.
+	servers[1].settings["data_dir"] = "elsewhere"
+	servers[1].configure().gets(0, "consul-init probe --can-stop --timeout=5s")
+	servers[1].tool(nil, "probe", "--can-stop", probeTimeout).exits(1, "operator:read")
+	// An address that is edited, and not yet in use, does not make the server one of the others.
+	servers[1].settings["data_dir"], servers[1].settings["advertise_addr"] = wd.home+"/data", "192.0.2.1"
+	servers[1].configure()
 
 	// A frozen server is as silent as one without power, and gossip still lists it as alive.
 	servers[2].Signal(syscall.SIGSTOP)

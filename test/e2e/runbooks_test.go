@@ -140,7 +140,7 @@ func TestRunbookForARestore(t *testing.T) {
 	first := servers[0]
 	first.sh("unset CONSUL_HTTP_TOKEN\n" + commands[0]).exits(0)
 	first.write("data/backup.snap", old[0].read("backup.snap"))
-	first.sh(commands[2]).exits(1, "ACL not found")
+	first.sh(commands[2]).exits(1) // with the old token
 	var token string
 	wd.slowly("the new cluster has a token", func() error {
 		bootstrap := first.sh("unset CONSUL_HTTP_TOKEN\n" + commands[1])

@@ -64,29 +64,30 @@ func (a *Agent) newRollCall(ctx context.Context) (call *rollCall, rpc consulapi.
 	if beside {
 		rpc = local.RPC()
 	}
-	// The agent knows best, since its files may have been edited. But Consul logs each request that it denies.
-	if !beside || !local.Config.ACLsEnabled() || a.client.SendsToken() {
-		self, err := a.client.Self(ctx)
-		if err == nil && !self.Server {
-			return nil, rpc, nil
-		} else if err == nil {
-			call.self = consulapi.ParseAddress(self.RaftAddress)
-			if call.raft, err = a.client.RaftServers(ctx, true); err == nil {
-				return call, rpc, nil
-			}
-		}
-		why = a.explain(err, "agent:read for this node and operator:read, which --can-stop needs")
-		if !beside || ctx.Err() != nil && local.Config.Server.V {
-			return nil, rpc, why
+	// The log comes first, since it needs no token, and no answer from an agent that may be waiting for a dead leader.
+	// The server is found by its ID, since its address in the config may have been edited.
+	if beside && local.Config.Server.V {
+		call.raft, _ = local.Raft()
+		if i := slices.IndexFunc(call.raft, func(s consulapi.RaftServer) bool { return s.ID == local.ID() }); i >= 0 {
+			call.self = consulapi.ParseAddress(call.raft[i].Address)
+			return call, rpc, nil
 		}
 	}
-	if !local.Config.Server.V && !call.self.IsValid() {
+	// Consul logs each request that it denies.
+	seemsClient := beside && !local.Config.Server.V
+	if seemsClient && local.Config.ACLsEnabled() && !a.client.SendsToken() {
 		return nil, rpc, nil
 	}
-	call.self = local.RaftAddr()
-	if call.raft, err = local.Raft(); err != nil {
-		return nil, rpc, exit.Errorf(exit.CheckFailed, "Run it as the agent's user, or set CONSUL_HTTP_TOKEN to a token with agent:read for this node and operator:read.",
-			"it cannot be told which servers vote: %v", err)
+	self, err := a.client.Self(ctx)
+	if !self.Server && (err == nil || seemsClient) {
+		return nil, rpc, nil
+	}
+	if err == nil {
+		call.self = consulapi.ParseAddress(self.RaftAddress)
+		call.raft, err = a.client.RaftServers(ctx, true)
+	}
+	if err != nil {
+		return nil, rpc, a.explain(err, "agent:read for this node and operator:read, which --can-stop needs unless it can read the server's raft log")
 	}
 	return call, rpc, nil
 }
