@@ -90,10 +90,12 @@ func rules() []rule {
 		{"cluster", failingReads, Running, symptom},
 		{"cluster", faultTolerance, Running, symptom},
 		{"node-id", heldNames, Running, symptom},
+		{"cluster", strandedClients, Running, symptom},
 		{"acl", refusedToken, asked, cause},
 		{"cluster", federation, careful, cause},
 		{"config", brokenConfig, Running | Nearby, cause},
 		{"gossip-key", servedKey, Files | Running | Nearby, cause},
+		{"config", autopilotDrift, Running, symptom},
 		{"cluster", notChecked, careful, cause},
 	}
 }

@@ -49,6 +49,12 @@ func Run(ctx context.Context, input io.Reader, work func(context.Context, agent.
 		}
 		end()
 	}()
+	// systemd may leave the unit's other processes alone, so this one does not linger.
+	go func() {
+		if process.AwaitExit(j.AgentPID) && !lives(j.AgentPID, j.AgentLife) {
+			end()
+		}
+	}()
 	work(ctx, j.Joiner)
 	return nil
 }
