@@ -41,7 +41,7 @@ test-doctor: $(CONSUL) ## Build every broken cluster both plain and secured (slo
 test-monitoring: $(CONSUL) ## Check the metrics and the alert rules with a real Prometheus
 	go test -tags monitoring -count=1 ./test/e2e -run Prometheus
 
-test-systemd: ## Check deploy/systemd with systemd-analyze
+test-systemd: $(CONSUL) ## Run deploy/systemd under a real systemd
 	go test -tags containers -count=1 ./test/containers/systemd
 
 test-images: $(CONSUL) ## Build and run both container images
