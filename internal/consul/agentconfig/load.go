@@ -30,7 +30,7 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 		}
 	}
 
-	c.flags, c.Misspelt = flags, misspeltFlags(flags)
+	c.flags, c.Misspelt, c.Dated = flags, misspeltFlags(flags), datedFlags(flags)
 	c.noteFlagVariables(flags)
 	c.applyFlags(flags, bindings, true)
 	finder := fileFinder{from: m.Files, config: c, format: c.configFormat(flags)}
@@ -71,6 +71,7 @@ func Load(m machine.Machine, args []string, isGenerated func(path string) bool) 
 func (c *Config) take(doc document, bindings []binding) {
 	root, problems := doc.apply(bindings)
 	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
+	c.Dated = append(c.Dated, datedKeys(root, doc.source)...)
 	eachText("", root, func(key, text string) {
 		c.WatchesEvents = c.WatchesEvents || key == "watches.type" && text == "event"
 		switch top, _, _ := strings.Cut(strings.Replace(key, "s.", ".", 1), "."); {

@@ -15,11 +15,16 @@ import (
 // Validate returns the words with which `consul validate` refuses the settings,
 // or none if it accepts them. Any other outcome is unknown.
 func Validate(ctx context.Context, command Command, config *agentconfig.Config) (refusal string, err error) {
-	path, err := find(command)
+	export, err := config.AsJSON(machine.Local().Files)
 	if err != nil {
 		return "", err
 	}
-	export, err := config.AsJSON(machine.Local().Files)
+	return ValidateExport(ctx, command, export)
+}
+
+// ValidateExport is Validate for settings that need not be in this host's files.
+func ValidateExport(ctx context.Context, command Command, export agentconfig.Export) (refusal string, err error) {
+	path, err := find(command)
 	if err != nil {
 		return "", err
 	}
