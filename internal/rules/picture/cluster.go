@@ -189,7 +189,7 @@ func (a Agent) Source(key string) string {
 	c := a.Settings.Config
 	return map[string]string{
 		"datacenter": c.Datacenter.Source, "encrypt": cmp.Or(a.Settings.Key.Source, a.Settings.Key.Configured.Source),
-		"bootstrap": cmp.Or(c.BootstrapExpect.Source, c.Bootstrap.Source),
+		"bootstrap": cmp.Or(c.BootstrapExpect.Source, c.Bootstrap.Source), "server": c.Server.Source,
 	}[key]
 }
 

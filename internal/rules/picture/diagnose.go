@@ -76,7 +76,7 @@ func rules() []rule {
 		{"cluster", severalBootstrap, always, symptom},
 		{"cluster", expectations, always, symptom},
 		{"cluster", lostQuorum, Running, symptom},
-		{"cluster", nobodyCallsAnElection, Running, symptom},
+		{"cluster", nobodyCallsAnElection, Files | Running, symptom},
 		{"cluster", tooFewServers, always, symptom},
 		{"cluster", blockedUDP, asked, cause},
 		{"cluster", noLeader, Running, symptom},

@@ -62,7 +62,11 @@ func (v view) awaitsFirstElection() bool {
 }
 
 func nobodyCallsAnElection(v view) []Verdict {
-	if !v.awaitsFirstElection() || v.expect > 0 || slices.ContainsFunc(v.servers, func(a Agent) bool { return a.Bootstrap }) {
+	if v.Stage == Files && v.Seats > 0 && v.expect == 0 && !slices.ContainsFunc(v.stated, func(a Agent) bool { return a.Bootstrap }) {
+		return v.blame("server", v.stated, nil, finding.Warn(finding.NoLeader, fmt.Sprintf("Set bootstrap_expect = %d on each.", v.Seats),
+			"no server has bootstrap or bootstrap_expect, so none will call an election unless it has data from before"))
+	}
+	if v.Stage == Files || !v.awaitsFirstElection() || v.expect > 0 || slices.ContainsFunc(v.servers, func(a Agent) bool { return a.Bootstrap }) {
 		return nil
 	}
 	return found(finding.Fail(finding.NoLeader, "If they were meant to join a cluster that exists, correct their join entries instead.",
