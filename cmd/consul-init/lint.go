@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -15,18 +18,18 @@ import (
 )
 
 type lintCommand struct {
-	Files    []string `arg:"" name:"file" help:"A YAML or JSON file, a directory of them, or - for standard input."`
-	Format   string   `enum:"text,json,sarif" default:"text" placeholder:"text|json|sarif" help:"Output format. Default: text."`
-	Standard standard `embed:""`
-	Skip     []string `placeholder:"CHECK|CODE" help:"Check or code to skip, by the name in its findings."`
+	Files     []string `arg:"" optional:"" name:"file" help:"A YAML, JSON or .service file, a directory of them, or - for standard input."`
+	ConfigDir []string `sep:"none" placeholder:"DIR" help:"One host's Consul config directory. Repeatable."`
+	Consul    string   `placeholder:"PROGRAM" help:"Also ask this Consul binary. Without it, nothing is run."`
+	Format    string   `enum:"text,json,sarif" default:"text" placeholder:"text|json|sarif" help:"Output format. Default: text."`
+	Standard  standard `embed:""`
+	Skip      []string `placeholder:"CHECK|CODE" help:"Check or code to skip, by the name in its findings."`
 }
 
-func (c *lintCommand) Run(*invocation) error {
-	// At the default pace, collecting garbage is two fifths of a short run.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(768 << 20)
-	report, err := lint.Lint(lint.Options{
-		Paths: c.Files, Stdin: os.Stdin, LookupEnv: os.LookupEnv, ParseInit: parseContainerFlags, Skip: c.Skip, Standard: finding.Standard(c.Standard),
+func (c *lintCommand) Run(call *invocation) error {
+	report, err := lintWithinMemory(call.ctx, lint.Options{
+		Paths: c.Files, ConfigDirs: c.ConfigDir, Consul: c.Consul, Stdin: os.Stdin, LookupEnv: os.LookupEnv,
+		ParseInit: parseContainerFlags, Skip: c.Skip, Standard: finding.Standard(c.Standard),
 	})
 	if err != nil {
 		return err
@@ -40,6 +43,33 @@ func (c *lintCommand) Run(*invocation) error {
 		err = report.WriteText(os.Stdout)
 	}
 	return cmp.Or(err, finding.FirstFailure(report.Findings))
+}
+
+// lintWithinMemory gives up before 1 GiB. The size of the input does not bound
+// its cost, since variables and mounts copy values. The process ends soon after.
+func lintWithinMemory(ctx context.Context, opts lint.Options) (lint.Report, error) {
+	const collectAt, giveUpAt = 700 << 20, 850 << 20
+	// At the default pace, collecting garbage is two fifths of a short run.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(collectAt)
+	var report lint.Report
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		report, err = lint.Lint(ctx, opts)
+		done <- err
+	}()
+	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	for tick := time.Tick(5 * time.Millisecond); ; {
+		select {
+		case err := <-done:
+			return report, err
+		case <-tick:
+			if metrics.Read(memory); memory[0].Value.Uint64()-memory[1].Value.Uint64() > giveUpAt {
+				return opts.OutOfMemory(), nil
+			}
+		}
+	}
 }
 
 // parseContainerFlags reads the flags of `run` as it would in a container with these variables.

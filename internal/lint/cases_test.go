@@ -55,7 +55,7 @@ func TestCases(t *testing.T) {
 		for dir, marks := range want {
 			t.Run(name+"/"+dir, func(t *testing.T) {
 				t.Chdir(root)
-				report, err := Lint(options(dir))
+				report, err := Lint(t.Context(), options(dir))
 				if slices.Sort(marks); err != nil || !slices.Equal(faults(report), marks) {
 					var text strings.Builder
 					_ = report.WriteText(&text)

@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/lint/compose"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/lint/yamltree"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -20,21 +22,23 @@ const stdinName = "stdin"
 
 // input is the documents of all files, and what kept any from being read.
 type input struct {
-	documents []yamltree.Node
-	findings  []finding.Finding
-	seen      map[string]bool
-	size      int
+	documents    []yamltree.Node
+	units        []string
+	findings     []finding.Finding
+	excuses      excuses
+	seen         map[string]bool
+	size, values int
 }
 
 func readInput(paths []string, stdin io.Reader) *input {
-	in := &input{seen: map[string]bool{}}
+	in := &input{seen: map[string]bool{}, excuses: excuses{}}
 	for _, path := range paths {
 		if path == "-" {
-			in.read(stdinName, stdin)
+			in.read(stdinName, stdin, false)
 		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
 			in.readDir(path)
 		} else {
-			in.readFile(path)
+			in.readFile(path, false)
 		}
 	}
 	return in
@@ -49,16 +53,17 @@ func (in *input) readDir(root string) {
 			in.unreadable(path, err)
 		case entry.IsDir() && path != root && (strings.HasPrefix(name, ".") || name == "node_modules"):
 			return fs.SkipDir
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case slices.Contains([]string{".yaml", ".yml", ".json", ".service"}, strings.ToLower(filepath.Ext(name))):
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-				in.readFile(path)
+				in.readFile(path, true)
 			}
 		}
 		return nil
 	})
 }
 
-func (in *input) readFile(path string) {
+// readFile is lenient with a file that was only found in a directory.
+func (in *input) readFile(path string, lenient bool) {
 	if path = filepath.Clean(path); in.seen[path] {
 		return
 	}
@@ -69,11 +74,11 @@ func (in *input) readFile(path string) {
 		return
 	}
 	defer file.Close()
-	in.read(path, file)
+	in.read(path, file, lenient)
 }
 
-func (in *input) read(name string, r io.Reader) {
-	if in.size > yamltree.MaxSize {
+func (in *input) read(name string, r io.Reader, lenient bool) {
+	if in.size > yamltree.MaxSize || in.values > yamltree.MaxValues {
 		return
 	}
 	data, err := io.ReadAll(io.LimitReader(r, int64(yamltree.MaxSize-in.size+1)))
@@ -81,13 +86,66 @@ func (in *input) read(name string, r io.Reader) {
 		in.unreadable(name, err)
 		return
 	}
+	at := workload.Place{File: name}
+	refuse := func(format string, limit int) {
+		in.documents, in.units, in.findings = nil, nil, append(in.findings, at.Mark(yamltree.TooLarge(format, limit)))
+	}
 	if in.size += len(data); in.size > yamltree.MaxSize {
-		in.documents, in.findings = nil, append(in.findings, workload.Place{File: name}.Mark(yamltree.TooLarge()))
+		refuse("is larger than %d MiB", yamltree.MaxSize>>20)
 		return
 	}
+	if strings.EqualFold(filepath.Ext(name), ".service") {
+		if !lenient || startsConsul.Match(data) {
+			in.units = append(in.units, name)
+		}
+		return
+	}
+	if why := whyPassedOver(name, data); lenient && why != "" {
+		in.passOver(name, why)
+		return
+	}
+	if in.values += yamltree.CountValues(data); in.values > yamltree.MaxValues {
+		refuse("may hold more than %d values", yamltree.MaxValues)
+		return
+	}
+	in.excuses.read(name, data)
 	documents, fault := yamltree.Parse(name, data)
-	if in.documents = append(in.documents, documents...); fault != nil {
+	switch {
+	case fault != nil:
 		in.findings = append(in.findings, fault.Finding)
+	case lenient && slices.ContainsFunc(documents, compose.IsOverlay):
+		in.passOver(name, "it works only on top of another Compose file, so pipe in the output of docker compose config")
+	default:
+		in.documents = append(in.documents, documents...)
+	}
+}
+
+var (
+	startsConsul = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*consul`)
+	// UTF-16 is full of zeros, and is left to the parser.
+	manifestKey = regexp.MustCompile(`(?m)(?:^\x{feff}?(?:- )?|^\s*["'])(?:kind|services|include|patches\w*)["']?\s*:|[{,]\s*"?(?:kind|services)"?\s*:|^\s+(?:- )?kind:|\x00`)
+)
+
+// whyPassedOver is empty for what may be a manifest, however broken.
+func whyPassedOver(name string, data []byte) string {
+	for dir := filepath.Dir(name); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) != "templates" {
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(dir, "..", "Chart.yaml")); err == nil {
+			return "it is a chart's template, so pipe in the output of helm template"
+		}
+	}
+	if !compose.HasName(name) && !manifestKey.Match(data) {
+		return "it is no manifest and no Compose file"
+	}
+	return ""
+}
+
+// passOver says nothing of JSON, which is mostly the config that an agent reads.
+func (in *input) passOver(name, why string) {
+	if !strings.EqualFold(filepath.Ext(name), ".json") {
+		in.findings = append(in.findings, workload.Place{File: name}.Mark(finding.Skip("passed over: %s", why)))
 	}
 }
 

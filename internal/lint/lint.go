@@ -1,7 +1,7 @@
 package lint
 
 import (
-	"cmp"
+	"context"
 	"io"
 	"runtime"
 	"slices"
@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/lint/compose"
+	"github.com/consul-init/consul-init/internal/lint/hosts"
 	"github.com/consul-init/consul-init/internal/lint/kube"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/lint/yamltree"
@@ -32,6 +33,10 @@ type Options struct {
 	// Paths are files, directories, and "-" for Stdin.
 	Paths []string
 	Stdin io.Reader
+	// ConfigDirs hold the config of one host each.
+	ConfigDirs []string
+	// Consul is a binary to ask. Without it nothing is run.
+	Consul string
 	// LookupEnv is the environment that a Compose file's variables come from.
 	LookupEnv func(name string) (string, bool)
 	// ParseInit reads the flags of `consul-init run` and a container's variables.
@@ -39,6 +44,8 @@ type Options struct {
 	// Skip holds checks and codes.
 	Skip []string
 	finding.Standard
+
+	binary *binary
 }
 
 // Report is lint's JSON.
@@ -46,34 +53,61 @@ type Report struct {
 	finding.Report
 	// Agents counts the containers that start an agent, whatever their replicas.
 	Agents int `json:"agents"`
+	// input names the input as a whole.
+	input string
 }
 
 // Lint checks every agent in the input. Its error is a fault in opts: what is
 // wrong with the input is in the Report.
-func Lint(opts Options) (Report, error) {
+func Lint(ctx context.Context, opts Options) (report Report, err error) {
 	if err := validateSkip(opts.Skip); err != nil {
 		return Report{}, err
 	}
+	if len(opts.Paths)+len(opts.ConfigDirs) == 0 {
+		return Report{}, exit.Errorf(exit.Usage, "Give a file, a directory, - for standard input, or --config-dir.", "there is nothing to lint")
+	}
+	if opts.Consul != "" {
+		if opts.binary, err = openBinary(ctx, opts.Consul); err != nil {
+			return Report{}, err
+		}
+	}
 	in := readInput(opts.Paths, opts.Stdin)
-	findings, agents := finding.Of(checkInput, in.findings...), 0
-	for _, read := range opts.sets(in.documents) {
+	all := judged{findings: finding.Of(checkInput, in.findings...)}
+	for _, read := range opts.sets(in) {
 		set := read(false)
-		found, count := opts.judge(set)
+		found := opts.judge(set)
 		if set.ReadSecret {
-			blind, _ := opts.judge(read(true))
-			found = withholdSecrets(found, blind)
+			found.findings = withholdSecrets(found.findings, opts.judge(read(true)).findings)
 		}
-		findings, agents = append(findings, found...), agents+count
+		all.add(found)
 	}
-	if agents == 0 && finding.FirstFailure(findings) == nil {
-		findings = append(findings, noAgent(in.documents))
+	if all.agents == 0 && !all.hidden && finding.FirstFailure(all.findings) == nil {
+		all.findings = append(all.findings, noAgent(in))
 	}
-	for i, f := range findings {
-		if f.Code != "" && (slices.Contains(opts.Skip, f.Check) || slices.Contains(opts.Skip, string(f.Code))) {
-			findings[i].Status, findings[i].Message, findings[i].Hint = finding.StatusSkip, "skipped: "+f.Message, ""
+	for i, f := range all.findings {
+		if namesOf(f) != nil && (isNamed(f, opts.Skip) || in.excuses.cover(f)) {
+			all.findings[i] = skipped(f)
 		}
+		all.findings[i].File = finding.Printable(f.File)
 	}
-	return Report{finding.NewReport(findings, opts.Standard), agents}, nil
+	return opts.report(shareFaults(all.findings), all.agents), nil
+}
+
+// OutOfMemory is the report for input that is within every other limit, and still takes too much.
+func (opts Options) OutOfMemory() Report {
+	return opts.report(finding.Of(checkInput, yamltree.TooLarge("takes more memory than lint allows itself")), 0)
+}
+
+func (opts Options) report(findings []finding.Finding, agents int) Report {
+	name := slices.Concat(opts.Paths, opts.ConfigDirs)[0]
+	if name == "-" {
+		name = stdinName
+	}
+	return Report{finding.NewReport(findings, opts.Standard), agents, secret.ShowPath(name)}
+}
+
+func (j *judged) add(more judged) {
+	j.findings, j.agents, j.hidden = append(j.findings, more.findings...), j.agents+more.agents, j.hidden || more.hidden
 }
 
 func validateSkip(skip []string) error {
@@ -87,10 +121,10 @@ func validateSkip(skip []string) error {
 	return nil
 }
 
-// sets returns a reader for the Kubernetes objects, and one for each Compose project.
-func (opts Options) sets(documents []yamltree.Node) []func(hideSecrets bool) workload.Set {
+// sets returns a reader for the Kubernetes objects, one for each Compose project, and one for the hosts.
+func (opts Options) sets(in *input) []func(hideSecrets bool) workload.Set {
 	var objects, projects []yamltree.Node
-	for _, document := range documents {
+	for _, document := range in.documents {
 		// `jq -s` makes an array of a stream.
 		for _, node := range append(document.Items(), document) {
 			if kube.IsObject(node) {
@@ -104,29 +138,45 @@ func (opts Options) sets(documents []yamltree.Node) []func(hideSecrets bool) wor
 	for _, project := range compose.Projects(projects) {
 		sets = append(sets, func(hide bool) workload.Set { return compose.Read(project, opts.LookupEnv, hide) })
 	}
-	return sets
+	return append(sets, func(bool) workload.Set { return hosts.Read(in.units, opts.ConfigDirs) })
 }
 
-// judge returns the findings of one set, workload by workload, and its number of agents.
-func (opts Options) judge(set workload.Set) (findings []finding.Finding, agents int) {
-	findings = finding.Of(checkInput, set.Findings...)
+// judge returns the findings of one set, workload by workload.
+func (opts Options) judge(set workload.Set) judged {
+	all := judged{findings: finding.Of(checkInput, set.Findings...)}
 	var members []*member
 	for _, w := range opts.judgeEach(set.Workloads) {
-		findings, agents, members = append(findings, w.findings...), agents+w.agents, append(members, w.members...)
+		all.add(w)
+		members = append(members, w.members...)
 	}
-	for _, c := range clustersOf(members, set.Names) {
-		findings = append(findings, c.judged()...)
-		for _, rule := range rules() {
-			findings = append(findings, finding.Of(rule.check, rule.judge(c)...)...)
+	together, complete := lineUps(members)
+	if !complete {
+		all.findings = append(all.findings, finding.Of(checkInput, members[0].workload.At.Mark(finding.Unchecked("more than %d profiles as clusters", maxProfiles)))...)
+	}
+	for _, running := range together {
+		all.findings = append(all.findings, finding.Of("data-dir", ownDataDirs(running)...)...)
+		for _, c := range clustersOf(running, set.Names, countServers(running) < countServers(members)) {
+			all.findings = append(all.findings, c.judged()...)
+			for _, rule := range rules() {
+				all.findings = append(all.findings, finding.Of(rule.check, rule.judge(c)...)...)
+			}
 		}
 	}
-	return bySubject(findings), agents
-}
-
-type judged struct {
-	findings []finding.Finding
-	agents   int
-	members  []*member
+	excused := map[string][]string{}
+	for _, w := range set.Workloads {
+		excused[w.Subject+" "+w.At.File] = w.Excused
+		if _, seen := excused[w.Subject]; !seen || len(w.Excused) == 0 {
+			excused[w.Subject] = w.Excused
+		}
+	}
+	for i, f := range all.findings {
+		// A tree may hold a workload of one name for each environment.
+		if isNamed(f, excused[f.Subject+" "+f.File]) || isNamed(f, excused[f.Subject]) {
+			all.findings[i] = skipped(f)
+		}
+	}
+	all.findings = bySubject(all.findings)
+	return all
 }
 
 // judgeEach spreads the workloads over the cores, and keeps their order.
@@ -137,8 +187,7 @@ func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(len(workloads)); i = taken.Add(1) - 1 {
-				r := &results[i]
-				r.findings, r.agents, r.members = opts.agentsOf(workloads[i])
+				results[i] = opts.agentsOf(workloads[i])
 			}
 		})
 	}
@@ -146,26 +195,14 @@ func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
 	return results
 }
 
-// bySubject groups findings in the order in which their subjects first appear, and drops repeats.
-func bySubject(findings []finding.Finding) []finding.Finding {
-	rank, seen := map[string]int{}, map[finding.Finding]bool{}
-	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		rank[f.Subject] = cmp.Or(rank[f.Subject], len(rank)+1)
-		repeated := seen[f]
-		seen[f] = true
-		return repeated
-	})
-	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return rank[a.Subject] - rank[b.Subject] })
-	return findings
-}
-
-func noAgent(documents []yamltree.Node) finding.Finding {
-	f := finding.Fail(finding.NoAgent, "Give Kubernetes objects or a Compose file in which a container runs `consul agent`. Render a chart first, with helm template.",
-		"there is no Consul agent in the input's %d document(s)", len(documents))
-	if len(documents) == 0 {
+func noAgent(in *input) finding.Finding {
+	f := finding.Fail(finding.NoAgent, "Give Kubernetes objects, a Compose file or a unit that runs `consul agent`, or --config-dir. Render a chart first, with helm template.",
+		"there is no Consul agent in the input's %d document(s)", len(in.documents)+len(in.units))
+	switch {
+	case len(in.documents) > 0:
+		f = in.documents[0].At().Mark(f)
+	case len(in.units)+len(in.findings) == 0:
 		f.Message, f.Hint = "there is no Consul agent: the input is empty", "If it came from a pipe, the command before lint probably failed."
-	} else {
-		f = documents[0].At().Mark(f)
 	}
 	return finding.Of(checkInput, f)[0]
 }

@@ -3,6 +3,7 @@ package lint
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,7 +37,7 @@ func lintText(t testing.TB, text string) Report {
 	t.Helper()
 	opts := options("-")
 	opts.Stdin = strings.NewReader(text)
-	report, err := Lint(opts)
+	report, err := Lint(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,6 +126,61 @@ func TestSlipsInTheChart(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFieldPublishesUnreadyPods(t *testing.T) {
+	text := strings.Replace(chart(t), "  publishNotReadyAddresses: true\n", "", 1)
+	text = strings.Replace(text, "kind: Service\nmetadata:\n", "kind: Service\nmetadata:\n  annotations: {service.alpha.kubernetes.io/tolerate-unready-endpoints: 'true'}\n", 1)
+	want := fmt.Sprintf("stdin:%d fail peers-never-published", lineOf(t, text, "clusterIP"))
+	if got := faults(lintText(t, text)); !strings.Contains(text, "tolerate") || !slices.Contains(got, want) {
+		t.Errorf("want %s, got %v", want, got)
+	}
+}
+
+func TestWhatTheChartsHelperWritesIsAssumedHarmless(t *testing.T) {
+	const pod = `kind: Pod
+spec:
+  volumes: [{name: made}]
+  initContainers:
+    - {name: helper, image: helper, command: [sh, -c, %q], volumeMounts: &made [{name: made, mountPath: /consul/aclconfig}]}
+  containers:
+    - {image: consul, args: [agent, -config-dir=/consul/aclconfig, -encrypt=` + keyA + `, %s], volumeMounts: *made}
+`
+	for _, c := range []struct{ helper, flag, want, unwanted string }{
+		{"consul-k8s-control-plane fetch-server-region", "-ui", "assumed that what helper writes", "could not check"},
+		{"consul-k8s-control-plane fetch-server-region", "-client=0.0.0.0", "key-served", "could not check"},
+		{"consul-k8s-control-plane fetch-server-region", `'-hcl=ca_file = "/consul/aclconfig/ca"'`, "could not check: ca_file", "tls-file"},
+		{"consul-k8s-control-plane acl-init", "-client=0.0.0.0", "assumed that", "key-served"},
+		{"make-config", "-ui", "could not check /consul/aclconfig", "assumed"},
+	} {
+		if out := printed(t, lintText(t, fmt.Sprintf(pod, c.helper, c.flag))); !strings.Contains(out, c.want) || strings.Contains(out, c.unwanted) {
+			t.Errorf("%+v:\n%s", c, out)
+		}
+	}
+}
+
+func TestASharedFaultIsWrittenOnce(t *testing.T) {
+	report := lintText(t, `services:
+  a: &a {image: consul, command: agent -log-level=loud}
+  b: *a
+  c: {image: consul, command: agent -log-level=loud}
+`)
+	var text, sarif strings.Builder
+	if err := errors.Join(report.WriteText(&text), report.WriteSARIF(&sarif)); err != nil {
+		t.Fatal(err)
+	}
+	if out := text.String(); strings.Count(out, "FAIL") != 1 || !strings.Contains(out, "service a, service b\n") || !strings.Contains(out, "Also at stdin:4.") {
+		t.Errorf("got:\n%s", out)
+	}
+	if strings.Count(sarif.String(), "ruleId") != 2 {
+		t.Errorf("want a result for each line:\n%s", &sarif)
+	}
+}
+
+func TestEveryResultOfSARIFHasALocation(t *testing.T) {
+	if out := printed(t, lintText(t, "")); !strings.Contains(out, `"uri": "stdin"`) {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestTheWayAFileIsSavedChangesNothing(t *testing.T) {
 	text := strings.Replace(chart(t), "-datacenter=dc1", "-datacenter=dc2", 1)
 	want := faults(lintText(t, text))
@@ -181,11 +237,12 @@ func TestBadInputIsNamedWithItsLine(t *testing.T) {
 		"quoted action": {
 			"kind: Pod\nspec:\n  containers:\n  - image: consul\n    args:\n    - agent\n    - '-node={{ .Values.name }}'\n", "stdin:7 fail unrendered-template",
 		},
-		"deep":      {"a: " + strings.Repeat("[", 101) + strings.Repeat("]", 101), "stdin:1 fail input-too-large"},
-		"very deep": {strings.Repeat("[", 100_000), "stdin:1 fail input-too-large"},
-		"aliases":   {bomb, "stdin:6 fail input-too-large"},
-		"items":     {"[" + strings.Repeat("a,", 1_000_001) + "]", "stdin:1 fail input-too-large"},
-		"size":      {strings.Repeat("#", 32<<20+1), "stdin:0 fail input-too-large"},
+		"deep":         {"a: " + strings.Repeat("[", 101) + strings.Repeat("]", 101), "stdin:1 fail input-too-large"},
+		"very deep":    {strings.Repeat("[", 100_000), "stdin:1 fail input-too-large"},
+		"aliases":      {bomb, "stdin:6 fail input-too-large"},
+		"items":        {"[" + strings.Repeat("a,", 1_000_001) + "]", "stdin:1 fail input-too-large"},
+		"nested lists": {strings.Repeat(strings.Repeat("- ", 15)+"a\n", 930_000), "stdin:0 fail input-too-large"},
+		"size":         {strings.Repeat("#", 32<<20+1), "stdin:0 fail input-too-large"},
 	} {
 		if got := faults(lintText(t, c.text)); !slices.Equal(got, []string{c.want}) {
 			t.Errorf("%s: got %v, want %s", name, got, c.want)
@@ -241,7 +298,7 @@ func FuzzLint(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		report := lintText(t, text)
-		if report.OK && report.Agents == 0 {
+		if report.OK && report.Agents == 0 && !slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Status == finding.StatusSkip }) {
 			t.Error("a silent pass")
 		}
 		for _, found := range report.Findings {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -21,15 +23,30 @@ import (
 // member is an agent of a workload, with what the ordinary checks know of it.
 type member struct {
 	agent.Local
-	workload *workload.Workload
-	launch   launch.Agent
-	joins    []join
+	workload        *workload.Workload
+	launch          launch.Agent
+	joins, wanJoins []join
+	// isJoined says that another agent's entry leads to it.
+	isJoined bool
+}
+
+// judged is what the ordinary checks make of a workload.
+type judged struct {
+	findings []finding.Finding
+	members  []*member
+	agents   int
+	// hidden says that a program which cannot be read may start an agent.
+	hidden bool
 }
 
 // agentsOf runs the ordinary checks on each agent that a workload starts.
-func (opts Options) agentsOf(w *workload.Workload) (findings []finding.Finding, agents int, members []*member) {
+func (opts Options) agentsOf(w *workload.Workload) judged {
+	var findings []finding.Finding
+	var members []*member
+	agents, hidden := 0, false
 	for _, c := range w.Containers {
 		started := launch.Container(c)
+		hidden = hidden || started.Hidden
 		found := started.Findings
 		if len(started.Agents) > 0 {
 			found = append(found, c.Findings...)
@@ -42,7 +59,7 @@ func (opts Options) agentsOf(w *workload.Workload) (findings []finding.Finding, 
 				findings = append(findings, fault)
 				continue
 			}
-			findings, members = append(findings, m.check()...), append(members, m)
+			findings, members = append(findings, m.check(opts.binary)...), append(members, m)
 		}
 	}
 	if agents > 0 && w.Replicas == workload.UnknownReplicas {
@@ -60,7 +77,7 @@ func (opts Options) agentsOf(w *workload.Workload) (findings []finding.Finding, 
 			members, agents = []*member{prepared}, agents-1
 		}
 	}
-	return findings, agents, members
+	return judged{findings, members, agents, hidden}
 }
 
 func (m *member) observe(opts Options) (fault finding.Finding, failed bool) {
@@ -78,6 +95,12 @@ func (m *member) observe(opts Options) (fault finding.Finding, failed bool) {
 		m.Facts, err = agent.Observe(machine.MadeUp(a.Files, env, &machine.Unknown{Why: "is known only where the agent runs"}), request)
 	}
 	if err == nil {
+		if a.Released {
+			m.Consul.Version = consulcli.ParseVersion(a.Tag)
+		}
+		if opts.binary != nil {
+			m.Consul.Version = cmp.Or(m.Consul.Version, opts.binary.version)
+		}
 		m.Local = agent.Decide(m.Facts)
 		return fault, false
 	}
@@ -128,19 +151,62 @@ func (m *member) request(opts Options, env map[string]string) (agent.Request, er
 	return request, err
 }
 
-func (m *member) check() []finding.Finding {
-	if m.PassThrough && m.OwnKey.Source == "" && !m.Request.RequireEncryption {
-		return finding.Of("config", m.launch.At.Mark(finding.Skip("could not check a -dev agent, which has defaults of its own")))
+func (m *member) check(consul *binary) []finding.Finding {
+	if m.AsksForHelp {
+		return finding.Of(agent.CheckConfig, m.launch.At.Mark(finding.Unchecked("an agent that only prints its help")))
+	}
+	if consul != nil && checks.WorthValidating(m.Local) {
+		m.Consul.Validation = consul.verdictOn(m)
 	}
 	// One agent cannot tell whether others join it. serversMeet can.
-	findings := slices.DeleteFunc(checks.Local(m.Local), func(f finding.Finding) bool { return f.Code == finding.NoPeers })
+	findings := slices.DeleteFunc(m.ordinaryFindings(), func(f finding.Finding) bool { return f.Code == finding.NoPeers })
 	for i, f := range findings {
+		if f.Check == agent.CheckACL && f.IsUnchecked() && m.Config.Tokens.Persist.V && !m.Token().Unknown {
+			f.Message = "a persisted token would be in the data directory" // no file could show it
+		}
 		findings[i] = m.placeOfFinding(f).Mark(f)
-		if f.Source != "" && f.Source == m.launch.LocalConfig {
-			findings[i].Source = "CONSUL_LOCAL_CONFIG"
+		findings[i].Source = cmp.Or(m.launch.MadeFrom[f.Source], f.Source)
+	}
+	for _, dir := range m.Config.ConfigDirs {
+		if mount, _ := m.launch.Files.MountOf(dir); mount.Helper != "" {
+			findings = append(findings, finding.Of(checkInput, mount.At.Mark(finding.Skip("assumed that what %s writes into %s is harmless", mount.Helper, dir)))...)
+		}
+	}
+	if consul != nil {
+		findings = append(findings, consul.unknownFlags(m)...)
+	}
+	return findings
+}
+
+// ordinaryFindings gives a -dev agent, which `run` leaves alone, the checks that its own defaults do not change.
+func (m *member) ordinaryFindings() []finding.Finding {
+	if !m.PassThrough {
+		return checks.Local(m.Local)
+	}
+	plain := m.Local
+	plain.PassThrough, plain.Request.Skip = false, append([]string{agent.CheckNodeID, "data-dir", checks.CheckBootstrap}, m.Request.Skip...)
+	findings := slices.DeleteFunc(checks.Local(plain), func(f finding.Finding) bool {
+		return !slices.Contains([]string{"arguments", agent.CheckConfig, agent.CheckGossipKey, agent.CheckPeers, agent.CheckAddress}, f.Check)
+	})
+	for i, f := range findings {
+		if rest, is := strings.CutPrefix(f.Message, "client"); is && f.Status == finding.StatusOK {
+			findings[i].Message = "-dev server" + rest
 		}
 	}
 	return findings
+}
+
+// atSetting puts a finding at the line of a setting.
+func (m *member) atSetting(setting agentconfig.Value[string], key string, f finding.Finding) finding.Finding {
+	return m.at(m.placeOf(setting.Source, key), f)
+}
+
+// advertisedAt is where the address is set that the agent advertises.
+func (m *member) advertisedAt() workload.Place {
+	if m.Config.Advertise.V != "" {
+		return m.placeOf(m.Config.Advertise.Source, "advertise_addr")
+	}
+	return m.placeOf(m.Config.Bind.Source, "bind_addr")
 }
 
 // at makes a finding this member's.

@@ -16,19 +16,65 @@ import (
 // picture gives the members to the rules that check and doctor use too.
 func (c *cluster) picture() picture.Cluster {
 	p := picture.Cluster{Stage: picture.Files}
-	if c.needsQuorum() {
+	if c.needsQuorum() || c.neverElects() {
 		p.Seats = c.size()
 	}
 	usual := c.usualKey()
 	for _, m := range c.members {
-		a := picture.Configured(m.Local)
-		a.Settings, a.Title, a.Maybe, a.Key = &m.Local, m.workload.Subject, m.launch.Maybe, m.keyBeside(usual)
-		if m.isMany() {
-			a.Copies = max(m.workload.Replicas, 2)
-		}
+		a := m.agent()
+		a.Key, a.WrongPorts = m.keyBeside(usual), m.wrongPorts()
 		p.Agents = append(p.Agents, a)
 	}
 	return p
+}
+
+func (m *member) agent() picture.Agent {
+	a := picture.Configured(m.Local)
+	a.Settings, a.Title, a.Maybe = &m.Local, m.workload.Subject, m.launch.Maybe
+	if m.isMany() {
+		a.Copies = max(m.workload.Replicas, 2)
+	}
+	return a
+}
+
+func (m *member) wrongPorts() (wrong []picture.WrongPort) {
+	for _, j := range m.joins {
+		mayAnswer := func(peer *member) bool {
+			port := peer.Config.SerfLANPort
+			return port.V == j.port() || port.Unknown || peer.hasHiddenSettings() && !strings.HasPrefix(port.Source, "-")
+		}
+		// An entry with no port gets the agent's own.
+		isSure := j.Err == nil && !(j.PortIsImplied() && (m.hasHiddenSettings() || m.Config.SerfLANPort.Unknown))
+		if isSure && j.Direct && len(j.targets) > 0 && !slices.ContainsFunc(j.targets, mayAnswer) {
+			wrong = append(wrong, picture.WrongPort{Join: j.Join, Served: uint16(j.targets[0].Config.SerfLANPort.V)})
+		}
+	}
+	return wrong
+}
+
+// hasAnotherWayIn reports whether the agent gets into its cluster in spite of its wrong entries.
+func (m *member) hasAnotherWayIn() bool {
+	right := slices.DeleteFunc(slices.Clone(m.joins), func(j join) bool { return len(j.targets) == 1 && j.targets[0] == m && !m.isMany() })
+	return m.isJoined || len(right) == 0 || len(right) > len(m.wrongPorts())
+}
+
+// federatedKeys gives the rule about keys the two ends of a WAN join entry.
+func federatedKeys(m *member) (findings []finding.Finding) {
+	for _, j := range m.wanJoins {
+		i := slices.IndexFunc(j.targets, (*member).isServer)
+		if i < 0 || !m.isServer() || j.targets[i].Config.Datacenter.V == m.Config.Datacenter.V || j.targets[i].keyStance() == "" {
+			continue
+		}
+		peer, own := j.targets[i], m.agent()
+		own.Key = m.keyBeside(peer)
+		for _, verdict := range picture.Judge(picture.Cluster{Stage: picture.Files, Agents: []picture.Agent{peer.agent(), own}}) {
+			if f := verdict.Finding; f.Code == finding.KeyMismatch {
+				f.Message = "the datacenters never federate: " + f.Message
+				return one(m.at(m.placeOf(j.Source, j.Text), f.AtMostWarning().FatalIf(!m.hasHiddenSettings() && !peer.hasHiddenSettings() && !m.Key.Configured.Unknown && !peer.Key.Configured.Unknown)))
+			}
+		}
+	}
+	return findings
 }
 
 // judged puts each verdict at the line of each agent that it blames.
@@ -54,12 +100,12 @@ func (c *cluster) judged() (findings []finding.Finding) {
 				shown = verdict.Usual[usualAt]
 			}
 			place := members[shown.Settings].placeOf(cmp.Or(f.Source, shown.Source(key)), key)
-			if key == "bootstrap" {
+			if key == "bootstrap" || f.Code == finding.NoLeader {
 				f.Check = checks.CheckBootstrap
 			}
 			if f.Code == finding.TooFewServers {
 				place, f = cmp.Or(m.workload.ReplicasAt, place), f.AtMostWarning().FatalIf(!c.unsure)
-			} else if !isSure(a) || !usualIsSure {
+			} else if !isSure(a) || !usualIsSure || f.Code == finding.PeerPort && m.hasAnotherWayIn() {
 				f = f.AtMostWarning()
 			}
 			findings = append(findings, finding.Of(f.Check, m.at(place, f))...)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -19,16 +20,34 @@ func knownPeers(m *member) (findings []finding.Finding) {
 
 // serversMeet is what the files alone leave open about the first election.
 func serversMeet(c *cluster) (findings []finding.Finding) {
-	anyJoins := slices.ContainsFunc(c.servers, func(m *member) bool { return len(m.joins) > 0 })
+	anyJoins := slices.ContainsFunc(c.servers, func(m *member) bool { return m.joinsOthers() })
+	size, needsQuorum := c.size(), c.needsQuorum()
 	for _, m := range c.servers {
-		switch expect, size := m.Config.BootstrapExpect, c.size(); {
+		switch expect := m.Config.BootstrapExpect; {
 		case expect.V > size && c.open:
 			findings = append(findings, m.at(cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect")),
 				finding.Unchecked("that there are %d servers: the input shows %d", expect.V, size)))
-		case expect.V > size && c.needsQuorum(): // too-few-servers says more
+		case expect.V > size && needsQuorum: // too-few-servers says more
 		case expect.V > 1 && !anyJoins && !m.hasHiddenSettings():
 			findings = append(findings, m.at(m.launch.At, finding.Warn(finding.NoPeers, "Add -retry-join with the name of their Service.",
 				"the servers have no join entry, so there is no leader until somebody joins them to each other")))
+		}
+	}
+	return findings
+}
+
+// someServer finds clients that join only each other.
+func someServer(c *cluster) (findings []finding.Finding) {
+	isUnclear := func(m *member) bool {
+		return m.hasHiddenSettings() || m.workload.Exposed || slices.ContainsFunc(m.joins, func(j join) bool { return len(j.targets) == 0 })
+	}
+	if c.open || len(c.servers) > 0 || slices.ContainsFunc(c.members, isUnclear) {
+		return nil
+	}
+	for _, m := range c.members {
+		if len(m.joins) > 0 && m.workload.Network.Attachment == workload.Bridged {
+			findings = append(findings, m.at(m.placeOf(m.joins[0].Source, m.joins[0].Text), finding.Warn(finding.NoServers,
+				"Join a server, or add -server to those that were meant to be.", "its join entries lead only to clients")))
 		}
 	}
 	return findings

@@ -7,7 +7,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// fixedIdentity is a node name or ID that is written out in the input.
+// fixedIdentity is a node name, ID or address that is written out in the input.
 type fixedIdentity struct {
 	what, fix string
 	workload.Text
@@ -25,6 +25,10 @@ func (m *member) fixedIdentities() (fixed []fixedIdentity) {
 	if id.IsSet() && !id.Unknown {
 		fixed = append(fixed, fixedIdentity{"node ID", "Drop the setting: each agent then gets an ID of its own.",
 			workload.Text{Value: strings.ToLower(id.V), At: m.placeOf(id.Source, "node_id")}})
+	}
+	if addr := m.Network.Member(); addr.Addr().IsValid() && !addr.Addr().IsLoopback() && !m.hasHiddenSettings() && !m.Config.SerfLANPort.Unknown {
+		fixed = append(fixed, fixedIdentity{"address", "Let each agent advertise an address of its own.",
+			workload.Text{Value: addr.String(), At: m.advertisedAt()}})
 	}
 	return fixed
 }

@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"net/url"
 	"path/filepath"
@@ -29,12 +31,14 @@ type (
 	sarifRule struct {
 		ID               finding.Code `json:"id"`
 		ShortDescription sarifText    `json:"shortDescription"`
+		FullDescription  sarifText    `json:"fullDescription"`
+		Help             sarifText    `json:"help"`
 	}
 	sarifResult struct {
 		RuleID    finding.Code    `json:"ruleId"`
 		Level     string          `json:"level"`
 		Message   sarifText       `json:"message"`
-		Locations []sarifLocation `json:"locations,omitempty"`
+		Locations []sarifLocation `json:"locations"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
@@ -61,9 +65,13 @@ func (r Report) WriteSARIF(w io.Writer) error {
 		if level == "" {
 			continue
 		}
-		if rule := (sarifRule{f.Code, sarifText{strings.ReplaceAll(string(f.Code), "-", " ")}}); !slices.Contains(driver.Rules, rule) {
-			driver.Rules = append(driver.Rules, rule)
+		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.Code }) {
+			help := fmt.Sprintf("%s\nTo accept a finding, write `# %s %s` above or beside its line, or pass --skip=%[3]s.", f.Hint, ignoreMark, f.Code)
+			driver.Rules = append(driver.Rules, sarifRule{
+				f.Code, sarifText{strings.ReplaceAll(string(f.Code), "-", " ")}, sarifText{"For example: " + f.Message + "."}, sarifText{strings.TrimSpace(help)},
+			})
 		}
+		f.File = cmp.Or(f.File, r.input)
 		text := strings.TrimPrefix(f.Subject+": ", ": ") + f.Message + ". " + f.Hint
 		run.Results = append(run.Results, sarifResult{f.Code, level, sarifText{strings.TrimSpace(text)}, sarifLocations(f)})
 	}
@@ -71,9 +79,6 @@ func (r Report) WriteSARIF(w io.Writer) error {
 }
 
 func sarifLocations(f finding.Finding) []sarifLocation {
-	if f.File == "" {
-		return nil
-	}
 	uri := url.URL{Path: filepath.ToSlash(f.File)}
 	if filepath.IsAbs(f.File) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")

@@ -23,6 +23,8 @@ func withholdSecrets(findings, blind []finding.Finding) []finding.Finding {
 		}
 		f.Source = ""
 		switch {
+		case f.Status == finding.StatusSkip && f.Code != "":
+			f.Message = "skipped: a fault that involves a value from a Secret"
 		case slices.Contains(aboutKeys, f.Code):
 		case f.Status == finding.StatusOK:
 			f.Message = "passes with the values from a Secret"

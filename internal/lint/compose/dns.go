@@ -2,50 +2,78 @@ package compose
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/lint/workload"
 )
 
-// namesOf returns the names and addresses under which other services reach one.
-func (p *project) namesOf(name string, s service) []string {
-	names := []string{name, "tasks." + name, p.text(s.last("hostname")).Value, p.text(s.last("container_name")).Value}
-	for _, networks := range s.all("networks") {
-		for _, network := range networks.Entries() {
-			names = append(names, p.text(network.Get("ipv4_address")).Value, p.text(network.Get("ipv6_address")).Value)
-			for _, alias := range network.Get("aliases").Items() {
-				names = append(names, p.text(alias).Value)
+// record says that a name leads to the interfaces of a service, on one network or on all of its own.
+type record struct{ stack, network string }
+
+// records returns every name and fixed address in the project.
+func (p *project) records() map[string][]record {
+	byName := map[string][]record{}
+	for _, name := range p.order {
+		s, stack := p.services[name], p.stackOwner(name)
+		add := func(network string, names ...string) {
+			for _, name := range names {
+				if name = strings.ToLower(name); name != "" {
+					byName[name] = append(byName[name], record{stack, network})
+				}
+			}
+		}
+		add("", name, "tasks."+name, p.text(s.last("hostname")).Value, p.text(s.last("container_name")).Value)
+		for key, settings := range s.attachments() {
+			add(p.networkName(key), p.text(settings.last("ipv4_address")).Value, p.text(settings.last("ipv6_address")).Value)
+			for _, alias := range settings.items("aliases") {
+				add(p.networkName(key), p.text(alias).Value)
 			}
 		}
 	}
-	return names
+	return byName
+}
+
+// linked returns the service that one of from's `links` gives this name.
+func (p *project) linked(from service, host string) (name string, found bool) {
+	for _, link := range from.items("links") {
+		name, alias, renamed := strings.Cut(p.text(link).Value, ":")
+		if strings.EqualFold(alias, host) || !renamed && strings.EqualFold(name, host) {
+			return p.stackOwner(name), true
+		}
+	}
+	return "", false
 }
 
 func (p *project) names(agents []*workload.Workload) workload.Resolver {
-	// Any name that the project mentions is meant, even if it leads to no agent.
-	byName := map[string][]*workload.Workload{}
-	for w, names := range p.aliases {
-		for _, name := range names {
-			byName[strings.ToLower(name)] = nil
-		}
-		for _, link := range p.services[w.Containers[0].Name].items("links") {
-			_, alias, _ := strings.Cut(link.String(), ":")
-			byName[strings.ToLower(alias)] = nil
-		}
+	records, byStack := p.records(), map[string][]*workload.Workload{}
+	for _, w := range agents {
+		stack := p.stackOwner(w.Containers[0].Name)
+		byStack[stack] = append(byStack[stack], w)
 	}
 	var known []string
-	for _, w := range agents {
-		for _, name := range p.aliases[w] {
-			name = strings.ToLower(name)
-			if have := byName[name]; name != "" && (len(have) == 0 || have[len(have)-1] != w) {
-				byName[name], known = append(have, w), append(known, name)
-			}
+	for name, found := range records {
+		if slices.ContainsFunc(found, func(r record) bool { return byStack[r.stack] != nil }) {
+			known = append(known, name)
 		}
 	}
+	slices.Sort(known)
 	return func(from *workload.Workload, host string) workload.Peer {
-		if found, meant := byName[host]; meant || strings.ContainsAny(host, ".:") || p.seesOtherHosts(from) {
-			return workload.Peer{Workloads: found}
+		s := p.services[p.stackOwner(from.Containers[0].Name)]
+		if stack, found := p.linked(s, host); found {
+			return workload.Peer{Workloads: byStack[stack], Direct: true}
+		}
+		// Any name that the project mentions is meant, even if it leads to no agent.
+		if found := records[host]; found != nil {
+			peer := answer(from, host, found, byStack)
+			if hasOwnNames(s) {
+				peer.Mistake = ""
+			}
+			return peer
+		}
+		if strings.ContainsAny(host, ".:") || from.Exposed || hasOwnNames(s) {
+			return workload.Peer{}
 		}
 		if near, found := workload.Nearest(host, known); found {
 			return workload.Peer{Mistake: "the project has no service of that name", Fix: fmt.Sprintf("Did you mean %q?", near)}
@@ -54,22 +82,38 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 	}
 }
 
-// seesOtherHosts reports whether a short name may be that of a host outside the project.
-func (p *project) seesOtherHosts(w *workload.Workload) bool {
-	s := p.services[w.Containers[0].Name]
-	networks := []string{"default"}
-	for _, node := range s.all("networks") {
-		for name := range node.Entries() {
-			networks = append(networks, name)
-		}
-		for _, item := range node.Items() {
-			networks = append(networks, item.String())
+// answer gives the agents that from can look up, or else those that it was meant to.
+func answer(from *workload.Workload, host string, records []record, byStack map[string][]*workload.Workload) workload.Peer {
+	_, notAddress := netip.ParseAddr(host)
+	visible, hidden := workload.Peer{Direct: true}, workload.Peer{Fix: "Put both on one network of the project, or join by address."}
+	for _, r := range slices.Compact(slices.Clone(records)) {
+		for _, to := range byStack[r.stack] {
+			own, theirs := from.Network, to.Network
+			why := ""
+			switch {
+			case notAddress == nil || to == from || own.Attachment == workload.Unmodelled || theirs.Attachment == workload.Unmodelled:
+			case own.Attachment == workload.HostNetwork && theirs.Attachment == workload.HostNetwork: // it may be a host's name too
+			case own.Attachment == workload.HostNetwork || theirs.Attachment == workload.HostNetwork:
+				why = "services have no names on the host's network"
+			case own.IsOn(defaultBridge):
+				why = "services have no names on the default bridge"
+			case r.network != "" && !own.IsOn(r.network) && !own.CutOffFrom(theirs):
+				why = "it is an alias only on the network " + r.network
+			}
+			if why == "" {
+				visible.Workloads = append(visible.Workloads, to)
+			} else {
+				hidden.Workloads, hidden.Mistake = append(hidden.Workloads, to), why
+			}
 		}
 	}
-	return w.Exposed ||
-		slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, func(key string) bool { return s.last(key).Exists() }) ||
-		slices.ContainsFunc(networks, func(name string) bool {
-			external := p.declared["networks/"+name].Get("external")
-			return external.IsTrue() || external.IsMap()
-		})
+	if len(visible.Workloads) > 0 {
+		return visible
+	}
+	return hidden
+}
+
+// hasOwnNames reports whether a service resolves names that the project does not give.
+func hasOwnNames(s service) bool {
+	return slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, func(key string) bool { return s.last(key).Exists() })
 }

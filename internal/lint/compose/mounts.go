@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,6 +39,12 @@ func (p *project) volume(node yamltree.Node) workload.Mount {
 		short := node.Text()
 		short.Value = strings.NewReplacer("${PWD}", ".", "$PWD", ".").Replace(short.Value)
 		source, mount.Path, mount.ReadOnly = splitVolume(p.vars.interpolate(short).Value)
+	}
+	if !(workload.Text{Value: source}).IsUnknown() && source != "" {
+		mount.Storage = path.Join(source, p.text(node.Get("volume", "subpath")).Value)
+		if strings.HasPrefix(source, ".") {
+			mount.Storage = "./" + filepath.ToSlash(beside(node, source))
+		}
 	}
 	switch host := beside(node, source); {
 	case kind == "tmpfs":

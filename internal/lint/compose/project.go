@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,10 +22,29 @@ const (
 // IsProject reports whether a document is a Compose file. Consul's own config
 // has a "services" key too, but with a list, or with one service's settings.
 func IsProject(document yamltree.Node) bool {
-	for _, service := range document.Get("services").Entries() {
+	for _, service := range servicesOf(document).Entries() {
 		return service.IsMap()
 	}
 	return document.Get("include").IsList()
+}
+
+// HasName reports whether a file is named like a Compose file.
+func HasName(file string) bool {
+	return strings.Contains(strings.ToLower(filepath.Base(file)), "compose")
+}
+
+// servicesOf knows Compose's first format too, which has the services at the top.
+func servicesOf(document yamltree.Node) yamltree.Node {
+	if services := document.Get("services"); services.Exists() || !HasName(document.At().File) {
+		return services
+	}
+	for _, first := range document.Entries() {
+		if first.Get("image").Exists() || first.Get("build").Exists() {
+			return document
+		}
+		break
+	}
+	return yamltree.Node{}
 }
 
 // Projects groups documents as `docker compose` does: compose.override.yaml goes
@@ -54,6 +74,26 @@ func Projects(documents []yamltree.Node) (projects [][]yamltree.Node) {
 	return projects
 }
 
+// IsOverlay is true of a file that Compose takes only on top of one that it does not
+// find by itself: a service has no image, or depends on a service that the file lacks.
+func IsOverlay(document yamltree.Node) bool {
+	if !IsProject(document) || document.Get("include").Exists() || strings.Contains(filepath.Base(document.At().File), ".override.") {
+		return false
+	}
+	services := maps.Collect(servicesOf(document).Entries())
+	for _, s := range services {
+		needs := slices.Collect(maps.Keys(maps.Collect(s.Get("depends_on").Entries())))
+		for _, item := range s.Get("depends_on").Items() {
+			needs = append(needs, item.String())
+		}
+		if !s.Get("image").Exists() && !s.Get("build").Exists() && !s.Get("extends").Exists() ||
+			slices.ContainsFunc(needs, func(name string) bool { return !services[name].Exists() }) {
+			return true
+		}
+	}
+	return false
+}
+
 type project struct {
 	workload.Set
 	hideSecrets bool
@@ -64,7 +104,6 @@ type project struct {
 	declared map[string]yamltree.Node
 	order    []string
 	services map[string]service
-	aliases  map[*workload.Workload][]string
 }
 
 // Read returns the workloads of one project. lookupEnv is the environment that
@@ -72,7 +111,7 @@ type project struct {
 func Read(documents []yamltree.Node, lookupEnv func(string) (string, bool), hideSecrets bool) workload.Set {
 	p := &project{
 		hideSecrets: hideSecrets, parsed: map[string]yamltree.Node{}, declared: map[string]yamltree.Node{},
-		services: map[string]service{}, aliases: map[*workload.Workload][]string{},
+		services: map[string]service{},
 	}
 	shell := variables(func(name string) (workload.Text, bool) {
 		value, set := lookupEnv(name)
@@ -110,7 +149,7 @@ func (p *project) add(document yamltree.Node) {
 			p.declared[kind+"/"+name] = node
 		}
 	}
-	for name, node := range document.Get("services").Entries() {
+	for name, node := range servicesOf(document).Entries() {
 		if p.services[name] == nil {
 			p.order = append(p.order, name)
 		}
@@ -125,7 +164,7 @@ func (p *project) extend(document, node yamltree.Node) service {
 		if file := extends.Get("file"); file.Exists() {
 			document, _ = p.pull(file)
 		}
-		node = document.Get("services", extends.String()+extends.Get("service").String())
+		node = servicesOf(document).Get(extends.String() + extends.Get("service").String())
 		if len(layers) > maxExtends {
 			p.Findings = append(p.Findings, extends.At().Mark(finding.Fail(finding.InputInvalid, "Look for a service that extends itself.",
 				"services extend each other more than %d deep", maxExtends)))

@@ -3,6 +3,8 @@ package compose
 import (
 	"cmp"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -53,20 +55,41 @@ func (p *project) addWorkload(name string, s service) {
 	c := &workload.Container{Name: name, At: s[len(s)-1].At(), WorkingDir: p.text(s.last("working_dir")).Value, Env: p.environment(s)}
 	if !s.last("build").Exists() {
 		c.Image = p.text(s.last("image"))
+	} else {
+		c.BuiltWithConsul = p.buildsConsul(s.last("build"))
 	}
 	c.Entrypoint, c.Args = p.command(c, s.last("entrypoint")), p.command(c, s.last("command"))
-	c.Mounts = p.mounts(s)
+	user, _, _ := strings.Cut(p.text(s.last("user")).Value, ":")
+	c.Mounts, c.MakesVolumes, c.NonRoot = p.mounts(s), true, !slices.Contains([]string{"", "0", "root"}, user)
 	for _, hook := range s.items("pre_stop") {
 		c.PreStop = append(c.PreStop, workload.Hook{At: hook.At(), Command: p.command(c, hook.Get("command"))})
 	}
 	w := &workload.Workload{Subject: "service " + name, At: c.At, Containers: []*workload.Container{c}, Hostname: p.text(s.last("hostname"))}
 	w.Replicas, w.ReplicasAt = p.replicas(s)
-	w.Exposed = p.text(s.last("network_mode")).Value == "host" || slices.ContainsFunc(s.items("ports"), func(port yamltree.Node) bool {
-		text := port.String() + port.Get("target").String()
-		return strings.Contains(text, "8301") || strings.Contains(text, "8300-")
-	})
-	p.aliases[w] = p.namesOf(name, s)
+	w.Network = p.network(name)
+	w.Exposed = w.Network.Attachment == workload.HostNetwork || p.isOnForeignNetwork(s) ||
+		slices.ContainsFunc(w.Network.Published, func(port workload.Port) bool { return port.Covers(8301) })
+	for _, profile := range s.items("profiles") {
+		w.Profiles = append(w.Profiles, p.text(profile).Value)
+	}
+	// Swarm spreads such services over hosts, each with volumes and ports of its own.
+	if s.last("deploy", "placement").Exists() || s.last("deploy", "mode").Exists() || s.last("deploy", "replicas").Exists() {
+		for i := range c.Mounts {
+			c.Mounts[i].Storage = ""
+		}
+		for i := range w.Network.Published {
+			w.Network.Published[i].Host = 0
+		}
+	}
 	p.Workloads = append(p.Workloads, w)
+}
+
+var installsConsul = regexp.MustCompile(`(?im)^\s*FROM\s+(\S+/)?consul([:@\s]|$)|hashicorp\.com/consul/`)
+
+func (p *project) buildsConsul(build yamltree.Node) bool {
+	context := cmp.Or(p.text(build).Value, p.text(build.Get("context")).Value, ".")
+	file, _ := readFile(beside(build, path.Join(context, cmp.Or(p.text(build.Get("dockerfile")).Value, "Dockerfile"))))
+	return installsConsul.MatchString(file.Value)
 }
 
 func (p *project) replicas(s service) (int, workload.Place) {

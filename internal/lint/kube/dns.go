@@ -145,6 +145,7 @@ func (z zone) lookUp(from *workload.Workload, name dnsName) (peer workload.Peer,
 		return peer, true
 	default:
 		peer.Workloads, peer.ReadyOnly = z.selected[service], readyOnly(service)
+		peer.Direct = service.Get("spec", "clusterIP").String() == "None"
 	}
 	if name.pod != "" && !machine.HasPlaceholder(name.pod) && len(peer.Workloads) > 0 {
 		return z.onePod(peer, name), true
@@ -154,7 +155,7 @@ func (z zone) lookUp(from *workload.Workload, name dnsName) (peer workload.Peer,
 
 func readyOnly(service *object) workload.Text {
 	publish := service.Get("spec", "publishNotReadyAddresses")
-	if publish.IsTrue() || service.Get("metadata", "annotations", "service.alpha.kubernetes.io/tolerate-unready-endpoints").IsTrue() {
+	if publish.IsTrue() {
 		return workload.Text{}
 	}
 	return workload.Text{Value: service.String(), At: cmp.Or(publish.At(), service.Get("spec", "clusterIP").At(), service.At())}
@@ -167,7 +168,7 @@ func (z zone) onePod(peer workload.Peer, name dnsName) workload.Peer {
 	for _, w := range peer.Workloads {
 		p := z.pods[w]
 		if w.Hostname.Value == name.pod {
-			return workload.Peer{Workloads: []*workload.Workload{w}, ReadyOnly: peer.ReadyOnly}
+			return workload.Peer{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
 		}
 		if p.kind != "StatefulSet" {
 			continue
@@ -187,7 +188,7 @@ func (z zone) onePod(peer workload.Peer, name dnsName) workload.Peer {
 		case ordinal < first || w.Replicas > 0 && ordinal >= first+w.Replicas:
 			mistake = workload.Peer{Mistake: fmt.Sprintf("the last pod of %s is %s-%d", w.Subject, p.name, first+w.Replicas-1), Fix: fix}
 		default:
-			return workload.Peer{Workloads: []*workload.Workload{w}, ReadyOnly: peer.ReadyOnly}
+			return workload.Peer{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
 		}
 	}
 	// The Service may also select a StatefulSet that is not in the input.

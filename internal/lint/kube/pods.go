@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/lint/yamltree"
@@ -47,6 +48,9 @@ func (r *reader) addWorkload(o *object) {
 	}
 	w.Exposed = p.spec("hostNetwork").IsTrue()
 	w.RollsOnReady = rollsOnReady(o)
+	for _, node := range []yamltree.Node{o.Node, p.template} {
+		w.Excused = append(w.Excused, strings.Fields(strings.ReplaceAll(node.Get("metadata", "annotations", "consul-init/ignore").String(), ",", " "))...)
+	}
 	for _, node := range p.containers() {
 		// Without an image it is a patch, and says only part of what runs.
 		if node.Get("image").Exists() {
@@ -90,6 +94,10 @@ func (r *reader) container(p pod, node yamltree.Node) *workload.Container {
 	out := &workload.Container{
 		Name: node.Get("name").String(), At: node.At(), Image: node.Get("image").Text(), WorkingDir: node.Get("workingDir").String(),
 	}
+	security := func(key string) yamltree.Node {
+		return cmp.Or(node.Get("securityContext", key), p.spec("securityContext", key))
+	}
+	out.NonRoot = cmp.Or(security("runAsUser").String(), "0") != "0" || security("runAsNonRoot").IsTrue()
 	c := containerReader{r, p, node, out}
 	c.readEnv()
 	for _, word := range node.Get("command").Items() {

@@ -50,29 +50,52 @@ func (c containerReader) volume(name yamltree.Node) workload.Mount {
 			for _, part := range source.Get("sources").Items() {
 				c.project(&mount, part)
 			}
+		case "persistentVolumeClaim":
+			mount.Ephemeral, mount.Unknown = "", "is on a volume"
+			// A tree often holds one claim's name once for each environment.
+			mount.Storage = path.Join(c.pod.At().File, c.pod.namespace, source.Get("claimName").String())
 		case "ephemeral":
 			mount.Ephemeral, mount.Unknown = "an ephemeral volume", "is on a volume"
 		default:
 			mount.Ephemeral, mount.Unknown = "", "is on a volume"
 		}
 	}
-	if mount.Ephemeral != "" && c.othersWrite(name.String()) {
-		mount.Unknown = "may be written by another container"
+	if mount.Ephemeral != "" {
+		c.addWriters(&mount, name.String())
 	}
 	return mount
 }
 
-func (c containerReader) othersWrite(volume string) bool {
-	return slices.ContainsFunc(c.pod.containers(), func(other yamltree.Node) bool {
-		return other != c.node && slices.ContainsFunc(other.Get("volumeMounts").Items(), func(mount yamltree.Node) bool {
+// addWriters accounts for the pod's other containers that can write to a volume.
+func (c containerReader) addWriters(mount *workload.Mount, volume string) {
+	for _, other := range c.pod.containers() {
+		i := slices.IndexFunc(other.Get("volumeMounts").Items(), func(mount yamltree.Node) bool {
 			return mount.Get("name").String() == volume && !mount.Get("readOnly").IsTrue()
 		})
-	})
+		if other == c.node || i < 0 {
+			continue
+		}
+		var command string
+		for _, word := range slices.Concat(other.Get("command").Items(), other.Get("args").Items()) {
+			command += " " + word.String()
+		}
+		// The helper of HashiCorp's chart adds a locality, a CA, or the ACL settings of a client.
+		if !strings.Contains(command, "consul-k8s-control-plane ") {
+			mount.Unknown = "may be written by another container"
+			continue
+		}
+		mount.Helper = other.Get("name").String()
+		if strings.Contains(command, " acl-init") && path.Base(other.Get("volumeMounts").Items()[i].Get("mountPath").String()) == "aclconfig" {
+			token := workload.Unknown("token", other.At())
+			token.Value = `{"acl": {"enabled": true, "default_policy": "deny", "tokens": {"agent": "` + token.Value + `"}}}`
+			mount.Files["acl-config.json"] = token
+		}
+	}
 }
 
 // project adds the files of a ConfigMap or a Secret to a volume.
 func (c containerReader) project(mount *workload.Mount, source yamltree.Node) {
-	mount.ReadOnly, mount.Ephemeral = true, ""
+	mount.ReadOnly, mount.RootOwned, mount.Ephemeral = true, true, ""
 	kind, ref := "ConfigMap", source.Get("configMap")
 	if secret := source.Get("secret"); secret.Exists() {
 		kind, ref = "Secret", secret
@@ -103,7 +126,9 @@ func subPath(mount workload.Mount, sub string) workload.Mount {
 	if (workload.Text{Value: sub}).IsUnknown() {
 		all, mount.Unknown = nil, "is under a subPath that only the cluster knows"
 	}
-	sub = path.Clean(sub)
+	if sub = path.Clean(sub); mount.Storage != "" {
+		mount.Storage += "/" + sub
+	}
 	mount.Files = map[string]workload.Text{}
 	for name, text := range all {
 		if name == sub {

@@ -43,6 +43,10 @@ func newFiles(c *workload.Container, kind image) *Files {
 	}
 	f.forget("/", "may be in the image")
 	if kind == stockImage {
+		// The image's VOLUME hides what is mounted above it.
+		if outer, found := f.MountOf(official.DefaultDataDir); found && c.MakesVolumes && outer.Path != official.DefaultDataDir && outer.Storage != "" {
+			f.mounts[official.DefaultDataDir] = workload.Mount{Path: official.DefaultDataDir, At: outer.At, Ephemeral: "an anonymous volume that the image declares"}
+		}
 		for _, dir := range []string{"/consul", official.DefaultConfigDir, official.DefaultDataDir} {
 			f.addImageDir(dir)
 		}
@@ -180,12 +184,18 @@ func (f *Files) load(name string) {
 // Stat implements machine.Files.
 func (f *Files) Stat(name string) (fs.FileInfo, error) {
 	f.load(name)
-	return f.memory.Stat(f.abs(name))
+	info, err := f.memory.Stat(f.abs(name))
+	if mount, _ := f.MountOf(name); mount.Helper != "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, &machine.Unknown{Why: "may be written by another container"}
+	}
+	return info, err
 }
 
 // ReadFile implements machine.Files.
 func (f *Files) ReadFile(name string, limit int64) ([]byte, error) {
-	f.load(name)
+	if _, err := f.Stat(name); err != nil {
+		return nil, err
+	}
 	return f.memory.ReadFile(f.abs(name), limit)
 }
 

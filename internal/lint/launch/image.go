@@ -20,6 +20,8 @@ const (
 	derivedImage
 	// minimalImage has consul-init as its entrypoint.
 	minimalImage
+	// bitnamiImage is Bitnami's, with its own command.
+	bitnamiImage
 )
 
 func imageOf(c *workload.Container) image {
@@ -27,23 +29,39 @@ func imageOf(c *workload.Container) image {
 	dir, base := path.Split(name)
 	base, _, _ = strings.Cut(base, ":")
 	owner := path.Base(dir)
-	isHashiCorps := owner == "hashicorp" || owner == "library" || strings.ContainsAny(owner, ".:")
+	isHashiCorps := owner == "hashicorp" || owner == "hashicorppreview" || owner == "library" || strings.ContainsAny(owner, ".:")
 	if c.Image.Value == "" || (workload.Text{Value: base}).IsUnknown() {
 		base, isHashiCorps = c.Name, false
 	}
 	switch {
 	case c.Image.Value != "" && base == "consul-drop-in", isHashiCorps && (base == "consul" || base == "consul-enterprise"):
 		return stockImage
+	case strings.HasPrefix(owner, "bitnami") && base == "consul" && c.Entrypoint == nil && (len(c.Args) == 0 || path.Base(c.Args[0].Value) == "run.sh"):
+		return bitnamiImage
 	case slices.Contains(workload.Values(c.Args), "--") && slices.Contains([]string{"run", "prepare"}, c.Args[0].Value):
 		return minimalImage
 	case base == "consul-init" && len(c.Args) > 0 && c.Args[0].Value != "agent":
 		return minimalImage
-	case workload.Mentions(base, "consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault"):
+	case isOtherTool(base):
 		return otherImage
-	case strings.Contains(base, "consul") || hasEntrypointVariable(c.Env):
+	case strings.Contains(base, "consul") || c.BuiltWithConsul || hasEntrypointVariable(c.Env):
 		return derivedImage
 	}
 	return otherImage
+}
+
+func isOtherTool(name string) bool {
+	return workload.Mentions(name, "consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault")
+}
+
+// tagOf returns the tag of an image that is known to be tagged with Consul's version.
+func tagOf(c *workload.Container, kind image) (tag string, known bool) {
+	name, _, _ := strings.Cut(c.Image.Value, "@")
+	base, tag, _ := strings.Cut(path.Base(name), ":")
+	if base == "consul-drop-in" {
+		tag = ""
+	}
+	return tag, kind == stockImage || kind == bitnamiImage
 }
 
 func hasEntrypointVariable(env workload.Env) bool {

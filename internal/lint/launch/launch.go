@@ -1,14 +1,12 @@
 package launch
 
 import (
-	"cmp"
 	"maps"
-	"net/netip"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/consul/official"
+	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
@@ -32,8 +30,11 @@ type Agent struct {
 	InitArgs []workload.Text
 	Env      workload.Env
 	Files    *Files
-	// LocalConfig is the path of the file that holds CONSUL_LOCAL_CONFIG.
-	LocalConfig string
+	// MadeFrom names the variable behind each file that the image writes.
+	MadeFrom map[string]string
+	// Tag is the image's. Released says that the image holds a release of Consul, and names it in its tags.
+	Tag      string
+	Released bool
 	// Maybe says that the script may take another branch.
 	Maybe bool
 }
@@ -50,27 +51,52 @@ type Result struct {
 	Agents   []Agent
 	Calls    []Call
 	Findings []finding.Finding
+	// Hidden says that a program which cannot be read may start an agent.
+	Hidden bool
 }
 
 // Container follows a container's own command.
 func Container(c *workload.Container) Result {
 	kind := imageOf(c)
+	if kind == bitnamiImage {
+		t := newTracer(c, kind)
+		t.bitnami(process{env: c.Env}, c.At)
+		return t.Result
+	}
 	command := commandOf(c, kind)
 	if len(command) == 0 && kind != derivedImage {
 		return Result{}
 	}
 	result := follow(c, kind, command)
-	if len(result.Agents) > 0 || kind == otherImage || kind == minimalImage {
+	if len(result.Agents) > 0 || kind == minimalImage {
 		return result
 	}
+	hidden := slices.IndexFunc(result.Calls, func(call Call) bool { return mayStartAgent(c, kind, call) })
 	switch first := strings.Fields(strings.Join(workload.Values(c.Entrypoint[:min(len(c.Entrypoint), 1)]), "")); {
 	case slices.Contains(first, "agent") && kind == stockImage:
 		result.Findings = append(result.Findings, c.Entrypoint[0].At.Mark(finding.Fail(finding.BadArgument,
 			"It replaces the image's entrypoint. Start it with consul, and make each word an item of the list.", "the image has no program of this name")))
-	case kind == derivedImage && len(command) == 0:
-		result.Findings = append(result.Findings, c.At.Mark(finding.Skip("could not check what the image's own command starts")))
+	case len(command) == 0:
+		result.Findings, result.Hidden = append(result.Findings, c.At.Mark(finding.Unchecked("what the image's own command starts"))), true
+	case hidden >= 0:
+		unread := finding.Unchecked("what %s starts: it is not in the input", secret.ShowPath(result.Calls[hidden].Words[0]))
+		result.Findings, result.Hidden = append(result.Findings, c.At.Mark(unread)), true
 	}
 	return result
+}
+
+// mayStartAgent judges a program that could not be read by its name, and by the image that it is in.
+func mayStartAgent(c *workload.Container, kind image, call Call) bool {
+	program := path.Base(call.Words[0])
+	switch {
+	case program == "consul" || program == "consul-init" || isOtherTool(program) || strings.ContainsAny(program, "=:") || strings.HasPrefix(call.Words[0], "-"):
+		return false
+	case strings.Contains(program, "consul") || kind == otherImage:
+		return strings.Contains(program, "consul")
+	}
+	isMounted := slices.ContainsFunc(c.Mounts, func(m workload.Mount) bool { return path.Base(m.Path) == program })
+	isCommand := slices.Equal(call.Words, workload.Values(slices.Concat(c.Entrypoint, c.Args)))
+	return isMounted || path.Ext(program) == ".sh" || kind == derivedImage && isCommand
 }
 
 // Hook follows a probe's or a lifecycle hook's command.
@@ -79,7 +105,7 @@ func Hook(c *workload.Container, hook workload.Hook) []Call {
 }
 
 func follow(c *workload.Container, kind image, command []workload.Text) Result {
-	t := &tracer{image: kind, files: newFiles(c, kind)}
+	t := newTracer(c, kind)
 	t.start(process{env: c.Env}, command)
 	if t.steps > maxSteps && kind != otherImage {
 		t.Findings = append(t.Findings, c.At.Mark(finding.Skip("could not check all of the script: it takes more than %d commands", maxSteps)))
@@ -89,9 +115,16 @@ func follow(c *workload.Container, kind image, command []workload.Text) Result {
 
 type tracer struct {
 	Result
-	image image
-	files *Files
-	steps int
+	container *workload.Container
+	image     image
+	files     *Files
+	steps     int
+	// scripts are those that were followed.
+	scripts []string
+}
+
+func newTracer(c *workload.Container, kind image) *tracer {
+	return &tracer{container: c, image: kind, files: newFiles(c, kind)}
 }
 
 // process is what a program inherits from the one that starts it.
@@ -101,7 +134,9 @@ type process struct {
 	maybe, bounded bool
 	init           string
 	initArgs       []workload.Text
-	localConfig    string
+	madeFrom       map[string]string
+	// expanded says that the entrypoint has added its flags.
+	expanded bool
 }
 
 func (p process) with(name string, value workload.Text) process {
@@ -158,8 +193,11 @@ func (t *tracer) start(p process, words []workload.Text) {
 
 func (t *tracer) addAgent(p process, at workload.Place, args []workload.Text) {
 	if len(t.Agents) < maxAgents {
+		t.ignoredVariables(p, args)
+		tag, released := tagOf(t.container, t.image)
 		t.Agents = append(t.Agents, Agent{
-			At: at, Args: args, Init: p.init, InitArgs: p.initArgs, Env: p.env, Files: t.files, LocalConfig: p.localConfig, Maybe: p.maybe,
+			Tag: tag, Released: released,
+			At: at, Args: args, Init: p.init, InitArgs: p.initArgs, Env: p.env, Files: t.files, MadeFrom: p.madeFrom, Maybe: p.maybe,
 		})
 	}
 }
@@ -218,44 +256,4 @@ func (t *tracer) consulInit(p process, args []workload.Text) bool {
 	}
 	t.start(p, command)
 	return true
-}
-
-func (t *tracer) entrypoint(p process, at workload.Place, args []workload.Text) {
-	// The entrypoint is given an address for each interface, which then becomes unknown.
-	standIn := netip.AddrFrom4([4]byte{192, 0, 2, 0})
-	launch, _ := official.Rewrite(workload.Values(args), official.Container{
-		LookupEnv: func(name string) (string, bool) {
-			value, set := p.env.Vars[name]
-			return value.Value, set
-		},
-		IsSubcommand: func(name string) bool { return name == "leave" },
-		FirstIPv4:    func(string, string) (netip.Addr, error) { return standIn, nil },
-	})
-	added := len(launch.Command) - len(args)
-	if len(args) > 0 && args[0].Value == "agent" {
-		at, added, args = args[0].At, added+1, args[1:]
-	}
-	command := workload.Words(at, launch.Command[:added]...)
-	for i, word := range command {
-		if flag, found := strings.CutSuffix(word.Value, "="+standIn.String()); found {
-			command[i].Value = flag + "=" + workload.Unknown("address", at).Value
-		}
-		name, _, _ := strings.Cut(strings.TrimPrefix(word.Value, "-"), "=")
-		command[i].At = cmp.Or(p.env.Vars["CONSUL_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))].At, at)
-	}
-	if text, set := p.env.Lookup(localConfigVariable, at); set && text.Value != "" {
-		p.localConfig = launch.LocalConfigPath()
-		t.files.write(p.localConfig, text)
-		if mount, _ := t.files.MountOf(p.localConfig); mount.ReadOnly && !text.StartsUnknown() {
-			t.Findings = append(t.Findings, text.At.Mark(finding.Fail(finding.FileUnwritable, "Mount your files in another directory, or move these settings into them.",
-				"the entrypoint stops, as it cannot write %s into a read-only mount", localConfigVariable)))
-		}
-	}
-	// Only the drop-in reads these, and its image may have any name.
-	for name := range p.env.Vars {
-		if strings.HasPrefix(name, "CONSUL_INIT_") {
-			p.init = cmp.Or(p.init, "run")
-		}
-	}
-	t.start(p, append(command, args...))
 }

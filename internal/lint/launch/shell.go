@@ -82,6 +82,7 @@ func (s *shell) read(source workload.Text) {
 		s.giveUp(source, int(problem.Pos.Line()), "its syntax is not understood here")
 		return
 	}
+	s.scripts = append(s.scripts, source.Value)
 	outer := s.source
 	s.source = source
 	s.run(file.Stmts)

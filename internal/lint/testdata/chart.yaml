@@ -192,6 +192,8 @@ spec:
         - name: consul
           image: "hashicorp/consul:1.14.11"
           env:
+            - name: CONSUL_DISABLE_PERM_MGMT
+              value: "true"
             - name: ADVERTISE_IP
               valueFrom:
                 fieldRef:

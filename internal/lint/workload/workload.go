@@ -7,7 +7,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// Set is what one Kubernetes cluster or one Compose project would run.
+// Set is what one Kubernetes cluster, one Compose project or the hosts would run.
 type Set struct {
 	Workloads []*Workload
 	// Findings are about the files, and not about one container.
@@ -36,7 +36,7 @@ func ParseReplicas(text string) int {
 	return int(count)
 }
 
-// Workload is a pod template or a Compose service, and how it is rolled out.
+// Workload is a pod template, a Compose service or a host, and how it is rolled out.
 type Workload struct {
 	// Subject names it in findings: "StatefulSet consul/consul-server".
 	Subject string
@@ -51,6 +51,11 @@ type Workload struct {
 	Hostname Text
 	// Exposed says that agents on other hosts can join it.
 	Exposed bool
+	Network Network
+	// Profiles holds those of which Compose needs one to start it.
+	Profiles []string
+	// Excused holds the codes and checks that its annotation names.
+	Excused []string
 
 	// Ordered says that a replica is made only once the one before it is ready.
 	Ordered   bool
@@ -65,11 +70,15 @@ type Container struct {
 	At   Place
 	// Image is empty if it is built from a Dockerfile.
 	Image Text
+	// BuiltWithConsul says that its Dockerfile puts Consul in.
+	BuiltWithConsul bool
 	// Entrypoint replaces the image's own, unless it is nil.
 	Entrypoint, Args []Text
 	WorkingDir       string
 	Env              Env
 	Mounts           []Mount
+	// NonRoot says that it is given a user. MakesVolumes says that its engine honours the image's VOLUME.
+	NonRoot, MakesVolumes bool
 
 	// Readiness holds the probes that must pass before the pod is ready.
 	Readiness []Hook
@@ -99,6 +108,12 @@ type Mount struct {
 	ReadOnly bool
 	// Ephemeral names the kind of volume, if it is lost with the container.
 	Ephemeral string
+	// Storage is the same for mounts that are certain to show the same directory.
+	Storage string
+	// RootOwned says that the directory is certain to be root's.
+	RootOwned bool
+	// Helper names a container that adds files which are taken to be harmless.
+	Helper string
 }
 
 // Resolver says whom a workload reaches under a join name.
@@ -107,6 +122,8 @@ type Resolver func(from *Workload, host string) Peer
 // Peer is the answer for a join name. Its zero value is a name outside the input.
 type Peer struct {
 	Workloads []*Workload
+	// Direct says that nothing on the way changes the port.
+	Direct bool
 	// Mistake says why the name will not resolve, and Fix what to do.
 	Mistake, Fix string
 	// ReadyOnly is the Service behind the name, if it lists only ready pods.

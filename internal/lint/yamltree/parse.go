@@ -23,6 +23,8 @@ const (
 	maxDepth = 100
 	// maxItems bounds memory: a parsed value is a hundred times the size of its text.
 	maxItems = 1_000_000
+	// MaxValues bounds it for all files together, as CountValues counts.
+	MaxValues = 4_000_000
 	// maxAliased is the number of values that aliases may add.
 	maxAliased = 1_000_000
 )
@@ -68,6 +70,24 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 			}
 		}
 	}
+}
+
+// CountValues returns how many values a text can hold at most, without parsing it.
+func CountValues(data []byte) int {
+	count := bytes.Count(data, []byte("\n")) / 8 // a line is kept too, and is smaller
+	for i, c := range data {
+		switch c {
+		case ':', ',', '?':
+			count += 2
+		case '[', '{':
+			count++
+		case '-':
+			if i+1 == len(data) || data[i+1] <= ' ' || data[i+1] > '~' {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // withYAMLEscapes respells JSON's \/ and surrogate pairs, which the YAML parser refuses.
@@ -157,9 +177,9 @@ func (f *file) tooDeep(line int) *Fault {
 	return f.fault(line, finding.InputTooLarge, "Leave this file out: no deployment file needs that.", "values are nested more than %d deep", maxDepth)
 }
 
-// TooLarge is the finding for more input than lint reads.
-func TooLarge() finding.Finding {
-	return finding.Fail(finding.InputTooLarge, oneCluster, "the input is larger than %d MiB", MaxSize>>20)
+// TooLarge is the finding for more input than lint reads. Its text follows "the input".
+func TooLarge(format string, args ...any) finding.Finding {
+	return finding.Fail(finding.InputTooLarge, oneCluster, "the input "+format, args...)
 }
 
 // extent is the size of a tree with its aliases written out.

@@ -15,4 +15,6 @@ const (
 	EphemeralServerData  Code = "ephemeral-server-data"
 	SharedIdentity       Code = "shared-identity"
 	UnboundedLeave       Code = "unbounded-leave"
+	PortUnserved         Code = "port-unserved"
+	VariableIgnored      Code = "variable-ignored"
 )

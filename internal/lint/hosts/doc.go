@@ -1,0 +1,2 @@
+// Package hosts turns config directories and systemd units into workloads.
+package hosts

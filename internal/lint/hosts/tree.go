@@ -1,0 +1,68 @@
+package hosts
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/host/machine"
+)
+
+// tree is where a host's files are on this machine. It is a machine.Files for the unit reader.
+type tree struct {
+	machine.Files
+	// root holds the host's /. It is empty if there is no such directory.
+	root string
+	// dir, if any, holds the host's configDir, wherever root is.
+	dir, configDir string
+}
+
+// split cuts a path such as out/web-1/etc/consul.d before the last of the host's own directories.
+func split(name string, dirs ...string) (root, inside string, found bool) {
+	slashed := "/" + filepath.ToSlash(filepath.Clean(name))
+	for _, dir := range dirs {
+		if i := strings.LastIndex(slashed, dir); i == 0 {
+			return ".", slashed, true
+		} else if i > 0 {
+			return filepath.Clean(slashed[1:i] + "/"), slashed[i:], true
+		}
+	}
+	return "", "", false
+}
+
+// local returns where a path of the host is. A relative one is this machine's already.
+func (t tree) local(name string) string {
+	if rest, inside := strings.CutPrefix(path.Clean(name)+"/", t.configDir+"/"); inside && t.dir != "" {
+		return filepath.Join(t.dir, rest)
+	}
+	if !path.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(t.root, name)
+}
+
+func (t tree) ReadDir(name string) ([]fs.DirEntry, error) { return t.Files.ReadDir(t.local(name)) }
+func (t tree) Resolve(name string) (string, error)        { return t.Files.Resolve(t.local(name)) }
+
+// ReadFile takes a file for absent only if its directory is there.
+func (t tree) ReadFile(name string, limit int64) ([]byte, error) {
+	data, err := t.Files.ReadFile(t.local(name), limit)
+	isCopy := t.root != string(filepath.Separator)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) && (!isDir(filepath.Dir(t.local(name))) || !isCopy && isSystemDir(path.Dir(name))) {
+		return nil, &machine.Unknown{Why: "is only on the host"}
+	}
+	return data, err
+}
+
+// isSystemDir is true of the directories that every machine has, so that theirs says nothing of another's.
+func isSystemDir(dir string) bool {
+	return dir == "/etc" || dir == "/etc/default" || dir == "/etc/sysconfig" || dir == "/run"
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}

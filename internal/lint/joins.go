@@ -1,0 +1,110 @@
+package lint
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+// join is a join entry and whom it reaches.
+type join struct {
+	agent.Join
+	workload.Peer
+	// targets are the agents of Workloads.
+	targets []*member
+}
+
+func (j join) leadsOutside() bool { return len(j.Workloads) == 0 && j.Mistake == "" }
+
+func (j join) port() int { return int(j.Join.Peer.Port) }
+
+func (j join) isLoopback() bool {
+	addr, _ := j.Join.Peer.Literal()
+	return addr.Addr().IsLoopback() || strings.EqualFold(j.Join.Peer.Host, "localhost")
+}
+
+// directory finds members by the set's DNS, and by what their own settings say.
+type directory struct {
+	resolve    workload.Resolver
+	byWorkload map[*workload.Workload][]*member
+	byStack    map[string][]*workload.Workload
+	// byName holds the addresses that agents advertise, and the node names of hosts.
+	byName map[string][]*workload.Workload
+}
+
+func newDirectory(members []*member, names func([]*workload.Workload) workload.Resolver) directory {
+	d := directory{nil, map[*workload.Workload][]*member{}, map[string][]*workload.Workload{}, map[string][]*workload.Workload{}}
+	var workloads []*workload.Workload
+	for _, m := range members {
+		w := m.workload
+		if d.byWorkload[w] = append(d.byWorkload[w], m); len(d.byWorkload[w]) == 1 {
+			workloads, d.byStack[w.Network.Stack] = append(workloads, w), append(d.byStack[w.Network.Stack], w)
+		}
+		if addr := m.Network.Advertise; addr.IsValid() && w.Network.Attachment != workload.Unmodelled {
+			d.byName[addr.String()] = append(d.byName[addr.String()], w)
+		}
+		if name := strings.ToLower(m.Config.NodeName.V); w.Network.Attachment == workload.OwnHost && !m.Config.NodeName.Unknown {
+			d.byName[name] = append(d.byName[name], w)
+		}
+	}
+	d.resolve = names(workloads)
+	return d
+}
+
+func (d directory) follow(from *member, entries agent.Joins) (joins []join) {
+	for _, entry := range entries[:min(len(entries), dnswait.MaxPeers)] {
+		j := join{Join: entry}
+		j.Peer = d.lookUp(from.workload, j)
+		for _, w := range j.Workloads {
+			j.targets = append(j.targets, d.byWorkload[w]...)
+		}
+		// Of several agents behind one address, the port picks one.
+		if listening := slices.DeleteFunc(slices.Clone(j.targets), func(m *member) bool { return !m.mayListenOn(j.port()) }); j.Direct && len(listening) > 0 {
+			j.targets = listening
+		}
+		joins = append(joins, j)
+	}
+	return joins
+}
+
+func (d directory) lookUp(from *workload.Workload, j join) workload.Peer {
+	host := j.Join.Peer.Host
+	if errors.Is(j.Err, agent.ErrJoinUnknown) {
+		host, _, _ = strings.Cut(j.Text, ":")
+	}
+	switch host = strings.ToLower(host); {
+	case host == "":
+		return workload.Peer{}
+	case j.isLoopback() && from.Network.Attachment == workload.Bridged:
+		return workload.Peer{Workloads: d.byStack[from.Network.Stack], Direct: true}
+	}
+	if peer := d.resolve(from, host); len(peer.Workloads) > 0 || peer.Mistake != "" {
+		return peer
+	}
+	// An address that a container advertises may be that of a host with other agents.
+	found := slices.DeleteFunc(slices.Clone(d.byName[host]), func(w *workload.Workload) bool {
+		return (w.Network.Attachment != workload.OwnHost || j.isLoopback()) && !d.byWorkload[w][0].mayListenOn(j.port())
+	})
+	return workload.Peer{Workloads: found, Direct: true}
+}
+
+func (m *member) mayListenOn(port int) bool {
+	return m.Config.SerfLANPort.V == port || m.isServer() && m.Config.SerfWANPort.V == port
+}
+
+// meetingPoint is the same for entries that lead all hosts to the same agents, whoever those are.
+func (j join) meetingPoint() string {
+	if j.Err != nil {
+		return j.Text
+	}
+	return strings.ToLower(j.Join.Peer.Host) + " " + strconv.Itoa(j.port())
+}
+
+// bindAddr is invalid if it is not written out.
+func (m *member) bindAddr() netip.Addr { return m.Network.Serf.Addr() }
