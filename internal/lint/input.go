@@ -100,9 +100,11 @@ func (in *input) read(name string, r io.Reader, lenient bool) {
 		}
 		return
 	}
-	if why := whyPassedOver(name, data); lenient && why != "" {
-		in.passOver(name, why)
-		return
+	if lenient {
+		if why := whyPassedOver(name, data); why != "" {
+			in.passOver(name, why)
+			return
+		}
 	}
 	if in.values += yamltree.CountValues(data); in.values > yamltree.MaxValues {
 		refuse("may hold more than %d values", yamltree.MaxValues)

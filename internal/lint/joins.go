@@ -61,7 +61,7 @@ func (d directory) follow(from *member, entries agent.Joins) (joins []join) {
 	for _, entry := range entries[:min(len(entries), dnswait.MaxPeers)] {
 		j := join{Join: entry}
 		j.Peer = d.lookUp(from.workload, j)
-		for _, w := range j.Workloads {
+		for _, w := range workload.Few(j.Workloads) {
 			j.targets = append(j.targets, d.byWorkload[w]...)
 		}
 		// Of several agents behind one address, the port picks one.
@@ -88,7 +88,7 @@ func (d directory) lookUp(from *workload.Workload, j join) workload.Peer {
 		return peer
 	}
 	// An address that a container advertises may be that of a host with other agents.
-	found := slices.DeleteFunc(slices.Clone(d.byName[host]), func(w *workload.Workload) bool {
+	found := slices.DeleteFunc(slices.Clone(workload.Few(d.byName[host])), func(w *workload.Workload) bool {
 		return (w.Network.Attachment != workload.OwnHost || j.isLoopback()) && !d.byWorkload[w][0].mayListenOn(j.port())
 	})
 	return workload.Peer{Workloads: found, Direct: true}

@@ -54,7 +54,8 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 	}
 	var known []string
 	for name, found := range records {
-		if slices.ContainsFunc(found, func(r record) bool { return byStack[r.stack] != nil }) {
+		records[name] = workload.Few(slices.DeleteFunc(slices.Compact(found), func(r record) bool { return byStack[r.stack] == nil }))
+		if len(records[name]) > 0 {
 			known = append(known, name)
 		}
 	}
@@ -65,7 +66,7 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 			return workload.Peer{Workloads: byStack[stack], Direct: true}
 		}
 		// Any name that the project mentions is meant, even if it leads to no agent.
-		if found := records[host]; found != nil {
+		if found, meant := records[host]; meant {
 			peer := answer(from, host, found, byStack)
 			if hasOwnNames(s) {
 				peer.Mistake = ""
@@ -86,8 +87,8 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 func answer(from *workload.Workload, host string, records []record, byStack map[string][]*workload.Workload) workload.Peer {
 	_, notAddress := netip.ParseAddr(host)
 	visible, hidden := workload.Peer{Direct: true}, workload.Peer{Fix: "Put both on one network of the project, or join by address."}
-	for _, r := range slices.Compact(slices.Clone(records)) {
-		for _, to := range byStack[r.stack] {
+	for _, r := range records {
+		for _, to := range workload.Few(byStack[r.stack]) {
 			own, theirs := from.Network, to.Network
 			why := ""
 			switch {

@@ -6,7 +6,8 @@ import "github.com/agnivade/levenshtein"
 func Nearest(typed string, names []string) (name string, found bool) {
 	// Two edits make anything of a short name.
 	best := min((len(typed)+1)/3, 2) + 1
-	for _, candidate := range names {
+	// Every name that leads outside comes here, so the search is bounded.
+	for _, candidate := range names[:min(len(names), 200)] {
 		if max(len(candidate)-len(typed), len(typed)-len(candidate)) >= best {
 			continue
 		}

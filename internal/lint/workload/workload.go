@@ -119,6 +119,10 @@ type Mount struct {
 // Resolver says whom a workload reaches under a join name.
 type Resolver func(from *Workload, host string) Peer
 
+// Few cuts an answer down to the first agents behind a name. They link all that use
+// the name, and without a bound the cost would grow with the square of the input.
+func Few[T any](all []T) []T { return all[:min(len(all), 32)] }
+
 // Peer is the answer for a join name. Its zero value is a name outside the input.
 type Peer struct {
 	Workloads []*Workload
