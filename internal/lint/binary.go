@@ -79,7 +79,7 @@ func (b *binary) verdictOn(m *member) *agent.Fact[string] {
 		}
 		parts = append(parts, part)
 	}
-	export.Parts = append(parts, agentconfig.Part{Source: "lint", Data: []byte(standInDataDir)})
+	export.Parts = slices.Concat(parts, []agentconfig.Part{{Source: "lint", Data: []byte(standInDataDir)}})
 	return new(b.validate(export))
 }
 
@@ -104,7 +104,7 @@ func (b *binary) unknownFlags(m *member) (findings []finding.Finding) {
 	flags, _ := agentconfig.ParseFlags(workload.Values(m.launch.Args))
 	for _, flag := range flags {
 		isDated := slices.ContainsFunc(m.Config.Dated, func(d agentconfig.Dated) bool { return d.Name == "-"+flag.Name })
-		if flag.Name != "" && !machine.HasPlaceholder(flag.Name) && !slices.Contains(b.flags, flag.Name) && !isDated && !strings.HasPrefix("help", flag.Name) {
+		if flag.Name != "" && !machine.HasPlaceholder(flag.Name) && !slices.Contains(b.flags, flag.Name) && !isDated {
 			findings = append(findings, m.placeOf("-"+flag.Name).Mark(finding.Fail(finding.ConsulRejects, "Remove it, or correct it: this Consul would not start with it.",
 				"Consul %d.%d has no flag -%s", b.version.Major, b.version.Minor, secret.Show(flag.Name))))
 		}

@@ -51,7 +51,7 @@ func (in *input) readDir(root string) {
 		switch name := filepath.Base(path); {
 		case err != nil:
 			in.unreadable(path, err)
-		case entry.IsDir() && path != root && (strings.HasPrefix(name, ".") || name == "node_modules"):
+		case entry.IsDir() && path != root && (strings.HasPrefix(name, ".") || name == "node_modules" || strings.HasSuffix(name, ".wants")):
 			return fs.SkipDir
 		case slices.Contains([]string{".yaml", ".yml", ".json", ".service"}, strings.ToLower(filepath.Ext(name))):
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
@@ -123,7 +123,7 @@ func (in *input) read(name string, r io.Reader, lenient bool) {
 }
 
 var (
-	startsConsul = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*consul`)
+	startsConsul = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*consul(?:-init|\S*\.sh)?\s`)
 	// UTF-16 is full of zeros, and is left to the parser.
 	manifestKey = regexp.MustCompile(`(?m)(?:^\x{feff}?(?:- )?|^\s*["'])(?:kind|services|include|patches\w*)["']?\s*:|[{,]\s*"?(?:kind|services)"?\s*:|^\s+(?:- )?kind:|\x00`)
 )

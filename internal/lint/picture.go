@@ -44,7 +44,7 @@ func (m *member) wrongPorts() (wrong []picture.WrongPort) {
 			return port.V == j.port() || port.Unknown || peer.hasHiddenSettings() && !strings.HasPrefix(port.Source, "-")
 		}
 		// An entry with no port gets the agent's own.
-		isSure := j.Err == nil && !(j.PortIsImplied() && (m.hasHiddenSettings() || m.Config.SerfLANPort.Unknown))
+		isSure := j.Err == nil && (!j.PortIsImplied() || !m.hasHiddenSettings() && !m.Config.SerfLANPort.Unknown)
 		if isSure && j.Direct && len(j.targets) > 0 && !slices.ContainsFunc(j.targets, mayAnswer) {
 			wrong = append(wrong, picture.WrongPort{Join: j.Join, Served: uint16(j.targets[0].Config.SerfLANPort.V)})
 		}

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,29 +10,37 @@ import (
 
 // bySubject groups findings in the order in which their subjects first appear, and drops repeats.
 func bySubject(findings []finding.Finding) []finding.Finding {
-	rank, seen := map[string]int{}, map[finding.Finding]bool{}
-	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		rank[f.Subject] = cmp.Or(rank[f.Subject], len(rank)+1)
-		repeated := seen[f]
-		seen[f] = true
-		return repeated
-	})
-	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return rank[a.Subject] - rank[b.Subject] })
-	return findings
+	var subjects []string
+	indexes := map[string][]int{}
+	for i, f := range findings {
+		if indexes[f.Subject] = append(indexes[f.Subject], i); len(indexes[f.Subject]) == 1 {
+			subjects = append(subjects, f.Subject)
+		}
+	}
+	grouped, seen := make([]finding.Finding, 0, len(findings)), map[finding.Finding]bool{}
+	for _, subject := range subjects {
+		for _, i := range indexes[subject] {
+			if f := findings[i]; !seen[f] {
+				grouped, seen[f] = append(grouped, f), true
+			}
+		}
+		for _, i := range indexes[subject] {
+			delete(seen, findings[i])
+		}
+	}
+	return grouped
 }
 
 // shareFaults makes one finding of a fault that several workloads take from one line.
-func shareFaults(findings []finding.Finding) (merged []finding.Finding) {
+func shareFaults(findings []finding.Finding) []finding.Finding {
 	subjects := map[finding.Finding][]string{}
-	for _, f := range findings {
+	merged := slices.DeleteFunc(findings, func(f finding.Finding) bool {
 		if f.Code == "" {
-			merged = append(merged, f)
-			continue
+			return false
 		}
-		if subjects[f.About("")] = append(subjects[f.About("")], f.Subject); len(subjects[f.About("")]) == 1 {
-			merged = append(merged, f)
-		}
-	}
+		subjects[f.About("")] = append(subjects[f.About("")], f.Subject)
+		return len(subjects[f.About("")]) > 1
+	})
 	for i, f := range merged {
 		if f.Code != "" {
 			merged[i].Subject = someOf(subjects[f.About("")])

@@ -37,8 +37,15 @@ func Read(units, dirs []string) workload.Set {
 		return fresh
 	}
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !r.holdsConfig(dir) })
+	given := map[string]bool{}
+	for _, file := range units {
+		given[file] = true
+	}
 	for _, file := range units {
 		t, inside := treeOfUnit(file)
+		if own := t.local("/etc/systemd/system/" + filepath.Base(file)); own != t.local(inside) && given[own] {
+			continue // it takes the place of the packaged unit
+		}
 		u, read := r.unit(t, inside)
 		t.configDir = configDirOf(u.Command)
 		switch own := t.local(t.configDir); {
