@@ -77,8 +77,8 @@ func (m *member) placeOf(source string, clues ...string) workload.Place {
 	}
 	for _, clue := range clues {
 		for _, text := range slices.Backward(texts) {
-			if offset := strings.Index(text.Value, clue); offset >= 0 && clue != "" {
-				return cmp.Or(placeOfLine(text, 1+strings.Count(text.Value[:offset], "\n")), a.At)
+			if line := lineWith(text.Value, clue); line > 0 {
+				return cmp.Or(placeOfLine(text, line), a.At)
 			}
 		}
 	}
@@ -86,6 +86,17 @@ func (m *member) placeOf(source string, clues ...string) workload.Place {
 		return a.At
 	}
 	return cmp.Or(texts[len(texts)-1].At, a.At)
+}
+
+// lineWith passes over comments, of which a packaged config has one for each setting.
+func lineWith(text, clue string) (number int) {
+	for line := range strings.Lines(text) {
+		number++
+		if line = strings.TrimSpace(line); clue != "" && strings.Contains(line, clue) && !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "//") {
+			return number
+		}
+	}
+	return 0
 }
 
 func placeOfLine(text workload.Text, line int) workload.Place {
