@@ -30,7 +30,7 @@ func (all excuses) read(file string, data []byte) {
 	}
 	var open *excuse
 	var pending map[string]bool
-	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
+	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))) {
 		if found := ignoreComment.FindStringSubmatch(line); found != nil {
 			if pending == nil {
 				pending = map[string]bool{}

@@ -175,6 +175,15 @@ func TestASharedFaultIsWrittenOnce(t *testing.T) {
 	}
 }
 
+func TestAnIgnoreSurvivesTheWayAFileIsSaved(t *testing.T) {
+	const text = "# consul-init:ignore config-invalid\nservices:\n  a: {image: consul, command: agent -log-level=loud}\n"
+	for _, saved := range []string{text, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r")} {
+		if report := lintText(t, saved); !report.OK || !strings.Contains(printed(t, report), "skipped: log_level") {
+			t.Errorf("%q:\n%s", saved, printed(t, report))
+		}
+	}
+}
+
 func TestEveryResultOfSARIFHasALocation(t *testing.T) {
 	if out := printed(t, lintText(t, "")); !strings.Contains(out, `"uri": "stdin"`) {
 		t.Errorf("got:\n%s", out)

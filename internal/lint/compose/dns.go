@@ -73,7 +73,7 @@ func (p *project) names(agents []*workload.Workload) workload.Resolver {
 			}
 			return peer
 		}
-		if strings.ContainsAny(host, ".:") || from.Exposed || hasOwnNames(s) {
+		if strings.ContainsAny(host, ".:") || from.Exposed || hasOwnNames(s) || p.isOnForeignNetwork(s) {
 			return workload.Peer{}
 		}
 		if near, found := workload.Nearest(host, known); found {

@@ -67,7 +67,7 @@ func (p *project) addWorkload(name string, s service) {
 	w := &workload.Workload{Subject: "service " + name, At: c.At, Containers: []*workload.Container{c}, Hostname: p.text(s.last("hostname"))}
 	w.Replicas, w.ReplicasAt = p.replicas(s)
 	w.Network = p.network(name)
-	w.Exposed = w.Network.Attachment == workload.HostNetwork || p.isOnForeignNetwork(s) ||
+	w.Exposed = w.Network.Attachment == workload.HostNetwork ||
 		slices.ContainsFunc(w.Network.Published, func(port workload.Port) bool { return port.Covers(8301) })
 	for _, profile := range s.items("profiles") {
 		w.Profiles = append(w.Profiles, p.text(profile).Value)
