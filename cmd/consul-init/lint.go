@@ -48,7 +48,7 @@ func (c *lintCommand) Run(call *invocation) error {
 // lintWithinMemory gives up before 1 GiB. The size of the input does not bound
 // its cost, since variables and mounts copy values. The process ends soon after.
 func lintWithinMemory(ctx context.Context, opts lint.Options) (lint.Report, error) {
-	const collectAt, giveUpAt = 700 << 20, 850 << 20
+	const collectAt, giveUpAt = 780 << 20, 880 << 20
 	// At the default pace, collecting garbage is two fifths of a short run.
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(collectAt)

@@ -73,16 +73,22 @@ func Lint(ctx context.Context, opts Options) (report Report, err error) {
 	}
 	in := readInput(opts.Paths, opts.Stdin)
 	all := judged{findings: finding.Of(checkInput, in.findings...)}
-	for _, read := range opts.sets(in) {
-		set := read(false)
+	nothing, sets := noAgent(in), opts.sets(in)
+	// Parsed files are large, so each is let go as soon as it has been read.
+	in.documents = nil
+	for i, read := range sets {
+		set, blind := read(false), workload.Set{}
+		if sets[i] = nil; set.ReadSecret {
+			blind = read(true)
+		}
 		found := opts.judge(set)
 		if set.ReadSecret {
-			found.findings = withholdSecrets(found.findings, opts.judge(read(true)).findings)
+			found.findings = withholdSecrets(found.findings, opts.judge(blind).findings)
 		}
 		all.add(found)
 	}
 	if all.agents == 0 && !all.hidden && finding.FirstFailure(all.findings) == nil {
-		all.findings = append(all.findings, noAgent(in))
+		all.findings = append(all.findings, nothing)
 	}
 	for i, f := range all.findings {
 		if namesOf(f) != nil && (isNamed(f, opts.Skip) || in.excuses.cover(f)) {
@@ -145,9 +151,10 @@ func (opts Options) sets(in *input) []func(hideSecrets bool) workload.Set {
 func (opts Options) judge(set workload.Set) judged {
 	all := judged{findings: finding.Of(checkInput, set.Findings...)}
 	var members []*member
-	for _, w := range opts.judgeEach(set.Workloads) {
+	each := opts.judgeEach(set.Workloads)
+	for i, w := range each {
 		all.add(w)
-		members = append(members, w.members...)
+		members, each[i] = append(members, w.members...), judged{}
 	}
 	together, complete := lineUps(members)
 	if !complete {

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -35,45 +36,69 @@ func (p *project) records() map[string][]record {
 	return byName
 }
 
-// linked returns the service that one of from's `links` gives this name.
-func (p *project) linked(from service, host string) (name string, found bool) {
-	for _, link := range from.items("links") {
-		name, alias, renamed := strings.Cut(p.text(link).Value, ":")
-		if strings.EqualFold(alias, host) || !renamed && strings.EqualFold(name, host) {
-			return p.stackOwner(name), true
-		}
-	}
-	return "", false
+// outlook is what a service's own settings add to the project's names.
+type outlook struct {
+	stack string
+	// links gives the stack behind each name of its `links`.
+	links map[string]string
+	// hasOwnNames says that it resolves names which the project does not give, and
+	// seesOthers that containers of other projects may be beside it.
+	hasOwnNames, seesOthers bool
 }
 
-func (p *project) names(agents []*workload.Workload) workload.Resolver {
-	records, byStack := p.records(), map[string][]*workload.Workload{}
+func (p *project) outlookOf(name string) outlook {
+	stack := p.stackOwner(name)
+	s := p.services[stack]
+	o := outlook{stack: stack, links: map[string]string{}, seesOthers: p.isOnForeignNetwork(s)}
+	o.hasOwnNames = slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, func(key string) bool { return s.last(key).Exists() })
+	for _, link := range s.items("links") {
+		target, alias, _ := strings.Cut(p.text(link).Value, ":")
+		o.links[strings.ToLower(cmp.Or(alias, target))] = p.stackOwner(target)
+	}
+	return o
+}
+
+// zone is the project's DNS. It holds nothing of the parsed files, so that their memory is freed.
+type zone struct {
+	records  map[string][]record
+	outlooks map[*workload.Workload]outlook
+}
+
+func (p *project) zone() zone {
+	z := zone{p.records(), map[*workload.Workload]outlook{}}
+	for _, w := range p.Workloads {
+		z.outlooks[w] = p.outlookOf(w.Containers[0].Name)
+	}
+	return z
+}
+
+func (z zone) names(agents []*workload.Workload) workload.Resolver {
+	records, byStack := map[string][]record{}, map[string][]*workload.Workload{}
 	for _, w := range agents {
-		stack := p.stackOwner(w.Containers[0].Name)
-		byStack[stack] = append(byStack[stack], w)
+		byStack[z.outlooks[w].stack] = append(byStack[z.outlooks[w].stack], w)
 	}
 	var known []string
-	for name, found := range records {
-		records[name] = workload.Few(slices.DeleteFunc(slices.Compact(found), func(r record) bool { return byStack[r.stack] == nil }))
+	for name, found := range z.records {
+		records[name] = workload.Few(slices.DeleteFunc(slices.Compact(slices.Clone(found)), func(r record) bool { return byStack[r.stack] == nil }))
 		if len(records[name]) > 0 {
 			known = append(known, name)
 		}
 	}
 	slices.Sort(known)
 	return func(from *workload.Workload, host string) workload.Peer {
-		s := p.services[p.stackOwner(from.Containers[0].Name)]
-		if stack, found := p.linked(s, host); found {
+		o := z.outlooks[from]
+		if stack, found := o.links[host]; found {
 			return workload.Peer{Workloads: byStack[stack], Direct: true}
 		}
 		// Any name that the project mentions is meant, even if it leads to no agent.
 		if found, meant := records[host]; meant {
 			peer := answer(from, host, found, byStack)
-			if hasOwnNames(s) {
+			if o.hasOwnNames {
 				peer.Mistake = ""
 			}
 			return peer
 		}
-		if strings.ContainsAny(host, ".:") || from.Exposed || hasOwnNames(s) || p.isOnForeignNetwork(s) {
+		if strings.ContainsAny(host, ".:") || from.Exposed || o.hasOwnNames || o.seesOthers {
 			return workload.Peer{}
 		}
 		if near, found := workload.Nearest(host, known); found {
@@ -112,9 +137,4 @@ func answer(from *workload.Workload, host string, records []record, byStack map[
 		return visible
 	}
 	return hidden
-}
-
-// hasOwnNames reports whether a service resolves names that the project does not give.
-func hasOwnNames(s service) bool {
-	return slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, func(key string) bool { return s.last(key).Exists() })
 }

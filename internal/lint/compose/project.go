@@ -132,7 +132,7 @@ func Read(documents []yamltree.Node, lookupEnv func(string) (string, bool), hide
 	for _, name := range p.order {
 		p.addWorkload(name, p.services[name])
 	}
-	p.Names = p.names
+	p.Names = p.zone().names
 	return p.Set
 }
 
