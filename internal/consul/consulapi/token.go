@@ -50,26 +50,35 @@ const (
 // TryAutoEncrypt asks for the certificate of a service in no datacenter. The
 // servers judge the token first, and then refuse, so nothing is issued.
 func (r RPC) TryAutoEncrypt(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (Admission, error) {
-	_, key, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
-	service := url.URL{Scheme: "spiffe", Host: "none.consul", Path: "/ns/default/dc/no." + datacenter + "/svc/" + nobody}
-	request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{URIs: []*url.URL{&service}}, key)
-	if err != nil {
-		return 0, err
+	err := r.askForNobodysCertificate(ctx, addr, datacenter, "none.consul", token)
+	// Older servers judge the trust domain before the token, and name their own.
+	if says(err, "different trust domain") {
+		_, domain, _ := strings.Cut(err.Error(), "we are ")
+		err = r.askForNobodysCertificate(ctx, addr, datacenter, domain, token)
 	}
-	csr := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request})
-	args := arguments(map[string]string{"Datacenter": datacenter, "Token": token.Reveal(), "CSR": string(csr)})
-	err = r.converse(ctx, addr, protocolTLSForNewcomers, nil, func(s *session) error { return s.callWith("AutoEncrypt.Sign", args, (*msgp.Reader).Skip) })
 	switch {
 	case says(err, "ACL not found"):
 		return TokenUnknown, nil
 	case says(err, "Permission denied") && !token.IsSet():
 		return TokenNeeded, nil
-	case says(err, "Permission denied"), says(err, "different datacenter"), says(err, "different trust domain"):
+	case says(err, "Permission denied"), says(err, "different datacenter"):
 		return Admitted, nil
 	case says(err, "must be enabled"):
 		return NotOffered, nil
 	}
 	return 0, without(ctx, token, cmp.Or(err, ErrGarbled))
+}
+
+func (r RPC) askForNobodysCertificate(ctx context.Context, addr netip.AddrPort, datacenter, domain string, token secret.Text) error {
+	_, key, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
+	service := url.URL{Scheme: "spiffe", Host: domain, Path: "/ns/default/dc/no." + datacenter + "/svc/" + nobody}
+	request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{URIs: []*url.URL{&service}}, key)
+	if err != nil {
+		return err
+	}
+	csr := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request})
+	args := arguments(map[string]string{"Datacenter": datacenter, "Token": token.Reveal(), "CSR": string(csr)})
+	return r.converse(ctx, addr, protocolTLSForNewcomers, nil, func(s *session) error { return s.callWith("AutoEncrypt.Sign", args, (*msgp.Reader).Skip) })
 }
 
 func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }
