@@ -11,7 +11,7 @@ import (
 
 func startsAsTheChartDoes(t *testing.T, podman sandbox.Shell) {
 	image := podman.With("HELM="+sandbox.Program(t, "helm")).Run(t,
-		`"$HELM" template --values deploy/helm/values.yaml test/containers/image/testdata/values-reader | sed -n 's/^image: //p'`)
+		`"$HELM" template --values deploy/helm/values.yaml test/containers/k8s/testdata/chart | sed -n 's/^ *image: //p' | uniq`)
 	podman.In(manual.Repository(t)+"/test/containers/image/testdata/chart-pods").With("IMAGE="+image).Run(t, ". ./start.sh")
 
 	server, client := inside(podman, "shop-consul-server-0"), inside(podman, "shop-consul-client")

@@ -45,7 +45,7 @@ func TestDeploy(t *testing.T) {
 	n.step(t, "nothing restarted", nothingRestarted)
 	n.follow(t, page, "Remove it")
 
-	for _, heading := range []string{scaleUp, scaleDown, replaceVolume, renew, runOpen, closeRunning} {
+	for _, heading := range []string{scaleUp, scaleDown, replaceVolume, renew, runOpen, closeRunning, chartToken, chartAdopt, chartAutopilot, chartGoBack} {
 		page.Commands(t, heading)
 	}
 	page.RequireAllTaken(t)
@@ -59,6 +59,11 @@ const (
 	renew         = "Renew the certificates"
 	runOpen       = "Run it open"
 	closeRunning  = "Close a running cluster"
+
+	chartToken     = "Give the hook a token"
+	chartAdopt     = "Adopt a release"
+	chartAutopilot = "Set autopilot"
+	chartGoBack    = "Go back"
 )
 
 const doctor = kubectl + "exec consul-server-0 -- consul-init doctor"

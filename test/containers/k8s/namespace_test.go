@@ -28,6 +28,10 @@ type namespace struct {
 	proxy http.RoundTripper
 	// token is empty for a cluster that is reached over plain HTTP.
 	token string
+	// plainHTTP is set for a cluster that has tokens but no TLS.
+	plainHTTP bool
+	// service takes the writer's requests in place of the clients' Service, each on a new connection.
+	service string
 }
 
 // step runs a subtest that the later ones build on.

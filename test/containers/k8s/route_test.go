@@ -3,6 +3,7 @@
 package k8s_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -49,7 +50,7 @@ func (r route) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (n namespace) apiPort() (scheme, port string) {
-	if n.token != "" {
+	if n.token != "" && !n.plainHTTP {
 		return "https", "8501"
 	}
 	return "http", "8500"
@@ -68,13 +69,13 @@ func (n namespace) clientService(t *testing.T) route {
 	if n.node == nil {
 		return n.relayTo("services", "consul-client")
 	}
-	direct := &http.Transport{DialContext: n.node.Dial}
+	direct := &http.Transport{DialContext: n.node.Dial, DisableKeepAlives: n.service != ""}
 	t.Cleanup(direct.CloseIdleConnections)
 	scheme, port := n.apiPort()
 	if scheme == "https" {
 		direct.TLSClientConfig = &tls.Config{ServerName: "consul-client.consul", RootCAs: x509.NewCertPool()}
 		direct.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(n.secret(t, "consul-ca", "ca.pem")))
 	}
-	address := n.Run(t, kubectl+"get service consul-client --output 'jsonpath={.spec.clusterIP}'")
+	address := n.Run(t, kubectl+"get service "+cmp.Or(n.service, "consul-client")+" --output 'jsonpath={.spec.clusterIP}'")
 	return route{next: direct, scheme: scheme, host: net.JoinHostPort(address, port), token: n.token}
 }

@@ -1,1 +1,0 @@
-image: {{ required "global.image is not set" .Values.global.image }}
