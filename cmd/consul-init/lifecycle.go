@@ -11,6 +11,8 @@ import (
 
 type waitCommand struct {
 	Timeout time.Duration `placeholder:"D" help:"Longest wait. Default: none."`
+	Voter   bool          `help:"On a server, also wait until it votes and has caught up."`
+	CanStop bool          `help:"Wait until the other servers are a quorum without this one. On a client, do not wait."`
 }
 
 func (c *waitCommand) Run(call *invocation) error {
@@ -26,7 +28,7 @@ func (c *waitCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.Wait(call.ctx, c.Timeout, call.log); err != nil || len(call.rest) == 0 {
+	if err := agent.Wait(call.ctx, lifecycle.Goal{Voter: c.Voter, CanStop: c.CanStop}, c.Timeout, call.log); err != nil || len(call.rest) == 0 {
 		return err
 	}
 	return process.Exec(call.ctx, call.rest)
@@ -38,10 +40,14 @@ type probeCommand struct {
 	Grace     time.Duration `placeholder:"D" help:"Stay ready for this long after a probe last succeeded."`
 	StateFile string        `placeholder:"FILE" help:"Where --grace keeps that time. Default: a file in $TMPDIR or /tmp."`
 	Voter     bool          `help:"A server is ready only once it votes and has caught up. No effect on a client."`
+	CanStop   bool          `help:"Succeed only if the other servers are a quorum without this one. On a client, always succeed."`
 }
 
 func (c *probeCommand) Run(call *invocation) error {
-	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile, Voter: c.Voter}
+	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile, Goal: lifecycle.Goal{Voter: c.Voter, CanStop: c.CanStop}}
+	if c.CanStop && c.Grace != 0 {
+		return exit.Errorf(exit.Usage, "Drop --grace.", "--can-stop judges this moment alone, so it takes no --grace")
+	}
 	if c.Grace < 0 {
 		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for none.", "--grace cannot be %v", c.Grace)
 	}

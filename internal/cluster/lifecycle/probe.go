@@ -15,14 +15,29 @@ type Probe struct {
 	// StateFile's modification time is when the agent was last ready. So the grace
 	// is judged by time, however many calls there are.
 	StateFile string
+	Goal
+}
+
+// Goal is what probe and wait ask for. The zero Goal is a member that knows a leader.
+type Goal struct {
 	// Voter holds a server back until it votes and has caught up.
 	Voter bool
+	// CanStop asks whether the other servers are a quorum. Alone, it asks nothing of the agent itself.
+	CanStop bool
 }
 
 // Probe returns nil if the agent is ready, or was less than Grace ago.
 func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
+	if p.CanStop {
+		if why := a.canStop(ctx); why != nil {
+			why.Code = exit.NotReady
+			return why
+		} else if !p.Voter {
+			return nil
+		}
+	}
 	state := newGraceFile(p, a.client.Address())
 	leader, why := a.leader(ctx)
 	s := standing{why: why}

@@ -13,9 +13,9 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// Wait blocks until the agent is a member and knows a leader. A timeout of zero means never.
-func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logger) error {
-	const attemptTimeout, reminder = 3 * time.Second, 10 * time.Second
+// Wait blocks until the goal is met. A timeout of zero means never.
+func (a *Agent) Wait(ctx context.Context, goal Goal, timeout time.Duration, log hclog.Logger) error {
+	const reminder = 10 * time.Second
 	waiting := ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -30,20 +30,14 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 	var loggedAt time.Time
 	lacking := "leader"
 	for waiting.Err() == nil {
-		attempt, cancel := context.WithTimeout(waiting, attemptTimeout)
-		leader, why := a.leader(attempt)
-		lacks := "leader"
-		if why == nil {
-			a.found = nil // the agent may have restarted
-			lacks = "place in the cluster"
-			why, _ = a.membership(attempt, leader)
-		}
-		if why == nil {
-			lacks, why = "leader", a.works(attempt)
-		}
-		cancel()
+		leader, lacks, why := a.attempt(waiting, goal)
 		if why == nil && (waiting.Err() == nil || last == nil) {
-			log.Info("the cluster has a leader", "leader", leader)
+			if leader != "" {
+				log.Info("the cluster has a leader", "leader", leader)
+			}
+			if goal.CanStop {
+				log.Info("the agent can stop")
+			}
 			return nil
 		}
 		if waiting.Err() != nil && last != nil {
@@ -69,6 +63,33 @@ func (a *Agent) Wait(ctx context.Context, timeout time.Duration, log hclog.Logge
 		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", timeout, last.Cause, cause)
 	}
 	return exit.Errorf(exit.Unavailable, last.Fix, "no %s within %v: %s", lacking, timeout, last.Cause)
+}
+
+// attempt asks once. If the goal is not met, it says what is lacking and why.
+func (a *Agent) attempt(ctx context.Context, goal Goal) (leader, lacks string, why *exit.Error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	a.found = nil // the agent may have restarted
+	if goal.Voter || !goal.CanStop {
+		if leader, why = a.leader(ctx); why != nil {
+			return "", "leader", why
+		}
+		if why, _ = a.membership(ctx, leader); why != nil {
+			return "", "place in the cluster", why
+		}
+		if goal.Voter {
+			if why = a.standing(ctx, leader).why; why != nil {
+				return "", "vote", why
+			}
+		}
+		if why = a.works(ctx); why != nil {
+			return "", "leader", why
+		}
+	}
+	if goal.CanStop {
+		why = a.canStop(ctx)
+	}
+	return leader, "quorum without this agent", why
 }
 
 // findCause says why there is no leader, or returns "" if it cannot tell.

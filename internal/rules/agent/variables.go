@@ -17,7 +17,7 @@ var keySettings = strings.Fields("GOSSIP_KEY_FILE GOSSIP_KEY REQUIRE_ENCRYPTION"
 // Settings returns what may follow VariablePrefix, for any command.
 func Settings() []string {
 	return slices.Concat(keySettings, strings.Fields(`PEER STREAK INTERVAL MIN_PEERS TIMEOUT ON_TIMEOUT NAMESERVER NODE_ID_MODE OUT SKIP DISABLE
-		HANDOVER FOLLOW_UP LOG_LEVEL LOG_JSON FORMAT STRICT FAIL_UNCHECKED OFFLINE PEERS_JSON GRACE STATE_FILE VOTER SERVER`))
+		HANDOVER FOLLOW_UP LOG_LEVEL LOG_JSON FORMAT STRICT FAIL_UNCHECKED OFFLINE PEERS_JSON GRACE STATE_FILE VOTER CAN_STOP SERVER`))
 }
 
 // misspeltVariables returns the near misses among names. Its error is for one that was to supply or demand the key.
