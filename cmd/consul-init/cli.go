@@ -51,6 +51,7 @@ func commands() []command {
 		{"probe", &probeCommand{}, false, "Readiness: exit 0 if the local agent knows a leader, else 1."},
 		{"leave", &leaveCommand{}, false, "Make the local agent leave gracefully, within a time limit."},
 		{"completion", &completionCommand{}, false, "Print the shell code that completes commands and flags."},
+		{"man", &manCommand{}, false, "Print the manual page, as roff."},
 		{"version", &versionCommand{}, false, "Print the version and commit."},
 	}
 }
