@@ -105,8 +105,8 @@ bench-scale: $(CONSUL) ## Count the DNS queries of 200 gates against CoreDNS
 bench-limits: $(CONSUL) ## Measure growth with the size of the input
 	go run ./test/bench limits $(ARGS)
 
-dist: ## Build the release archives and checksums in dist/
-	go run ./packaging -version '$(VERSION)' -out dist
+dist: $(TOOLS)/nfpm ## Build the release archives, debs, rpms and checksums in dist/
+	go run ./packaging -version '$(VERSION)' -out dist -nfpm '$(TOOLS)/nfpm'
 
 clean: ## Remove all that was built
 	rm -rf bin dist .cache
@@ -117,3 +117,6 @@ $(PINNED_CONSUL): tools/go.mod
 
 $(TOOLS)/wait4x: tools/wait4x/go.mod
 	cd tools/wait4x && CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o $@ wait4x.dev/v3/cmd/wait4x
+
+$(TOOLS)/nfpm: tools/nfpm/go.mod
+	cd tools/nfpm && CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o $@ github.com/goreleaser/nfpm/v2/cmd/nfpm

@@ -1,57 +1,74 @@
-// Command dist builds the release archives and their checksums. The same commit
+// Command dist builds the release archives, packages and checksums. The same commit
 // and Go version give the same bytes. Run it from the root of the repository.
 package main
 
 import (
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
+var extensions = map[string][]string{"darwin": {"tar.gz"}, "linux": {"tar.gz", "deb", "rpm"}, "windows": {"zip"}}
+
 func main() {
-	version := flag.String("version", "devel", "version in the archives' names")
-	out := flag.String("out", "dist", "directory for the archives")
+	version := flag.String("version", "devel", "version in the files' names")
+	out := flag.String("out", "dist", "directory for the files")
+	nfpm := flag.String("nfpm", "nfpm", "the program that makes the debs and rpms")
 	flag.Parse()
-	if err := release(*version, *out); err != nil {
+	if err := release(*version, *out, *nfpm); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func release(version, out string) error {
-	if err := os.MkdirAll(out, 0o755); err != nil {
+func release(version, out, nfpm string) error {
+	stage, err := os.MkdirTemp("", "dist")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(stage)
+	native, err := build(version, runtime.GOOS, runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	packages, err := newPackager(nfpm, stage, version, native)
+	if err := errors.Join(err, os.MkdirAll(out, 0o755)); err != nil {
 		return err
 	}
 	var sums []byte
 	for _, platform := range []string{"darwin/amd64", "darwin/arm64", "linux/amd64", "linux/arm64", "windows/amd64"} {
 		goos, goarch, _ := strings.Cut(platform, "/")
-		name, binaryName, pack := fmt.Sprintf("consul-init_%s_%s_%s", version, goos, goarch), "consul-init", packTarGz
-		if goos == "windows" {
-			name, binaryName, pack = name+".zip", binaryName+".exe", packZip
-		} else {
-			name += ".tar.gz"
-		}
 		binary, err := build(version, goos, goarch)
 		if err != nil {
 			return err
 		}
-		files, err := withDocuments(file{binaryName, 0o755, binary})
-		if err != nil {
-			return err
+		for _, extension := range extensions[goos] {
+			name := fmt.Sprintf("consul-init_%s_%s_%s.%s", version, goos, goarch, extension)
+			path := filepath.Join(out, name)
+			switch extension {
+			case "tar.gz":
+				err = writeArchive(path, packTarGz, file{"consul-init", 0o755, binary})
+			case "zip":
+				err = writeArchive(path, packZip, file{"consul-init.exe", 0o755, binary})
+			default:
+				err = packages.pack(binary, goarch, path)
+			}
+			if err != nil {
+				return err
+			}
+			written, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			fmt.Println(path)
+			sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(written), name)
 		}
-		archive, err := pack(files)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(out, name), archive, 0o644); err != nil {
-			return err
-		}
-		fmt.Println(filepath.Join(out, name))
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
 	}
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
 }
@@ -72,14 +89,18 @@ func build(version, goos, goarch string) ([]byte, error) {
 	return os.ReadFile(binary)
 }
 
-func withDocuments(binary file) ([]file, error) {
+func writeArchive(path string, pack func([]file) ([]byte, error), binary file) error {
 	files := []file{binary}
 	for _, name := range []string{"LICENSE", "README.md"} {
 		data, err := os.ReadFile(name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		files = append(files, file{name, 0o644, data})
 	}
-	return files, nil
+	archive, err := pack(files)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, archive, 0o644)
 }

@@ -56,8 +56,8 @@ func TestArchives(t *testing.T) {
 	run(t, first, nil, "make", "dist", "VERSION=v1.2.3")
 	run(t, second, []string{"TZ=Asia/Tokyo"}, "make", "dist", "VERSION=v1.2.3")
 	dist := filepath.Join(first, "dist")
-	if checked := run(t, dist, nil, "sha256sum", "--check", filepath.Join(second, "dist", "SHA256SUMS")); strings.Count(checked, ": OK") != 5 {
-		t.Fatalf("two builds differ, or an archive is missing:\n%s", checked)
+	if checked := run(t, dist, nil, "sha256sum", "--check", filepath.Join(second, "dist", "SHA256SUMS")); strings.Count(checked, ": OK") != 9 {
+		t.Fatalf("two builds differ, or a file is missing:\n%s", checked)
 	}
 	unpack := func(platform string) string {
 		dir := t.TempDir()
@@ -95,4 +95,5 @@ func TestArchives(t *testing.T) {
 		t.Errorf("version prints %q, want %q", got, want)
 	}
 	formsACluster(t, native)
+	t.Run("packages", func(t *testing.T) { checkPackages(t, dist, native) })
 }
