@@ -32,7 +32,7 @@ func TestChart(t *testing.T) {
 	})
 	// The image of the clients changes too, and the writer's own is away meanwhile.
 	n.step(t, "adopt", func(t *testing.T, n namespace) {
-		n.rollKeepingTwoVoters(t, page.Commands(t, chartAdopt))
+		expectTwoVoters(t, n.roll(t, page.Commands(t, chartAdopt)))
 		keepsTheirSettings(t, n)
 	})
 	n.step(t, "autopilot", func(t *testing.T, n namespace) {
@@ -59,7 +59,7 @@ func TestChart(t *testing.T) {
 		}))
 	})
 	n.step(t, "go back", func(t *testing.T, n namespace) {
-		n.rollKeepingTwoVoters(t, page.Commands(t, chartGoBack))
+		expectTwoVoters(t, n.roll(t, page.Commands(t, chartGoBack)))
 		keepsTheirSettings(t, n)
 		if left := n.Run(t, kubectl+"get statefulset,daemonset,configmap --output yaml"); strings.Contains(left, "consul-init") || strings.Contains(left, dropInImage) {
 			t.Errorf("something of ours is left:\n%s", left)
@@ -106,21 +106,6 @@ func leaveToken(t *testing.T, n namespace) string {
 		t.Fatal(err)
 	}
 	return token.SecretID
-}
-
-// rollKeepingTwoVoters counts failed writes as figures, and lost ones as failures.
-func (n namespace) rollKeepingTwoVoters(t *testing.T, commands string) {
-	t.Helper()
-	before := n.servers(t)
-	result := n.underWrites(t, func(rig.Cluster) { n.Run(t, commands) })
-	for name, p := range n.servers(t) {
-		if p.Metadata.UID == before[name].Metadata.UID {
-			t.Errorf("%s was not replaced", name)
-		}
-	}
-	if result.fewestVoters < 2 {
-		t.Errorf("raft was down to %d voters", result.fewestVoters)
-	}
 }
 
 func keepsTheirSettings(t *testing.T, n namespace) {

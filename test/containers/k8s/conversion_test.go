@@ -5,7 +5,6 @@ package k8s_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/consul-init/consul-init/test/containers/manual"
 )
@@ -40,14 +39,11 @@ func TestLifeConversion(t *testing.T) {
 func keepsItsQuorum(commands string) func(*testing.T, namespace) {
 	return func(t *testing.T, n namespace) {
 		result := n.roll(t, commands)
-		var reached []write
-		for _, w := range result.writes {
-			if w.err == nil || strings.Contains(w.err.Error(), "Unexpected response code") && !strings.Contains(w.err.Error(), "No known Consul servers") {
-				reached = append(reached, w)
-			}
-		}
-		t.Logf("%v without a client", time.Duration(len(result.writes)-len(reached))*writeInterval)
-		result.writes = reached
+		sent := len(result.writes)
+		result.writes = result.writes.Without(func(failure string) bool {
+			return !strings.Contains(failure, "Unexpected response code") || strings.Contains(failure, "No known Consul servers")
+		})
+		t.Logf("%d writes found no client", sent-len(result.writes))
 		expectNoOutage(t, result)
 	}
 }
