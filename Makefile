@@ -16,7 +16,7 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-chart test-playbook test-release test-rules drills twins fuzz lint dist clean
+.PHONY: help build demo test test-e2e test-doctor test-systemd test-images test-k8s test-k8s-life test-chart test-hosts test-release test-rules drills twins fuzz lint dist clean
 .PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-lint
 
 help: ## List the tasks
@@ -51,6 +51,10 @@ test-k8s-life: $(CONSUL) ## Roll, kill and scale the servers of deploy/ under a 
 
 test-chart: $(CONSUL) ## Adopt, roll and give back a Helm release under a writer; CHART names a chart (slow)
 	go test -tags containers,life -count=1 -timeout 40m -v -run '^TestChart' ./test/containers/k8s
+
+test-hosts: $(CONSUL) $(TOOLS)/nfpm ## Install the packages and run the playbook under systemd; OLD_CONSUL names Consul 1.7.3 (slow)
+	go run ./packaging -version test -out .cache/dist -nfpm '$(TOOLS)/nfpm'
+	DIST='$(CURDIR)/.cache/dist' go test -tags containers,life -count=1 -timeout 40m -v -run '^TestPackages|^TestPlaybook' ./test/containers/systemd $(ARGS)
 
 test-release: $(CONSUL) ## Install from an archive and from git, and form a cluster with each
 	go test -tags release -count=1 -timeout 30m ./test/release
