@@ -20,8 +20,8 @@ contents:
   - {src: "${STAGE}/fish", dst: /usr/share/fish/vendor_completions.d/consul-init.fish, expand: true}
   - {src: "${STAGE}/zsh", dst: /usr/share/zsh/vendor-completions/_consul-init, expand: true, packager: deb}
   - {src: "${STAGE}/zsh", dst: /usr/share/zsh/site-functions/_consul-init, expand: true, packager: rpm}
-  - {src: "${STAGE}/consul-init-watch.service", dst: /lib/systemd/system/consul-init-watch.service, expand: true, packager: deb}
-  - {src: "${STAGE}/consul-init-watch.service", dst: /usr/lib/systemd/system/consul-init-watch.service, expand: true, packager: rpm}
+  - {src: deploy/systemd/consul-init-watch.service, dst: /lib/systemd/system/consul-init-watch.service, packager: deb, file_info: {mode: 0644}}
+  - {src: deploy/systemd/consul-init-watch.service, dst: /usr/lib/systemd/system/consul-init-watch.service, packager: rpm, file_info: {mode: 0644}}
   - {dst: /usr/share/consul-init, type: dir, file_info: {mode: 0755}}
   - {src: "${STAGE}/consul-init.conf", dst: /usr/share/consul-init/consul-init.conf, expand: true}
   - {src: packaging/drop-in.sh, dst: /usr/share/consul-init/drop-in, file_info: {mode: 0755}}

@@ -29,18 +29,15 @@ func newPackager(nfpm, stage, version string, native []byte) (packager, error) {
 		return data
 	}
 	printed := func(args ...string) []byte { return must(exec.Command(program, args...).Output()) }
-	unit := func(name string) []byte {
-		return bytes.ReplaceAll(must(os.ReadFile("deploy/systemd/"+name)), []byte("/usr/local/bin/consul-init"), []byte("/usr/bin/consul-init"))
-	}
+	dropIn := must(os.ReadFile("deploy/systemd/consul-init.conf"))
 	for name, data := range map[string][]byte{
 		"consul-init.1.gz": must(compress(printed("man"))),
 		"bash":             printed("completion", "bash"),
 		"fish":             printed("completion", "fish"),
 		// zsh runs this file at the first Tab, which it must answer too.
-		"zsh":                       fmt.Appendf(nil, "#compdef consul-init\n%s_bash_complete -o default -F _consul_init\n", printed("completion", "zsh")),
-		"consul-init.conf":          unit("consul-init.conf"),
-		"consul-init-watch.service": unit("consul-init-watch.service"),
-		"changelog.gz":              must(compress(must(os.ReadFile("CHANGELOG.md")))),
+		"zsh":              fmt.Appendf(nil, "#compdef consul-init\n%s_bash_complete -o default -F _consul_init\n", printed("completion", "zsh")),
+		"consul-init.conf": bytes.ReplaceAll(dropIn, []byte("/usr/local/bin/"), []byte("/usr/bin/")),
+		"changelog.gz":     must(compress(must(os.ReadFile("CHANGELOG.md")))),
 		"changelog.Debian.gz": must(compress(fmt.Appendf(nil, "consul-init (%s-1) unstable; urgency=medium\n\n  * The changes are listed in changelog.gz.\n\n -- %s  %s\n",
 			p.version, p.maintainer, fixedTime.Format(time.RFC1123Z)))),
 	} {

@@ -3,7 +3,6 @@
 package release
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -30,11 +29,8 @@ func checkPackages(t *testing.T, dist, native string) {
 		run(t, root, nil, "sh", "-ec", unpack, named(runtime.GOARCH, format))
 		run(t, root, nil, "cmp", native, "usr/bin/consul-init")
 		unit := map[string]string{"deb": "lib", "rpm": "usr/lib"}[format] + "/systemd/system/consul-init-watch.service"
-		for _, name := range []string{unit, "usr/share/consul-init/consul-init.conf"} {
-			if text, err := os.ReadFile(filepath.Join(root, name)); !strings.Contains(string(text), "ExecStart=/usr/bin/consul-init ") {
-				t.Errorf("the %s's %s does not run the packaged binary (%v):\n%s", format, name, err, text)
-			}
-		}
+		run(t, ".", nil, "cmp", filepath.Join(dist, "../deploy/systemd/consul-init-watch.service"), filepath.Join(root, unit))
+		run(t, root, nil, "grep", "^ExecStart=/usr/bin/consul-init run ", "usr/share/consul-init/consul-init.conf")
 		const complete = `. usr/share/bash-completion/completions/consul-init; COMP_WORDS=(consul-init probe --vo) COMP_CWORD=2; _consul_init; echo "$COMPREPLY"`
 		if got := run(t, root, nil, "bash", "-c", complete); got != "--voter" {
 			t.Errorf("the %s completes --vo to %q", format, got)
