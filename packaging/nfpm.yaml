@@ -25,6 +25,7 @@ contents:
   - {dst: /usr/share/consul-init, type: dir, file_info: {mode: 0755}}
   - {src: "${STAGE}/consul-init.conf", dst: /usr/share/consul-init/consul-init.conf, expand: true}
   - {src: packaging/drop-in.sh, dst: /usr/share/consul-init/drop-in, file_info: {mode: 0755}}
+  - {dst: /usr/share/licenses/consul-init, type: dir, packager: rpm, file_info: {mode: 0755}}
   - {src: LICENSE, dst: /usr/share/licenses/consul-init/LICENSE, type: license, packager: rpm, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/consul-init/copyright, packager: deb, file_info: {mode: 0644}}
   - {src: "${STAGE}/changelog.gz", dst: /usr/share/doc/consul-init/changelog.gz, expand: true, packager: deb}

@@ -27,13 +27,17 @@ func TestChart(t *testing.T) {
 	n := installRelease(t)
 	n.step(t, "the release is up", keepsTheirSettings)
 
-	n.step(t, "the hook's token", func(t *testing.T, n namespace) {
-		n.With("LEAVE_TOKEN="+leaveToken(t, n)).Run(t, page.Commands(t, chartToken))
-	})
 	// The image of the clients changes too, and the writer's own is away meanwhile.
 	n.step(t, "adopt", func(t *testing.T, n namespace) {
 		expectTwoVoters(t, n.roll(t, page.Commands(t, chartAdopt)))
 		keepsTheirSettings(t, n)
+	})
+	// It comes second here, to show that servers start without that Secret, as they must without ACLs.
+	n.step(t, "the hook's token", func(t *testing.T, n namespace) {
+		n.With("LEAVE_TOKEN="+leaveToken(t, n)).Run(t, page.Commands(t, chartToken))
+		for server := range n.servers(t) {
+			n.Await(t, healLimit, kubectl+"exec "+server+" -- test -e /consul/leave/token")
+		}
 	})
 	n.step(t, "autopilot", func(t *testing.T, n namespace) {
 		n.With("CONSUL_HTTP_TOKEN="+n.token).Run(t, page.Commands(t, chartAutopilot))
