@@ -33,7 +33,7 @@ func all() []check {
 	return []check{
 		{name: checkArguments, local: arguments},
 		{name: agent.CheckConfig, local: config},
-		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, well: keyAccepted},
+		{name: agent.CheckGossipKey, always: encryption, local: gossipKey, live: keyAccepted},
 		{name: agent.CheckNodeID, local: storedID, live: identity},
 		{name: agent.CheckPeers, always: unusedPeers, local: joinEntries, live: lookups},
 		{name: "data-dir", always: generatedConfig, local: dataDir},
@@ -127,7 +127,7 @@ func WorthValidating(l agent.Local) bool {
 		return false
 	}
 	l.Request.Skip = nil
-	beyondIt := []finding.Code{finding.TLSFile, finding.AgentRunning, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
+	beyondIt := []finding.Code{finding.TLSFile, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
 	return !slices.ContainsFunc(Local(l), func(f finding.Finding) bool {
 		return f.Status == finding.StatusFail && !slices.Contains(beyondIt, f.Code)
 	})

@@ -9,5 +9,8 @@ const (
 	Unreachable      Code = "unreachable"
 	LeaderUnsteady   Code = "leader-unsteady"
 	LeaderUnknown    Code = "leader-unknown"
+	ClientsStranded  Code = "clients-stranded"
+	AutopilotDiffers Code = "autopilot-differs"
+	AgentDown        Code = "agent-down"
 	NoLeader         Code = "no-leader"
 )

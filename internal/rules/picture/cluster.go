@@ -2,6 +2,7 @@ package picture
 
 import (
 	"cmp"
+	"crypto/x509"
 	"net/netip"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	DryRun
 	// Running is the look from beside a running agent.
 	Running
+	// Nearby has asked only the running agent itself, which knows all its servers.
+	Nearby
 
 	starting = Glance | DryRun
 	careful  = DryRun | Running
@@ -48,6 +51,10 @@ type Cluster struct {
 	NoVotes string
 	// Catalog has the servers by name. It is empty if ACLs hide them.
 	Catalog map[string]consulapi.Node
+	// Autopilot is the cluster's settings, if they could be read.
+	Autopilot *consulapi.Autopilot
+	// Stranded are some of the agents in the catalog that run, are no members, and know no live server.
+	Stranded []Member
 	// CutOff are the clients that somebody cannot reach.
 	CutOff []Agent
 	WAN    WAN
@@ -67,6 +74,8 @@ type Local struct {
 	// Leader is invalid if the agent named none. Peers are the addresses in raft.
 	Leader netip.AddrPort
 	Peers  []netip.AddrPort
+	// Certificates are the agent's own and its CAs, by the path of their file.
+	Certificates map[string]*x509.Certificate
 	// NoAPI says why the HTTP API told neither.
 	NoAPI error
 }
