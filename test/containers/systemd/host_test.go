@@ -55,11 +55,17 @@ type host struct {
 	sandbox.Shell
 	t    *testing.T
 	page *manual.Page
+	box  *sandbox.Sandbox
 }
 
 func newHost(t *testing.T, config string) host {
 	t.Helper()
 	t.Parallel()
+	return bootHost(t, config)
+}
+
+func bootHost(t *testing.T, config string) host {
+	t.Helper()
 	tools, err := findTools()
 	if err != nil {
 		t.Fatal(err)
@@ -74,7 +80,7 @@ func newHost(t *testing.T, config string) host {
 	inCgroup.Daemon(t, "systemd", "unshare --cgroup --mount --pid --fork bash -euo pipefail /run/boot.sh")
 	const findPID = "grep -lx systemd /proc/[0-9]*/comm | head -n 1 | cut -d / -f 3"
 	box.Await(t, patience, `test -n "$(`+findPID+`)"`)
-	h := host{box.Through("nsenter", "--mount", "--pid", "--target", box.Run(t, findPID)).In("/root/repository").With("TMPDIR=/tmp"), t, manual.Open(t, "systemd.md")}
+	h := host{box.Through("nsenter", "--mount", "--pid", "--target", box.Run(t, findPID)).In("/root/repository").With("TMPDIR=/tmp"), t, manual.Open(t, "systemd.md"), box}
 	h.await("systemctl is-active systemd-journald")
 	t.Cleanup(func() {
 		if t.Failed() {
