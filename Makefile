@@ -54,7 +54,7 @@ test-chart: $(CONSUL) ## Adopt, roll and give back a Helm release under a writer
 
 test-hosts: $(CONSUL) $(TOOLS)/nfpm ## Install the packages and run the playbook under systemd; OLD_CONSUL names Consul 1.7.3 (slow)
 	go run ./packaging -version test -out .cache/dist -nfpm '$(TOOLS)/nfpm'
-	DIST='$(CURDIR)/.cache/dist' go test -tags containers,life -count=1 -timeout 40m -v -run '^TestPackages|^TestPlaybook' ./test/containers/systemd $(ARGS)
+	DIST='$(CURDIR)/.cache/dist' go test -tags containers,life -count=1 -timeout 60m -v -run '^TestPackages|^TestPlaybook' ./test/containers/systemd $(ARGS)
 
 test-release: $(CONSUL) ## Install from an archive and from git, and form a cluster with each
 	go test -tags release -count=1 -timeout 30m ./test/release

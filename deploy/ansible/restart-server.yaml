@@ -9,3 +9,9 @@
     argv: [consul-init, leave, --server, "{{ limit }}"]
 
 - ansible.builtin.import_tasks: restart.yaml
+
+# A client keeps its dead connection to this address for 127 s. If the next server's
+# leave sent it back here before then, one write would fail with "stream closed".
+- name: Let the clients drop their connections to the old process
+  ansible.builtin.wait_for:
+    timeout: "{{ consul_pause | default(120) }}"

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// commandTimeout allows for an image build with a cold Go cache.
-const commandTimeout = 8 * time.Minute
+// commandTimeout allows for an image build with a cold Go cache, and for a roll by the playbook.
+const commandTimeout = 15 * time.Minute
 
 // Shell runs bash scripts, which stop at their first failure.
 type Shell struct {

@@ -118,7 +118,7 @@ func (h host) printed(heading string) string {
 // says asserts a script's exit code, and words of all that it prints.
 func (h host) says(code, script string, words ...string) {
 	h.t.Helper()
-	out := h.With("SCRIPT=" + script).Run(h.t, `status=0; bash -ec "$SCRIPT" 2>&1 || status=$?; echo "exit $status."`)
+	out := h.With("SCRIPT="+script).Run(h.t, `status=0; bash -ec "$SCRIPT" 2>&1 || status=$?; echo "exit $status."`)
 	for _, word := range append(words, "exit "+code+".") {
 		if !strings.Contains(out, word) {
 			h.t.Fatalf("%s\nwant %q in:\n%s", script, word, out)

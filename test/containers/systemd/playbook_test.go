@@ -45,19 +45,15 @@ func TestPlaybookRolls(t *testing.T) {
 	f := newFleet(t, os.Getenv("CONSUL"), `acl { enabled = true, default_policy = "deny", tokens { initial_management = "`+managementToken+`", agent = "`+managementToken+`" } }`)
 	token := f.issueToken(t)
 
-	t.Run("a fault stops it before any restart", func(t *testing.T) {
-		f.hosts[client].write("/etc/consul.d/broken.hcl", "ports {")
-		f.expectRefusal(t, f.roll, "broken.hcl")
-		f.hosts[client].run("rm /etc/consul.d/broken.hcl")
-
-		f.expectRefusal(t, strings.TrimSpace(f.roll)+` --extra-vars '{"consul_environment": {"CONSUL_HTTP_TOKEN": "x"}}'`, "CONSUL_HTTP_TOKEN_FILE")
-		f.expectRefusal(t, `printf '[consul_clients]\nserver-1\n' > "$ANSIBLE_HOME/more"; `+strings.TrimSpace(f.roll)+` --inventory "$ANSIBLE_HOME/more"`, "consul_servers alone")
-
-		f.hosts["server-3"].run("systemctl stop consul")
-		f.expectRefusal(t, f.roll, "quorum")
-		f.hosts["server-3"].run("systemctl start consul")
-		f.awaitHealth(t)
-	})
+	for i := range 3 {
+		t.Run(fmt.Sprint("roll ", i+1), func(t *testing.T) {
+			f.underWrites(t, func(before rig.Cluster) {
+				if out := f.rollInOrder(t, before.Leader); strings.Contains(out, token) {
+					t.Error("Ansible's output shows the token")
+				}
+			}).ExpectNoOutage(t)
+		})
+	}
 	t.Run("a server that does not return stops it", func(t *testing.T) {
 		// No check can foresee this fault.
 		const fault = "/etc/systemd/system/consul.service.d/fault.conf"
@@ -77,15 +73,19 @@ func TestPlaybookRolls(t *testing.T) {
 			}
 		}).ExpectNoOutage(t)
 	})
-	for i := range 3 {
-		t.Run(fmt.Sprint("roll ", i+1), func(t *testing.T) {
-			f.underWrites(t, func(before rig.Cluster) {
-				if out := f.rollInOrder(t, before.Leader); strings.Contains(out, token) {
-					t.Error("Ansible's output shows the token")
-				}
-			}).ExpectNoOutage(t)
-		})
-	}
+	t.Run("a fault stops it before any restart", func(t *testing.T) {
+		f.hosts[client].write("/etc/consul.d/broken.hcl", "ports {")
+		f.expectRefusal(t, f.roll, "broken.hcl")
+		f.hosts[client].run("rm /etc/consul.d/broken.hcl")
+
+		f.expectRefusal(t, f.roll+` --extra-vars '{"consul_environment": {"CONSUL_HTTP_TOKEN": "x"}}'`, "CONSUL_HTTP_TOKEN_FILE")
+		f.expectRefusal(t, `printf '[consul_clients]\nserver-1\n' > "$ANSIBLE_HOME/more"; `+f.roll+` --inventory "$ANSIBLE_HOME/more"`, "consul_servers alone")
+
+		f.hosts["server-3"].run("systemctl stop consul")
+		f.expectRefusal(t, f.roll, "quorum")
+		f.hosts["server-3"].run("systemctl start consul")
+		f.awaitHealth(t)
+	})
 }
 
 // Consul 1.7 hands no leadership over, so failed writes are figures here. Lost ones are failures.
@@ -97,6 +97,7 @@ func TestPlaybookUpgrades(t *testing.T) {
 		}
 	}
 	expectVersion("1.7.3")
+	f.roll += " --extra-vars consul_pause=0"
 	f.underWrites(t, func(before rig.Cluster) {
 		for _, h := range f.hosts {
 			h.receive(os.Getenv("CONSUL"), "/usr/bin/consul")
@@ -109,7 +110,7 @@ func TestPlaybookUpgrades(t *testing.T) {
 func newFleet(t *testing.T, consul, config string) fleet {
 	t.Helper()
 	network, dir := sandbox.NewSwitch(t), t.TempDir()
-	f := fleet{hosts: map[string]host{}, roll: manual.Open(t, "hosts.md").Commands(t, "Roll the agents")}
+	f := fleet{hosts: map[string]host{}, roll: strings.TrimSpace(manual.Open(t, "hosts.md").Commands(t, "Roll the agents"))}
 	type group struct {
 		Hosts map[string]map[string]string `json:"hosts"`
 	}
