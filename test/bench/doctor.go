@@ -8,7 +8,12 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -25,7 +30,7 @@ func doctor(tools rig.Tools, args []string) error {
 	runs := flags.Int("runs", 7, "runs in each state")
 	size := flags.Int("members", 5000, "members of the large cluster")
 	_ = flags.Parse(args) // it exits on an error
-	printHeader("Cluster", "Median", "Slowest", "CPU")
+	printHeader("Cluster", "Median", "Slowest", "CPU", "Memory")
 	if err := withThreeServers(tools, func(c threeServers) error {
 		if err := c.time("Healthy", *runs, "1 may fail"); err != nil {
 			return err
@@ -37,12 +42,25 @@ func doctor(tools rig.Tools, args []string) error {
 	}); err != nil {
 		return err
 	}
-	return withThreeServers(tools, func(c threeServers) error {
-		if err := c.fill(*size); err != nil {
+	for _, members := range []int{*size / 10, *size} {
+		if err := withThreeServers(tools, func(c threeServers) error {
+			if err := c.fill(members); err != nil {
+				return err
+			}
+			// The made-up members answer no probe, so Consul soon counts a few as failed.
+			return c.time(fmt.Sprint(members, " members"), *runs, fmt.Sprintf("among (%s) live members", strings.Join(countsNear(members), "|")))
+		}); err != nil {
 			return err
 		}
-		return c.time(fmt.Sprint(*size, " members"), *runs, fmt.Sprint("among ", *size, " live members"))
-	})
+	}
+	return nil
+}
+
+func countsNear(members int) (counts []string) {
+	for count := members - 20; count <= members; count++ {
+		counts = append(counts, strconv.Itoa(count))
+	}
+	return counts
 }
 
 type threeServers struct {
@@ -122,24 +140,30 @@ func hasMembers(agent rig.Agent, want int) error {
 	return fmt.Errorf("a server took %d of %d members", self.Stats.LAN.Members, want)
 }
 
-// time prints one row. Each run must print want.
+// time prints one row. Each run must print a match of want.
 func (c threeServers) time(state string, runs int, want string) error {
 	var wall, cpu []time.Duration
+	var resident []int64
+	// A child of this process would start out with its peak.
+	peak := filepath.Join(c.hosts[0].Dir, "peak")
 	for range runs {
 		start := time.Now()
-		p, err := c.hosts[0].Start(rig.Command(c.tools.ConsulInit, "doctor"))
+		p, err := c.hosts[0].Start(rig.Command("time", "-o", peak, "-f", "%M", c.tools.ConsulInit, "doctor"))
 		if err != nil {
 			return err
 		}
 		ended := p.State()
 		wall, cpu = append(wall, time.Since(start)), append(cpu, ended.UserTime()+ended.SystemTime())
-		if !p.Logged(want) {
+		text, _ := os.ReadFile(peak)
+		words := append([]string{""}, strings.Fields(string(text))...)
+		kibibytes, _ := strconv.ParseInt(words[len(words)-1], 10, 64)
+		if resident = append(resident, kibibytes<<10); !regexp.MustCompile(want).MatchString(p.Output()) {
 			return fmt.Errorf("doctor did not say %q:\n%s", want, p.Output())
 		}
 	}
 	if len(wall) == 0 {
 		return errors.New("-runs must be at least 1")
 	}
-	printRow(state, milliseconds(median(wall)), milliseconds(slices.Max(wall)), milliseconds(median(cpu)))
+	printRow(state, milliseconds(median(wall)), milliseconds(slices.Max(wall)), milliseconds(median(cpu)), mebibytes(median(resident)))
 	return nil
 }

@@ -51,11 +51,11 @@ func Run(ctx context.Context, opts Options, log hclog.Logger) error {
 	w := &watcher{Options: opts, log: log}
 	w.metrics.Store(new([]byte))
 	if opts.Listen != "" {
-		stop, err := w.serve()
+		server, err := w.serve()
 		if err != nil {
 			return err
 		}
-		defer stop()
+		defer server.Close()
 	}
 	log.Info("watching", "interval", opts.Interval, "rejoin", opts.Rejoin)
 	for {
@@ -80,6 +80,7 @@ func isUsage(err error) bool {
 
 // look reads the settings anew each time, since the agent may have restarted or changed its key.
 func (w *watcher) look(ctx context.Context) picture.Report {
+	w.log.Debug("looking")
 	local, err := observe.Find(w.Command, w.Peers)
 	if err != nil {
 		return agentDown(err)
