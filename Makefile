@@ -17,7 +17,7 @@ GO_TEST  := go test $(RACE) -count=1 -timeout 30m
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-doctor test-monitoring test-systemd test-images test-k8s test-k8s-life test-release test-rules drills twins fuzz lint dist clean
+.PHONY: help build demo test test-e2e test-doctor test-monitoring test-systemd test-images test-k8s test-k8s-life test-chart test-hosts test-release test-rules drills twins fuzz lint dist clean
 .PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-watch bench-lint
 
 help: ## List the tasks
@@ -52,6 +52,13 @@ test-k8s: $(CONSUL) ## Run deploy/ on a real Kubernetes
 
 test-k8s-life: $(CONSUL) ## Roll, kill and scale the servers of deploy/ under a writer (slow)
 	go test -tags containers,life -count=1 -timeout 90m -v -run '^TestLife' ./test/containers/k8s/... $(ARGS)
+
+test-chart: $(CONSUL) ## Adopt, roll and give back a Helm release under a writer; CHART names a chart (slow)
+	go test -tags containers,life -count=1 -timeout 40m -v -run '^TestChart' ./test/containers/k8s
+
+test-hosts: $(CONSUL) $(TOOLS)/nfpm ## Install the packages and run the playbook under systemd; OLD_CONSUL names Consul 1.7.3 (slow)
+	go run ./packaging -version test -out .cache/dist -nfpm '$(TOOLS)/nfpm'
+	DIST='$(CURDIR)/.cache/dist' go test -tags containers,life -count=1 -timeout 60m -v -run '^TestPackages|^TestPlaybook' ./test/containers/systemd $(ARGS)
 
 test-release: $(CONSUL) ## Install from an archive and from git, and form a cluster with each
 	go test -tags release -count=1 -timeout 30m ./test/release
@@ -109,8 +116,8 @@ bench-scale: $(CONSUL) ## Count the DNS queries of 200 gates against CoreDNS
 bench-limits: $(CONSUL) ## Measure growth with the size of the input
 	go run ./test/bench limits $(ARGS)
 
-dist: ## Build the release archives and checksums in dist/
-	go run ./packaging -version '$(VERSION)' -out dist
+dist: $(TOOLS)/nfpm ## Build the release archives, debs, rpms and checksums in dist/
+	go run ./packaging -version '$(VERSION)' -out dist -nfpm '$(TOOLS)/nfpm'
 
 clean: ## Remove all that was built
 	rm -rf bin dist .cache
@@ -124,3 +131,6 @@ $(DISCOVER): tools/go.mod
 
 $(TOOLS)/wait4x: tools/wait4x/go.mod
 	cd tools/wait4x && CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o $@ wait4x.dev/v3/cmd/wait4x
+
+$(TOOLS)/nfpm: tools/nfpm/go.mod
+	cd tools/nfpm && CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o $@ github.com/goreleaser/nfpm/v2/cmd/nfpm
