@@ -2,6 +2,7 @@ package bootstrap
 
 import (
 	"context"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/cluster/running"
@@ -92,8 +93,28 @@ func readHost(ctx context.Context, m machine.Machine, request agent.Request) (ag
 	return agent.Decide(facts), nil
 }
 
+// readHostOnceRaftIsFree gives a server's former self time to end, as plain Consul
+// does by blocking on the log. A pod that is deleted by force overlaps with its successor.
+func readHostOnceRaftIsFree(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
+	const patience, pause = 10 * time.Second, 200 * time.Millisecond
+	for started, first := time.Now(), true; ; first = false {
+		local, err := readHost(ctx, machine.Local(), request)
+		if err != nil || !local.Disk.V.RaftLocked() || local.AlreadyRunning() || local.Skips("data-dir") || time.Since(started) > patience {
+			return local, err
+		}
+		if first {
+			opts.log().Info("waiting for another agent to let go of the raft log", "timeout", patience)
+		}
+		select {
+		case <-ctx.Done():
+			return local, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
 func checkLocally(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
-	local, err := readHost(ctx, machine.Local(), request)
+	local, err := readHostOnceRaftIsFree(ctx, opts, request)
 	if err != nil {
 		return agent.Local{}, err
 	}

@@ -250,6 +250,17 @@ func TestDataDirInUse(t *testing.T) {
 	}
 }
 
+// A pod that is deleted by force runs on for a moment beside its successor.
+func TestServerWaitsForItsFormerSelfToEnd(t *testing.T) {
+	w := newWorld(t)
+	former := w.soleServer()
+	successor := w.bare(former.Name)
+	successor.args = former.args
+	successor.run().logs("let go of the raft log")
+	former.Kill()
+	successor.up()
+}
+
 func TestAddressFaults(t *testing.T) {
 	second := func(prefix string) func(*node) { return func(n *node) { must(n.w.t, n.AddAddress(prefix)) } }
 	address := func(status bootstrap.Status, dies string, says []string, args ...string) fault {
