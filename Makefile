@@ -33,7 +33,7 @@ test: $(CONSUL) $(DISCOVER) ## Run the unit, command-line and end-to-end tests
 	$(GO_TEST) -p 1 -parallel 6 ./...
 
 test-e2e: $(CONSUL) $(DISCOVER) ## Run the end-to-end tests alone, for another CONSUL
-	$(GO_TEST) -parallel 6 ./test/e2e
+	$(GO_TEST) -parallel 6 ./test/e2e $(ARGS)
 
 test-doctor: $(CONSUL) ## Build every broken cluster both plain and secured (slow)
 	$(GO_TEST) -parallel 6 ./test/e2e -run TestDoctor -every-ward
