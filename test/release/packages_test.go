@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// checkPackages only unpacks them. test/containers/hosts installs them under systemd.
+// checkPackages only unpacks them. `make test-hosts` installs them under systemd.
 func checkPackages(t *testing.T, dist, native string) {
 	named := func(arch, format string) string {
 		return filepath.Join(dist, "consul-init_v1.2.3_linux_"+arch+"."+format)
