@@ -4,6 +4,7 @@ package k8s_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/consul-init/consul-init/test/containers/manual"
 )
@@ -13,9 +14,9 @@ func TestLifeWatch(t *testing.T) {
 	n.follow(t, manual.Open(t, "watch.md"), "On Kubernetes")
 	n.awaitHealth(t)
 	scrape := func(target, words string) {
-		n.Await(t, healLimit, kubectl+"exec "+target+" -c consul -- curl -s localhost:9501/metrics | grep "+words)
+		n.Await(t, time.Minute, kubectl+"exec "+target+" -c consul -- wget -qO- 127.0.0.1:9501/metrics | grep "+words)
 	}
 	scrape("consul-server-0", "'consul_init_fault_tolerance 1'")
 	scrape("daemonset/consul-client", "certificate_expiry")
-	n.Await(t, healLimit, kubectl+"exec daemonset/consul-client -c consul -- cat /consul/data/consul-init/servers.json")
+	n.Await(t, time.Minute, kubectl+"exec daemonset/consul-client -c consul -- cat /consul/data/consul-init/servers.json")
 }
