@@ -131,7 +131,7 @@ func Diagnose(c Cluster, standard finding.Standard) Report {
 		report.Tolerance = new(max(0, v.spare()))
 	}
 	if len(verdicts) > 0 {
-		report.Fix, report.Recovery = append(report.Fix, verdicts[0].fix...), verdicts[0].recovery
+		report.Fix, report.Recovery = append(report.Fix, v.safeguard(verdicts[0].fix)...), verdicts[0].recovery
 	}
 	return report
 }

@@ -50,6 +50,23 @@ func TestACopyComesBeforeAnEmptyServerIsStarted(t *testing.T) {
 	}
 }
 
+func TestTheNewestLogIsCopiedWhileItsServerIsShutOut(t *testing.T) {
+	for index, wantsCopy := range map[uint64]bool{39: false, 41: true} {
+		c := healthy().meet(1, 2).with(leaderless, 0, 1, 2).with(func(a *Agent) { a.Reach, a.Raft.LastIndex = Hangs, index }, 0)
+		if report := Diagnose(*c, lenient); len(report.Fix) == 0 || slices.ContainsFunc(report.Fix[0].Commands, func(c string) bool { return strings.HasPrefix(c, "cp -Rp /data/raft") }) != wantsCopy {
+			t.Errorf("at index %d:\n%s", index, text(t, report, false))
+		}
+	}
+}
+
+func TestAReplacedVoterIsFirstMadeUpFor(t *testing.T) {
+	c := servers(5).elect(40, 0, 1, 2, 3, 4).with(func(a *Agent) { a.Expect = 5 }, 0, 1, 2, 3).meet(0, 1, 2, 3)
+	c.Agents[4] = Agent{Member: Member{Server: true, Addr: address(4, 8301), RaftAddr: address(4, 8300)}, Reach: Unreachable}
+	if report := text(t, Diagnose(*c, lenient), false); !strings.Contains(report, "Start 1 more server") || strings.Contains(report, "remove-peer") {
+		t.Error(report)
+	}
+}
+
 func TestAReplacedVoterIsRemoved(t *testing.T) {
 	c := servers(4).elect(40, 0, 1, 2, 3).meet(0, 1, 2)
 	c.Agents[3] = Agent{Member: Member{Server: true, Addr: address(3, 8301), RaftAddr: address(3, 8300)}, Reach: Unreachable}

@@ -49,7 +49,10 @@ func faultTolerance(v view) []Verdict {
 	var faults []string
 	fix := v.on(where(down, func(a Agent) bool { return a.Raft == nil }), "start the agent, or mend the network to it if it runs.")
 	// Without cleanup_dead_servers, raft keeps a server whose name has passed to its replacement.
-	if nameless := where(down, func(a Agent) bool { return a.Name == "" && a.Raft == nil }); len(nameless) > 0 && len(voters)-len(down) >= v.expect {
+	nameless := where(down, func(a Agent) bool { return a.Name == "" && a.Raft == nil })
+	if short := v.expect - len(voters) - len(waiting) + len(nameless); len(nameless) > 0 && short > 0 && spare > 0 {
+		fix = append(fix, startMore(short)...)
+	} else if len(nameless) > 0 && len(voters)-len(down) >= v.expect {
 		fix = append(fix, askAgain(30)...)
 		for _, a := range nameless {
 			fix = append(fix, v.beside(v.self, v.withToken("take the vote from "+a.label()+", if another server has replaced it."),
