@@ -4,7 +4,7 @@
 # `go build`; VERSION and COMMIT are what `consul-init version` prints.
 #
 # Without inlining the binary is a tenth smaller, and so is what a start pages in.
-# Consul's API needs no HTTP/2.
-CGO_ENABLED=0 exec go build -trimpath -tags nethttpomithttp2 -gcflags all=-l \
+# Consul's API needs no HTTP/2. Tags in the builder's own GOFLAGS win.
+GOFLAGS="-tags=nethttpomithttp2 $(go env GOFLAGS)" CGO_ENABLED=0 exec go build -trimpath -gcflags all=-l \
   -ldflags "-s -w${VERSION:+ -X main.version=$VERSION}${COMMIT:+ -X main.commit=$COMMIT}" \
   "$@" ./cmd/consul-init
