@@ -93,17 +93,17 @@ func readHost(ctx context.Context, m machine.Machine, request agent.Request) (ag
 	return agent.Decide(facts), nil
 }
 
-// readHostOnceRaftIsFree gives a server's former self time to end, as plain Consul
+// readHostOnceDataIsFree gives a server's former self time to end, as plain Consul
 // does by blocking on the log. A pod that is deleted by force overlaps with its successor.
-func readHostOnceRaftIsFree(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
+func readHostOnceDataIsFree(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
 	const patience, pause = 10 * time.Second, 200 * time.Millisecond
 	for started, first := time.Now(), true; ; first = false {
 		local, err := readHost(ctx, machine.Local(), request)
-		if err != nil || !local.Disk.V.RaftLocked() || local.AlreadyRunning() || local.Skips("data-dir") || time.Since(started) > patience {
+		if err != nil || !local.Config.Server.V || !local.Disk.V.InUse() || local.AlreadyRunning() || local.Skips("data-dir") || time.Since(started) > patience {
 			return local, err
 		}
 		if first {
-			opts.log().Info("waiting for another agent to let go of the raft log", "timeout", patience)
+			opts.log().Info("waiting for another agent to let go of the data directory", "timeout", patience)
 		}
 		select {
 		case <-ctx.Done():
@@ -114,7 +114,7 @@ func readHostOnceRaftIsFree(ctx context.Context, opts Options, request agent.Req
 }
 
 func checkLocally(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
-	local, err := readHostOnceRaftIsFree(ctx, opts, request)
+	local, err := readHostOnceDataIsFree(ctx, opts, request)
 	if err != nil {
 		return agent.Local{}, err
 	}
