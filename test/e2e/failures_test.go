@@ -254,8 +254,6 @@ func TestDataDirInUse(t *testing.T) {
 func TestServerWaitsForItsFormerSelfToEnd(t *testing.T) {
 	w := newWorld(t)
 	former := w.soleServer()
-	// With a snapshot, raft's state is known without opening the log.
-	former.beside().start(tools.Consul, "snapshot", "save", "backup.snap").exits(0)
 	successor := w.bare(former.Name)
 	successor.args = former.args
 	successor.run().logs("let go of the data directory")
