@@ -105,10 +105,8 @@ func readHostOnceDataIsFree(ctx context.Context, opts Options, request agent.Req
 		if first {
 			opts.log().Info("waiting for another agent to let go of the data directory", "timeout", patience)
 		}
-		select {
-		case <-ctx.Done():
+		if !process.Sleep(ctx, pause) {
 			return local, context.Cause(ctx)
-		case <-time.After(pause):
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -20,10 +21,8 @@ func FollowUp(ctx context.Context, j agent.Joiner, log hclog.Logger) {
 	)
 	f := New(j, log)
 	for started, pause := time.Now(), firstPause; time.Since(started) < lifetime; pause = min(pause*3/2, longestPause) {
-		select {
-		case <-ctx.Done():
+		if !process.Sleep(ctx, pause*3/4+rand.N(pause/2)) {
 			return
-		case <-time.After(pause*3/4 + rand.N(pause/2)):
 		}
 		if time.Since(started) > metFor {
 			f.Met = nil

@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -186,17 +187,7 @@ func (w *waiter) listen(ctx context.Context) {
 		listener.Datacenter = w.Config.Datacenter.V
 	}
 	// Most other waits are over before the agent's port is touched.
-	if w.Policy.Waits && w.Config.Server.V || sleep(ctx, time.Second) {
+	if w.Policy.Waits && w.Config.Server.V || process.Sleep(ctx, time.Second) {
 		listener.Listen(ctx)
-	}
-}
-
-// sleep returns false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

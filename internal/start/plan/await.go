@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/systemd"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -66,7 +67,7 @@ func awaitLeader(ctx context.Context, a *applier) error {
 			a.leader = &leader
 			if entry.State != gossip.Alive {
 				// It must see the entry before the handover takes its role away.
-				sleep(ctx, leaderSettles)
+				process.Sleep(ctx, leaderSettles)
 			}
 			return nil
 		}
@@ -137,12 +138,4 @@ func (a *applier) readMembers(ctx context.Context, peer netip.AddrPort) bool {
 	return true
 }
 
-func pause(ctx context.Context) bool { return sleep(ctx, 400*time.Millisecond) }
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}
+func pause(ctx context.Context) bool { return process.Sleep(ctx, 400*time.Millisecond) }
