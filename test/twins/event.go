@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -75,7 +76,22 @@ func (w *world) takeDown(ctx context.Context) error {
 		}
 	}
 	sleep(ctx, w.downFor)
-	return nil
+	if w.downFor != longOutage || !w.killsHolders() || len(w.bystanders) == 0 || !w.bystanders[0].server {
+		return nil
+	}
+	// With few to confirm it, that can take half a minute, and locks would be freed by chance.
+	return rig.Poll(preludeTimeout, pollEvery/2, w.actorsGivenUp)
+}
+
+func (w *world) actorsGivenUp() error {
+	const alive = 1
+	members, err := w.bystanders[0].api.Agent().Members(false)
+	for _, m := range members {
+		if m.Status == alive && slices.ContainsFunc(w.actors, func(a *agent) bool { return a.name == m.Name }) {
+			return fmt.Errorf("%s still counts as alive", m.Name)
+		}
+	}
+	return err
 }
 
 // play begins the event, and returns the moment that times count from. The
@@ -95,15 +111,15 @@ func (w *world) play(ctx context.Context) (began time.Time, err error) {
 		err = errors.Join(err, w.setResolvConf(w.resolvConf()))
 	}
 	if w.networkLate > 0 {
-		err = errors.Join(err, w.setConnected(false))
-		w.after(ctx, w.networkLate, func() error { return w.setConnected(true) })
+		err = errors.Join(err, w.disconnect(ctx, w.networkLate, w.actors...))
 	}
 	if w.packetLoss > 0 {
-		err = errors.Join(err, w.drop(ctx, w.packetLoss, rig.Filter{Percent: 30}, w.actors...))
+		err = errors.Join(err, w.losePackets(ctx))
 	}
 	if w.namesake == duringOutage {
 		first := w.members()[slices.IndexFunc(w.members(), func(a *agent) bool { return a.name == w.actors[0].name })]
-		err = errors.Join(err, w.drop(ctx, 2500*time.Millisecond, rig.Filter{}, first))
+		// Both ways: one that is only deaf accuses others and misses their answers, which harms either twin by chance.
+		err = errors.Join(err, w.disconnect(ctx, 2500*time.Millisecond, first))
 	}
 	if w.stranger != nil {
 		z.stranger = w.stranger.host.Addr
@@ -137,17 +153,18 @@ func (w *world) startActors(ctx context.Context, z *zone) {
 	}
 }
 
-func (w *world) drop(ctx context.Context, lasts time.Duration, filter rig.Filter, agents ...*agent) (err error) {
-	for _, a := range agents {
-		err = errors.Join(err, a.host.Drop(filter))
-		w.after(ctx, lasts, a.host.DropNothing)
+func (w *world) losePackets(ctx context.Context) (err error) {
+	for _, a := range w.actors {
+		err = errors.Join(err, a.host.Drop(rig.Filter{Percent: 30}))
+		w.after(ctx, w.packetLoss, a.host.DropNothing)
 	}
 	return err
 }
 
-func (w *world) setConnected(connected bool) (err error) {
-	for _, a := range w.actors {
-		err = errors.Join(err, w.SetConnected(a.host, connected))
+func (w *world) disconnect(ctx context.Context, lasts time.Duration, agents ...*agent) (err error) {
+	for _, a := range agents {
+		err = errors.Join(err, w.SetConnected(a.host, false))
+		w.after(ctx, lasts, func() error { return w.SetConnected(a.host, true) })
 	}
 	return err
 }

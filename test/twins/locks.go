@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/consul/api"
 )
 
-// longOutage is long enough for a cluster to find an agent dead.
+// longOutage lasts at least this long, and until the other servers have found the agent dead.
 const longOutage = 14 * time.Second
 
 // lock is held by a session that lives as long as its holder's serf check passes.
