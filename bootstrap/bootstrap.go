@@ -93,14 +93,18 @@ func readHost(ctx context.Context, m machine.Machine, request agent.Request) (ag
 	return agent.Decide(facts), nil
 }
 
-// readHostOnceDataIsFree gives a server's former self time to end, as plain Consul
-// does by blocking on the log. A pod that is deleted by force overlaps with its successor.
+// readHostOnceDataIsFree gives an agent's former self time to end, since a pod that
+// is deleted by force overlaps with its successor. A plain Consul server blocks on the log.
 func readHostOnceDataIsFree(ctx context.Context, opts Options, request agent.Request) (agent.Local, error) {
 	const patience, pause = 10 * time.Second, 200 * time.Millisecond
 	for started, first := time.Now(), true; ; first = false {
 		local, err := readHost(ctx, machine.Local(), request)
-		if err != nil || !local.Config.Server.V || !local.Disk.V.InUse() || local.AlreadyRunning() || local.Skips("data-dir") || time.Since(started) > patience {
+		if err != nil {
 			return local, err
+		}
+		mayShare := !local.Config.Server.V && local.Config.NodeID.V != ""
+		if mayShare || !local.Disk.V.InUse() || local.AlreadyRunning() || local.Skips("data-dir") || time.Since(started) > patience {
+			return local, nil
 		}
 		if first {
 			opts.log().Info("waiting for another agent to let go of the data directory", "timeout", patience)

@@ -251,14 +251,15 @@ func TestDataDirInUse(t *testing.T) {
 }
 
 // A pod that is deleted by force runs on for a moment beside its successor.
-func TestServerWaitsForItsFormerSelfToEnd(t *testing.T) {
+func TestAgentWaitsForItsFormerSelfToEnd(t *testing.T) {
 	w := newWorld(t)
-	former := w.soleServer()
-	successor := w.bare(former.Name)
-	successor.args = former.args
-	successor.run().logs("let go of the data directory")
-	former.Kill()
-	successor.up()
+	for _, former := range []*node{w.soleServer(), w.node("web").plain().up()} {
+		successor := w.bare(former.Name)
+		successor.args = former.args
+		successor.run().logs("let go of the data directory")
+		former.Kill()
+		successor.up()
+	}
 }
 
 func TestAddressFaults(t *testing.T) {
