@@ -1,9 +1,6 @@
 package picture
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // safeguard goes before any fix, even one that only waits. With the vote of a server that
 // lost its disk, the others can elect an older log, which overwrites the longest once they meet.
@@ -15,11 +12,12 @@ func (v view) safeguard(fix []Step) []Step {
 		isApart := slices.ContainsFunc(others, func(other Agent) bool {
 			return other.leader().IsValid() && other.leader() != a.leader() || other.Reach == Answers && !other.knows(a)
 		})
+		copies := v.beside(a, "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft)
 		isCopied := slices.ContainsFunc(fix, func(s Step) bool {
-			return slices.Contains(s.On, a.label()) && strings.HasPrefix(strings.Join(s.Commands, ""), "cp ")
+			return slices.Equal(s.On, copies[0].On) && slices.Equal(s.Commands, copies[0].Commands)
 		})
 		if len(fix) > 0 && isLongest && isApart && !isCopied && a.leader() != a.RaftAddr {
-			return slices.Concat(v.beside(a, "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft), fix)
+			return slices.Concat(copies, fix)
 		}
 	}
 	return fix
