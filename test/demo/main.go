@@ -84,7 +84,7 @@ func (d *demo) form(ctx context.Context) error {
 	for i := range d.addrs {
 		d.addrs[i] = netip.AddrFrom4([4]byte{127, 0, 0, byte(11 + i)})
 	}
-	fmt.Println("\nserver-0 starts first. With nobody to answer, it waits for ten good lookups in a row.")
+	fmt.Println("\nserver-a starts first. With nobody to answer, it waits for ten good lookups in a row.")
 	if err := errors.Join(os.WriteFile(d.keyFile(), []byte(rig.NewKey(32)), 0o600), d.start(0, d.addrs[0])); err != nil {
 		return err
 	}
@@ -98,13 +98,14 @@ func (d *demo) form(ctx context.Context) error {
 	return d.followUntilHealthy(ctx)
 }
 
+func name(i int) string { return fmt.Sprintf("server-%c", 'a'+i) }
+
 func (d *demo) start(i int, addr netip.Addr) (err error) {
-	name := fmt.Sprint("server-", i)
 	// The ports are not Consul's usual ones, which an agent on this host may hold.
 	d.servers[i], err = rig.Start(rig.Command(d.tools.ConsulInit, "run",
 		"--nameserver", d.dns.Addr, "--peer", service+".", "--gossip-key-file", d.keyFile(), "--",
 		d.tools.Consul, "agent", "-server", "-bootstrap-expect=3", "-disable-host-node-id=false", rig.QuietAndQuick,
-		"-node="+name, "-data-dir="+filepath.Join(d.dir, name), "-bind="+addr.String(), "-client="+addr.String(),
+		"-node="+name(i), "-data-dir="+filepath.Join(d.dir, name(i)), "-bind="+addr.String(), "-client="+addr.String(),
 		"-server-port=18300", "-serf-lan-port=18301", "-serf-wan-port=18302", "-http-port=18500", "-dns-port=18600"))
 	d.addrs[i], d.agents[i], d.shown[i] = addr, rig.NewAgent(addr.String()+":18500", &http.Transport{}), 0
 	return err
@@ -120,7 +121,7 @@ func (d *demo) move(ctx context.Context) error {
 	if strings.HasPrefix(leader, d.addrs[i].String()+":") {
 		i = 1
 	}
-	fmt.Printf("\nKilling server-%d, and starting it again at %v. Plain Consul would refuse it for about a minute.\n", i, to)
+	fmt.Printf("\nKilling %s, and starting it again at %v. Plain Consul would refuse it for about a minute.\n", name(i), to)
 	d.servers[i].Kill()
 	addrs := d.addrs
 	addrs[i] = to
@@ -132,7 +133,7 @@ func (d *demo) move(ctx context.Context) error {
 	if err := d.followUntilHealthy(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("\nserver-%d is back, and votes, after %.1f s.\n", i, time.Since(started).Seconds())
+	fmt.Printf("\n%s is back, and votes, after %.1f s.\n", name(i), time.Since(started).Seconds())
 	return d.printCluster()
 }
 
@@ -143,11 +144,11 @@ func (d *demo) flap(ctx context.Context) error {
 		zone   rig.Zone
 		length time.Duration
 	}{
-		{"does not exist yet", rig.Records(service), time.Second},
+		{"does not exist yet", rig.Records(service), 500 * time.Millisecond},
 		{"lists all three, for a moment", healthy, 400 * time.Millisecond},
-		{"fails with SERVFAIL", rig.Failing, 1500 * time.Millisecond},
+		{"fails with SERVFAIL", rig.Failing, 600 * time.Millisecond},
 		{"lists all three, for a moment", healthy, 400 * time.Millisecond},
-		{"lists only server-0", rig.Records(service, d.addrs[0]), 1500 * time.Millisecond},
+		{"lists only server-a", rig.Records(service, d.addrs[0]), 600 * time.Millisecond},
 		{"lists all three, and stays up", healthy, 0},
 	} {
 		fmt.Printf("\nDNS: %s %s\n", service, phase.what)
@@ -178,12 +179,12 @@ func (d *demo) follow(ctx context.Context, done func() bool) error {
 			whole := strings.LastIndex(output, "\n") + 1
 			for line := range strings.Lines(output[d.shown[i]:whole]) {
 				if _, message, ours := strings.Cut(line, " consul-init: "); ours {
-					fmt.Printf("  server-%d  %s", i, strings.ReplaceAll(message, d.dir, "…"))
+					fmt.Printf("  %s  %s", name(i), strings.ReplaceAll(message, d.dir, "…"))
 				}
 			}
 			d.shown[i] = whole
 			if !running {
-				return fmt.Errorf("server-%d stopped:\n%s", i, output)
+				return fmt.Errorf("%s stopped:\n%s", name(i), output)
 			}
 		}
 		if ctx.Err() != nil {
@@ -204,7 +205,7 @@ func (d *demo) printCluster() error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("  server-%d  %v  node ID %s\n", i, d.addrs[i], id)
+		fmt.Printf("  %s  %v  node ID %s\n", name(i), d.addrs[i], id)
 	}
 	return nil
 }
