@@ -76,7 +76,7 @@ func startGates(tools rig.Tools, h *rig.Host, log *queryLog, gates int, name, wa
 	var all []*rig.Process
 	for i := range gates {
 		// Each stops itself, so that one round of signals starts them all together.
-		p, err := h.Start(rig.Command("sh", "-c", `kill -STOP $$; exec "$@"`, "sh", tools.ConsulInit, "prepare", "--skip=address", "--",
+		p, err := h.Start(rig.Command("sh", "-c", `kill -STOP $$; exec "$@"`, "sh", tools.ConsulInit, "prepare", "--skip=address", "--min-peers=1", "--timeout=20s", "--",
 			"-bind="+h.Addr.String(), "-retry-join="+name, fmt.Sprint("-node=worker-", i), "-data-dir="+filepath.Join(h.Dir, name, fmt.Sprint(i))))
 		if err != nil {
 			return nil, err

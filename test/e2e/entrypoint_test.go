@@ -58,7 +58,7 @@ func TestEntrypointBuildsTheAgentCommand(t *testing.T) {
 	c := w.container(stayRoot, "CONSUL_BIND_INTERFACE=eth0", "CONSUL_CLIENT=-client=0.0.0.0", "CONSUL_CLIENT_INTERFACE=ignored",
 		`CONSUL_LOCAL_CONFIG={"node_meta": {"motto": "$(not a shell) \\n"}}`, "CONSUL_INIT_STREAK=2")
 	w.healthy(server, c.enter("agent", "-retry-join", service).logs("streak=2"))
-	want := []string{"consul", "agent", "-config-file=" + c.out(), "-data-dir=" + c.data, "-config-dir=" + c.path("config"),
+	want := []string{"consul", "agent", "-config-file=" + c.out(), "-retry-join=" + server.Addr.String() + ":8301", "-data-dir=" + c.data, "-config-dir=" + c.path("config"),
 		"-bind=" + c.Addr.String(), "-client=0.0.0.0", "-retry-join", service}
 	if got := c.argv(); !slices.Equal(got, want) || c.debugConfig().NodeMeta["motto"] != `$(not a shell) \n` || c.id() != c.derivedID() {
 		t.Errorf("it runs %q with %v", got, c.debugConfig().NodeMeta)

@@ -64,6 +64,63 @@ func TestFollowUpBringsBackAServerThatLeft(t *testing.T) {
 	w.healthy(servers...)
 }
 
+// behindHangingName returns a client whose first entry takes Consul most of a minute to give up.
+func (w *world) behindHangingName() *node {
+	return w.node("web", "-retry-join=hangs", "-retry-join="+service)
+}
+
+func hangingBeside(zone rig.Zone) rig.Zone {
+	return func(q rig.Query) rig.Reply {
+		if strings.HasPrefix(q.Name, "hangs.") {
+			return rig.Silent(q)
+		}
+		return zone(q)
+	}
+}
+
+func (n *node) joinsDuringTheLookup(server *node) {
+	n.w.t.Helper()
+	if n.w.joined(server, n); n.Logged("Failed to resolve hangs") {
+		n.w.t.Error("the agent joined only after Consul had given the name up")
+	}
+}
+
+func TestAPeerThatWasMetIsJoinedBeforeANameThatHangs(t *testing.T) {
+	w := newWorld(t)
+	server := w.soleServer()
+	w.DNS.Serve(hangingBeside(listing(server)))
+	w.behindHangingName().run("--follow-up=off").joinsDuringTheLookup(server)
+}
+
+func TestFollowUpJoinsAClientWhoseLookupHangs(t *testing.T) {
+	w := newWorld(t)
+	server := w.soleServer()
+	w.DNS.Serve(hangingBeside(listing()))
+	client := w.behindHangingName().run("--timeout=1s").logs("a follow-up will join it").up()
+	w.DNS.Serve(hangingBeside(listing(server)))
+	client.joinsDuringTheLookup(server)
+	client.followUpEnds()
+}
+
+func TestFollowUpJoinsAgainUntilAReservedNameIsFree(t *testing.T) {
+	w := newWorld(t)
+	server := w.soleServer()
+	client := w.client("web").plain()
+	w.joined(server, client)
+	client = client.moved()
+	must(t, os.RemoveAll(client.data))
+	server.logs("EventMemberFailed: web")
+	w.DNS.Serve(listing())
+	client.run("--timeout=1s").up()
+	w.publish(server)
+	server.logs("Conflicting address for web")
+	w.joined(server, client)
+	client.followUpEnds()
+	if joins := strings.Count(client.Output(), server.Addr.String()+":8301"); joins < 5 {
+		t.Errorf("the agent was joined %d times while its name was reserved", joins)
+	}
+}
+
 func TestFollowUpEndsWithTheAgentAndCanBeTurnedOff(t *testing.T) {
 	w := newWorld(t)
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))

@@ -103,13 +103,17 @@ func TestOnlySelfForAWhile(t *testing.T) {
 	// A busy machine can only make the wait longer, so its length is asserted from below.
 	started := time.Now()
 	each(servers, underRun)
-	w.until("a gate opens", func() error {
-		if !slices.ContainsFunc(servers, func(n *node) bool { return n.Logged("config written") }) {
+	first, others := servers[0], servers[1:]
+	if first.logs("config written"); time.Since(started) < time.Second {
+		t.Fatal("the first pod gave a streak no chance")
+	}
+	w.until("another gate opens", func() error {
+		if !slices.ContainsFunc(others, func(n *node) bool { return n.Logged("config written") }) {
 			return errors.New("not yet")
 		}
 		return nil
 	})
-	if waited := time.Since(started); waited < 5*time.Second || !servers[0].Logged("only self") {
+	if waited := time.Since(started); waited < 5*time.Second || !others[0].Logged("only self") {
 		t.Fatalf("a server that saw only itself started after %v", waited)
 	}
 	w.publish(servers...)

@@ -3,10 +3,12 @@ package rejoin
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -28,8 +30,39 @@ func FollowUp(ctx context.Context, j agent.Joiner, log hclog.Logger) {
 			f.Met = nil
 		}
 		if f.Look(ctx) {
+			f.outwaitReservation(ctx)
 			return
 		}
 	}
 	f.log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", f.Servers)
+}
+
+// outwaitReservation is for an agent that started with no handover. The cluster keeps a dead
+// agent's name for 30 s and drops a join meanwhile, which Consul repeats only up to a minute later.
+func (f *Loop) outwaitReservation(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for f.isShutOut(ctx) && process.Sleep(ctx, 3*time.Second) {
+		continue
+	}
+}
+
+// isShutOut joins again if the name's holder is dead. A live one is left alone.
+func (f *Loop) isShutOut(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*callTime)
+	defer cancel()
+	ours, _ := f.client.Members(ctx, f.Self.Reach())
+	servers := slices.DeleteFunc(ours.Servers(), func(m gossip.Member) bool { return m.Name == f.Name })
+	if len(servers) == 0 {
+		return false
+	}
+	theirs, err := f.client.Members(ctx, servers[rand.N(len(servers))].Addr)
+	holder, listed := theirs.Named(f.Name)
+	if err != nil || !listed || holder.Addr == f.Self.Member() {
+		return err != nil
+	}
+	if !holder.Running() {
+		_ = f.join(ctx, ours, theirs) // Consul's own next try is the fallback
+	}
+	return true
 }

@@ -164,13 +164,13 @@ func (f *Loop) join(ctx context.Context, ours, theirs gossip.List) error {
 	if err == nil {
 		calling, cancel := context.WithTimeout(ctx, callTime)
 		defer cancel()
-		// A refused connection means that Consul has yet to open its API.
+		// A refused connection means that Consul has yet to open its API. A timeout means that its own join hangs in a lookup.
 		if err = api.Join(calling, theirs.From); err == nil || neterr.Refused(err) {
 			return err
 		}
 	}
 	if f.WatchesEvents {
-		return errors.New("the agent's API does not permit it, and any other way would run its event watches again. Run `consul join " + theirs.From.String() + "` there")
+		return errors.New("the agent's API does not permit it or is busy, and any other way would run its event watches again. Run `consul join " + theirs.From.String() + "` there")
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()

@@ -30,6 +30,8 @@ type Start struct {
 	Identity   Identity
 	KeyVerdict *KeyVerdict
 	Generated  Generated
+	// JoinsFirst is an address to give as a flag too, if any.
+	JoinsFirst string
 	// NewKeyring is the keyring to give a new agent, if it has several keys.
 	NewKeyring []keyring.Key
 	// Handover is the old entry to mark as left, if any.
@@ -56,6 +58,7 @@ func Settle(l Local, p Peers) Start {
 		}
 	}
 	s.Generated = generate(s, ring)
+	s.JoinsFirst = s.addressAheadOfFlags()
 	return s
 }
 
@@ -63,8 +66,8 @@ func Settle(l Local, p Peers) Start {
 // addresses, and literal addresses are no proof that the network is up.
 func (l Local) needsFollowUp(p Peers) bool {
 	if !l.Policy.CanFollowUp || !l.Config.Server.V {
-		// Consul cannot run a program again.
-		return l.Policy.CanFollowUp && (p.ListedSelf || l.needsPrograms() && len(p.Met) == 0)
+		// Consul cannot run a program again, and one of its lookups can hang for a minute.
+		return l.Policy.CanFollowUp && (p.ListedSelf || len(p.Met) == 0 && (l.Policy.Waits || l.needsPrograms()))
 	}
 	others := 0
 	if p.Survey != nil && slices.Contains(p.Met, p.Survey.List.V.From) {

@@ -67,7 +67,7 @@ func TestPolicy(t *testing.T) {
 		{args: server, disk: raftState, want: numbers{1, s, 2 * s, 20 * s, minutes, false, false}},
 		{args: server, disk: raftState, request: Request{Timeout: 60 * s, OnTimeout: "fail"}, want: numbers{1, s, never, never, 60 * s, true, true}},
 		{args: server + " -join=10.0.0.1", disk: raftState, want: numbers{0, never, never, never, minutes, false, false}},
-		{want: numbers{1, s, 20 * s, 20 * s, minutes, false, false}},
+		{want: numbers{1, s, 8 * s, 8 * s, minutes, false, false}},
 		{disk: remembers, want: numbers{0, never, never, never, minutes, false, false}},
 		{args: "-join=10.0.0.2", want: numbers{0, never, 20 * s, 20 * s, minutes, false, false}},
 		{request: Request{MinPeers: new(0)}, want: numbers{0, never, never, never, minutes, false, false}},
@@ -219,13 +219,37 @@ func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 		"all the servers, and has data": {args: server, disk: raftState, peers: shows("a", "b")},
 		"a single server":               {args: "-server -bootstrap", interval: "2s"},
 		"prepare":                       {args: server, prepares: true, interval: "2s"},
-		"a client":                      {interval: "5s"},
+		"a client that met nobody":      {followUp: true},
+		"one with an event watch":       {args: `-hcl=watches=[{type="event",args=["true"]}]`, followUp: true, interval: "5s"},
+		"a client that met a peer":      {peers: shows("a"), interval: "5s"},
+		"a client whose -join answered": {args: "-join=10.0.0.2", peers: shows("a")},
+		"a client under prepare":        {prepares: true, interval: "5s"},
 		"a client that has a pool":      {disk: remembers},
 		"a client that lists itself":    {peers: Peers{ListedSelf: true}, followUp: true},
 	} {
 		request := Request{FollowUpCommand: []string{"self"}, StartsLater: c.prepares}
 		if s := Settle(decided(t, "-retry-join=consul "+c.args, request, c.disk), c.peers); s.FollowUp != c.followUp || s.Generated.RetryInterval != c.interval {
 			t.Errorf("%s: the follow-up is %v, and the interval %q", name, s.FollowUp, s.Generated.RetryInterval)
+		}
+	}
+}
+
+func TestAnAddressGoesAheadOfTheNamesInFlags(t *testing.T) {
+	met := Peers{Met: []netip.AddrPort{elsewhere}}
+	for name, c := range map[string]struct {
+		args    string
+		request Request
+		peers   Peers
+		want    string
+	}{
+		"a name in a flag":    {args: "-retry-join=consul", peers: met, want: elsewhere.String()},
+		"nobody was met":      {args: "-retry-join=consul", request: Request{Peers: []string{"other"}}},
+		"a name in a file":    {args: `-hcl=retry_join=["consul"]`, peers: met},
+		"only addresses":      {args: "-retry-join=10.0.0.9", peers: met},
+		"Consul starts later": {args: "-retry-join=consul", request: Request{StartsLater: true, Nameservers: []string{"10.0.0.53:53"}}, peers: met},
+	} {
+		if got := Settle(decided(t, c.args, c.request, nil), c.peers).JoinsFirst; got != c.want {
+			t.Errorf("%s: got %q", name, got)
 		}
 	}
 }

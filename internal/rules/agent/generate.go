@@ -38,7 +38,21 @@ func (s Start) mayRetrySooner() bool {
 	c, disk := s.Config, s.Disk.V
 	// A shorter interval would use retry_max up sooner, or hit a provider's rate limit.
 	theirs := s.Request.Disable || c.RetryInterval.IsSet() || c.RetryMax.V > 0 || s.Joins.UseProvider() || len(c.Unread) > 0
-	return !theirs && !disk.RaftState.V && len(disk.Memory.Peers) == 0 && !s.FollowUp
+	hasCluster := disk.RaftState.V || len(disk.Memory.Peers) > 0 || len(c.StartJoin) > 0 && len(s.Peers.Met) > 0
+	// The follow-up may have to leave a client with an event watch alone.
+	return !theirs && !hasCluster && (!s.FollowUp || !c.Server.V && c.WatchesEvents)
+}
+
+// addressAheadOfFlags is needed because Consul takes the entries of flags before
+// those of any file, one at a time, however long a lookup hangs.
+func (s Start) addressAheadOfFlags() string {
+	hasNameInFlag := slices.ContainsFunc(s.Joins, func(j Join) bool { return j.Source == "-retry-join" && j.Err == nil && IsName(j.Peer) })
+	if entries := s.Generated.RetryJoin; hasNameInFlag && len(entries) > 0 && !s.Request.StartsLater {
+		if _, err := netip.ParseAddrPort(entries[0]); err == nil {
+			return entries[0]
+		}
+	}
+	return ""
 }
 
 // retryJoin puts addresses ahead of the --peer entries, since DNS can fail again

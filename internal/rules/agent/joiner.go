@@ -13,8 +13,8 @@ import (
 
 // Joiner is what it takes to join a running agent to its peers. Its secrets are kept out of JSON.
 type Joiner struct {
-	DataDir string
-	Self    agentconfig.Self
+	Name, DataDir string
+	Self          agentconfig.Self
 	// Servers is how many the agent is to know.
 	Servers       int
 	WatchesEvents bool
@@ -34,7 +34,7 @@ type Joiner struct {
 // Joiner is for an agent that speaks as client does.
 func (l Local) Joiner(client gossip.Client) Joiner {
 	j := Joiner{
-		DataDir: l.Config.DataDir.V, Self: l.Network.Self, Servers: l.Policy.Servers, WatchesEvents: l.Config.WatchesEvents,
+		Name: l.Config.NodeName.V, DataDir: l.Config.DataDir.V, Self: l.Network.Self, Servers: l.Policy.Servers, WatchesEvents: l.Config.WatchesEvents,
 		Peers: l.Joins.Gating(), Nameservers: l.Request.Nameservers, Programs: l.Request.Programs,
 		Keys: client.Keys, VerifyIncoming: client.VerifyIncoming, VerifyOutgoing: client.VerifyOutgoing, RPC: l.RPC(),
 	}

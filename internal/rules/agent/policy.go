@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// ShortWait is the longest that the defaults hold back an agent that might have started.
-	ShortWait = 20 * time.Second
+	// longWait is the longest that the defaults hold back an agent that might have started.
+	longWait = 20 * time.Second
+	// A client retries soon by itself, and a wait that finds nobody only adds to Consul's own slow lookups.
+	clientPatience = 8 * time.Second
 	// Never is the time of a rule that does not apply.
 	Never time.Duration = math.MaxInt64
 )
@@ -43,6 +45,8 @@ type Policy struct {
 	Chance time.Duration
 	// Patience is the wait after which a sighting will do, and BlindPatience that after which none is needed.
 	Patience, BlindPatience time.Duration
+	// LonePatience is the wait after which a round that gives only the agent itself will do.
+	LonePatience time.Duration
 	// Seeds means that the agent may start although its names give only itself.
 	Seeds bool
 	// Hold is how long a veto lasts before it fails the start.
@@ -82,13 +86,16 @@ func decidePolicy(f Facts, key Key) Policy {
 	// A literal address is what the user wrote, and waiting will not change it.
 	hasNames := slices.ContainsFunc(peers, IsName)
 	if hasNames {
-		p.Hold = ShortWait
+		p.Hold = longWait
 	}
 	isSeedOfJoin := c.Server.V && f.joinsOnlyItselfOnce() && !p.Insists
 	p.Waits = p.Asks && hasNames && f.LiteralOthers() < p.Need && !isSeedOfJoin
 	p.Streak, p.Chance = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
-	if p.Role == NewServer { // nobody waits for it, so a long streak gets its chance
-		p.Patience = max(p.Patience, p.Chance)
+	if p.Role != ServerWithState { // nobody needs its vote, so a long streak gets its chance
+		p.Patience, p.BlindPatience = max(p.Patience, p.Chance), max(p.BlindPatience, p.Chance)
+	}
+	if p.Role == NewServer && p.CanFollowUp && f.isFirstPod() {
+		p.LonePatience = p.Chance
 	}
 	if !p.Waits {
 		p.Streak = dnswait.Streak{}
@@ -98,18 +105,21 @@ func decidePolicy(f Facts, key Key) Policy {
 		p.Chance = Never
 	}
 	if !p.Waits && !p.NeedsAnswer || p.Insists || p.FailsSighted {
-		p.Patience, p.BlindPatience = Never, Never
+		p.Patience, p.BlindPatience, p.LonePatience = Never, Never, Never
 	}
 	return p
 }
 
 func (p *Policy) takeRole(f Facts) {
 	c, disk := f.Config, f.Disk.V
-	p.Need, p.Servers, p.Patience, p.BlindPatience = 1, 1, ShortWait, ShortWait
+	p.Need, p.Servers, p.Patience, p.BlindPatience, p.LonePatience = 1, 1, longWait, longWait, Never
 	switch {
 	case !c.Server.V:
 		if len(disk.Memory.Peers) > 0 {
 			p.Need = 0
+		}
+		if len(c.StartJoin) == 0 {
+			p.Patience, p.BlindPatience = clientPatience, clientPatience
 		}
 		return
 	case disk.RaftState.V:
@@ -125,6 +135,11 @@ func (p *Policy) takeRole(f Facts) {
 		p.Need = 0
 	}
 	p.Servers = max(c.BootstrapExpect.V, len(disk.Raft), p.Need+1)
-	host, _, _ := strings.Cut(c.NodeName.V, ".")
-	p.Seeds = p.CanFollowUp || strings.HasSuffix(host, "-0")
+	p.Seeds = p.CanFollowUp || f.isFirstPod()
+}
+
+// isFirstPod is true of the server for which the others of an ordered StatefulSet wait.
+func (f Facts) isFirstPod() bool {
+	host, _, _ := strings.Cut(f.Config.NodeName.V, ".")
+	return strings.HasSuffix(host, "-0")
 }

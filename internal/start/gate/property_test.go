@@ -108,9 +108,11 @@ func (h history) permits(p agent.Policy, v Verdict) bool {
 	case Streak:
 		return v.Opens && h.goodRounds(p.Streak.Need) >= max(p.Streak.Length, 1)
 	case Proof:
-		return v.Opens && !p.Insists && now >= p.Chance && (h.firstHeard(Ours) <= now || p.Mended() && h.firstHeard(Waiting) <= now)
+		hadItsChance := now >= p.Chance || len(h.lastRound()) > 0 && len(h.lastRound()) < p.Need
+		return v.Opens && !p.Insists && hadItsChance && (h.firstHeard(Ours) <= now || p.Mended() && h.firstHeard(Waiting) <= now)
 	case Patience:
-		return v.Opens && !p.Insists && !p.FailsSighted && now >= p.Patience && (h.sighted() || p.Role != agent.NewServer)
+		isOver := now >= p.Patience || now >= p.LonePatience && len(h.lastRound()) == 0
+		return v.Opens && !p.Insists && !p.FailsSighted && isOver && (h.sighted() || p.Role != agent.NewServer)
 	case Veto:
 		since := h.firstHeard(Stranger, RefusesKey)
 		return !v.Opens && since <= now && slices.Contains(h.lastRound(), v.Peer) && (!v.Fails || now-since >= p.Hold || now >= p.Timeout)

@@ -89,9 +89,9 @@ func Step(s State, e Event) (State, Verdict) {
 	case s.awaitsAnswers() && e.At < p.Timeout: // the veto must have its say
 	case s.streak.Full() && (proved || !p.NeedsAnswer):
 		return s, Verdict{Rule: Streak, Opens: true}
-	case proved && e.At >= p.Chance:
+	case proved && (e.At >= p.Chance || s.givesTooFew() && p.Chance != agent.Never):
 		return s, Verdict{Rule: Proof, Opens: true}
-	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting():
+	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting(), e.At >= p.LonePatience && s.givesOnlySelf():
 		return s, Verdict{Rule: Patience, Opens: true}
 	case e.At >= p.Timeout:
 		fails := p.FailsSighted || p.FailsBlind && !s.sighted
@@ -132,6 +132,10 @@ func (s State) veto() (netip.AddrPort, bool) {
 func (s State) hasSighting() bool {
 	return s.sighted && s.policy.Mended() || s.otherWayIn || len(s.round.Others) > 0 || s.round.ListsSelf() && s.policy.Seeds
 }
+
+func (s State) givesTooFew() bool { return len(s.round.Others) > 0 && s.streak.Count == 0 }
+
+func (s State) givesOnlySelf() bool { return len(s.round.Others) == 0 && s.round.ListsSelf() }
 
 func (s State) awaitsAnswers() bool {
 	return slices.ContainsFunc(s.round.Others, func(peer netip.AddrPort) bool { _, asked := s.answers[peer]; return !asked })

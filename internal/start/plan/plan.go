@@ -54,10 +54,15 @@ func For(s agent.Start) Plan {
 	dir := s.Config.DataDir.V
 	if s.Writing.Wanted && s.Out.Path != "" && !s.Writing.NotOurs {
 		p.files = append(p.files, Action{"write-config", "write " + secret.ShowPath(s.Out.Path), writeConfig})
+		var flags []string
 		if !s.Out.AlreadyPassed && (!s.PassThrough || s.OwnKey.Source != "") {
 			// First among the files, so that the user's own win.
-			p.Command = s.Command.With("-config-file=" + s.Out.Path)
+			flags = append(flags, "-config-file="+s.Out.Path)
 		}
+		if s.JoinsFirst != "" {
+			flags = append(flags, "-retry-join="+s.JoinsFirst)
+		}
+		p.Command = s.Command.With(flags...)
 	}
 	if len(s.NewKeyring) > 0 {
 		p.files = append(p.files, Action{"write-keyring", fmt.Sprintf("write %d keys to %s", len(s.NewKeyring), secret.ShowPath(datadir.LANKeyring(dir))), writeKeyrings})
