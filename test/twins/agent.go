@@ -34,6 +34,7 @@ type agent struct {
 	api  rig.Agent
 	addr atomic.Pointer[netip.AddrPort]
 
+	process    atomic.Pointer[rig.Process]
 	supervisor sync.WaitGroup
 	halt       context.CancelCauseFunc
 }
@@ -47,7 +48,7 @@ func (s stopSignal) Error() string { return s.String() }
 
 // supervise runs each command until it succeeds, and the last again whenever it
 // exits, as Kubernetes would. failed hears of what keeps one from starting.
-func (a *agent) supervise(commands [][]string, killedAfter time.Duration, failed func(error)) {
+func (a *agent) supervise(commands [][]string, killedAfter time.Duration, killed func(), failed func(error)) {
 	ctx, halt := context.WithCancelCause(context.Background())
 	a.halt = halt
 	host := a.host
@@ -63,8 +64,9 @@ func (a *agent) supervise(commands [][]string, killedAfter time.Duration, failed
 				failed(err)
 				return
 			}
+			a.process.Store(process)
 			if killedAfter > 0 {
-				defer time.AfterFunc(killedAfter, func() { process.Signal(syscall.SIGKILL) }).Stop()
+				defer time.AfterFunc(killedAfter, func() { process.Signal(syscall.SIGKILL); killed() }).Stop()
 				killedAfter = 0
 			}
 			select {

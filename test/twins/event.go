@@ -63,7 +63,7 @@ func (w *world) takeDown(ctx context.Context) error {
 	if w.stop == "" {
 		return nil
 	}
-	unnoted := time.Now().Add(-4 * time.Second)
+	unnoted := time.Now().Add(-snapshotLag)
 	stopAll(map[stop]syscall.Signal{killed: syscall.SIGKILL, terminated: syscall.SIGTERM, leaves: syscall.SIGINT}[w.stop], w.actors...)
 	for _, a := range w.actors {
 		w.watches.forgetSince(a, unnoted)
@@ -111,15 +111,15 @@ func (w *world) play(ctx context.Context) (began time.Time, err error) {
 		err = errors.Join(err, w.setResolvConf(w.resolvConf()))
 	}
 	if w.networkLate > 0 {
-		err = errors.Join(err, w.disconnect(ctx, w.networkLate, w.actors...))
+		err = errors.Join(err, w.setConnected(false))
+		w.after(ctx, w.networkLate, func() error { return w.setConnected(true) })
 	}
 	if w.packetLoss > 0 {
 		err = errors.Join(err, w.losePackets(ctx))
 	}
 	if w.namesake == duringOutage {
 		first := w.members()[slices.IndexFunc(w.members(), func(a *agent) bool { return a.name == w.actors[0].name })]
-		// Both ways: one that is only deaf accuses others and misses their answers, which harms either twin by chance.
-		err = errors.Join(err, w.disconnect(ctx, 2500*time.Millisecond, first))
+		err = errors.Join(err, w.suspend(ctx, 2500*time.Millisecond, first))
 	}
 	if w.stranger != nil {
 		z.stranger = w.stranger.host.Addr
@@ -161,12 +161,23 @@ func (w *world) losePackets(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *world) disconnect(ctx context.Context, lasts time.Duration, agents ...*agent) (err error) {
-	for _, a := range agents {
-		err = errors.Join(err, w.SetConnected(a.host, false))
-		w.after(ctx, lasts, func() error { return w.SetConnected(a.host, true) })
+func (w *world) setConnected(connected bool) (err error) {
+	for _, a := range w.actors {
+		err = errors.Join(err, w.SetConnected(a.host, connected))
 	}
 	return err
+}
+
+// suspend cuts a off as a paused machine is. One that ran on would accuse the
+// others and miss their answers, which harms either twin by chance.
+func (w *world) suspend(ctx context.Context, lasts time.Duration, a *agent) error {
+	process := a.process.Load()
+	process.Signal(syscall.SIGSTOP)
+	w.after(ctx, lasts, func() error {
+		defer process.Signal(syscall.SIGCONT)
+		return w.SetConnected(a.host, true)
+	})
+	return w.SetConnected(a.host, false)
 }
 
 func (w *world) after(ctx context.Context, pause time.Duration, do func() error) {

@@ -195,7 +195,7 @@ type namesake string
 const (
 	emptyHanded  namesake = "has an empty disk"
 	cloned       namesake = "has a copy of the first one's node-id"
-	duringOutage namesake = "starts while the first one is cut off for 2.5 s"
+	duringOutage namesake = "starts while the first one is paused and cut off for 2.5 s"
 	firewalled   namesake = "cannot reach the first one"
 )
 

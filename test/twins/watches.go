@@ -19,6 +19,8 @@ import (
 const (
 	watchAddr = rig.Nameserver + ":9000"
 	eventName = "deploy"
+	// snapshotLag is how long serf may take to note an event on disk.
+	snapshotLag = 4 * time.Second
 )
 
 // watches is the handler of every agent's watch for user events.

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -176,7 +177,7 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 	default:
 		commands = [][]string{slices.Concat([]string{w.tools.ConsulInit, "prepare", "--out", out, "--"}, argv), append(argv, "-config-file="+out)}
 	}
-	a.supervise(commands, w.killedAfter, w.abort)
+	a.supervise(commands, w.killedAfter, func() { w.watches.forgetSince(a, time.Now().Add(-snapshotLag)) }, w.abort)
 	// One watch outlives all the agent's runs on a host. It finds the agent by itself.
 	if wrapped && w.watched && a.watchedOn != a.host {
 		a.watchedOn = a.host
