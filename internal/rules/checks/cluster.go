@@ -24,8 +24,8 @@ func anotherCluster(s agent.Start) []finding.Finding {
 		return nil
 	}
 	return one(finding.Fail(finding.AnotherCluster,
-		"Correct the join entry or DNS record that leads there. If this server is meant to join that cluster, move its data directory aside first.",
-		"peer %v belongs to another cluster, which shares no server with this one's raft data: Consul would merge the two, and one would lose its data", s.Peers.Survey.Strangers[0]))
+		"Correct the join entry or DNS record that leads there. If this agent is meant to join that cluster, move its data directory aside first.",
+		"peer %v belongs to another cluster, which shares no server with this agent's: Consul would merge the two, and one would lose its data", s.Peers.Survey.Strangers[0]))
 }
 
 // What follows is said where the rules have found nothing.

@@ -42,7 +42,7 @@ type asker struct{ agent.Local }
 
 // askSome asks in order, and no more peers than it must. The next is tried when
 // one is of no use, or has had its head start. A server with data hears all the
-// listed peers out, since any of them may be a stranger.
+// listed peers out, since any of them may be a stranger, and a client those that its pool lacks.
 func (a asker) askSome(ctx context.Context, listed, others []netip.AddrPort) (replies []reply) {
 	const mostLists = 3
 	ctx, cancel := context.WithTimeout(ctx, replyTime)
@@ -71,9 +71,15 @@ func (a asker) askSome(ctx context.Context, listed, others []netip.AddrPort) (re
 		case <-impatient:
 		case r := <-came:
 			replies, mustHear = append(replies, r), slices.DeleteFunc(mustHear, func(peer netip.AddrPort) bool { return peer == r.peer })
-			if r.err == nil && r.answer.agrees() {
-				lists++
-				enough = enough || lists == mostLists || a.settles(r.list)
+			if r.err != nil || !r.answer.agrees() || enough {
+				continue
+			}
+			lists++
+			if enough = lists == mostLists || a.settles(r.list); enough && a.hasHome() {
+				mustHear = slices.DeleteFunc(a.awayFromHome(listed, r.list), func(peer netip.AddrPort) bool {
+					return slices.ContainsFunc(replies, func(r reply) bool { return r.peer == peer })
+				})
+				queue = slices.Concat(queue[:asked], slices.DeleteFunc(queue[asked:], func(peer netip.AddrPort) bool { return !slices.Contains(mustHear, peer) }))
 			}
 		}
 	}
@@ -137,6 +143,9 @@ func (a asker) whose(ctx context.Context, list gossip.List) Answer {
 	ours := kin.Side{Blank: a.Policy.Role != agent.ServerWithState, Raft: kin.Stored(a.Disk.V.Raft)}
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
+	if a.wouldBridge(ctx, list) {
+		return Stranger
+	}
 	return [...]Answer{kin.Unknown: Unsure, kin.Ours: Ours, kin.Another: Stranger}[kin.WhosePool(ours, list, a.RPC().Poll(ctx))]
 }
 

@@ -133,7 +133,9 @@ func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]
 		return due
 	}
 	b, unlisted := batch{listed: due(w.stillListed())}, due(w.unlisted())
-	if best, found := w.best(); found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client || len(b.listed)+len(unlisted) == 0 {
+	best, found := w.best()
+	hasItsList := found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client && len(w.awayFromHome(b.listed, best.list)) == 0
+	if hasItsList || len(b.listed)+len(unlisted) == 0 {
 		return b.answers()
 	}
 	w.underWay++
