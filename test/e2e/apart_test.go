@@ -105,6 +105,41 @@ func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
 	neighbour.logs("EventMemberJoin: server-0")
 }
 
+func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
+	w := newWorld(t)
+	server, neighbour := w.soleServer(), w.neighbour()
+	client := w.client("web").run()
+	w.joined(server, client)
+	client.remembers(server)
+	client.Kill()
+	w.publish(neighbour)
+	client.run("--timeout=2s").exits(78, "belongs to another cluster", neighbour.Addr.String())
+	client = client.moved()
+	w.publish(server, neighbour)
+	client.run().logs("a peer belongs to another cluster")
+	w.publish(server)
+	w.joined(server, client)
+	neighbour.isAlone()
+
+	// Without the gate, the same record makes one pool of the two.
+	client.Kill()
+	w.publish(neighbour)
+	client.plain()
+	neighbour.logs("EventMemberJoin: server-0")
+}
+
+func TestAClientWhoseClusterIsGoneJoinsTheNewOne(t *testing.T) {
+	w := newWorld(t)
+	server, successor := w.soleServer(), w.neighbour()
+	client := w.client("web").run()
+	w.joined(server, client)
+	client.remembers(server)
+	client.Kill()
+	server.Kill()
+	w.publish(successor)
+	w.joined(successor, client.run())
+}
+
 func TestAnotherClusterIsKnownThoughItsRPCPortIsClosedToUs(t *testing.T) {
 	w := newWorld(t)
 	servers, neighbour := w.stoppedWithData(), w.neighbour()
@@ -196,14 +231,33 @@ func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 	events.sees(servers[1])
 }
 
-func TestWithoutTheAPIOnlyAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {
+func TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers(`-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`)
 	servers[0].watchesEvents()
 	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
 	each(servers, func(n *node) { n.run("--timeout=1s") })
 	each(servers, func(n *node) { n.logs("Synced with") })
-	w.publish(servers[2])
-	servers[0].logs("consul join " + servers[2].Addr.String()).isAlone()
-	servers[1].logs("EventMemberJoin: server-2")
+	onlyTheWatcherSees := func(n *node) {
+		w.DNS.Serve(func(q rig.Query) rig.Reply {
+			if q.From == servers[0].Addr {
+				return listing(n)(q)
+			}
+			return rig.OnlySelf(service + rig.Domain)(q)
+		})
+	}
+	running := w.node("elected", "-server", "-bootstrap").plain().logs("New leader elected")
+	onlyTheWatcherSees(running)
+	servers[0].logs("consul join " + running.Addr.String()).isAlone()
+	onlyTheWatcherSees(servers[2])
+	servers[0].logs("EventMemberJoin: server-2")
+}
+
+func TestWithoutTheAPIAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {
+	w := newWorld(t)
+	running := w.node("elected", "-server", "-bootstrap").plain().logs("New leader elected")
+	w.publish()
+	client := w.client("web", `-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`).run("--timeout=1s").logs("will retry")
+	w.publish(running)
+	w.joined(running, client.logs("joined the agent to a peer"))
 }

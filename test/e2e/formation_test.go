@@ -104,7 +104,7 @@ func TestOnlySelfForAWhile(t *testing.T) {
 	started := time.Now()
 	each(servers, underRun)
 	first, others := servers[0], servers[1:]
-	if first.logs("config written"); time.Since(started) < time.Second {
+	if first.logs("config written"); time.Since(started) < 500*time.Millisecond {
 		t.Fatal("the first pod gave a streak no chance")
 	}
 	w.until("another gate opens", func() error {

@@ -169,7 +169,8 @@ func (f *Loop) join(ctx context.Context, ours, theirs gossip.List) error {
 			return err
 		}
 	}
-	if f.WatchesEvents {
+	// Serf's clock starts at 1, and a pool that is still there has had no event.
+	if f.WatchesEvents && theirs.EventClock() != 1 {
 		return errors.New("the agent's API does not permit it or is busy, and any other way would run its event watches again. Run `consul join " + theirs.From.String() + "` there")
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTime)

@@ -47,10 +47,8 @@ func (s Start) mayRetrySooner() bool {
 // those of any file, one at a time, however long a lookup hangs.
 func (s Start) addressAheadOfFlags() string {
 	hasNameInFlag := slices.ContainsFunc(s.Joins, func(j Join) bool { return j.Source == "-retry-join" && j.Err == nil && IsName(j.Peer) })
-	if entries := s.Generated.RetryJoin; hasNameInFlag && len(entries) > 0 && !s.Request.StartsLater {
-		if _, err := netip.ParseAddrPort(entries[0]); err == nil {
-			return entries[0]
-		}
+	if met := slices.Concat(s.witnessOfHandover(), s.Peers.Met); hasNameInFlag && len(met) > 0 && !s.Request.StartsLater && !s.PassThrough {
+		return met[0].String()
 	}
 	return ""
 }

@@ -47,8 +47,6 @@ type Policy struct {
 	Patience, BlindPatience time.Duration
 	// LonePatience is the wait after which a round that gives only the agent itself will do.
 	LonePatience time.Duration
-	// Seeds means that the agent may start although its names give only itself.
-	Seeds bool
 	// Hold is how long a veto lasts before it fails the start.
 	Hold                       time.Duration
 	VetoesKey, VetoesStrangers bool
@@ -94,8 +92,8 @@ func decidePolicy(f Facts, key Key) Policy {
 	if p.Role != ServerWithState { // nobody needs its vote, so a long streak gets its chance
 		p.Patience, p.BlindPatience = max(p.Patience, p.Chance), max(p.BlindPatience, p.Chance)
 	}
-	if p.Role == NewServer && p.CanFollowUp && f.isFirstPod() {
-		p.LonePatience = p.Chance
+	if c.Server.V && f.isFirstPod() { // no longer than the streak of those who join it
+		p.LonePatience = p.Chance / 2
 	}
 	if !p.Waits {
 		p.Streak = dnswait.Streak{}
@@ -135,10 +133,9 @@ func (p *Policy) takeRole(f Facts) {
 		p.Need = 0
 	}
 	p.Servers = max(c.BootstrapExpect.V, len(disk.Raft), p.Need+1)
-	p.Seeds = p.CanFollowUp || f.isFirstPod()
 }
 
-// isFirstPod is true of the server for which the others of an ordered StatefulSet wait.
+// isFirstPod is true of the pod that the others of a StatefulSet may wait for, or join.
 func (f Facts) isFirstPod() bool {
 	host, _, _ := strings.Cut(f.Config.NodeName.V, ".")
 	return strings.HasSuffix(host, "-0")

@@ -69,14 +69,19 @@ func (r *record) stillListed() []netip.AddrPort {
 
 // unlisted are the addresses worth asking beside the listed ones.
 func (r *record) unlisted() []netip.AddrPort {
-	addrs := slices.Concat(r.tips, r.Disk.V.Memory.Peers)
-	for _, peer := range r.Joins.Gating() { // a slow lookup must not hold the literal addresses up
+	addrs := slices.Concat(r.tips, r.Disk.V.Memory.Peers, r.literals())
+	slices.SortFunc(addrs, netip.AddrPort.Compare)
+	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
+}
+
+// literals need no round, which a slow lookup of another entry holds up.
+func (r *record) literals() (addrs []netip.AddrPort) {
+	for _, peer := range r.Joins.Gating() {
 		if addr, literal := peer.Literal(); literal && !r.Network.IsSelf(addr) {
 			addrs = append(addrs, addr)
 		}
 	}
-	slices.SortFunc(addrs, netip.AddrPort.Compare)
-	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
+	return addrs
 }
 
 // isCurrent is false for an address that DNS has dropped for others.
@@ -102,8 +107,9 @@ func (r *record) best() (best reply, found bool) {
 // peers sums the record up, and looks at the members that hold the agent's name or ID.
 func (r *record) peers(ctx context.Context) agent.Peers {
 	p := agent.Peers{Round: r.round, ListedSelf: r.listedSelf}
-	for i, addr := range slices.Concat(r.listed, r.tips) {
-		if i == len(r.listed) && len(p.Met) > 0 {
+	given := slices.Concat(r.listed, r.literals())
+	for i, addr := range slices.Concat(given, r.tips) {
+		if i == len(given) && len(p.Met) > 0 {
 			break // a caller may be of another cluster, which a blank agent would then bridge to this one
 		}
 		answer := r.replies[addr].answer
@@ -111,7 +117,7 @@ func (r *record) peers(ctx context.Context) agent.Peers {
 		if (answer == Ours || answer == Waiting && r.Policy.Role == agent.NewServer) && !slices.Contains(p.Met, addr) {
 			p.Met = append(p.Met, addr)
 		}
-		if answer != Foreign && answer != Stranger && slices.Contains(r.listed, addr) {
+		if answer != Foreign && answer != Stranger && i < len(r.listed) {
 			p.Listed = append(p.Listed, addr)
 		}
 	}

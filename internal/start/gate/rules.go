@@ -130,7 +130,7 @@ func (s State) veto() (netip.AddrPort, bool) {
 
 // hasSighting is stricter where nobody would mend a server that joined only itself, or nobody.
 func (s State) hasSighting() bool {
-	return s.sighted && s.policy.Mended() || s.otherWayIn || len(s.round.Others) > 0 || s.round.ListsSelf() && s.policy.Seeds
+	return s.sighted && s.policy.Mended() || s.otherWayIn || len(s.round.Others) > 0
 }
 
 func (s State) givesTooFew() bool { return len(s.round.Others) > 0 && s.streak.Count == 0 }
