@@ -174,8 +174,16 @@ func (w *world) suspend(ctx context.Context, lasts time.Duration, a *agent) erro
 	process := a.process.Load()
 	process.Signal(syscall.SIGSTOP)
 	w.after(ctx, lasts, func() error {
-		defer process.Signal(syscall.SIGCONT)
-		return w.SetConnected(a.host, true)
+		err := w.SetConnected(a.host, true)
+		process.Signal(syscall.SIGCONT)
+		// A full sync tells it that it is suspected. Whether gossip would do so in time is chance too.
+		for _, other := range w.members() {
+			if other != a {
+				_ = a.api.Agent().Join(other.host.Addr.String(), false) // a failure leaves it to gossip
+				break
+			}
+		}
+		return err
 	})
 	return w.SetConnected(a.host, false)
 }
