@@ -178,7 +178,12 @@ func (n *node) spawn(cmd *exec.Cmd) *rig.Process {
 }
 
 func (n *node) start(argv ...string) *node {
-	n.Process = n.spawn(n.command(argv...))
+	cmd := n.command(argv...)
+	// A client of 1.7 with ACLs starts a goroutine just before it sets what that reads, and panics if another thread is quicker.
+	if oldConsul && !slices.Contains(argv, "-server") {
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
+	n.Process = n.spawn(cmd)
 	return n
 }
 
