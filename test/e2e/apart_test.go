@@ -47,6 +47,15 @@ func (n *node) isAlone() {
 	}
 }
 
+// mergesWithoutTheGate shows that plain Consul makes one pool of the two from the same record.
+func (n *node) mergesWithoutTheGate(neighbour *node) {
+	n.w.t.Helper()
+	n.Kill()
+	n.w.publish(neighbour)
+	n.plain()
+	neighbour.logs("EventMemberJoin: server-0")
+}
+
 // stoppedWithData returns three servers that have raft state, and no serf snapshot.
 func (w *world) stoppedWithData(args ...string) []*node {
 	w.t.Helper()
@@ -97,12 +106,7 @@ func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
 	w.publish(servers...)
 	w.healthy(servers...)
 	neighbour.isAlone()
-
-	// Without the gate, the same record makes one pool of the two.
-	servers[0].Kill()
-	w.publish(neighbour)
-	servers[0].plain()
-	neighbour.logs("EventMemberJoin: server-0")
+	servers[0].mergesWithoutTheGate(neighbour)
 }
 
 func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
@@ -120,12 +124,7 @@ func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
 	w.publish(server)
 	w.joined(server, client)
 	neighbour.isAlone()
-
-	// Without the gate, the same record makes one pool of the two.
-	client.Kill()
-	w.publish(neighbour)
-	client.plain()
-	neighbour.logs("EventMemberJoin: server-0")
+	client.mergesWithoutTheGate(neighbour)
 }
 
 func TestAClientWhoseClusterIsGoneJoinsTheNewOne(t *testing.T) {

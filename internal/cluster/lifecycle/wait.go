@@ -10,6 +10,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -48,10 +49,7 @@ func (a *Agent) Wait(ctx context.Context, goal Goal, timeout time.Duration, log 
 			loggedAt = time.Now()
 		}
 		last, lacking = why, lacks
-		select {
-		case <-waiting.Done():
-		case <-time.After(pauses.NextBackOff()):
-		}
+		process.Sleep(waiting, pauses.NextBackOff())
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -115,12 +113,7 @@ func watchCause(ctx context.Context, log hclog.Logger) (stop func() string) {
 	var last atomic.Pointer[string]
 	last.Store(new(string))
 	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pauses.NextBackOff()):
-			}
+		for process.Sleep(ctx, pauses.NextBackOff()) {
 			if cause := findCause(ctx); ctx.Err() == nil && cause != *last.Swap(&cause) && cause != "" {
 				log.Warn("there is no leader: " + cause + ". " + askDoctorForFix)
 			}

@@ -60,7 +60,7 @@ func (f *Loop) Look(ctx context.Context) (done bool) {
 		if list, ours, err = f.observe(ctx); err != nil || f.isDone(list, ours) {
 			return err == nil
 		}
-		if !lists(list, theirs.From) {
+		if !list.RunsAt(theirs.From) {
 			f.consider(ctx, list, ours, theirs)
 		}
 	}
@@ -114,7 +114,7 @@ func (f *Loop) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 func (f *Loop) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
 	peers := slices.Concat(f.Met, dnswait.Resolve(ctx, f.lookup, f.Peers, f.Self.IsSelf).Others)
 	slices.SortFunc(peers, netip.AddrPort.Compare)
-	peers = slices.DeleteFunc(slices.Compact(peers), func(peer netip.AddrPort) bool { return lists(ours, peer) })
+	peers = slices.DeleteFunc(slices.Compact(peers), ours.RunsAt)
 	rand.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
 	ctx, cancel := context.WithTimeout(ctx, callTime/2)
 	defer cancel()
@@ -126,12 +126,8 @@ func (f *Loop) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
 	wg.Wait()
 	// A ClusterIP is never a member's own address, so only its list shows that it leads to our pool.
 	return slices.DeleteFunc(pools, func(pool gossip.List) bool {
-		return !slices.ContainsFunc(pool.Members, func(m gossip.Member) bool { return m.Running() && !lists(ours, m.Addr) })
+		return !slices.ContainsFunc(pool.Members, func(m gossip.Member) bool { return m.Running() && !ours.RunsAt(m.Addr) })
 	})
-}
-
-func lists(list gossip.List, addr netip.AddrPort) bool {
-	return slices.ContainsFunc(list.Members, func(m gossip.Member) bool { return m.Addr == addr && m.Running() })
 }
 
 func (f *Loop) consider(ctx context.Context, list gossip.List, ours kin.Side, theirs gossip.List) {

@@ -16,6 +16,7 @@ import (
 	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/internal/rules/kin"
@@ -65,10 +66,8 @@ func Run(ctx context.Context, opts Options, log hclog.Logger) error {
 		}
 		w.logChanges(report.Findings)
 		w.metrics.Store(new(Metrics(report, &w.rejoins)))
-		select {
-		case <-ctx.Done():
+		if !process.Sleep(ctx, opts.Interval*9/10+rand.N(opts.Interval/5+1)) {
 			return nil
-		case <-time.After(opts.Interval*9/10 + rand.N(opts.Interval/5+1)):
 		}
 	}
 }

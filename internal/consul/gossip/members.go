@@ -130,6 +130,11 @@ func (l List) Datacenter() string {
 	return ""
 }
 
+// RunsAt reports whether a member at addr is taken for running.
+func (l List) RunsAt(addr netip.AddrPort) bool {
+	return slices.ContainsFunc(l.Members, func(m Member) bool { return m.Addr == addr && m.Running() })
+}
+
 // Servers returns the servers that are taken for running.
 func (l List) Servers() (servers []Member) {
 	for _, m := range l.Members {

@@ -21,7 +21,7 @@ func (a asker) isHome(list gossip.List) bool {
 // awayFromHome returns the listed peers that such a client must ask, though it has list.
 func (a asker) awayFromHome(listed []netip.AddrPort, list gossip.List) []netip.AddrPort {
 	return slices.DeleteFunc(slices.Clone(listed), func(peer netip.AddrPort) bool {
-		return !a.hasHome() || peer == list.From || slices.ContainsFunc(list.Members, func(m gossip.Member) bool { return m.Addr == peer && m.Running() })
+		return !a.hasHome() || peer == list.From || list.RunsAt(peer)
 	})
 }
 
