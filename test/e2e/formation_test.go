@@ -104,9 +104,7 @@ func TestOnlySelfForAWhile(t *testing.T) {
 	started := time.Now()
 	each(servers, underRun)
 	first, others := servers[0], servers[1:]
-	if first.logs("config written"); time.Since(started) < 500*time.Millisecond {
-		t.Fatal("the first pod gave a streak no chance")
-	}
+	first.logs("starting all the same").logs("config written")
 	w.until("another gate opens", func() error {
 		if !slices.ContainsFunc(others, func(n *node) bool { return n.Logged("config written") }) {
 			return errors.New("not yet")
@@ -150,6 +148,17 @@ func TestServersThatAllJoinOneSeedName(t *testing.T) {
 	each(servers, func(n *node) { n.run() })
 	w.healthy(servers...)
 	servers[0].logs("only self")
+}
+
+func TestPreparedSeedStartsForAServerThatWaitsForIt(t *testing.T) {
+	w := newWorld(t)
+	seed, other := w.client("seed", "-server", "-bootstrap-expect=3"), w.servers()[1]
+	w.publish(seed)
+	seed.prepare().logs("only self").stillAtTheGate()
+	// With this flag the other never gets past its gate, so no running agent can be the proof.
+	other.prepare("--min-peers=2")
+	seed.logs("a peer of this cluster has answered").exits(0)
+	other.stillAtTheGate()
 }
 
 func TestPrepareThenPlainConsul(t *testing.T) {

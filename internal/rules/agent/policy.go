@@ -45,8 +45,8 @@ type Policy struct {
 	Chance time.Duration
 	// Patience is the wait after which a sighting will do, and BlindPatience that after which none is needed.
 	Patience, BlindPatience time.Duration
-	// LonePatience is the wait after which a round that gives only the agent itself will do.
-	LonePatience time.Duration
+	// FirstPod means that the others of a StatefulSet may wait for this server, or join it.
+	FirstPod bool
 	// Hold is how long a veto lasts before it fails the start.
 	Hold                       time.Duration
 	VetoesKey, VetoesStrangers bool
@@ -92,9 +92,8 @@ func decidePolicy(f Facts, key Key) Policy {
 	if p.Role != ServerWithState { // nobody needs its vote, so a long streak gets its chance
 		p.Patience, p.BlindPatience = max(p.Patience, p.Chance), max(p.BlindPatience, p.Chance)
 	}
-	if c.Server.V && f.isFirstPod() { // no longer than the streak of those who join it
-		p.LonePatience = p.Chance / 2
-	}
+	host, _, _ := strings.Cut(c.NodeName.V, ".")
+	p.FirstPod = c.Server.V && strings.HasSuffix(host, "-0")
 	if !p.Waits {
 		p.Streak = dnswait.Streak{}
 	}
@@ -103,14 +102,14 @@ func decidePolicy(f Facts, key Key) Policy {
 		p.Chance = Never
 	}
 	if !p.Waits && !p.NeedsAnswer || p.Insists || p.FailsSighted {
-		p.Patience, p.BlindPatience, p.LonePatience = Never, Never, Never
+		p.Patience, p.BlindPatience = Never, Never
 	}
 	return p
 }
 
 func (p *Policy) takeRole(f Facts) {
 	c, disk := f.Config, f.Disk.V
-	p.Need, p.Servers, p.Patience, p.BlindPatience, p.LonePatience = 1, 1, longWait, longWait, Never
+	p.Need, p.Servers, p.Patience, p.BlindPatience = 1, 1, longWait, longWait
 	switch {
 	case !c.Server.V:
 		if len(disk.Memory.Peers) > 0 {
@@ -133,10 +132,4 @@ func (p *Policy) takeRole(f Facts) {
 		p.Need = 0
 	}
 	p.Servers = max(c.BootstrapExpect.V, len(disk.Raft), p.Need+1)
-}
-
-// isFirstPod is true of the pod that the others of a StatefulSet may wait for, or join.
-func (f Facts) isFirstPod() bool {
-	host, _, _ := strings.Cut(f.Config.NodeName.V, ".")
-	return strings.HasSuffix(host, "-0")
 }

@@ -48,12 +48,13 @@ type State struct {
 	answers map[netip.AddrPort]Answer
 	// sighted is set once some entry has given some address, or Consul has a way in that DNS does not show.
 	sighted, otherWayIn bool
+	gaveOthers          bool
 	vetoSince           time.Duration
 }
 
 // Begin returns the state before any event.
 func Begin(policy agent.Policy, otherWayIn bool) State {
-	return State{policy: policy, streak: policy.Streak, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
+	return State{policy: policy, streak: policy.Streak, answers: map[netip.AddrPort]Answer{}, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
 }
 
 // Rule is one of the five.
@@ -85,13 +86,13 @@ func Step(s State, e Event) (State, Verdict) {
 		return s, Verdict{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Hold || e.At >= p.Timeout}
 	}
 	s.vetoSince = agent.Never
-	switch proved := s.any(func(a Answer) bool { return a == Ours || a == Waiting && p.Mended() }); {
+	switch proved := s.heard(Ours) || s.heard(Waiting) && p.Mended(); {
 	case s.awaitsAnswers() && e.At < p.Timeout: // the veto must have its say
 	case s.streak.Full() && (proved || !p.NeedsAnswer):
 		return s, Verdict{Rule: Streak, Opens: true}
-	case proved && (e.At >= p.Chance || s.givesTooFew() && p.Chance != agent.Never):
+	case p.Chance != agent.Never && (proved && (e.At >= p.Chance || s.givesTooFew()) || s.isAwaited()):
 		return s, Verdict{Rule: Proof, Opens: true}
-	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting(), e.At >= p.LonePatience && s.givesOnlySelf():
+	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting(), p.Patience != agent.Never && p.FirstPod && s.givesOnlySelf():
 		return s, Verdict{Rule: Patience, Opens: true}
 	case e.At >= p.Timeout:
 		fails := p.FailsSighted || p.FailsBlind && !s.sighted
@@ -103,17 +104,16 @@ func Step(s State, e Event) (State, Verdict) {
 func (s State) with(e Event) State {
 	if e.Round != nil {
 		s.round, s.streak = *e.Round, s.streak.After(*e.Round)
-		s.sighted = s.sighted || len(s.round.Others) > 0 || s.round.ListsSelf()
+		s.gaveOthers = s.gaveOthers || len(s.round.Others) > 0
+		s.sighted = s.sighted || s.gaveOthers || s.round.ListsSelf()
 	}
 	if len(e.Answers) > 0 {
-		answers := make(map[netip.AddrPort]Answer, len(s.answers)+len(e.Answers))
-		maps.Copy(answers, s.answers)
-		for peer, answer := range e.Answers {
-			if answer.replaces(answers[peer]) {
-				answers[peer] = answer
-			}
+		s.answers = maps.Clone(s.answers)
+	}
+	for peer, answer := range e.Answers {
+		if answer.replaces(s.answers[peer]) {
+			s.answers[peer] = answer
 		}
-		s.answers = answers
 	}
 	return s
 }
@@ -122,7 +122,7 @@ func (s State) veto() (netip.AddrPort, bool) {
 	if strangers := s.listedWith(Stranger); len(strangers) > 0 && s.policy.VetoesStrangers {
 		return strangers[0], true
 	}
-	if refusing := s.listedWith(RefusesKey); s.policy.VetoesKey && agent.Outvoted(len(refusing), len(s.round.Others)) && !s.any(Answer.agrees) {
+	if refusing := s.listedWith(RefusesKey); s.policy.VetoesKey && agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Unsure, Waiting, Ours) {
 		return refusing[0], true
 	}
 	return netip.AddrPort{}, false
@@ -137,6 +137,11 @@ func (s State) givesTooFew() bool { return len(s.round.Others) > 0 && s.streak.C
 
 func (s State) givesOnlySelf() bool { return len(s.round.Others) == 0 && s.round.ListsSelf() }
 
+// isAwaited is true of a seed. A waiting server that no entry gave has called, so it has the address and will join.
+func (s State) isAwaited() bool {
+	return s.policy.Role != agent.Client && s.givesOnlySelf() && !s.gaveOthers && s.heard(Waiting)
+}
+
 func (s State) awaitsAnswers() bool {
 	return slices.ContainsFunc(s.round.Others, func(peer netip.AddrPort) bool { _, asked := s.answers[peer]; return !asked })
 }
@@ -145,6 +150,6 @@ func (s State) listedWith(answer Answer) []netip.AddrPort {
 	return slices.DeleteFunc(slices.Clone(s.round.Others), func(peer netip.AddrPort) bool { return s.answers[peer] != answer })
 }
 
-func (s State) any(is func(Answer) bool) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.answers)), is)
+func (s State) heard(answers ...Answer) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.answers)), func(a Answer) bool { return slices.Contains(answers, a) })
 }

@@ -185,7 +185,7 @@ func (w *waiter) listen(ctx context.Context) {
 		default:
 		}
 	}}
-	if w.Policy.Mended() {
+	if w.Config.Server.V {
 		listener.Datacenter = w.Config.Datacenter.V
 	}
 	// Most other waits are over before the agent's port is touched.
