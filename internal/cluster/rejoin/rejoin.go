@@ -5,10 +5,8 @@ package rejoin
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -114,16 +112,9 @@ func (f *Loop) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 func (f *Loop) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
 	peers := slices.Concat(f.Met, dnswait.Resolve(ctx, f.lookup, f.Peers, f.Self.IsSelf).Others)
 	slices.SortFunc(peers, netip.AddrPort.Compare)
-	peers = slices.DeleteFunc(slices.Compact(peers), ours.RunsAt)
-	rand.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
 	ctx, cancel := context.WithTimeout(ctx, callTime/2)
 	defer cancel()
-	pools := make([]gossip.List, min(len(peers), agent.MostAsked))
-	var wg sync.WaitGroup
-	for i := range pools {
-		wg.Go(func() { pools[i], _ = f.client.Members(ctx, peers[i]) })
-	}
-	wg.Wait()
+	pools := slices.Collect(f.client.MembersOfEach(ctx, agent.Sample(slices.DeleteFunc(slices.Compact(peers), ours.RunsAt))))
 	// A ClusterIP is never a member's own address, so only its list shows that it leads to our pool.
 	return slices.DeleteFunc(pools, func(pool gossip.List) bool {
 		return !slices.ContainsFunc(pool.Members, func(m gossip.Member) bool { return m.Running() && !ours.RunsAt(m.Addr) })

@@ -3,6 +3,7 @@ package gossip
 import (
 	"context"
 	"errors"
+	"iter"
 	"net"
 	"net/netip"
 	"slices"
@@ -148,6 +149,24 @@ func (l List) Servers() (servers []Member) {
 // Members pulls a peer's member list. It offers no member of its own, so it joins nothing.
 func (c Client) Members(ctx context.Context, peer netip.AddrPort) (List, error) {
 	return c.pushPull(ctx, peer, List{}, false)
+}
+
+// MembersOfEach asks all the peers at once, and gives the lists as they come.
+func (c Client) MembersOfEach(ctx context.Context, peers []netip.AddrPort) iter.Seq[List] {
+	return func(yield func(List) bool) {
+		lists := make(chan List, len(peers))
+		for _, peer := range peers {
+			go func() {
+				list, _ := c.Members(ctx, peer) // an empty list is passed over
+				lists <- list
+			}()
+		}
+		for range peers {
+			if list := <-lists; len(list.Members) > 0 && !yield(list) {
+				return
+			}
+		}
+	}
 }
 
 // MembersOver is Members on a connection from Dial, which it closes.

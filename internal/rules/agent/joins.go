@@ -124,14 +124,14 @@ func IsName(peer dnswait.Peer) bool {
 	return !literal
 }
 
-// LiteralOthers counts the other agents that need no lookup.
-func (f Facts) LiteralOthers() (count int) {
+// LiteralOthers returns the other agents that need no lookup.
+func (f Facts) LiteralOthers() (addrs []netip.AddrPort) {
 	for _, peer := range f.Joins.Gating() {
 		if addr, literal := peer.Literal(); literal && !f.Network.IsSelf(addr) {
-			count++
+			addrs = append(addrs, addr)
 		}
 	}
-	return count
+	return addrs
 }
 
 // joinsOnlyItselfOnce reports whether -join gives no address but the agent's own.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"math/rand/v2"
 	"net/netip"
 	"slices"
 
@@ -74,6 +75,13 @@ func (l Local) JudgeKey(p Peers) *KeyVerdict {
 
 // MostAsked bounds the peers of one kind that a question may reach for.
 const MostAsked = 8
+
+// Sample returns up to MostAsked of peers. It spreads the agents that start together over them.
+func Sample(peers []netip.AddrPort) []netip.AddrPort {
+	peers = slices.Clone(peers)
+	rand.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
+	return peers[:min(len(peers), MostAsked)]
+}
 
 // Outvoted reports whether so many of the listed peers refuse the key that it must
 // be wrong. A few strangers among peers that are not up yet must not stop a cluster from forming.

@@ -87,7 +87,7 @@ func decidePolicy(f Facts, key Key) Policy {
 		p.Hold = longWait
 	}
 	isSeedOfJoin := c.Server.V && f.joinsOnlyItselfOnce() && !p.Insists
-	p.Waits = p.Asks && hasNames && f.LiteralOthers() < p.Need && !isSeedOfJoin
+	p.Waits = p.Asks && hasNames && len(f.LiteralOthers()) < p.Need && !isSeedOfJoin
 	p.Streak, p.Chance = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
 	if p.Role != ServerWithState { // nobody needs its vote, so a long streak gets its chance
 		p.Patience, p.BlindPatience = max(p.Patience, p.Chance), max(p.BlindPatience, p.Chance)

@@ -28,7 +28,7 @@ func severalBootstrap(v view) []Verdict {
 		return warn(electing, "Remove bootstrap, or bootstrap_expect = 1: the cluster has formed already.",
 			"this server has no raft state and will elect itself, though the cluster already has a leader, %s", leader.name())
 	// With no server to ask, the others most likely have this one's settings.
-	case len(v.stated) == 1 && v.config.BootstrapExpect.V == 1 && max(len(self.Joins.Gating())-1, self.LiteralOthers(), v.resolvedOthers()) >= 2:
+	case len(v.stated) == 1 && v.config.BootstrapExpect.V == 1 && max(len(self.Joins.Gating())-1, len(self.LiteralOthers()), v.resolvedOthers()) >= 2:
 		return warn(electing, hint, "bootstrap_expect is 1, yet several servers are listed to join: if they have it too, each will elect itself")
 	}
 	return nil

@@ -52,7 +52,7 @@ func Before(s agent.Start, stage Stage) Cluster {
 	c := Cluster{Stage: stage, Now: s.Now, Agents: []Agent{Configured(s.Local)}, Names: each(s.Peers.Round.Results, Resolved)}
 	// One name can stand for any number of servers, and a single address is a seed.
 	if peers := s.Joins.Gating(); len(peers) > 1 && len(peers) == len(s.Joins) && !slices.ContainsFunc(peers, agent.IsName) && !s.Disk.V.RaftState.V {
-		c.Seats = s.LiteralOthers() + 1
+		c.Seats = len(s.LiteralOthers()) + 1
 	}
 	return c
 }

@@ -41,18 +41,16 @@ func Run(ctx context.Context, input io.Reader, work func(context.Context, agent.
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	go func() {
+		defer end()
+		// systemd may leave the unit's other processes alone, so this one does not linger.
+		if process.AwaitExit(j.AgentPID) && !lives(j.AgentPID, j.AgentLife) {
+			return
+		}
 		// In the midst of its exec, a process with several threads looks like a zombie too.
 		for misses := 0; misses < 5; time.Sleep(200 * time.Millisecond) {
 			if misses++; lives(j.AgentPID, j.AgentLife) {
 				misses = 0
 			}
-		}
-		end()
-	}()
-	// systemd may leave the unit's other processes alone, so this one does not linger.
-	go func() {
-		if process.AwaitExit(j.AgentPID) && !lives(j.AgentPID, j.AgentLife) {
-			end()
 		}
 	}()
 	work(ctx, j.Joiner)

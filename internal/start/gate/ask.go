@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"net"
 	"net/netip"
 	"os"
@@ -40,50 +39,45 @@ type reply struct {
 // asker puts the one question that the rules need: who are your members?
 type asker struct{ agent.Local }
 
-// askSome asks in order, and no more peers than it must. The next is tried when
-// one is of no use, or has had its head start. A server with data hears all the
-// listed peers out, since any of them may be a stranger, and a client those that its pool lacks.
+// askSome asks in order, and no more peers than it must. The next is tried when one is of no use, or has had its head start.
 func (a asker) askSome(ctx context.Context, listed, others []netip.AddrPort) (replies []reply) {
 	const mostLists = 3
 	ctx, cancel := context.WithTimeout(ctx, replyTime)
 	defer cancel()
 	connecting, stopConnecting := context.WithTimeout(ctx, askingTime)
 	defer stopConnecting()
-	listed = sample(listed)
-	queue, mustHear, headStart := slices.Concat(listed, sample(others)), []netip.AddrPort(nil), 50*time.Millisecond
-	switch {
-	case a.Policy.Role == agent.ServerWithState:
-		mustHear, headStart = listed, 0
-	case a.hasMoved(): // those who knew the old address are the ones to tell
+	queue := slices.Concat(agent.Sample(listed), agent.Sample(others))
+	if a.hasMoved() { // those who knew the old address are the ones to tell
 		slices.Reverse(queue)
 	}
-	if a.Policy.Role == agent.Client { // they start in crowds
-		headStart = 400 * time.Millisecond
-	}
-	came, asked, lists, enough := make(chan reply, len(queue)), 0, 0, false
-	for len(replies) < len(queue) && (!enough || len(mustHear) > 0) {
+	// Clients start in crowds.
+	headStart := [...]time.Duration{agent.Client: 400 * time.Millisecond, agent.NewServer: 50 * time.Millisecond, agent.ServerWithState: 0}[a.Policy.Role]
+	for came, unheard, lists := make(chan reply, len(queue)), slices.Clone(queue), 0; len(unheard) > 0; {
 		var impatient <-chan time.Time
-		if asked < len(queue) {
-			go func(peer netip.AddrPort) { came <- a.ask(ctx, connecting, peer) }(queue[asked])
-			asked, impatient = asked+1, time.After(headStart)
+		if len(queue) > 0 {
+			go func(peer netip.AddrPort) { came <- a.ask(ctx, connecting, peer) }(queue[0])
+			queue, impatient = queue[1:], time.After(headStart)
 		}
 		select {
 		case <-impatient:
 		case r := <-came:
-			replies, mustHear = append(replies, r), slices.DeleteFunc(mustHear, func(peer netip.AddrPort) bool { return peer == r.peer })
-			if r.err != nil || !r.answer.agrees() || enough {
-				continue
+			enough := false
+			if replies = append(replies, r); r.err == nil && r.answer.agrees() {
+				lists++
+				enough = lists >= mostLists || a.settles(r.list)
 			}
-			lists++
-			if enough = lists == mostLists || a.settles(r.list); enough && a.hasHome() {
-				mustHear = slices.DeleteFunc(a.awayFromHome(listed, r.list), func(peer netip.AddrPort) bool {
-					return slices.ContainsFunc(replies, func(r reply) bool { return r.peer == peer })
-				})
-				queue = slices.Concat(queue[:asked], slices.DeleteFunc(queue[asked:], func(peer netip.AddrPort) bool { return !slices.Contains(mustHear, peer) }))
+			done := func(peer netip.AddrPort) bool {
+				return peer == r.peer || enough && (!slices.Contains(listed, peer) || !a.mustHear(peer, r.list))
 			}
+			queue, unheard = slices.DeleteFunc(queue, done), slices.DeleteFunc(unheard, done)
 		}
 	}
 	return replies
+}
+
+// mustHear is true of a listed peer that may be a stranger, for all that list shows.
+func (a asker) mustHear(peer netip.AddrPort, list gossip.List) bool {
+	return a.Policy.Role == agent.ServerWithState || a.hasHome() && peer != list.From && !list.RunsAt(peer)
 }
 
 // settles is false of a peer that has itself just restarted, and may not yet know of this agent's former self.
@@ -120,7 +114,7 @@ func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) (r repl
 	case waits && waiting.Datacenter == a.Config.Datacenter.V:
 		r.answer, r.proof = Waiting, gossip.KeyProof{Peer: peer, Match: gossip.Accepted, CanTalk: true}
 		return r
-	case waits, isForeign(a.Local, r.list):
+	case waits, r.list.Datacenter() != "" && r.list.Datacenter() != a.Config.Datacenter.V:
 		r.answer = Foreign
 		return r
 	}
@@ -153,18 +147,6 @@ func (a asker) speaking(keyInUse int) gossip.Client {
 	client := a.Gossip()
 	client.Keys = agent.WithPrimary(client.Keys, keyInUse)
 	return client
-}
-
-// sample spreads the agents that start together over the peers.
-func sample(peers []netip.AddrPort) []netip.AddrPort {
-	peers = slices.Clone(peers)
-	rand.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
-	return peers[:min(len(peers), agent.MostAsked)]
-}
-
-func isForeign(l agent.Local, list gossip.List) bool {
-	dc := list.Datacenter()
-	return dc != "" && dc != l.Config.Datacenter.V
 }
 
 func shorten(err error) error {

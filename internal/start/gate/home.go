@@ -2,8 +2,6 @@ package gate
 
 import (
 	"context"
-	"net/netip"
-	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -18,28 +16,13 @@ func (a asker) isHome(list gossip.List) bool {
 	return listed && former.ID() == a.LikelyID()
 }
 
-// awayFromHome returns the listed peers that such a client must ask, though it has list.
-func (a asker) awayFromHome(listed []netip.AddrPort, list gossip.List) []netip.AddrPort {
-	return slices.DeleteFunc(slices.Clone(listed), func(peer netip.AddrPort) bool {
-		return !a.hasHome() || peer == list.From || list.RunsAt(peer)
-	})
-}
-
 // wouldBridge reports whether the client's pool still runs, and is another cluster than list.
 func (a asker) wouldBridge(ctx context.Context, list gossip.List) bool {
 	if !a.hasHome() || a.isHome(list) {
 		return false
 	}
-	peers := sample(a.Disk.V.Memory.Peers)
-	lists := make(chan gossip.List, len(peers))
-	for _, peer := range peers {
-		go func() {
-			home, _ := a.Gossip().Members(ctx, peer)
-			lists <- home
-		}()
-	}
-	for range peers {
-		if home := <-lists; a.isHome(home) {
+	for home := range a.Gossip().MembersOfEach(ctx, agent.Sample(a.Disk.V.Memory.Peers)) {
+		if a.isHome(home) {
 			poll := a.RPC().Poll(ctx)
 			return kin.WhosePool(kin.Polled(home, poll), list, poll) == kin.Another
 		}

@@ -67,21 +67,11 @@ func (r *record) stillListed() []netip.AddrPort {
 	return r.listed
 }
 
-// unlisted are the addresses worth asking beside the listed ones.
+// unlisted are the addresses worth asking beside the listed ones. Literals need no round, which a slow lookup of another entry holds up.
 func (r *record) unlisted() []netip.AddrPort {
-	addrs := slices.Concat(r.tips, r.Disk.V.Memory.Peers, r.literals())
+	addrs := slices.Concat(r.tips, r.Disk.V.Memory.Peers, r.LiteralOthers())
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
 	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
-}
-
-// literals need no round, which a slow lookup of another entry holds up.
-func (r *record) literals() (addrs []netip.AddrPort) {
-	for _, peer := range r.Joins.Gating() {
-		if addr, literal := peer.Literal(); literal && !r.Network.IsSelf(addr) {
-			addrs = append(addrs, addr)
-		}
-	}
-	return addrs
 }
 
 // isCurrent is false for an address that DNS has dropped for others.
@@ -107,7 +97,7 @@ func (r *record) best() (best reply, found bool) {
 // peers sums the record up, and looks at the members that hold the agent's name or ID.
 func (r *record) peers(ctx context.Context) agent.Peers {
 	p := agent.Peers{Round: r.round, ListedSelf: r.listedSelf}
-	given := slices.Concat(r.listed, r.literals())
+	given := slices.Concat(r.listed, r.LiteralOthers())
 	for i, addr := range slices.Concat(given, r.tips) {
 		if i == len(given) && len(p.Met) > 0 {
 			break // a caller may be of another cluster, which a blank agent would then bridge to this one

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -134,7 +135,8 @@ func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]
 	}
 	b, unlisted := batch{listed: due(w.stillListed())}, due(w.unlisted())
 	best, found := w.best()
-	hasItsList := found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client && len(w.awayFromHome(b.listed, best.list)) == 0
+	hasItsList := found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client &&
+		!slices.ContainsFunc(b.listed, func(peer netip.AddrPort) bool { return w.mustHear(peer, best.list) })
 	if hasItsList || len(b.listed)+len(unlisted) == 0 {
 		return b.answers()
 	}
