@@ -48,7 +48,7 @@ func (s stopSignal) Error() string { return s.String() }
 
 // supervise runs each command until it succeeds, and the last again whenever it
 // exits, as Kubernetes would. failed hears of what keeps one from starting.
-func (a *agent) supervise(commands [][]string, killedAfter time.Duration, killed func(), failed func(error)) {
+func (a *agent) supervise(commands [][]string, killedAfter time.Duration, killed, succeeded func(), failed func(error)) {
 	ctx, halt := context.WithCancelCause(context.Background())
 	a.halt = halt
 	host := a.host
@@ -73,6 +73,7 @@ func (a *agent) supervise(commands [][]string, killedAfter time.Duration, killed
 			case <-process.Done():
 				if len(commands) > 1 && process.State().Success() {
 					commands = commands[1:]
+					succeeded()
 				} else {
 					sleep(ctx, restartDelay)
 				}

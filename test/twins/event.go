@@ -129,6 +129,7 @@ func (w *world) play(ctx context.Context) (began time.Time, err error) {
 	}
 	z.began = time.Now()
 	z.publish(w.serverAgents)
+	w.zone = z
 	w.DNS.Serve(z.answer)
 	w.script.Go(func() { w.startActors(ctx, z) })
 	return z.began, err

@@ -128,6 +128,11 @@ func (w *world) harms() (lost, outOfReach []harm) {
 			outOfReach = append(outOfReach, b.losses(holdings{})...)
 		}
 	}
+	for _, a := range w.everyone {
+		if w.watches.takeRepeat(a) {
+			lost = append(lost, w.repeatAt(a))
+		}
+	}
 	if w.stranger != nil && w.stranger.hasJoined() {
 		lost = append(lost, strangerJoined)
 	}
@@ -149,11 +154,12 @@ func (w *world) audit(o *outcome) {
 		o.suffer(strangerLostData)
 	}
 	for _, a := range w.everyone {
-		repeat := harm(w.title(a) + " got an event twice")
 		if w.watches.takeRepeat(a) {
-			o.suffer(repeat)
+			o.suffer(w.repeatAt(a))
 		} else if !o.healthy && slices.Contains(w.actors, a) {
-			o.outOfReach = append(o.outOfReach, repeat) // it may yet, when it gets in
+			o.outOfReach = append(o.outOfReach, w.repeatAt(a)) // it may yet, when it gets in
 		}
 	}
 }
+
+func (w *world) repeatAt(a *agent) harm { return harm(w.title(a) + " got an event twice") }

@@ -110,6 +110,13 @@ func (z *zone) publish(servers []*agent) {
 	z.present = records(servers)
 }
 
+// flapAnew gives the Consul that follows a prepare the same luck as its twin, be that good or bad.
+func (z *zone) flapAnew(asker netip.Addr) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	delete(z.firstAsked, asker)
+}
+
 func (z *zone) answer(q rig.Query) rig.Reply {
 	reply := z.lookUp(q)
 	switch {

@@ -30,6 +30,7 @@ type world struct {
 	scenario
 	// step is the one that is being played.
 	step
+	zone *zone
 	*rig.Net
 	tools rig.Tools
 	dir   string
@@ -67,7 +68,7 @@ func newWorld(s scenario, tools rig.Tools, wrapped bool, abort context.CancelCau
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	w := &world{scenario: s, Net: network, tools: tools, dir: dir, wrapped: wrapped, key: rig.NewKey(32), abort: abort}
+	w := &world{scenario: s, zone: &zone{}, Net: network, tools: tools, dir: dir, wrapped: wrapped, key: rig.NewKey(32), abort: abort}
 	if w.watches, err = listenForWatches(network.Hub); err != nil {
 		network.Close()
 		return nil, errors.Join(err, os.RemoveAll(dir))
@@ -177,7 +178,8 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 	default:
 		commands = [][]string{slices.Concat([]string{w.tools.ConsulInit, "prepare", "--out", out, "--"}, argv), append(argv, "-config-file="+out)}
 	}
-	a.supervise(commands, w.killedAfter, func() { w.watches.forgetSince(a, time.Now().Add(-snapshotLag)) }, w.abort)
+	z, addr := w.zone, a.host.Addr
+	a.supervise(commands, w.killedAfter, func() { w.watches.forgetSince(a, time.Now().Add(-snapshotLag)) }, func() { z.flapAnew(addr) }, w.abort)
 	// One watch outlives all the agent's runs on a host. It finds the agent by itself.
 	if wrapped && w.watched && a.watchedOn != a.host {
 		a.watchedOn = a.host
