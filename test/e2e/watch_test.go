@@ -93,6 +93,23 @@ func TestWatchBringsAStrandedClientBack(t *testing.T) {
 	}
 }
 
+func TestWatchRejoinsBehindASlowNameserver(t *testing.T) {
+	w := newWorld(t)
+	var servers []*node
+	for _, name := range []string{"server-0", "server-1"} {
+		// The search list comes before this name, as in a pod.
+		servers = append(servers, w.node(name, "-server", "-bootstrap-expect=2", "-retry-join="+service+rig.Domain))
+	}
+	w.DNS.Serve(rig.OnlySelf(service + rig.Domain))
+	each(servers, func(n *node) { n.plain().logs("Synced with") })
+	w.DNS.Serve(func(q rig.Query) rig.Reply {
+		time.Sleep(4 * time.Second)
+		return listing(servers...)(q)
+	})
+	servers[0].tool(nil, "watch", "--interval=200ms").logs("joined the agent to a peer")
+	w.joined(servers...)
+}
+
 func TestWatchJoinsServersThatDoNotKnowEachOther(t *testing.T) {
 	w := newWorld(t)
 	servers := w.servers()

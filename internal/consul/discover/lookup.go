@@ -15,8 +15,9 @@ import (
 func Patient(lookup dnswait.LookupFunc) dnswait.LookupFunc {
 	const resolverTimeout = 5 * time.Second
 	return func(ctx context.Context, name string) dnswait.Answer {
-		start, answer := time.Now(), lookup(ctx, name)
-		for os.IsTimeout(answer.Err) && time.Since(start) < resolverTimeout && ctx.Err() == nil {
+		answer := lookup(ctx, name)
+		// The query for the last name of the search list has only just gone out.
+		for sent := time.Now(); os.IsTimeout(answer.Err) && time.Since(sent) < resolverTimeout && ctx.Err() == nil; {
 			time.Sleep(100 * time.Millisecond)
 			answer = lookup(ctx, name)
 		}
