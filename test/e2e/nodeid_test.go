@@ -54,6 +54,19 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	plain.plain().logs("is reserved by node")
 }
 
+// Plain Consul comes back under the host's ID, so a start with no handover would be worse.
+func TestWipedClientThatHadTheHostsIDFreesItsNameThoughDNSMisleads(t *testing.T) {
+	w := newWorld(t)
+	server, client := w.soleServer(), w.client("worker-1", "-disable-host-node-id=false").plain()
+	w.healthy(server, client)
+	w.publish(w.bare("vacant"))
+	client.Kill()
+	must(t, os.RemoveAll(client.data))
+	client.run().logs("config written")
+	w.publish(server)
+	w.healthy(server, client)
+}
+
 func TestClonedDiskIsHealedByProof(t *testing.T) {
 	w := newWorld(t)
 	server, original := w.soleServer(), w.client("original.eu-central-1.compute.internal").plain()

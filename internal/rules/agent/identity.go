@@ -42,6 +42,11 @@ func (f Facts) described() nodeid.Agent {
 	}
 }
 
+// forgoesHostID is true where plain Consul would come back as its former self. With our ID, that takes a handover.
+func (f Facts) forgoesHostID() bool {
+	return !f.Config.DisableHostNodeID.V && f.Config.NodeID.V == "" && f.Disk.V.ID.V.ID == "" && f.Request.NodeIDMode != nodeid.ModeOff
+}
+
 // IsVacant reports whether addr is the agent's own, and nothing on this host serves it.
 func (f Facts) IsVacant(addr netip.AddrPort) bool {
 	return addr == f.Network.Member() && f.Ports.Known() && !f.Ports.V.IsBusy(f.Network.Serf)

@@ -39,7 +39,7 @@ type Policy struct {
 	Need    int
 	Insists bool
 	Streak  dnswait.Streak
-	// NeedsAnswer means that a streak counts only once a peer has answered: before 1.15, a failed -join ends Consul.
+	// NeedsAnswer means that a streak counts only once a peer has answered.
 	NeedsAnswer bool
 	// Chance is the time that a streak gets before proof will do.
 	Chance time.Duration
@@ -97,7 +97,9 @@ func decidePolicy(f Facts, key Key) Policy {
 	if !p.Waits {
 		p.Streak = dnswait.Streak{}
 	}
-	p.NeedsAnswer = p.Role == Client && len(c.StartJoin) > 0 && !f.joinsOnlyItselfOnce() && key.Known && !p.Insists && !p.FailsSighted
+	// Before 1.15, a failed -join ends Consul.
+	mayEnd := len(c.StartJoin) > 0 && !f.joinsOnlyItselfOnce()
+	p.NeedsAnswer = p.Role == Client && (mayEnd || p.Waits && f.forgoesHostID()) && key.Known && !p.Insists && !p.FailsSighted
 	if !p.Waits || p.Insists {
 		p.Chance = Never
 	}

@@ -114,6 +114,7 @@ func TestTranscripts(t *testing.T) {
 		{"a bootstrap server needs nobody", subject{args: "-server -bootstrap"}, "0s dns", "streak opens at 0s"},
 		{"nor does a client that remembers peers", subject{disk: map[string]string{"/data/serf/local.snapshot": "alive: a 10.0.0.2:8301\n"}}, "0s dns", "streak opens at 0s"},
 		{"a failed -join ends Consul", client.with("-join=consul"), "0s dns a; 5s a ours", "streak opens at 5s"},
+		{"a former self under the host's ID would keep the name", client.with("-disable-host-node-id=false"), "0s dns a; 0s a foreign; 3s c ours", "streak opens at 3s"},
 
 		{"one lookup and an answer", newServer, "0s dns a b; 0s a ours; 50ms dns", "proof opens at 1s"},
 		{"too few for a streak", newServer, "0s dns a; 200ms a ours", "proof opens at 200ms"},
