@@ -63,14 +63,15 @@ func (a *agent) holdings() (held holdings, err error) {
 	if !a.hasLeader() {
 		return held, errors.New("no leader")
 	}
-	entries, _, err := a.api.Health().Service(a.service, "", true, nil)
+	// A new leader answers other reads while it still replays its log.
+	entries, _, err := a.api.Health().Service(a.service, "", true, consistent)
 	if err != nil {
 		return held, err
 	}
 	if len(entries) == 1 && entries[0].Node.Address == a.host.Addr.String() && len(entries[0].Checks) > 0 {
 		held.registered, held.checked = entries[0].Service.CreateIndex, entries[0].Checks[0].ModifyIndex
 		held.listed, held.id = entries[0].Node.CreateIndex, entries[0].Node.ID
-	} else if node, _, err := a.api.Catalog().Node(a.name, nil); err != nil {
+	} else if node, _, err := a.api.Catalog().Node(a.name, consistent); err != nil {
 		return held, err
 	} else if node != nil {
 		held.listed, held.id = node.Node.CreateIndex, node.Node.ID
