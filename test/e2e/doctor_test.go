@@ -162,12 +162,17 @@ func redeploy(wd *ward) {
 func merelyStopped(wd *ward) {
 	servers := wd.formedOf("server", 3)
 	each(nodesOf(servers[1:]...), (*node).Kill)
-	printed := servers[0].diagnosed("too-few-servers", "needs 2 of the 3 voters", "if it still has its data directory, start the agent")
+	printed := servers[0].diagnosed("too-few-servers", "needs 2 of the 3 voters", "if it has raft data, start the agent")
 	if strings.Contains(printed, "peers.json") {
 		wd.t.Error("recovery is advised")
 	}
 	servers[0].doctor("--peers-json").exits(78, "peers.json is not the cure")
 	servers[0].cures(printed)
+	for _, p := range servers {
+		if !p.backups("raft-*").hold(p.founding) {
+			wd.t.Errorf("no copy of the log of %s was made", p.Name)
+		}
+	}
 }
 
 // loses waits until raft has removed a server that is down.

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -95,6 +97,7 @@ func (o *operator) take(s picture.Step, p *patient) error {
 	says := func(words string) bool { return strings.Contains(s.Text, words) }
 	setting := regexp.MustCompile(`^(remove bootstrap, and )?set (\w+) = (.*)\.$`).FindStringSubmatch(s.Text)
 	switch {
+	case says("if it has raft data") && !p.hasRaftData():
 	case len(s.Commands) > 0:
 		return o.runCommands(s, p)
 	case says("run doctor there"):
@@ -112,13 +115,12 @@ func (o *operator) take(s picture.Step, p *patient) error {
 		o.certificates++
 	case says("allow UDP port 8301 in and out"):
 		return p.DropNothing()
-	case says("mend the network to it if it runs"):
-		if p.isUp() {
-			o.broughtBack = o.mendTheNetwork() || o.broughtBack
-		} else if !says("if it still has its data") || !p.lostData {
-			o.broughtBack = true
-			p.begin()
-		}
+	case says("mend the network to it") && p.isUp():
+		o.broughtBack = o.mendTheNetwork() || o.broughtBack
+	case says("if it runs, mend"):
+	case says("if it has raft data, start the agent"):
+		o.broughtBack = o.broughtBack || !p.isUp()
+		p.begin()
 	case strings.HasPrefix(s.Text, "restart "):
 		p.halt()
 		p.begin()
@@ -166,6 +168,11 @@ func (p *patient) try(command string) error {
 		return errors.New(n.Output())
 	}
 	return nil
+}
+
+func (p *patient) hasRaftData() bool {
+	_, err := os.Stat(filepath.Join(p.data, "raft"))
+	return err == nil && !p.lostData
 }
 
 func (p *patient) isUp() bool { return p.Process != nil && p.Running() }

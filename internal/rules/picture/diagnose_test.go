@@ -50,6 +50,26 @@ func TestACopyComesBeforeAnEmptyServerIsStarted(t *testing.T) {
 	}
 }
 
+func TestEveryLogIsCopiedBeforeServersMeetAgain(t *testing.T) {
+	for name, c := range map[string]*Cluster{
+		"beside a server with data": healthy().with(leaderless, 0),
+		"beside an empty one":       servers(3),
+	} {
+		report := text(t, Diagnose(*c.with(silent(Stopped), 1).with(silent(Unreachable), 2).meet(0), lenient), false)
+		order := []string{"s1 (10.0.0.1): if it has raft data, keep a copy", "s2 (10.0.0.2): if it has raft data, keep a copy",
+			"s2 (10.0.0.2): if it runs, mend", "stop here", "s1 (10.0.0.1): if it has raft data, start"}
+		if c.Agents[0].hasData() {
+			order = slices.Insert(order, 0, "cp -Rp /data/raft")
+		}
+		rest, found := report, false
+		for _, words := range order {
+			if _, rest, found = strings.Cut(rest, words); !found {
+				t.Fatalf("%s: %q is missing, or too early:\n%s", name, words, report)
+			}
+		}
+	}
+}
+
 func TestTheNewestLogIsCopiedWhileItsServerIsShutOut(t *testing.T) {
 	for index, wantsCopy := range map[uint64]bool{39: false, 41: true} {
 		c := healthy().meet(1, 2).with(leaderless, 0, 1, 2).with(func(a *Agent) { a.Reach, a.Raft.LastIndex = Hangs, index }, 0)
@@ -112,9 +132,9 @@ func TestDiagnose(t *testing.T) {
 		{"lost volumes, at the old addresses", healthy().with(leaderless, 0).with(func(a *Agent) { a.Raft, a.ID = &consulapi.ServerStatus{}, "new" }, 1, 2), fail, finding.RaftStalePeers, []string{"Wait 60 s"}},
 		{"a name is still held", healthy().and(func(c *Cluster) { c.Catalog = map[string]consulapi.Node{"s1": {ID: "old"}, "s2": {ID: c.Agents[2].ID}} }), warn, finding.NameHeld, []string{"2. On s1 (10.0.0.1): make the agent leave"}},
 		{"a missing server hangs", wiped().with(silent(Hangs), 1), fail, finding.NoLeader, []string{"Do not recover", "could not check s1"}},
-		{"a missing server is alive to others", wiped().with(func(a *Agent) { a.Alive = true }, 1), fail, finding.NoLeader, []string{"Do not recover", "1. Wait 30 s"}},
+		{"a missing server is alive to others", wiped().with(func(a *Agent) { a.Alive = true }, 1), fail, finding.NoLeader, []string{"Do not recover", "2. Wait 30 s"}},
 		{"a missing server has another key", wiped().with(silent(OtherKey), 1), fail, finding.KeyMismatch, nil},
-		{"merely stopped", healthy().with(leaderless, 0).with(silent(Stopped), 1, 2), fail, finding.TooFewServers, []string{"needs 2 of the 3", "1. On s1 (10.0.0.1): if it still has its data", "6. On s2 (10.0.0.2): start the agent empty"}},
+		{"merely stopped", healthy().with(leaderless, 0).with(silent(Stopped), 1, 2), fail, finding.TooFewServers, []string{"needs 2 of the 3", "4. On s1 (10.0.0.1): if it has raft data, start", "8. On s2 (10.0.0.2): start the agent empty"}},
 		{"an election", healthy().with(leaderless, 0, 1, 2), fail, finding.NoLeader, []string{"cause is not known"}},
 		{"an election after all moved", healthy().with(func(a *Agent) { leaderless(a); a.RaftAddr = netip.AddrPortFrom(a.Addr.Addr(), 9300) }, 0, 1, 2), fail, finding.NoLeader, nil},
 		{"never started", servers(2).meet(0, 1).and(func(c *Cluster) { c.Names = []Name{{Entry: "s2.consul", Err: "no such name"}} }), fail, finding.TooFewServers, []string{"s2.consul does not resolve", "Start 1 more server"}},

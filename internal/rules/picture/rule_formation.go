@@ -84,6 +84,8 @@ func tooFewServers(v view) []Verdict {
 		if seats, seen = len(running), fmt.Sprintf("only %s can be seen from here: %s", names(running), cmp.Or(list(clues), v.resolved()))+v.clientsInServersPlace(v.expect-len(running)); len(wanted) > 0 {
 			fix[0].Text += " The join entries look for " + list(wanted) + "."
 		}
+		// These servers may be empty because they have lost their disks.
+		fix = append(v.bringBack(where(v.Agents, Agent.isDown)), fix...)
 	}
 	waiting := where(v.stated, func(a Agent) bool { return a.Expect > seats && (a.Reach == Planned || v.Stage == Running) })
 	if seats == 0 || len(waiting) == 0 {

@@ -83,7 +83,7 @@ func faultTolerance(v view) []Verdict {
 	switch unreached := where(unsure, func(a Agent) bool { return a.Reach == Unreachable }); {
 	case len(unreached) > max(spare, 0): // a leader steps down only after a moment
 		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s cannot be reached, and the others are no quorum; %s", labels(unreached), state).About(subject(unreached)),
-			askAgain(30), v.on(unreached, bringBack))
+			askAgain(30), v.copyNewest(), v.bringBack(unreached))
 	case len(faults) > 0 && spare < 0:
 		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now. A full disk does this too.", "%s, so no write can be committed; %s", list(faults), state).About(about), fix)
 	case len(faults) > 0 && spare == 0:

@@ -38,10 +38,7 @@ func lostQuorum(v view) []Verdict {
 	missing := each(gone, func(addr netip.AddrPort) Agent { agent, _ := v.at(addr); return agent })
 	stopped := where(missing, func(a Agent) bool { return !a.isEmpty() })
 	// An empty server would vote for any log, so those with data come first.
-	withData := slices.Concat(v.on(stopped, bringBack), say("If any of them is back, stop here and run doctor again."))
-	if len(stopped) == 0 {
-		withData = nil
-	}
+	withData := v.bringBack(stopped)
 	if empty := where(v.servers, Agent.isEmpty); len(empty) >= lacking {
 		if len(missing)-len(stopped) >= lacking {
 			withData = append(withData, askAgain(60)...) // at the old addresses they usually elect the one with the data
@@ -51,8 +48,7 @@ func lostQuorum(v view) []Verdict {
 	return found(
 		finding.Fail(finding.TooFewServers, "Start them with their data. Only if that is lost for good, start empty servers in their place, and run doctor again for the recovery.",
 			"an election needs %d of the %d voters, and only %d can be reached: nothing answers for %s", quorum(len(voters)), len(voters), present, labels(stopped)).About(subject(stopped)),
-		withData, v.beside(holders[0], "keep a copy of the raft data, since an empty server may vote for an older log.", copyRaft),
-		v.on(stopped, "start the agent empty, if its data is lost for good."))
+		v.copyNewest(), withData, v.on(stopped, "start the agent empty, if its data is lost for good."))
 }
 
 func (v view) idAt(raftAddr netip.AddrPort) string {

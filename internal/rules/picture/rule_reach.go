@@ -40,7 +40,7 @@ func unreachableAddresses(v view) (verdicts []Verdict) {
 			f = finding.Fail(finding.Unreachable, hint, "%s runs at %v, but advertises %v, which %s cannot reach", a.name(), route.RunsAt.Addr(), a.Addr, from(append(route.NotFrom, v.self.Name)))
 		case len(route.From) > 0:
 			f, fix = finding.Warn(finding.Unreachable, "Every agent must reach every other on its serf port, over TCP and UDP.",
-				"%s cannot reach %s at %v, though %s can", v.self.name(), a.name(), a.Addr, from(route.From)), v.on([]Agent{a}, bringBack)
+				"%s cannot reach %s at %v, though %s can", v.self.name(), a.name(), a.Addr, from(route.From)), v.beside(a, mendNetwork)
 		case !a.Server && len(route.NotFrom) > 0:
 			f = finding.Warn(finding.Unreachable, "If it has not just stopped, it will flap between alive and failed. "+hint,
 				"%s cannot reach the client %s at %v, the address that it advertises", from(append(route.NotFrom, v.self.Name)), a.name(), a.Addr)

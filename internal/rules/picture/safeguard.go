@@ -22,3 +22,26 @@ func (v view) safeguard(fix []Step) []Step {
 	}
 	return fix
 }
+
+// copyNewest is nothing if no server that answers has data.
+func (v view) copyNewest() []Step {
+	if len(v.sides) == 0 {
+		return nil
+	}
+	return v.beside(v.sides[0][0], "keep a copy of the raft data, since an empty server may vote for an older log.", copyRaft)
+}
+
+// bringBack is for the servers that a cluster with no leader lacks. Any of them may have the longest log.
+// Those that run come first: if their log is overwritten, they go on serving what it had.
+func (v view) bringBack(missing []Agent) []Step {
+	fix := v.on(missing, "if it has raft data, keep a copy of that.", copyRaft)
+	for _, steps := range [][]Step{
+		v.on(where(missing, func(a Agent) bool { return a.Reach != Stopped }), mendNetwork),
+		v.on(missing, "if it has raft data, start the agent."),
+	} {
+		if len(steps) > 0 {
+			fix = slices.Concat(fix, steps, say("If any of them is back, stop here and run doctor again."))
+		}
+	}
+	return fix
+}

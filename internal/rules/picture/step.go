@@ -35,12 +35,12 @@ var meaningOfBlank = map[string]string{
 func blank(name string) string { return `"${` + name + `:?}"` }
 
 const (
-	restart   = "restart the agent."
-	rollOver  = "restart the agent, and let it rejoin before you go on."
-	stop      = "stop the agent."
-	start     = "start the agent."
-	bringBack = "if it still has its data directory, start the agent, or mend the network to it if it runs."
-	askThere  = "run doctor there."
+	restart     = "restart the agent."
+	rollOver    = "restart the agent, and let it rejoin before you go on."
+	stop        = "stop the agent."
+	start       = "start the agent."
+	mendNetwork = "if it runs, mend the network to it."
+	askThere    = "run doctor there."
 )
 
 // shell writes the words of a command for one agent's host. It has no settings but for the local agent.

@@ -75,7 +75,7 @@ func (n namespace) take(t *testing.T, step printedStep) {
 			if err := rig.Poll(healLimit, 4*pollPause, func() error { return n.paste(name, step.commands) }); err != nil {
 				t.Fatal(err)
 			}
-		case strings.HasPrefix(step.text, "if it still has its data"): // it has not
+		case strings.HasPrefix(step.text, "if it "): // it has no data, and no longer runs there
 		case strings.HasPrefix(step.text, "start the agent"): // the kubelet has
 		case len(step.commands) > 0:
 			if err := n.paste(name, step.commands); err != nil {
