@@ -125,10 +125,19 @@ func TestIntroduceProbeAndHandover(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	queue, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(old))
+	if err != nil {
+		t.Fatal(err)
+	}
 	if got := c.Probe(t.Context(), list, entry, false); got != Unknown {
 		t.Errorf("a member that accepts and says nothing is %v", got)
 	}
+	// When it wakes, each ack to us would use up one of the four sendings of its denial.
+	if ours := packetsNotFrom(queue, at); ours != 1 {
+		t.Errorf("%d of our own pings wait for a silent member", ours)
+	}
 	frozen.Close()
+	queue.Close()
 	if got := c.Probe(t.Context(), List{From: otherKey}, entry, false); got != Unknown {
 		t.Errorf("with no relay a member is %v", got)
 	}
@@ -144,6 +153,19 @@ func TestIntroduceProbeAndHandover(t *testing.T) {
 	err = c.Handover(t.Context(), LAN, at, entry)
 	if after, _ := members(at).Named("goes"); err != nil || after.State != Left {
 		t.Errorf("the entry is %+v (%v)", after, err)
+	}
+}
+
+func packetsNotFrom(queue *net.UDPConn, member netip.AddrPort) (count int) {
+	for buffer := make([]byte, maxPacketSize); ; {
+		_ = queue.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+		_, from, err := queue.ReadFromUDPAddrPort(buffer)
+		if err != nil {
+			return count
+		}
+		if from.Port() != member.Port() {
+			count++
+		}
 	}
 }
 

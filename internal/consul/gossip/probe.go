@@ -107,7 +107,11 @@ func (p *probe) heardNothing(waited time.Duration, sentAll bool) bool {
 
 func (p *probe) sendVolley(ctx context.Context, number int) {
 	seqNo := p.socket.base + uint32(number)
-	p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
+	// A member denies its death only a few times, and adds that to any ack. Pings of ours
+	// that have piled up on the way to a silent one would use them all up when it returns.
+	if number == 0 || p.refused || p.givenUp {
+		p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
+	}
 	for _, relay := range p.relays {
 		p.socket.send(relay, relayMessage(seqNo, p.target))
 	}
