@@ -105,7 +105,7 @@ func (d *drill) inflict(f mishap, p, other *patient) {
 	case loseDisk:
 		p.Kill()
 		must(d.t, os.RemoveAll(p.data))
-		if p.lostData = true; oneOf(d.random, false, true) {
+		if oneOf(d.random, false, true) {
 			p = d.relocate(p, false)
 		}
 		if oneOf(d.random, false, true, true) {
@@ -134,14 +134,14 @@ func (d *drill) inflict(f mishap, p, other *patient) {
 		d.foundAnother(others)
 		p.Kill()
 		must(d.t, os.RemoveAll(p.data))
-		p.lostData = d.mendTheNetwork()
+		d.mendTheNetwork()
 	}
 }
 
 // relocate keeps DNS up to date, as a headless Service does.
 func (d *drill) relocate(p *patient, withVolume bool) *patient {
 	p.successor = p.movedTo(p.Name, withVolume)
-	if p.successor.lostData = !withVolume; !withVolume {
+	if !withVolume {
 		must(d.t, os.RemoveAll(p.data))
 	}
 	d.list(d.present()...)

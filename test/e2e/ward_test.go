@@ -51,7 +51,7 @@ type patient struct {
 	settings settings
 	// successor is the same agent on a new host.
 	successor *patient
-	// lostData is set from the loss of its volume until its next start.
+	// lostData makes a volume that is still on disk count as lost, until its next start.
 	lostData bool
 	// founding is a text that only its own cluster's data holds.
 	founding string

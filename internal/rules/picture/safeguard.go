@@ -34,14 +34,13 @@ func (v view) copyNewest() []Step {
 // bringBack is for the servers that a cluster with no leader lacks. Any of them may have the longest log.
 // Those that run come first: if their log is overwritten, they go on serving what it had.
 func (v view) bringBack(missing []Agent) []Step {
-	fix := v.on(missing, "if it has raft data, keep a copy of that.", copyRaft)
-	for _, steps := range [][]Step{
-		v.on(where(missing, func(a Agent) bool { return a.Reach != Stopped }), mendNetwork),
-		v.on(missing, "if it has raft data, start the agent."),
-	} {
-		if len(steps) > 0 {
-			fix = slices.Concat(fix, steps, say("If any of them is back, stop here and run doctor again."))
-		}
+	if len(missing) == 0 {
+		return nil
 	}
-	return fix
+	stopIfBack := say("If any of them is back, stop here and run doctor again.")
+	fix := v.on(missing, "if it has raft data, keep a copy of that.", copyRaft)
+	if mayRun := where(missing, func(a Agent) bool { return a.Reach != Stopped }); len(mayRun) > 0 {
+		fix = slices.Concat(fix, v.on(mayRun, mendNetwork), stopIfBack)
+	}
+	return slices.Concat(fix, v.on(missing, "if it has raft data, start the agent."), stopIfBack)
 }
