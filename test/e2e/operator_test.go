@@ -85,6 +85,9 @@ func (o *operator) takeGeneralStep(s picture.Step) error {
 	case scans("Start %d more server"):
 		stopped := slices.DeleteFunc(slices.Clone(o.patients), func(p *patient) bool { return p.isUp() || p.successor != nil || p.settings["server"] != true })
 		for _, p := range stopped[:min(number, len(stopped))] {
+			if strings.Contains(s.Text, "First keep a copy of any raft directory") && p.hasRaftData() {
+				p.sh("cp -Rp data/raft data/raft-$$").exits(0)
+			}
 			p.begin()
 		}
 	default:

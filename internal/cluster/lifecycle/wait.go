@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // Wait blocks until the goal is met. A timeout of zero means never.
@@ -92,8 +93,15 @@ func (a *Agent) attempt(ctx context.Context, goal Goal) (leader, lacks string, w
 
 // findCause says why there is no leader, or returns "" if it cannot tell.
 func findCause(ctx context.Context) string {
-	report, _ := observe.Diagnose(ctx, nil, nil, finding.Standard{})
-	for _, f := range report.Findings {
+	local, err := observe.Find(nil, nil)
+	if err != nil {
+		return ""
+	}
+	cluster, err := observe.Beside(ctx, local)
+	if err != nil {
+		return ""
+	}
+	for _, f := range picture.Judge(cluster) {
 		if f.Status == finding.StatusFail && f.Code != finding.NoLeader && f.Code != finding.NoFaultTolerance {
 			return f.Message
 		}

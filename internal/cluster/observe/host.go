@@ -69,7 +69,7 @@ func Find(command, peers []string) (a running.Agent, err error) {
 	return a, err
 }
 
-// Diagnose finds the agent, looks, and judges.
+// Diagnose finds the agent, looks, compares the servers' data, and judges.
 func Diagnose(ctx context.Context, command, peers []string, standard finding.Standard) (picture.Report, error) {
 	local, err := Find(command, peers)
 	if err != nil {
@@ -79,5 +79,6 @@ func Diagnose(ctx context.Context, command, peers []string, standard finding.Sta
 	if err != nil {
 		return picture.Report{}, err
 	}
+	readReplicas(ctx, local, &cluster)
 	return picture.Diagnose(cluster, standard), nil
 }

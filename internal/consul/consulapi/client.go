@@ -147,6 +147,9 @@ func (c *Client) Address() string { return c.address }
 // SendsToken reports whether requests carry a token.
 func (c *Client) SendsToken() bool { return c.token.IsSet() }
 
+// Token is the one that they carry.
+func (c *Client) Token() secret.Text { return c.token }
+
 func (c *Client) get(ctx context.Context, path string, reply any, options api.QueryOptions) error {
 	_, err := c.api.Raw().Query(path, reply, options.WithContext(ctx))
 	return c.clean(ctx, err)

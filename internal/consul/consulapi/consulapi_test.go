@@ -134,6 +134,7 @@ func FuzzStatusReply(f *testing.F) {
 	f.Add([]byte(header + "\x91\xad10.0.0.1:8300"))
 	f.Add([]byte(header + "\xdd\xff\xff\xff\xff"))
 	f.Add([]byte(header + "\x81\xa9LastIndex\x07"))
+	f.Add([]byte(header + "\x82\xa7Entries\x91\x83\xa3Key\xa1k\xabModifyIndex\x07\xa5Value\xc0\xa5Index\x07"))
 	f.Add([]byte("\x81\xdb\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		var status ServerStatus
@@ -144,6 +145,7 @@ func FuzzStatusReply(f *testing.F) {
 			}{bytes.NewReader(reply), io.Discard})
 		}
 		_, _, _ = open().call("m", status.readLeader), open().call("m", status.readPeers), open().call("m", status.readStats)
+		_ = open().call("m", new(KVPrint).read)
 		for _, peer := range status.Peers {
 			if !peer.IsValid() || peer.Addr().Zone() != "" {
 				t.Errorf("%q is no plain address", peer)

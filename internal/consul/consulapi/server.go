@@ -93,14 +93,7 @@ func (r RPC) HasSessions(ctx context.Context, addr netip.AddrPort, datacenter, n
 
 func (r RPC) hasSessions(ctx context.Context, addr netip.AddrPort, datacenter, node, mode string) (has bool, err error) {
 	read := readField("Sessions", func(in *msgp.Reader) error {
-		if in.IsNil() {
-			return in.ReadNil()
-		}
-		count, err := in.ReadArrayHeader()
-		for has = count > 0; err == nil && count > 0; count-- {
-			err = in.Skip()
-		}
-		return err
+		return readEach(in, func() error { has = true; return in.Skip() })
 	})
 	args := arguments(map[string]string{"Datacenter": datacenter, "Node": node}, mode)
 	err = r.ask(ctx, addr, func(s *session) error { return s.callWith("Session.NodeSessions", args, read) })

@@ -22,17 +22,26 @@ const (
 type session struct {
 	out io.Writer
 	in  *msgp.Reader
+	// left is what may still be read.
+	left *io.LimitedReader
 	// unsent goes out with the next request. A write of its own could meet a
 	// closed socket, and hide the TLS alert that says why.
 	unsent []byte
 }
 
 func newSession(conn io.ReadWriter) *session {
-	in := msgp.NewReader(io.LimitReader(conn, maxSessionSize))
-	in.SetMaxElements(maxTextSize)
-	in.SetMaxStringLength(maxTextSize)
-	in.SetMaxRecursionDepth(8)
-	return &session{out: conn, in: in, unsent: []byte{protocolRPC}}
+	left := &io.LimitedReader{R: conn}
+	s := &session{out: conn, in: msgp.NewReader(left), left: left, unsent: []byte{protocolRPC}}
+	s.in.SetMaxRecursionDepth(8)
+	s.allow(maxSessionSize, maxTextSize)
+	return s
+}
+
+// allow bounds all further replies together, and each text or list in them.
+func (s *session) allow(all int64, each uint32) {
+	s.left.N = all
+	s.in.SetMaxElements(each)
+	s.in.SetMaxStringLength(uint64(each))
 }
 
 // call calls a method that takes no arguments.
@@ -94,6 +103,18 @@ func readFields(in *msgp.Reader, readValue func(name string) error) error {
 	return err
 }
 
+// readEach calls readItem for each item of a list, which may be nil.
+func readEach(in *msgp.Reader, readItem func() error) error {
+	if in.IsNil() {
+		return in.ReadNil()
+	}
+	count, err := in.ReadArrayHeader()
+	for ; err == nil && count > 0; count-- {
+		err = readItem()
+	}
+	return err
+}
+
 // readField reads one field of a reply.
 func readField(field string, read func(*msgp.Reader) error) func(*msgp.Reader) error {
 	return func(in *msgp.Reader) error {
@@ -123,17 +144,13 @@ func (s *ServerStatus) readLeader(in *msgp.Reader) (err error) {
 }
 
 func (s *ServerStatus) readPeers(in *msgp.Reader) error {
-	if in.IsNil() {
-		return in.ReadNil()
-	}
-	count, err := in.ReadArrayHeader()
-	for ; err == nil && count > 0; count-- {
-		var peer netip.AddrPort
-		if peer, err = readAddress(in); peer.IsValid() {
+	return readEach(in, func() error {
+		peer, err := readAddress(in)
+		if peer.IsValid() {
 			s.Peers = append(s.Peers, peer)
 		}
-	}
-	return err
+		return err
+	})
 }
 
 func (s *ServerStatus) readStats(in *msgp.Reader) error {

@@ -10,6 +10,7 @@ const (
 	LeaderUnsteady   Code = "leader-unsteady"
 	LeaderUnknown    Code = "leader-unknown"
 	ClientsStranded  Code = "clients-stranded"
+	ReplicasDiffer   Code = "replicas-differ"
 	AutopilotDiffers Code = "autopilot-differs"
 	AgentDown        Code = "agent-down"
 	NoLeader         Code = "no-leader"

@@ -181,6 +181,9 @@ type Agent struct {
 	// Earlier is Raft of a moment before. NoRead says why a consistent read through it failed.
 	Earlier *consulapi.ServerStatus
 	NoRead  error
+	// KV are up to two readings of its own copy of the store, all made after Raft. NoKV says why one failed.
+	KV   []consulapi.KVPrint
+	NoKV error
 	// TLS has no chain if there was no handshake.
 	TLS consulapi.Handshake
 	// NeedsTLS means that it hangs up on the local agent's plain text, and HasNoTLS on its TLS.

@@ -89,6 +89,7 @@ func rules() []rule {
 		{"cluster", noLeader, Running, symptom},
 		{"cluster", failingReads, Running, symptom},
 		{"cluster", faultTolerance, Running, symptom},
+		{"cluster", differingReplicas, Running, cause},
 		{"node-id", heldNames, Running, symptom},
 		{"cluster", strandedClients, Running, symptom},
 		{"acl", refusedToken, asked, cause},

@@ -119,5 +119,5 @@ func (v view) clientsInServersPlace(missing int) string {
 }
 
 func startMore(count int) []Step {
-	return say("Start %s, with the same settings as the others. If all run, the rest cannot be seen from here: run doctor beside one of them.", counted(count, "more server"))
+	return say("Start %s, with the same settings as the others. First keep a copy of any raft directory that is still there. If all run, the rest cannot be seen from here: run doctor beside one of them.", counted(count, "more server"))
 }

@@ -47,9 +47,10 @@ func faultTolerance(v view) []Verdict {
 	spare := v.spare()
 
 	var faults []string
-	fix := v.on(where(down, func(a Agent) bool { return a.Raft == nil }), "start the agent, or mend the network to it if it runs.")
+	away := where(down, func(a Agent) bool { return a.Raft == nil })
+	fix := append(v.copyAny(away), v.on(away, "start the agent, or mend the network to it if it runs.")...)
 	// Without cleanup_dead_servers, raft keeps a server whose name has passed to its replacement.
-	nameless := where(down, func(a Agent) bool { return a.Name == "" && a.Raft == nil })
+	nameless := where(away, func(a Agent) bool { return a.Name == "" })
 	if short := v.expect - len(voters) - len(waiting) + len(nameless); len(nameless) > 0 && short > 0 && spare > 0 {
 		fix = append(fix, startMore(short)...)
 	} else if len(nameless) > 0 && len(voters)-len(down) >= v.expect {
@@ -83,7 +84,7 @@ func faultTolerance(v view) []Verdict {
 	switch unreached := where(unsure, func(a Agent) bool { return a.Reach == Unreachable }); {
 	case len(unreached) > max(spare, 0): // a leader steps down only after a moment
 		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s cannot be reached, and the others are no quorum; %s", labels(unreached), state).About(subject(unreached)),
-			askAgain(30), v.copyNewest(), v.bringBack(unreached))
+			askAgain(30), v.bringBack(unreached))
 	case len(faults) > 0 && spare < 0:
 		return found(finding.Fail(finding.NoFaultTolerance, "Stop no other server now. A full disk does this too.", "%s, so no write can be committed; %s", list(faults), state).About(about), fix)
 	case len(faults) > 0 && spare == 0:

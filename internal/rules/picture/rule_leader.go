@@ -72,5 +72,5 @@ func noLeader(v view) []Verdict {
 		return found(finding.Fail(finding.NoLeader, hint, "no agent that answers knows a leader, and the cause is not known"))
 	}
 	return found(finding.Fail(finding.NoLeader, hint, "there is no leader; %s cannot be reached, and gossip has yet to find out whether that is for good", labels(unknown)),
-		v.copyNewest(), askAgain(30), v.bringBack(unknown))
+		askAgain(30), v.bringBack(unknown))
 }

@@ -48,7 +48,7 @@ func lostQuorum(v view) []Verdict {
 	return found(
 		finding.Fail(finding.TooFewServers, "Start them with their data. Only if that is lost for good, start empty servers in their place, and run doctor again for the recovery.",
 			"an election needs %d of the %d voters, and only %d can be reached: nothing answers for %s", quorum(len(voters)), len(voters), present, labels(stopped)).About(subject(stopped)),
-		v.copyNewest(), withData, v.on(stopped, "start the agent empty, if its data is lost for good."))
+		withData, v.on(stopped, "start the agent empty, if its data is lost for good."))
 }
 
 func (v view) idAt(raftAddr netip.AddrPort) string {

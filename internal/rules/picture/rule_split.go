@@ -89,16 +89,21 @@ func (v view) keepTheFirstSide() []Step {
 		// Any server of a side saves its leader's state, and the local one leaves no blank.
 		saver := side[max(0, slices.IndexFunc(side, v.isSelf))]
 		if v.followedBy(saver).IsValid() {
-			fix = append(fix, v.beside(saver, v.withToken("save a snapshot, and copy it to a safe place."), saveSnapshot)...)
+			fix = append(fix, v.beside(saver, v.withToken("save a snapshot, and copy it to a safe place."), saveSnapshot("split"))...)
 		} else {
 			fix = append(fix, v.beside(side[0], "keep a copy of the raft data.", copyRaft)...)
 		}
 	}
-	fix = slices.Concat(fix,
+	return append(fix, v.refill(dropped, kept, v.on(dropped, stop))...)
+}
+
+// refill empties servers, and has them take the data of others.
+func (v view) refill(dropped, kept []Agent, halt []Step) []Step {
+	fix := slices.Concat(
 		v.on(where(dropped, func(a Agent) bool { return a.Bootstrap }), fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", max(mostCommon(each(kept, Agent.expects)), 2))),
 		// A container has no shell once it has stopped. Consul goes on writing to the files that were moved.
 		v.on(dropped, "set the raft data aside. It keeps what was written after the snapshot.", moveRaft),
-		v.on(dropped, stop))
+		halt)
 	for _, a := range dropped {
 		// Together, empty servers could found a cluster of their own again.
 		fix = append(fix, v.beside(a, fmt.Sprintf("start the agent, with a join entry that leads to %v.", kept[0].Addr))...)

@@ -21,6 +21,10 @@ func notChecked(v view) (verdicts []Verdict) {
 			}
 		case a.Reach == Answers && a.Server && a.Raft == nil:
 			skip(a.name(), "raft on %s, at %v: %v", a.name(), a.RaftAddr, a.NoRaft)
+		case a.NoKV != nil:
+			skip(a.name(), "whether the KV data of %s is the others': %v", a.name(), a.NoKV)
+		case v.isSelf(a) && len(a.KV) > 0 && a.KV[0].Partial:
+			skip("", "whether the servers agree on the keys that the token may not read")
 		}
 	}
 	if v.Unasked > 0 {

@@ -2,33 +2,40 @@ package picture
 
 import "slices"
 
-// safeguard goes before any fix, even one that only waits. With the vote of a server that
-// lost its disk, the others can elect an older log, which overwrites the longest once they meet.
+// safeguard goes before any fix, even one that only waits. It saves the writes that only one server may have.
 func (v view) safeguard(fix []Step) []Step {
+	if len(fix) == 0 {
+		return nil
+	}
+	odd, _ := v.oddReplicas()
+	saves := v.on(odd, v.withToken("save its own data, which a restart would lose, and copy the file to a safe place."), saveSnapshot("replica", "-stale"))
+	for _, step := range v.on(v.endangeredLogs(), "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft) {
+		if !slices.ContainsFunc(fix, func(s Step) bool { return slices.Equal(s.On, step.On) && slices.Equal(s.Commands, step.Commands) }) {
+			saves = append(saves, step)
+		}
+	}
+	return append(saves, fix...)
+}
+
+// endangeredLogs may be overwritten: with the vote of a server that lost its disk, the others can elect an older log.
+// That holds for the newest while no write can be committed, and for the longest while its server is apart.
+func (v view) endangeredLogs() []Agent {
 	running := where(v.servers, func(a Agent) bool { return a.Raft != nil })
-	for _, a := range running {
+	commits := v.leader.IsValid() && len(without(v.votingAgents(), v.strays)) >= quorum(len(v.voters()))
+	return where(running, func(a Agent) bool {
+		isNewest := len(v.sides) == 1 && a.Addr == v.sides[0][0].Addr
 		others := where(running, func(other Agent) bool { return other.Addr != a.Addr })
 		isLongest := !slices.ContainsFunc(others, func(other Agent) bool { return other.Raft.LastIndex >= a.Raft.LastIndex })
 		isApart := slices.ContainsFunc(others, func(other Agent) bool {
 			return other.leader().IsValid() && other.leader() != a.leader() || other.Reach == Answers && !other.knows(a)
 		})
-		copies := v.beside(a, "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft)
-		isCopied := slices.ContainsFunc(fix, func(s Step) bool {
-			return slices.Equal(s.On, copies[0].On) && slices.Equal(s.Commands, copies[0].Commands)
-		})
-		if len(fix) > 0 && isLongest && isApart && !isCopied && a.leader() != a.RaftAddr {
-			return slices.Concat(copies, fix)
-		}
-	}
-	return fix
+		return isNewest && !commits || isLongest && isApart && a.leader() != a.RaftAddr
+	})
 }
 
-// copyNewest is nothing if no server that answers has data.
-func (v view) copyNewest() []Step {
-	if len(v.sides) == 0 {
-		return nil
-	}
-	return v.beside(v.sides[0][0], "keep a copy of the raft data, since an empty server may vote for an older log.", copyRaft)
+// copyAny is for servers that are away. Even a leader's log may be older than theirs.
+func (v view) copyAny(away []Agent) []Step {
+	return v.on(away, "if it has raft data, keep a copy of that.", copyRaft)
 }
 
 // bringBack is for the servers that a cluster with no leader lacks. Any of them may have the longest log.
@@ -38,7 +45,7 @@ func (v view) bringBack(missing []Agent) []Step {
 		return nil
 	}
 	stopIfBack := say("If any of them is back, stop here and run doctor again.")
-	fix := v.on(missing, "if it has raft data, keep a copy of that.", copyRaft)
+	fix := v.copyAny(missing)
 	if mayRun := where(missing, func(a Agent) bool { return a.Reach != Stopped }); len(mayRun) > 0 {
 		fix = slices.Concat(fix, v.on(mayRun, mendNetwork), stopIfBack)
 	}

@@ -127,8 +127,10 @@ func copyRaft(sh shell) string {
 
 func moveRaft(sh shell) string { return "mv " + sh.path("raft") + " " + sh.path("raft-"+sh.stamp()) }
 
-func saveSnapshot(sh shell) string {
-	return consul("snapshot", "save")(sh) + " " + sh.path("split-"+sh.stamp()+".snap")
+func saveSnapshot(name string, flags ...string) command {
+	return func(sh shell) string {
+		return consul(append([]string{"snapshot", "save"}, flags...)...)(sh) + " " + sh.path(name+"-"+sh.stamp()+".snap")
+	}
 }
 
 func moveKeyrings(sh shell) string {
