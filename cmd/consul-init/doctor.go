@@ -49,7 +49,7 @@ func printPeersJSON(call *invocation, report picture.Report) error {
 	if report.Recovery.HarmsLocal {
 		return exit.Errorf(exit.CheckFailed, "Run this beside that server alone.", "peers.json is not for this server: %s has the newest log", report.Recovery.Server)
 	}
-	call.log.Warn(report.Fix[0].Text + " The file is for " + report.Recovery.Server + ".")
+	call.log.Warn(report.Recovery.Loss + " The file is for " + report.Recovery.Server + ".")
 	_, err := fmt.Println(report.Recovery.PeersJSON)
 	return err
 }

@@ -26,6 +26,8 @@ type Report struct {
 // Recovery is a peers.json, and the one server that it is for.
 type Recovery struct {
 	PeersJSON, Server string
+	// Loss says which writes it may cost.
+	Loss string
 	// HarmsLocal is set if the local agent is another server with data. On it the file would commit entries that the cluster never did.
 	HarmsLocal bool
 }

@@ -81,8 +81,8 @@ func stalePeers(v view, empty []Agent, gone []netip.AddrPort, first []Step) []Ve
 	if survivor.Raft.HadLeader {
 		behind = fmt.Sprintf("last heard from a leader %v ago, and lacks all that was written since", survivor.Raft.SinceLeader.Round(time.Second))
 	}
-	verdicts := found(f,
-		warnOfLoss("Recovery loses any write that only the missing servers had: %s %s. Make sure that none of them can come back afterwards.", survivor.name(), behind),
+	loss := warnOfLoss("Recovery loses any write that only the missing servers had: %s %s. Make sure that none of them can come back afterwards.", survivor.name(), behind)
+	verdicts := found(f, loss,
 		v.on(holders, "keep a copy of the raft data.", copyRaft),
 		first,
 		v.beside(survivor, "write the recovery file.", func(sh shell) string {
@@ -92,6 +92,6 @@ func stalePeers(v view, empty []Agent, gone []netip.AddrPort, first []Step) []Ve
 		// Where the catalog cannot be read, any of them may have the name of a lost server.
 		v.freeNames(where(empty, func(a Agent) bool { return len(v.Catalog) == 0 || v.nameIsHeld(a) })),
 		v.beside(survivor, "repeat this until it exits with 0, or gives other advice.", consulInit("doctor", "--strict")))
-	verdicts[0].recovery = &Recovery{string(peers), survivor.label(), v.self.hasData() && !v.isSelf(survivor)}
+	verdicts[0].recovery = &Recovery{string(peers), survivor.label(), loss[0].Text, v.self.hasData() && !v.isSelf(survivor)}
 	return verdicts
 }

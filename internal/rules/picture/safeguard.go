@@ -9,12 +9,18 @@ func (v view) safeguard(fix []Step) []Step {
 	}
 	odd, _ := v.oddReplicas()
 	saves := v.on(odd, v.withToken("save its own data, which a restart would lose, and copy the file to a safe place."), saveSnapshot("replica", "-stale"))
-	for _, step := range v.on(v.endangeredLogs(), "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft) {
-		if !slices.ContainsFunc(fix, func(s Step) bool { return slices.Equal(s.On, step.On) && slices.Equal(s.Commands, step.Commands) }) {
-			saves = append(saves, step)
-		}
+	copies := v.on(v.endangeredLogs(), "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft)
+	fix = slices.Concat(saves, without(copies, func(s Step) bool { return slices.ContainsFunc(fix, s.repeats) }), fix)
+	// A copy must not take a voter's last room.
+	if full := fullDisk(v); len(full) > 0 {
+		room := full[0].fix[0]
+		return append([]Step{room}, without(fix, func(s Step) bool { return s.Text == room.Text })...)
 	}
-	return append(saves, fix...)
+	return fix
+}
+
+func (s Step) repeats(other Step) bool {
+	return slices.Equal(s.On, other.On) && slices.Equal(s.Commands, other.Commands)
 }
 
 // endangeredLogs may be overwritten: with the vote of a server that lost its disk, the others can elect an older log.

@@ -40,6 +40,7 @@ func TestWhatKeepsAClusterWithALeaderFromWorking(t *testing.T) {
 		{"a follower passes none on", steady().with(unread, 2), fail, finding.RPCBlocked, []string{"s2 (10.0.0.2) cannot pass requests"}},
 		{"room enough", steady().with(room(500<<20), 0), finding.StatusOK, "", nil},
 		{"little room", steady().with(room(100<<20), 0), warn, finding.DiskFull, []string{"nearly full"}},
+		{"room comes before a copy", steady().with(room(0), 0).with(leaderless, 0, 1, 2), fail, finding.DiskFull, []string{"1. On s0 (10.0.0.0): free or add space", "2. On s0 (10.0.0.0): keep a copy"}},
 		{"no room", steady().with(room(0), 0), fail, finding.DiskFull, []string{"is full"}},
 
 		{"nobody reaches us", steady().with(func(a *Agent) { a.Route.NotFrom = []string{"s1", "s2"} }, 0), fail, finding.Unreachable, []string{"s1 and s2 cannot reach s0"}},
