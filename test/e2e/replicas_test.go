@@ -63,6 +63,7 @@ func TestAReplicaThatDiffersIsSavedAndRefilled(t *testing.T) {
 	diagnosed(odd)
 	others[0].sh("for i in 1 2 3 4 5 6 7 8; do consul kv put later/$i; done").exits(0)
 	wd.ends(0, func() *node { return others[0].doctor() }, "could not check whether the KV data", "key:read")
+	others[0].gets(0, "CONSUL_HTTP_ADDR=127.0.0.1:1 consul-init doctor", "the API that the token is for does not name this agent's leader")
 	printed := diagnosed(others[1])
 	if strings.Contains(printed, managementToken) || strings.Contains(printed, "acknowledged") {
 		t.Error("a token or a value is shown")
