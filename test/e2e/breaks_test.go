@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 )
 
@@ -82,9 +80,7 @@ func (d *drill) breakIt() {
 	victims := d.present()
 	d.random.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
 	for _, p := range victims[:len(d.faults)] {
-		p.Signal(syscall.SIGSTOP)
-		p.sh("cp -Rp data old-data").exits(0)
-		p.Signal(syscall.SIGCONT)
+		p.copyDisk()
 	}
 	time.Sleep(3 * time.Second)
 	for i, f := range d.faults {
@@ -114,8 +110,7 @@ func (d *drill) inflict(f mishap, p, other *patient) {
 	case move:
 		d.relocate(p, true).begin()
 	case restoreDisk:
-		p.Kill()
-		must(d.t, errors.Join(os.RemoveAll(p.data), os.Rename(p.path("old-data"), p.data)))
+		p.killAndRestoreDisk()
 		p.begin()
 	case partition:
 		d.partition(p)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -29,16 +28,13 @@ func overwriteTheLeader(wd *ward) (odd *patient, others []*patient) {
 	i := slices.IndexFunc(servers, func(p *patient) bool { return strings.HasPrefix(leader, p.Addr.String()+":") })
 	odd, others = servers[i], slices.Delete(slices.Clone(servers), i, i+1)
 	for _, p := range others {
-		p.Signal(syscall.SIGSTOP)
-		p.sh("cp -Rp data old-data").exits(0)
-		p.Signal(syscall.SIGCONT)
+		p.copyDisk()
 	}
 	odd.gets(0, "consul kv put lost acknowledged")
 	odd.gets(0, "consul kv get -stale lost")
 	odd.Signal(syscall.SIGSTOP)
 	for _, p := range others {
-		p.Kill()
-		must(wd.t, errors.Join(os.RemoveAll(p.data), os.Rename(p.path("old-data"), p.data)))
+		p.killAndRestoreDisk()
 	}
 	wd.start(others...)
 	wd.slowly("the others lead", func() error { return others[0].try("consul kv get kept") })

@@ -223,6 +223,18 @@ func (p *patient) movedTo(name string, withVolume bool) *patient {
 	return moved
 }
 
+func (p *patient) copyDisk() {
+	p.Signal(syscall.SIGSTOP)
+	p.sh("cp -Rp data old-data").exits(0)
+	p.Signal(syscall.SIGCONT)
+}
+
+// killAndRestoreDisk puts back what copyDisk kept.
+func (p *patient) killAndRestoreDisk() {
+	p.Kill()
+	must(p.w.t, errors.Join(os.RemoveAll(p.data), os.Rename(p.path("old-data"), p.data)))
+}
+
 // partition cuts some agents off from all the others.
 func (wd *ward) partition(some ...*patient) {
 	wd.cutOff = append(wd.cutOff, some...)

@@ -123,6 +123,11 @@ func (o *observer) isDeaf(server picture.Member) bool {
 	})
 }
 
+// exposesToken is true if rpc is plain text, where the agent itself may use TLS.
+func exposesToken(l agent.Local, rpc consulapi.RPC) bool {
+	return rpc.TLS == nil && (l.Config.RPC().HasCA() || l.Config.Cloud.V != "")
+}
+
 // askAboutToken sends it only as the agent itself would: to the RPC port that a server of its own pool advertises.
 func (o *observer) askAboutToken(servers []picture.Member) (answer agent.Fact[consulapi.Admission]) {
 	c := o.Config
@@ -130,7 +135,7 @@ func (o *observer) askAboutToken(servers []picture.Member) (answer agent.Fact[co
 	// Consul would hold the request for seconds.
 	case len(servers) == 0 || o.stage == picture.Glance && len(servers) < servers[0].Expect:
 		answer.Err = errors.New("the cluster lacks servers, and may have no leader to ask")
-	case o.rpc.TLS == nil && (c.RPC().HasCA() || c.Cloud.V != ""):
+	case exposesToken(o.Local, o.rpc):
 		answer.Err = errors.New("the agent may use TLS, so it is not sent in plain text")
 	case c.AutoEncrypt.V && !c.RPC().HasCertificate():
 		ctx, cancel := o.question()

@@ -62,7 +62,7 @@ func operatorsToken(a running.Agent, c *picture.Cluster) (none secret.Text, _ er
 		return none, errors.New("set CONSUL_HTTP_TOKEN to one with key:read")
 	case c.Local.Leader != c.Agents[0].Raft.Leader:
 		return none, errors.New("the API that the token is for does not name this agent's leader")
-	case a.RPC().TLS == nil && (a.Config.RPC().HasCA() || a.Config.Cloud.V != ""):
+	case exposesToken(a.Local, a.RPC()):
 		return none, errors.New("the agent may use TLS, so the token is not sent in plain text")
 	default:
 		return api.Token(), nil

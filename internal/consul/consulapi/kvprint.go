@@ -2,7 +2,6 @@ package consulapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"net/netip"
@@ -14,9 +13,6 @@ import (
 
 // A server streams its reply, so hanging up bounds what it sends.
 const maxKVSize = 16 << 20
-
-// ErrLargeKV means that the store was not read to its end.
-var ErrLargeKV = fmt.Errorf("the KV store is larger than %d MB", maxKVSize>>20)
 
 // KVPrint stands for one server's own copy of the KV store. It holds no key and no value.
 type KVPrint struct {
@@ -40,13 +36,10 @@ func (r RPC) PrintKV(ctx context.Context, addr netip.AddrPort, datacenter string
 		s.allow(maxKVSize, maxKVSize)
 		err := s.callWith("KVS.List", args, kv.read)
 		if err != nil && s.left.N <= 0 {
-			return ErrLargeKV
+			return fmt.Errorf("the KV store is larger than %d MB", maxKVSize>>20)
 		}
 		return err
 	})
-	if errors.Is(err, ErrLargeKV) {
-		return KVPrint{}, ErrLargeKV
-	}
 	return kv, without(ctx, token, err)
 }
 

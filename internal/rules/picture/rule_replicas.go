@@ -2,6 +2,7 @@ package picture
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
@@ -35,9 +36,6 @@ func contradicts(earlier, later consulapi.KVPrint) bool {
 
 // lacksWritesOf allows for writes between the readings, and for a log that lags.
 func (a Agent) lacksWritesOf(other Agent) bool {
-	if len(a.KV) == 0 || len(other.KV) == 0 {
-		return false
-	}
 	// Its log was that long before the first reading, and the second still has no such write.
 	if theirs := other.KV[0].Index; len(a.KV) > 1 && a.KV[0].Index == a.KV[1].Index && a.KV[1].Index < theirs && theirs <= a.Raft.LastIndex {
 		return true
@@ -50,19 +48,23 @@ func (a Agent) lacksWritesOf(other Agent) bool {
 // oddReplicas differ from the server that most agree with, or in a tie from the leader.
 func (v view) oddReplicas() (odd, usual []Agent) {
 	read := where(v.servers, func(a Agent) bool { return len(a.KV) > 0 })
-	if i := slices.IndexFunc(read, func(a Agent) bool { return a.RaftAddr == v.leader }); i > 0 {
-		read[0], read[i] = read[i], read[0]
-	}
-	differsFrom := func(a Agent) func(Agent) bool {
-		return func(b Agent) bool { return a.Addr != b.Addr && (a.lacksWritesOf(b) || b.lacksWritesOf(a)) }
-	}
 	if len(read) == 0 {
 		return nil, nil
 	}
-	model := slices.MinFunc(read, func(a, b Agent) int {
-		return cmp.Compare(len(where(read, differsFrom(a))), len(where(read, differsFrom(b))))
-	})
-	return where(read, differsFrom(model)), without(read, differsFrom(model))
+	if i := slices.IndexFunc(read, func(a Agent) bool { return a.RaftAddr == v.leader }); i > 0 {
+		read[0], read[i] = read[i], read[0]
+	}
+	differing := map[netip.AddrPort][]netip.AddrPort{}
+	for i, a := range read {
+		for _, b := range read[:i] {
+			if a.lacksWritesOf(b) || b.lacksWritesOf(a) {
+				differing[a.Addr], differing[b.Addr] = append(differing[a.Addr], b.Addr), append(differing[b.Addr], a.Addr)
+			}
+		}
+	}
+	model := slices.MinFunc(read, func(a, b Agent) int { return cmp.Compare(len(differing[a.Addr]), len(differing[b.Addr])) })
+	isOdd := func(a Agent) bool { return slices.Contains(differing[model.Addr], a.Addr) }
+	return where(read, isOdd), without(read, isOdd)
 }
 
 // differingReplicas finds a server whose log was overwritten while it ran. It keeps
