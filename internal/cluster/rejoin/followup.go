@@ -11,6 +11,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/kin"
 )
 
 // FollowUp looks until the agent has its servers, with ever longer pauses.
@@ -29,12 +30,34 @@ func FollowUp(ctx context.Context, j agent.Joiner, log hclog.Logger) {
 		if time.Since(started) > metFor {
 			f.Met = nil
 		}
-		if f.Look(ctx) {
+		if f.reunite(ctx); f.Look(ctx) && len(f.Fellows) == 0 {
 			f.outwaitReservation(ctx)
 			return
 		}
 	}
 	f.log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", f.Servers)
+}
+
+// reunite asks each of Fellows once. Consul's own rejoin stops at the first peer that
+// answers, so servers that restart together can end up in several pools of one raft group.
+func (f *Loop) reunite(ctx context.Context) {
+	if len(f.Fellows) == 0 {
+		return
+	}
+	list, _, err := f.observe(ctx)
+	if err != nil {
+		return
+	}
+	self, _ := list.Named(f.Name)
+	inRaft, _ := self.Port("port")
+	pools := f.otherPools(ctx, list, f.Fellows)
+	f.Fellows = nil
+	for _, theirs := range pools {
+		list, ours, err := f.observe(ctx)
+		if err != nil || len(list.Servers()) < f.Servers && !list.RunsAt(theirs.From) && f.consider(ctx, list, ours, theirs, kin.WhoseGroup(inRaft)) {
+			f.Fellows = append(f.Fellows, theirs.From)
+		}
+	}
 }
 
 // outwaitReservation is for an agent that started with no handover. The cluster keeps a dead

@@ -54,12 +54,12 @@ func (f *Loop) Look(ctx context.Context) (done bool) {
 	if err != nil || f.isDone(list, ours) {
 		return err == nil
 	}
-	for _, theirs := range f.otherPools(ctx, list) {
+	for _, theirs := range f.otherPools(ctx, list, slices.Concat(f.Met, dnswait.Resolve(ctx, f.lookup, f.Peers, f.Self.IsSelf).Others)) {
 		if list, ours, err = f.observe(ctx); err != nil || f.isDone(list, ours) {
 			return err == nil
 		}
 		if !list.RunsAt(theirs.From) {
-			f.consider(ctx, list, ours, theirs)
+			f.consider(ctx, list, ours, theirs, kin.WhosePool)
 		}
 	}
 	return false
@@ -109,9 +109,8 @@ func (f *Loop) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 }
 
 // otherPools pulls the lists of a few peers that the agent does not know.
-func (f *Loop) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
-	peers := slices.Concat(f.Met, dnswait.Resolve(ctx, f.lookup, f.Peers, f.Self.IsSelf).Others)
-	slices.SortFunc(peers, netip.AddrPort.Compare)
+func (f *Loop) otherPools(ctx context.Context, ours gossip.List, peers []netip.AddrPort) []gossip.List {
+	peers = slices.SortedFunc(slices.Values(peers), netip.AddrPort.Compare)
 	ctx, cancel := context.WithTimeout(ctx, callTime/2)
 	defer cancel()
 	pools := slices.Collect(f.client.MembersOfEach(ctx, agent.Sample(slices.DeleteFunc(slices.Compact(peers), ours.RunsAt))))
@@ -121,12 +120,13 @@ func (f *Loop) otherPools(ctx context.Context, ours gossip.List) []gossip.List {
 	})
 }
 
-func (f *Loop) consider(ctx context.Context, list gossip.List, ours kin.Side, theirs gossip.List) {
+// consider joins the pool if whose finds it ours. tooEarly means that Consul has yet to open its API.
+func (f *Loop) consider(ctx context.Context, list gossip.List, ours kin.Side, theirs gossip.List, whose kin.Judge) (tooEarly bool) {
 	asking, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	err := gossip.Joinable(list, theirs)
 	if err == nil {
-		switch kin.WhosePool(ours, theirs, f.RPC.Poll(asking)) {
+		switch whose(ours, theirs, f.RPC.Poll(asking)) {
 		case kin.Ours:
 			err = f.join(ctx, list, theirs)
 		case kin.Another:
@@ -143,6 +143,7 @@ func (f *Loop) consider(ctx context.Context, list gossip.List, ours kin.Side, th
 		f.warned[theirs.From.String()+err.Error()] = true
 		f.log.Warn("not joining the agent to a peer", "peer", theirs.From, "error", err)
 	}
+	return neterr.Refused(err)
 }
 
 // join prefers Consul's own, the only one that keeps old user events from being delivered again.

@@ -225,3 +225,9 @@ func isOrHolds(disk machine.Disk, dir, dataDir string) bool {
 	}
 	return true
 }
+
+// HasMoved is true if the serf snapshot has the agent at another address.
+func (f Facts) HasMoved() bool {
+	former := f.Disk.V.Memory.Self
+	return former.IsValid() && former != f.Network.Member()
+}

@@ -2,12 +2,14 @@ package agent
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/rules/kin"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -21,6 +23,7 @@ type Joiner struct {
 
 	Peers       []dnswait.Peer
 	Met         []netip.AddrPort
+	Fellows     []netip.AddrPort
 	Nameservers []string
 	Programs    []discover.Program `json:"-"`
 
@@ -42,4 +45,16 @@ func (l Local) Joiner(client gossip.Client) Joiner {
 		j.API = api
 	}
 	return j
+}
+
+// Fellows returns where a server last gossiped with the others of its raft
+// configuration. Raft does not reach one that has moved, so that one has none.
+func (l Local) Fellows() []netip.AddrPort {
+	if l.HasMoved() {
+		return nil
+	}
+	raft := kin.Stored(l.Disk.V.Raft)
+	return slices.DeleteFunc(slices.Clone(l.Disk.V.Memory.Peers), func(peer netip.AddrPort) bool {
+		return !slices.ContainsFunc(raft, func(s kin.Server) bool { return s.Addr.Addr() == peer.Addr() })
+	})
 }

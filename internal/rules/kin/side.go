@@ -32,12 +32,28 @@ func Listed(list gossip.List) (side Side) {
 // Poll asks a pool's servers about raft.
 type Poll func(servers []netip.AddrPort) []consulapi.ServerStatus
 
-// WhosePool judges a pool that Consul's own join would accept. It polls only if the list leaves a doubt.
+// Judge tells whose the pool with that list is.
+type Judge func(ours Side, list gossip.List, poll Poll) Verdict
+
+// WhosePool judges a pool that Consul's own join would accept. It polls only if the list
+// leaves a doubt, as it always does beside a leader of ours: no list shows a second one.
 func WhosePool(ours Side, list gossip.List, poll Poll) Verdict {
-	if verdict := Whose(ours, Listed(list), false); verdict != Unknown {
+	if verdict := Whose(ours, Listed(list), false); verdict != Unknown && !ours.Leader.IsValid() {
 		return verdict
 	}
 	return Whose(ours, Polled(list, poll), false)
+}
+
+// WhoseGroup is WhosePool for an address that no join entry gives. Only a pool whose raft
+// still counts the server at self is ours: raft reaches it anyway, so a join puts no data at risk.
+func WhoseGroup(self netip.AddrPort) Judge {
+	return func(ours Side, list gossip.List, poll Poll) Verdict {
+		theirs := Polled(list, poll)
+		if !slices.ContainsFunc(theirs.Raft, func(s Server) bool { return s.Addr == self }) {
+			return Unknown
+		}
+		return Whose(ours, theirs, false)
+	}
 }
 
 // Polled adds to a list what its servers say. A side is blank only if every one of them says so.

@@ -47,7 +47,7 @@ func (a asker) askSome(ctx context.Context, listed, others []netip.AddrPort) (re
 	connecting, stopConnecting := context.WithTimeout(ctx, askingTime)
 	defer stopConnecting()
 	queue := slices.Concat(agent.Sample(listed), agent.Sample(others))
-	if a.hasMoved() { // those who knew the old address are the ones to tell
+	if a.HasMoved() { // those who knew the old address are the ones to tell
 		slices.Reverse(queue)
 	}
 	// Clients start in crowds.
@@ -83,12 +83,7 @@ func (a asker) mustHear(peer netip.AddrPort, list gossip.List) bool {
 // settles is false of a peer that has itself just restarted, and may not yet know of this agent's former self.
 func (a asker) settles(list gossip.List) bool {
 	_, listsUs := list.Named(a.Config.NodeName.V)
-	return listsUs || len(list.Members) > 1 && !a.hasMoved()
-}
-
-func (a asker) hasMoved() bool {
-	former := a.Disk.V.Memory.Self
-	return former.IsValid() && former != a.Network.Member()
+	return listsUs || len(list.Members) > 1 && !a.HasMoved()
 }
 
 func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) (r reply) {

@@ -88,7 +88,7 @@ func (w *waiter) run(ctx context.Context) (verdict Verdict) {
 	}()
 	w.loops.Go(func() { w.resolve(ctx) })
 	w.loops.Go(func() { w.listen(ctx) })
-	state := Begin(w.Policy, w.Joins.UseProvider() || len(w.Disk.V.Memory.Peers) > 0 && !w.hasMoved())
+	state := Begin(w.Policy, w.Joins.UseProvider() || len(w.Disk.V.Memory.Peers) > 0 && !w.HasMoved())
 	ticks, pause := time.NewTicker(tick), firstPause
 	defer ticks.Stop()
 	// A gate that opens at once still hears the peers of the snapshot.
