@@ -39,6 +39,7 @@ func TestDoctor(t *testing.T) {
 		{"redeploy", plain, redeploy},
 		{"the survivor had been removed", plain, removedSurvivor},
 		{"all left", plain, allLeft},
+		{"the leader left while a voter was down", plain, leftAlone},
 		{"the seed lost its data", plain, wipedSeed},
 		{"back with old peers", plain, backWithOldPeers},
 		{"merely stopped", plain, merelyStopped},
@@ -206,6 +207,40 @@ func allLeft(wd *ward) {
 	servers[0].gets(78, "consul-init doctor", servers[2].Addr.String())
 	servers[1].cures(servers[1].diagnosed("too-few-servers", "nothing answers for "+servers[2].Addr.String()))
 	servers[0].sh("consul kv get kept").exits(0, "of-server")
+}
+
+// leftAlone has the leader log its own removal, which the only other voter never gets.
+func leftAlone(wd *ward) {
+	servers := wd.admitServers("server", 3)
+	for _, s := range servers {
+		// With Consul's default timing, a leader outlasts its quorum by 2.5 s.
+		s.args = append(s.args, "-hcl=performance { raft_multiplier = 5 }")
+	}
+	wd.form("server", servers)
+	servers[2].sh("consul leave")
+	servers[2].exits(0)
+	leader, voter := servers[0], servers[1]
+	leader.loses(servers[2])
+	leader.gets(0, "consul kv put reaches-both")
+	if leader.try("consul info | grep 'leader = true'") != nil {
+		leader, voter = voter, leader
+	}
+	voter.Kill()
+	_ = leader.client().Agent().Leave() // it may end before it answers
+	leader.halt()
+	for _, s := range servers {
+		s.args = s.args[:len(s.args)-1]
+	}
+	wd.start(leader, voter)
+	if oldConsul { // there the leaver stands once more, to commit its removal
+		voter.gets(0, "consul kv put by-itself")
+	} else {
+		printed := voter.diagnosed("raft-stale-peers", "they disagree on who votes", "1. DATA CAN BE LOST", "Wait 15 s")
+		voter.doctor("--peers-json").exits(78, leader.Name)
+		wd.start(servers[2])
+		voter.cures(printed)
+	}
+	voter.sh("consul kv get kept").exits(0, "of-server")
 }
 
 func wipedSeed(wd *ward) {

@@ -85,6 +85,7 @@ func rules() []rule {
 		{"cluster", severalBootstrap, always, symptom},
 		{"cluster", expectations, always, symptom},
 		{"cluster", lostQuorum, Running, symptom},
+		{"cluster", deadlock, Running, symptom},
 		{"cluster", nobodyCallsAnElection, Files | Running, symptom},
 		{"cluster", tooFewServers, always, symptom},
 		{"cluster", blockedUDP, asked, cause},

@@ -251,3 +251,31 @@ func TestNoClusterForgesOutputOrInvitesARiskyRecovery(t *testing.T) {
 		t.Error("no cluster needed recovery")
 	}
 }
+
+func TestServersThatDisagreeOnWhoVotes(t *testing.T) {
+	// s0 has logged its own removal, and s1 has not heard of it.
+	left := func() *Cluster {
+		c := servers(2).elect(40, 0, 1).with(leaderless, 0, 1)
+		c.Votes = nil
+		return c.with(func(a *Agent) { a.Raft.Peers, a.Raft.LastIndex = a.Raft.Peers[1:], 42 }, 0)
+	}
+	for name, c := range map[string]struct {
+		cluster   *Cluster
+		words     string
+		recoverOn string
+	}{
+		"nobody can win":         {left(), "they disagree on who votes", "s0 (10.0.0.0)"},
+		"the newest is shorter":  {left().with(func(a *Agent) { a.Raft.LastTerm, a.Raft.Peers = 1, []netip.AddrPort{address(0, 8300)} }, 1), "each may hold writes", ""},
+		"the voter has heard":    {left().with(func(a *Agent) { a.Raft.Peers = a.Raft.Peers[1:] }, 1), "the cause is not known", ""},
+		"the newest still votes": {left().with(func(a *Agent) { a.Raft.Peers = append(a.Raft.Peers, address(0, 8300)) }, 0), "the cause is not known", ""},
+	} {
+		r := Diagnose(*c.cluster, lenient)
+		var on string
+		if r.Recovery != nil {
+			on = r.Recovery.Server
+		}
+		if report := text(t, r, false); on != c.recoverOn || !strings.Contains(strings.Join(strings.Fields(report), " "), c.words) {
+			t.Errorf("%s: recovery on %q:\n%s", name, on, report)
+		}
+	}
+}

@@ -43,7 +43,8 @@ func lostQuorum(v view) []Verdict {
 		if len(missing)-len(stopped) >= lacking {
 			withData = append(withData, askAgain(60)...) // at the old addresses they usually elect the one with the data
 		}
-		return stalePeers(v, empty, gone, withData)
+		return v.recoverNewest(fmt.Sprintf("raft waits for votes from %s, where its servers no longer are; %s %s the data (last index %d), and %s %s none",
+			addresses(gone), names(slices.SortedFunc(slices.Values(holders), byName)), agree(len(holders), "holds", "hold"), holders[0].Raft.LastIndex, names(empty), agree(len(empty), "has", "have")), withData)
 	}
 	return found(
 		finding.Fail(finding.TooFewServers, "Start them with their data. Only if that is lost for good, start empty servers in their place, and run doctor again for the recovery.",
@@ -60,13 +61,11 @@ func (v view) idAt(raftAddr netip.AddrPort) string {
 	return ""
 }
 
-// stalePeers recovers on the newest log alone. Consul refuses peers.json on an
+// recoverNewest recovers on the newest log alone. Consul refuses peers.json on an
 // empty server, and the leader adds all the others by itself.
-func stalePeers(v view, empty []Agent, gone []netip.AddrPort, first []Step) []Verdict {
+func (v view) recoverNewest(cause string, first []Step) []Verdict {
 	holders, survivor := slices.SortedFunc(slices.Values(v.sides[0]), byName), v.sides[0][0]
-	f := finding.Fail(finding.RaftStalePeers, "No election can succeed until raft is given a new list of servers, in peers.json.",
-		"raft waits for votes from %s, where its servers no longer are; %s %s the data (last index %d), and %s %s none",
-		addresses(gone), names(holders), agree(len(holders), "holds", "hold"), survivor.Raft.LastIndex, names(empty), agree(len(empty), "has", "have")).About(subject(holders))
+	f := finding.Fail(finding.RaftStalePeers, "No election can succeed until raft is given a new list of servers, in peers.json.", "%s", cause).About(subject(holders))
 	if id, err := uuid.Parse(survivor.ID); err != nil || id.String() != survivor.ID {
 		f.Hint = "A server's node ID is not a UUID, so no peers.json can be given. Follow Consul's guide to outage recovery."
 		return found(f)
@@ -90,7 +89,7 @@ func stalePeers(v view, empty []Agent, gone []netip.AddrPort, first []Step) []Ve
 		}),
 		v.beside(survivor, restart),
 		// Where the catalog cannot be read, any of them may have the name of a lost server.
-		v.freeNames(where(empty, func(a Agent) bool { return len(v.Catalog) == 0 || v.nameIsHeld(a) })),
+		v.freeNames(where(v.servers, func(a Agent) bool { return a.isEmpty() && (len(v.Catalog) == 0 || v.nameIsHeld(a)) })),
 		v.beside(survivor, "repeat this until it exits with 0, or gives other advice.", consulInit("doctor", "--strict")))
 	verdicts[0].recovery = &Recovery{string(peers), survivor.label(), loss[0].Text, v.self.hasData() && !v.isSelf(survivor)}
 	return verdicts

@@ -29,9 +29,7 @@ func (v view) sortIntoClusters(holders []Agent) [][]Agent {
 	}
 	for _, side := range sides {
 		// By raft's own rule, the first then has every committed entry that any of them has.
-		slices.SortFunc(side, func(a, b Agent) int {
-			return cmp.Or(cmp.Compare(b.Raft.LastTerm, a.Raft.LastTerm), cmp.Compare(b.Raft.LastIndex, a.Raft.LastIndex), byName(a, b))
-		})
+		slices.SortFunc(side, func(a, b Agent) int { return cmp.Or(newestFirst(a, b), byName(a, b)) })
 	}
 	slices.SortStableFunc(sides, func(a, b []Agent) int { return cmp.Compare(b[0].Raft.LastIndex, a[0].Raft.LastIndex) })
 	return sides
