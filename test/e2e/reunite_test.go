@@ -12,9 +12,9 @@ import (
 )
 
 // killedWithMemories returns three servers that remember each other, under a name that no longer resolves.
-func (w *world) killedWithMemories(args ...string) []*node {
+func (w *world) killedWithMemories() []*node {
 	w.t.Helper()
-	servers := w.formed(underRun, args...)
+	servers := w.formed(underRun)
 	servers[0].stores("ours")
 	for i, n := range servers {
 		n.remembers(servers[(i+1)%3])

@@ -54,7 +54,11 @@ func (f *Loop) reunite(ctx context.Context) {
 	f.Fellows = nil
 	for _, theirs := range pools {
 		list, ours, err := f.observe(ctx)
-		if err != nil || len(list.Servers()) < f.Servers && !list.RunsAt(theirs.From) && f.consider(ctx, list, ours, theirs, kin.WhoseGroup(inRaft)) {
+		askAgain := err != nil
+		if err == nil && len(list.Servers()) < f.Servers && !list.RunsAt(theirs.From) {
+			askAgain = f.consider(ctx, list, ours, theirs, kin.WhoseGroup(inRaft))
+		}
+		if askAgain {
 			f.Fellows = append(f.Fellows, theirs.From)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // deadlock is for servers that all answer, and disagree on who votes. A leader that leaves
 // while a voter is down ends so: it has the newest log, and no longer stands for election.
 func deadlock(v view) []Verdict {
-	if v.leader.IsValid() || len(v.sides) != 1 || len(v.unknown()) > 0 || v.Unasked > 0 {
+	if !v.surelyLeaderless() || len(v.sides) != 1 {
 		return nil
 	}
 	holders, newest := v.sides[0], v.sides[0][0]
@@ -27,7 +27,7 @@ func deadlock(v view) []Verdict {
 	// With an empty server's vote, a newer term can lack acknowledged writes.
 	if longer := where(holders, func(a Agent) bool { return a.Raft.LastIndex > newest.Raft.LastIndex }); len(longer) > 0 {
 		hint := fmt.Sprintf("%s has the newest log and %s a longer one, so each may hold writes that the other lacks. Keep a copy of both, choose one, and follow Consul's guide to outage recovery there.", newest.name(), names(longer))
-		return found(finding.Fail(finding.NoLeader, hint, "%s", cause).About(subject(holders)), v.on(holders, "keep a copy of the raft data.", copyRaft), askAgain(30))
+		return found(finding.Fail(finding.NoLeader, hint, "%s", cause).About(subject(holders)), v.copyLogs(holders...), askAgain(30))
 	}
 	// The wait is for older Consul, where a removed leader stands once more.
 	return v.recoverNewest(cause, askAgain(15))

@@ -12,10 +12,14 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// lostQuorum is for a cluster that once had a leader, and has too few of its
-// voters left. It needs an answer from every server that runs.
+// surelyLeaderless needs an answer from every server that runs. No recovery is advised without it.
+func (v view) surelyLeaderless() bool {
+	return !v.leader.IsValid() && len(v.unknown()) == 0 && v.Unasked == 0
+}
+
+// lostQuorum is for a cluster that once had a leader, and has too few of its voters left.
 func lostQuorum(v view) []Verdict {
-	if v.leader.IsValid() || len(v.sides) == 0 || len(v.unknown()) > 0 || v.Unasked > 0 {
+	if !v.surelyLeaderless() || len(v.sides) == 0 {
 		return nil
 	}
 	holders, voters := v.sides[0], v.voters()
@@ -82,7 +86,7 @@ func (v view) recoverNewest(cause string, first []Step) []Verdict {
 	}
 	loss := warnOfLoss("Recovery loses any write that only the missing servers had: %s %s. Make sure that none of them can come back afterwards.", survivor.name(), behind)
 	verdicts := found(f, loss,
-		v.on(holders, "keep a copy of the raft data.", copyRaft),
+		v.copyLogs(holders...),
 		first,
 		v.beside(survivor, "write the recovery file.", func(sh shell) string {
 			return finding.ShellWords("echo", string(peers)) + " > " + sh.path("raft/peers.json")

@@ -91,7 +91,7 @@ func (v view) keepTheFirstSide() []Step {
 		if v.followedBy(saver).IsValid() {
 			fix = append(fix, v.beside(saver, v.withToken("save a snapshot, and copy it to a safe place."), saveSnapshot("split"))...)
 		} else {
-			fix = append(fix, v.beside(side[0], "keep a copy of the raft data.", copyRaft)...)
+			fix = append(fix, v.copyLogs(side[0])...)
 		}
 	}
 	return append(fix, v.refill(dropped, kept, v.on(dropped, stop))...)

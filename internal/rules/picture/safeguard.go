@@ -39,6 +39,10 @@ func (v view) endangeredLogs() []Agent {
 	})
 }
 
+func (v view) copyLogs(holders ...Agent) []Step {
+	return v.on(holders, "keep a copy of the raft data.", copyRaft)
+}
+
 // copyAny is for servers that are away. Even a leader's log may be older than theirs.
 func (v view) copyAny(away []Agent) []Step {
 	return v.on(away, "if it has raft data, keep a copy of that.", copyRaft)
