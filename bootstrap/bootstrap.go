@@ -4,16 +4,16 @@ import (
 	"context"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/cluster/observe"
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
+	"github.com/consul-init/consul-init/internal/gather/observe"
+	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/systemd"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 	"github.com/consul-init/consul-init/internal/start/gate"
 	"github.com/consul-init/consul-init/internal/start/plan"
 )
@@ -72,7 +72,7 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 		return Report{}, err
 	}
 	start := agent.Settle(local, outgoing.Gone(local, peers))
-	findings := checks.All(start, outgoing.LeftOut(local, observe.Before(ctx, start, picture.DryRun)))
+	findings := checks.All(start, outgoing.LeftOut(local, observe.Before(ctx, start, diagnosis.DryRun)))
 	return newReport(start, finding.NewReport(findings, finding.Standard{Strict: opts.Strict, FailUnchecked: opts.FailUnchecked}), plan.For(start)), context.Cause(ctx)
 }
 
@@ -132,7 +132,7 @@ func waitAndApply(ctx context.Context, opts Options, local agent.Local) ([]strin
 		return nil, err
 	}
 	start := agent.Settle(local, peers)
-	if err := stopOnFailure(opts.log(), checks.Live(start, observe.Before(ctx, start, picture.Glance))); err != nil {
+	if err := stopOnFailure(opts.log(), checks.Live(start, observe.Before(ctx, start, diagnosis.Glance))); err != nil {
 		return nil, err
 	}
 	return plan.For(start).Apply(ctx, opts.log())

@@ -6,11 +6,11 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/cluster/watch"
+	"github.com/consul-init/consul-init/internal/gather/observe"
 	"github.com/consul-init/consul-init/internal/host/exit"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 type doctorCommand struct {
@@ -41,7 +41,7 @@ func (c *doctorCommand) Run(call *invocation) error {
 	return finding.FirstFailure(report.Findings)
 }
 
-func printPeersJSON(call *invocation, report picture.Report) error {
+func printPeersJSON(call *invocation, report diagnosis.Report) error {
 	first := report.Findings[0]
 	if report.Recovery == nil {
 		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.", "peers.json is not the cure: %s", first.Message)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/consul-init/consul-init/internal/rules/picture"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -174,7 +174,7 @@ func (d *drill) everyones(patterns ...string) (all evidence) {
 }
 
 // ask returns no report if doctor reached no agent.
-func (d *drill) ask(p *patient) (report picture.Report, gist string) {
+func (d *drill) ask(p *patient) (report diagnosis.Report, gist string) {
 	n := p.sh("unset CONSUL_HTTP_ADDR; consul-init doctor --strict --format=json 2>/dev/null")
 	if d.exitCode(n.Process); json.Unmarshal([]byte(n.Output()), &report) != nil || len(report.Findings) == 0 {
 		return report, "doctor reaches no agent"

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/rules/picture"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
 // doctor runs with no flags, no token and no variables, from another directory
@@ -40,14 +40,14 @@ func (p *patient) diagnosed(code string, words ...string) (printed string) {
 	return printed
 }
 
-func readSteps(printed string) (steps []picture.Step) {
+func readSteps(printed string) (steps []diagnosis.Step) {
 	numbered := regexp.MustCompile(`^\d+\. (?:On (.*?): )?(.*)`)
 	_, fix, _ := strings.Cut(printed, "To fix it")
 	for _, line := range strings.Split(fix, "\n") {
 		if command, indented := strings.CutPrefix(line, "       "); indented {
 			steps[len(steps)-1].Commands = append(steps[len(steps)-1].Commands, command)
 		} else if match := numbered.FindStringSubmatch(line); match != nil {
-			steps = append(steps, picture.Step{Text: match[2], LosesData: strings.HasPrefix(match[2], "DATA CAN BE LOST.")})
+			steps = append(steps, diagnosis.Step{Text: match[2], LosesData: strings.HasPrefix(match[2], "DATA CAN BE LOST.")})
 			if match[1] != "" {
 				steps[len(steps)-1].On = []string{match[1]}
 			}

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/rules/picture"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -33,7 +33,7 @@ type operator struct {
 	certificates int
 }
 
-func (o *operator) follow(steps []picture.Step) error {
+func (o *operator) follow(steps []diagnosis.Step) error {
 	for _, s := range steps {
 		o.t.Logf("%s %v %s %q", time.Now().Format(time.TimeOnly), s.On, s.Text, s.Commands)
 		if len(s.On) == 0 {
@@ -65,7 +65,7 @@ func (o *operator) named(label string) *patient {
 	return nil
 }
 
-func (o *operator) takeGeneralStep(s picture.Step) error {
+func (o *operator) takeGeneralStep(s diagnosis.Step) error {
 	var number int
 	scans := func(format string) bool { _, err := fmt.Sscanf(s.Text, format, &number); return err == nil }
 	switch {
@@ -96,7 +96,7 @@ func (o *operator) takeGeneralStep(s picture.Step) error {
 	return nil
 }
 
-func (o *operator) take(s picture.Step, p *patient) error {
+func (o *operator) take(s diagnosis.Step, p *patient) error {
 	says := func(words string) bool { return strings.Contains(s.Text, words) }
 	setting := regexp.MustCompile(`^(remove bootstrap, and )?set (\w+) = (.*)\.$`).FindStringSubmatch(s.Text)
 	switch {
@@ -141,7 +141,7 @@ func (o *operator) take(s picture.Step, p *patient) error {
 }
 
 // runCommands also sees to it that they reach the agent that the step names.
-func (o *operator) runCommands(s picture.Step, p *patient) error {
+func (o *operator) runCommands(s diagnosis.Step, p *patient) error {
 	script := strings.Join(s.Commands, "\n")
 	// The blanks, as the fix explains them.
 	filled := "DATA_DIR=" + o.home + "/data\nAGENT_HTTP=http://" + p.httpAddr() + "\n" + script

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/consul-init/consul-init/internal/rules/picture"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
 func TestDoctorComparesAutopilotWithTheConfig(t *testing.T) {
@@ -18,7 +18,7 @@ func TestDoctorComparesAutopilotWithTheConfig(t *testing.T) {
 		"server_stabilization_time": "3s", "last_contact_threshold": "1s", "min_quorum": 3, "max_trailing_logs": 500, "cleanup_dead_servers": false,
 	}
 	server.configure().gets(0, "consul-init doctor --format=json > report.json; cat report.json", "autopilot-differs", "min_quorum is 3 in the config and 0 in the cluster")
-	var report picture.Report
+	var report diagnosis.Report
 	must(t, json.Unmarshal([]byte(server.read("report.json")), &report))
 	server.sh(report.Fix[0].Commands[0]).exits(0)
 	server.gets(0, "consul-init doctor --strict")

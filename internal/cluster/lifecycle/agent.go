@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/running"
 )
 
 // stopWindow covers the spread between the hooks of pods that are deleted together.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/cluster/running"
+	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/neterr"
 )

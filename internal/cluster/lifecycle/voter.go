@@ -8,10 +8,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/rules/picture"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
 // maxLag is autopilot's default for max_trailing_logs.
@@ -118,7 +118,7 @@ func (a *Agent) judge(ctx context.Context, s seat, leader string) standing {
 	}
 	list, _ := local.Gossip().Members(ctx, local.Network.Reach())
 	for _, m := range list.Servers() {
-		if server := picture.Listed(m); m.Name == local.Config.NodeName.V {
+		if server := diagnosis.Listed(m); m.Name == local.Config.NodeName.V {
 			s.replica, s.version = server.Replica, server.Version
 		} else if server.RaftAddr.String() == leader {
 			s.leaderVersion = server.Version
@@ -144,7 +144,7 @@ func (s seat) judge() standing {
 	case s.raft[i].Address != s.address:
 		return notYet(true, fmt.Sprintf("does not vote at %q yet: raft lists it at %q", s.address, s.raft[i].Address))
 	case !s.raft[i].Voter && !s.replica && s.leaderVersion != "" && s.version != s.leaderVersion:
-		return notYet(true, fmt.Sprintf("does not vote yet: it runs %.20q and the leader %.20q, and %s", s.version, s.leaderVersion, picture.Migration))
+		return notYet(true, fmt.Sprintf("does not vote yet: it runs %.20q and the leader %.20q, and %s", s.version, s.leaderVersion, diagnosis.Migration))
 	case !s.raft[i].Voter && !s.replica:
 		return notYet(true, "does not vote yet: autopilot has not promoted it")
 	case s.leaderIndex == 0:

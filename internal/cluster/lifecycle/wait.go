@@ -8,11 +8,11 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/cluster/observe"
+	"github.com/consul-init/consul-init/internal/gather/observe"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // Wait blocks until the goal is met. A timeout of zero means never.
@@ -101,7 +101,7 @@ func findCause(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	for _, f := range picture.Judge(cluster) {
+	for _, f := range diagnosis.Judge(cluster) {
 		if f.Status == finding.StatusFail && f.Code != finding.NoLeader && f.Code != finding.NoFaultTolerance {
 			return f.Message
 		}

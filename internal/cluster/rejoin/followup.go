@@ -11,7 +11,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
-	"github.com/consul-init/consul-init/internal/rules/kin"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 // FollowUp looks until the agent has its servers, with ever longer pauses.
@@ -56,7 +56,7 @@ func (f *Loop) reunite(ctx context.Context) {
 		list, ours, err := f.observe(ctx)
 		askAgain := err != nil
 		if err == nil && len(list.Servers()) < f.Servers && !list.RunsAt(theirs.From) {
-			askAgain = f.consider(ctx, list, ours, theirs, kin.WhoseGroup(inRaft))
+			askAgain = f.consider(ctx, list, ours, theirs, samecluster.WhoseGroup(inRaft))
 		}
 		if askAgain {
 			f.Fellows = append(f.Fellows, theirs.From)

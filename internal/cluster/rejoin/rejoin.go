@@ -18,7 +18,7 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/neterr"
 	"github.com/consul-init/consul-init/internal/rules/agent"
-	"github.com/consul-init/consul-init/internal/rules/kin"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 const callTime = 2 * time.Second
@@ -27,7 +27,7 @@ const callTime = 2 * time.Second
 type Loop struct {
 	agent.Joiner
 	// Remembered are the servers that a client has known. With Wary, one that knows none does not count as blank.
-	Remembered []kin.Server
+	Remembered []samecluster.Server
 	Wary       bool
 	// Joins counts those that were made.
 	Joins int
@@ -59,13 +59,13 @@ func (f *Loop) Look(ctx context.Context) (done bool) {
 			return err == nil
 		}
 		if !list.RunsAt(theirs.From) {
-			f.consider(ctx, list, ours, theirs, kin.WhosePool)
+			f.consider(ctx, list, ours, theirs, samecluster.WhosePool)
 		}
 	}
 	return false
 }
 
-func (f *Loop) isDone(list gossip.List, ours kin.Side) bool {
+func (f *Loop) isDone(list gossip.List, ours samecluster.Side) bool {
 	switch servers := len(list.Servers()); {
 	case servers >= f.Servers:
 		f.log.Info("the agent knows enough servers", "servers", servers)
@@ -79,12 +79,12 @@ func (f *Loop) isDone(list gossip.List, ours kin.Side) bool {
 }
 
 // observe fails while Consul is still starting.
-func (f *Loop) observe(ctx context.Context) (gossip.List, kin.Side, error) {
+func (f *Loop) observe(ctx context.Context) (gossip.List, samecluster.Side, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	list, err := f.client.Members(ctx, f.Self.Reach())
 	if err != nil || len(list.Servers()) >= f.Servers {
-		return list, kin.Side{}, err
+		return list, samecluster.Side{}, err
 	}
 	// The host may have no route to the address that it advertises.
 	near := gossip.List{Members: slices.Clone(list.Members)}
@@ -93,13 +93,13 @@ func (f *Loop) observe(ctx context.Context) (gossip.List, kin.Side, error) {
 			near.Members[i].Addr = f.Self.Reach()
 		}
 	}
-	ours := kin.Polled(near, f.RPC.Poll(ctx))
+	ours := samecluster.Polled(near, f.RPC.Poll(ctx))
 	stored, err := raftlog.Servers(machine.Local().Disk, f.DataDir)
 	switch {
 	case len(ours.Known) == 0: // a client that knows no server
 		ours.Blank, ours.Known = !f.Wary, f.Remembered
 	case len(stored) > 0:
-		ours.Blank, ours.Raft = false, kin.Stored(stored)
+		ours.Blank, ours.Raft = false, samecluster.Stored(stored)
 	case err == nil && len(ours.Known) == 1:
 		ours.Blank = true
 	default:
@@ -121,15 +121,15 @@ func (f *Loop) otherPools(ctx context.Context, ours gossip.List, peers []netip.A
 }
 
 // consider joins the pool if whose finds it ours. tooEarly means that Consul has yet to open its API.
-func (f *Loop) consider(ctx context.Context, list gossip.List, ours kin.Side, theirs gossip.List, whose kin.Judge) (tooEarly bool) {
+func (f *Loop) consider(ctx context.Context, list gossip.List, ours samecluster.Side, theirs gossip.List, whose samecluster.Judge) (tooEarly bool) {
 	asking, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	err := gossip.Joinable(list, theirs)
 	if err == nil {
 		switch whose(ours, theirs, f.RPC.Poll(asking)) {
-		case kin.Ours:
+		case samecluster.Ours:
 			err = f.join(ctx, list, theirs)
-		case kin.Another:
+		case samecluster.Another:
 			err = errors.New("it belongs to another cluster")
 		default:
 			err = errors.New("nothing shows that it belongs to this cluster")

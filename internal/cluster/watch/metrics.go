@@ -17,12 +17,12 @@ import (
 
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // Metrics returns a report in Prometheus's text format. rejoins is nil for doctor, which makes none.
-func Metrics(report picture.Report, rejoins *int) []byte {
+func Metrics(report diagnosis.Report, rejoins *int) []byte {
 	var out bytes.Buffer
 	family := func(name, kind, help string, series map[string]float64) {
 		if len(series) > 0 {

@@ -11,16 +11,16 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/cluster/observe"
 	"github.com/consul-init/consul-init/internal/cluster/rejoin"
-	"github.com/consul-init/consul-init/internal/cluster/running"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/observe"
+	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/kin"
-	"github.com/consul-init/consul-init/internal/rules/picture"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 // Options are the flags of watch.
@@ -78,7 +78,7 @@ func isUsage(err error) bool {
 }
 
 // look reads the settings anew each time, since the agent may have restarted or changed its key.
-func (w *watcher) look(ctx context.Context) picture.Report {
+func (w *watcher) look(ctx context.Context) diagnosis.Report {
 	w.log.Debug("looking")
 	local, err := observe.Find(w.Command, w.Peers)
 	if err != nil {
@@ -89,13 +89,13 @@ func (w *watcher) look(ctx context.Context) picture.Report {
 	if list, err := local.Gossip().Members(asking, local.Network.Reach()); err != nil {
 		w.lonelyLooks = 0
 	} else if complete := w.tend(ctx, local, list); complete && !local.Config.Server.V {
-		return picture.Diagnose(observe.Nearby(local), finding.Standard{})
+		return diagnosis.Diagnose(observe.Nearby(local), finding.Standard{})
 	}
 	cluster, err := observe.Beside(ctx, local)
 	if err != nil {
 		return agentDown(err)
 	}
-	return picture.Diagnose(cluster, finding.Standard{})
+	return diagnosis.Diagnose(cluster, finding.Standard{})
 }
 
 // tend rejoins an agent that has lacked servers for two looks. It reports whether it knows all that they expect.
@@ -113,7 +113,7 @@ func (w *watcher) tend(ctx context.Context, local running.Agent, list gossip.Lis
 	if !w.Rejoin {
 		return len(live) >= expected
 	}
-	if err := w.memory.update(joiner.DataDir, kin.Listed(list).Known); err != nil {
+	if err := w.memory.update(joiner.DataDir, samecluster.Listed(list).Known); err != nil {
 		w.log.Warn("cannot keep the servers' IDs on disk, so a restart of watch forgets them. Run it as the agent's user, with the data directory writable.", "error", err)
 	}
 	if w.lonelyLooks++; len(live) >= joiner.Servers {
@@ -138,12 +138,12 @@ func (w *watcher) rejoin(ctx context.Context, joiner agent.Joiner) {
 	w.rejoins += loop.Joins
 }
 
-func agentDown(err error) picture.Report {
+func agentDown(err error) diagnosis.Report {
 	f := finding.Fail(finding.AgentDown, "", "%v", err)
 	if failure, is := errors.AsType[*exit.Error](err); is {
 		f.Message, f.Hint = failure.Cause, failure.Fix
 	}
-	return picture.Report{Report: finding.NewReport(finding.Of("agent", f), finding.Standard{}), At: time.Now()}
+	return diagnosis.Report{Report: finding.NewReport(finding.Of("agent", f), finding.Standard{}), At: time.Now()}
 }
 
 // logChanges goes by codes and subjects, since a message may hold a figure that changes at each look.

@@ -9,7 +9,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
-	"github.com/consul-init/consul-init/internal/rules/kin"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -53,8 +53,8 @@ func (l Local) Fellows() []netip.AddrPort {
 	if l.HasMoved() {
 		return nil
 	}
-	raft := kin.Stored(l.Disk.V.Raft)
+	raft := samecluster.Stored(l.Disk.V.Raft)
 	return slices.DeleteFunc(slices.Clone(l.Disk.V.Memory.Peers), func(peer netip.AddrPort) bool {
-		return !slices.ContainsFunc(raft, func(s kin.Server) bool { return s.Addr.Addr() == peer.Addr() })
+		return !slices.ContainsFunc(raft, func(s samecluster.Server) bool { return s.Addr.Addr() == peer.Addr() })
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 const checkArguments = "arguments"
@@ -26,7 +26,7 @@ type check struct {
 	local func(agent.Local) []finding.Finding
 	live  func(agent.Start) []finding.Finding
 	// well says what the peers have shown, if nothing else is found among them.
-	well func(agent.Start, picture.Cluster) []finding.Finding
+	well func(agent.Start, diagnosis.Cluster) []finding.Finding
 }
 
 func all() []check {
@@ -94,7 +94,7 @@ func beside(always, local []finding.Finding) []finding.Finding {
 }
 
 // Live runs the part of each check that needs what the peers said.
-func Live(s agent.Start, cluster picture.Cluster) (findings []finding.Finding) {
+func Live(s agent.Start, cluster diagnosis.Cluster) (findings []finding.Finding) {
 	shared := amongPeers(s, cluster)
 	for _, c := range all() {
 		if s.Skips(c.name) {
@@ -114,7 +114,7 @@ func Live(s agent.Start, cluster picture.Cluster) (findings []finding.Finding) {
 }
 
 // All returns the findings of Local and Live, check by check.
-func All(s agent.Start, cluster picture.Cluster) []finding.Finding {
+func All(s agent.Start, cluster diagnosis.Cluster) []finding.Finding {
 	findings, order := append(Local(s.Local), Live(s, cluster)...), Names()
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return slices.Index(order, a.Check) - slices.Index(order, b.Check) })
 	return findings

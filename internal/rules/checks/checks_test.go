@@ -15,8 +15,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // An agent is judged on a made-up Machine, with no disk and no network.
@@ -134,9 +134,9 @@ func TestCodesOfEachCheck(t *testing.T) {
 			t.Fatal(err)
 		}
 		start := agent.Settle(agent.Decide(facts), c.peers)
-		cluster := picture.Before(start, picture.DryRun)
+		cluster := diagnosis.Before(start, diagnosis.DryRun)
 		if start.KeyVerdict != nil {
-			cluster.Agents = append(cluster.Agents, picture.Agent{Member: picture.Member{Addr: peer}, Reach: picture.OtherKey, Key: start.KeyVerdict.Proof.Match})
+			cluster.Agents = append(cluster.Agents, diagnosis.Agent{Member: diagnosis.Member{Addr: peer}, Reach: diagnosis.OtherKey, Key: start.KeyVerdict.Proof.Match})
 		}
 		findings := checks.All(start, cluster)
 		for _, name := range checks.Names() {

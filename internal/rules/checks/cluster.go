@@ -2,14 +2,14 @@ package checks
 
 import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // amongPeers applies the rules about a cluster. They only warn, since the mistake
 // may be another agent's, unless Consul is about to keep a wrong key for good.
-func amongPeers(s agent.Start, c picture.Cluster) (findings []finding.Finding) {
-	for _, verdict := range picture.Judge(c) {
+func amongPeers(s agent.Start, c diagnosis.Cluster) (findings []finding.Finding) {
+	for _, verdict := range diagnosis.Judge(c) {
 		f := verdict.AtMostWarning().FatalIf(verdict.Code == finding.KeyMismatch && s.KeyVerdict != nil && s.KeyVerdict.Fatal)
 		if f.Code == finding.TooFewServers {
 			f.Check = CheckBootstrap
@@ -30,7 +30,7 @@ func anotherCluster(s agent.Start) []finding.Finding {
 
 // What follows is said where the rules have found nothing.
 
-func membersSeen(s agent.Start, _ picture.Cluster) []finding.Finding {
+func membersSeen(s agent.Start, _ diagnosis.Cluster) []finding.Finding {
 	switch survey := s.Peers.Survey; {
 	case !s.Policy.Asks && survey == nil:
 		return one(finding.Skip("no peer was asked"))
@@ -44,7 +44,7 @@ func membersSeen(s agent.Start, _ picture.Cluster) []finding.Finding {
 	}
 }
 
-func handshakeMade(s agent.Start, c picture.Cluster) (unchecked []finding.Finding) {
+func handshakeMade(s agent.Start, c diagnosis.Cluster) (unchecked []finding.Finding) {
 	for _, a := range c.Agents[1:] {
 		switch {
 		case len(a.TLS.Chain) > 0 && a.TLS.Refused != nil:

@@ -12,8 +12,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 	"github.com/consul-init/consul-init/keyring"
 )
 
@@ -140,7 +140,7 @@ func lastSeen(l agent.Local) []finding.Finding {
 		return one(finding.Warn(finding.ServerTooOld,
 			fmt.Sprintf("To start and keep the data, set server_rejoin_age_max = \"%dh\", or remove only that file. "+
 				"Wipe the data directory, as Consul advises, only if the other servers have a leader without this one.", int(age.Hours())+24),
-			"this server last ran on %s, longer ago than server_rejoin_age_max (%s), so a Consul that has that limit will not start", picture.Date(seen.V), setting.V).From(path))
+			"this server last ran on %s, longer ago than server_rejoin_age_max (%s), so a Consul that has that limit will not start", diagnosis.Date(seen.V), setting.V).From(path))
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // situation is an agent on a made-up machine, and the one fault that it must draw, if any.
@@ -22,7 +22,7 @@ type situation struct {
 	adjust func(*agent.Facts)
 	peers  agent.Peers
 	// seen are the agents that were asked, and token what the servers say of ours.
-	seen  []picture.Agent
+	seen  []diagnosis.Agent
 	token *agent.Fact[consulapi.Admission]
 
 	// want is a status and a code, such as "warn no-peers".
@@ -51,7 +51,7 @@ func (s situation) findings(t *testing.T) []finding.Finding {
 		s.adjust(&facts)
 	}
 	start := agent.Settle(agent.Decide(facts), s.peers)
-	cluster := picture.Before(start, picture.DryRun)
+	cluster := diagnosis.Before(start, diagnosis.DryRun)
 	cluster.Agents, cluster.Token = append(cluster.Agents, s.seen...), s.token
 	return checks.All(start, cluster)
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 // tlsFiles judges the agent's own CA, certificate and key.
@@ -40,7 +40,7 @@ func tlsFiles(l agent.Local) (findings []finding.Finding) {
 func tlsSummary(l agent.Local) finding.Finding {
 	for _, credentials := range l.TLS {
 		if chain := credentials.Chain; len(chain) > 0 {
-			return finding.OK("%s is valid until %s", credentials.CertFile.V, picture.Date(chain[0].NotAfter)).From(credentials.CertFile.Source)
+			return finding.OK("%s is valid until %s", credentials.CertFile.V, diagnosis.Date(chain[0].NotAfter)).From(credentials.CertFile.Source)
 		}
 	}
 	switch {

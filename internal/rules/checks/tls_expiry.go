@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/internal/rules/picture"
 )
 
 const renew = "Renew it: peers refuse a certificate outside its dates. If the dates look right, check the clocks."
@@ -19,16 +19,16 @@ func expiries(l agent.Local, p agent.Credentials) (findings []finding.Finding) {
 		if i > 0 {
 			what = "an intermediate certificate in"
 		}
-		if fault := picture.Validity(cert, l.Now); fault != "" {
+		if fault := diagnosis.Validity(cert, l.Now); fault != "" {
 			findings = append(findings, finding.Warn(finding.TLSExpiry, renew, "%s %s %s", what, p.CertFile.V, fault).From(p.CertFile.Source))
 		}
 	}
 	// A bundle may keep an old CA beside the new one.
 	cas := issuers(p)
-	if len(cas) > 0 && !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return picture.Validity(ca, l.Now) == "" }) {
+	if len(cas) > 0 && !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return diagnosis.Validity(ca, l.Now) == "" }) {
 		last := slices.MaxFunc(cas, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 		findings = append(findings, finding.Warn(finding.TLSExpiry, renew,
-			"the CA in %s %s", cmp.Or(p.CAFile.V, p.CAPath.V), picture.Validity(last, l.Now)).From(cmp.Or(p.CAFile.Source, p.CAPath.Source)))
+			"the CA in %s %s", cmp.Or(p.CAFile.V, p.CAPath.V), diagnosis.Validity(last, l.Now)).From(cmp.Or(p.CAFile.Source, p.CAPath.Source)))
 	}
 	return findings
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
-	"github.com/consul-init/consul-init/internal/rules/kin"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 const (
@@ -129,13 +129,13 @@ func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) (r repl
 }
 
 func (a asker) whose(ctx context.Context, list gossip.List) Answer {
-	ours := kin.Side{Blank: a.Policy.Role != agent.ServerWithState, Raft: kin.Stored(a.Disk.V.Raft)}
+	ours := samecluster.Side{Blank: a.Policy.Role != agent.ServerWithState, Raft: samecluster.Stored(a.Disk.V.Raft)}
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	if a.wouldBridge(ctx, list) {
 		return Stranger
 	}
-	return [...]Answer{kin.Unknown: Unsure, kin.Ours: Ours, kin.Another: Stranger}[kin.WhosePool(ours, list, a.RPC().Poll(ctx))]
+	return [...]Answer{samecluster.Unknown: Unsure, samecluster.Ours: Ours, samecluster.Another: Stranger}[samecluster.WhosePool(ours, list, a.RPC().Poll(ctx))]
 }
 
 func (a asker) speaking(keyInUse int) gossip.Client {

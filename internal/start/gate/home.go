@@ -5,7 +5,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
-	"github.com/consul-init/consul-init/internal/rules/kin"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 // hasHome is true of a client that will rejoin the pool of its serf snapshot, and so bridge it to any that its entries give.
@@ -24,7 +24,7 @@ func (a asker) wouldBridge(ctx context.Context, list gossip.List) bool {
 	for home := range a.Gossip().MembersOfEach(ctx, agent.Sample(a.Disk.V.Memory.Peers)) {
 		if a.isHome(home) {
 			poll := a.RPC().Poll(ctx)
-			return kin.WhosePool(kin.Polled(home, poll), list, poll) == kin.Another
+			return samecluster.WhosePool(samecluster.Polled(home, poll), list, poll) == samecluster.Another
 		}
 	}
 	return false

@@ -1,4 +1,0 @@
-// Package observe asks live agents, and fills a picture.Cluster. It only reads.
-//
-// [Beside] looks from a running agent, and [Before] from one that has yet to start.
-package observe

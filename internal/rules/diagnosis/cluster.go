@@ -1,0 +1,231 @@
+package diagnosis
+
+import (
+	"cmp"
+	"crypto/x509"
+	"net/netip"
+	"time"
+
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+// Stage is what the picture was made from. A rule runs at the stages that have its inputs.
+type Stage int
+
+// The stages.
+const (
+	// Files knows the settings of every agent, and nothing runs.
+	Files Stage = 1 << iota
+	// Glance is the quick look of an agent that starts now. Others may be starting too.
+	Glance
+	// DryRun is the careful look of an agent that has yet to start.
+	DryRun
+	// Running is the look from beside a running agent.
+	Running
+	// Nearby has asked only the running agent itself, which knows all its servers.
+	Nearby
+
+	starting = Glance | DryRun
+	careful  = DryRun | Running
+	asked    = starting | Running
+	always   = Files | asked
+)
+
+// Cluster is all that is known.
+type Cluster struct {
+	Stage Stage
+	Now   time.Time
+	Local Local
+	// Names are the local agent's join entries, as they resolve now.
+	Names []Name
+	// Agents are the addresses that were asked, or the agents of the files. The first is the local agent.
+	Agents []Agent
+	// Unasked counts the addresses past the limit.
+	Unasked int
+	// Seats is how many servers there can be, if the settings tell.
+	Seats int
+	// Votes is the raft configuration, if it could be read. NoVotes says why not.
+	Votes   []consulapi.RaftServer
+	NoVotes string
+	// Catalog has the servers by name. It is empty if ACLs hide them.
+	Catalog map[string]consulapi.Node
+	// Autopilot is the cluster's settings, if they could be read.
+	Autopilot *consulapi.Autopilot
+	// Stranded are some of the agents in the catalog that run, are no members, and know no live server.
+	Stranded []Member
+	// CutOff are the clients that somebody cannot reach.
+	CutOff []Agent
+	WAN    WAN
+	// Token is what the servers make of the local agent's token, if they were asked.
+	Token *agent.Fact[consulapi.Admission]
+}
+
+// Local is what only the local agent's host and HTTP API tell.
+type Local struct {
+	DataDir string
+	// Program is how a shell finds consul-init.
+	Program string
+	// ClientEnv has the variables by which a command reaches the agent's HTTP API, if its settings tell.
+	ClientEnv []string
+	// Raft is the configuration in a server's own log, however old.
+	Raft []consulapi.RaftServer
+	// Leader is invalid if the agent named none. Peers are the addresses in raft.
+	Leader netip.AddrPort
+	Peers  []netip.AddrPort
+	// Certificates are the agent's own and its CAs, by the path of their file.
+	Certificates map[string]*x509.Certificate
+	// NoAPI says why the HTTP API told neither.
+	NoAPI error
+}
+
+// WAN is what a server knows of the pool that links datacenters.
+type WAN struct {
+	Names []Name
+	// Peers are the addresses of Names, but for the server's own.
+	Peers []WANPeer
+	// Servers are those that any WAN list has. It is empty if none was seen.
+	Servers []Member
+}
+
+// WANPeer is what an address of a WAN join entry said.
+type WANPeer struct {
+	Addr  netip.AddrPort
+	Reach Reach
+	// IsLAN means that it gave the list of a LAN pool.
+	IsLAN bool
+}
+
+// Route is who reaches an agent's gossip port, where this host does not.
+type Route struct {
+	// From and NotFrom name the members that were asked to ping it.
+	From, NotFrom []string
+	// RunsAt is an address at which it answers, though it advertises another.
+	RunsAt netip.AddrPort
+}
+
+// WrongPort is a join entry that leads to a host whose agent has another serf port.
+type WrongPort struct {
+	agent.Join
+	Served uint16
+}
+
+// Name is a join entry.
+type Name struct {
+	Entry string
+	Addrs []netip.AddrPort
+	// Err says why there is no address.
+	Err string
+}
+
+// Member is what an agent's settings or a member list say of it. Its texts may come from peers.
+type Member struct {
+	// Datacenter is empty if it is not known.
+	Name, ID, Datacenter, Version string
+	// Title stands in for the name in deployment files, such as "StatefulSet consul".
+	Title string
+	// Addr is its gossip address. RaftAddr is invalid for a client, and in files.
+	Addr, RaftAddr netip.AddrPort
+	Alive, Server  bool
+	// Expect is its bootstrap_expect, and Bootstrap is set if it elects itself.
+	Expect    int
+	Bootstrap bool
+	// Replica is set for a server that is never meant to vote.
+	Replica   bool
+	OffersTLS bool
+}
+
+// Reach is how an address answered on the gossip port.
+type Reach string
+
+// Only Stopped and Unreachable show that no agent can be reached there.
+const (
+	Answers     Reach = "answers"
+	OtherKey    Reach = "other key"
+	Stopped     Reach = "stopped"
+	Unreachable Reach = "unreachable"
+	Hangs       Reach = "hangs"
+	Garbled     Reach = "garbled"
+	// Planned is an agent that has yet to start, and Hearsay one that is listed and was not asked.
+	Planned Reach = "planned"
+	Hearsay Reach = "not asked"
+)
+
+// Agent is what one address said.
+type Agent struct {
+	// Member is its own entry if it answers, and else what others say of it.
+	Member
+	// Settings are known of the local agent, and of all in deployment files.
+	Settings *agent.Local
+	// Copies is how often the files run it, if more than once. Maybe means that a script may not start it at all.
+	Copies int
+	Maybe  bool
+
+	Reach Reach
+	// Key is how its encryption differs, beside OtherKey.
+	Key gossip.KeyMatch
+	// Servers are those in its member list that have not left.
+	Servers []Member
+	// Namesake is its entry for the local agent's name, if that has another address.
+	Namesake *Member
+	// LiveMembers counts clients too.
+	LiveMembers int
+	Route       Route
+	WrongPorts  []WrongPort
+	// DeafToUDP is set if it answered over TCP, and to none of several UDP pings.
+	DeafToUDP bool
+	// Raft is nil if the status calls failed, and NoRaft then says why.
+	Raft   *consulapi.ServerStatus
+	NoRaft error
+	// Earlier is Raft of a moment before. NoRead says why a consistent read through it failed.
+	Earlier *consulapi.ServerStatus
+	NoRead  error
+	// KV are up to two readings of its own copy of the store, all made after Raft. NoKV says why one failed.
+	KV   []consulapi.KVPrint
+	NoKV error
+	// TLS has no chain if there was no handshake.
+	TLS consulapi.Handshake
+	// NeedsTLS means that it hangs up on the local agent's plain text, and HasNoTLS on its TLS.
+	NeedsTLS, HasNoTLS bool
+}
+
+// isStated is true if its settings are known, from itself or from a peer.
+func (a Agent) isStated() bool { return a.Reach == Answers || a.Reach == Planned || a.Reach == Hearsay }
+
+// Source returns the flag or file that has one of its settings, if that is known.
+func (a Agent) Source(key string) string {
+	if a.Settings == nil {
+		return ""
+	}
+	c := a.Settings.Config
+	return map[string]string{
+		"datacenter": c.Datacenter.Source, "encrypt": cmp.Or(a.Settings.Key.Source, a.Settings.Key.Configured.Source),
+		"bootstrap": cmp.Or(c.BootstrapExpect.Source, c.Bootstrap.Source), "server": c.Server.Source,
+	}[key]
+}
+
+func (a Agent) isDown() bool { return a.Raft == nil && (a.Reach == Stopped || a.Reach == Unreachable) }
+
+// hasData is true for a server that has been part of a cluster.
+func (a Agent) hasData() bool { return a.Raft != nil && len(a.Raft.Peers) > 0 }
+
+func (a Agent) expects() int { return a.Expect }
+
+func (a Agent) isEmpty() bool { return a.Raft != nil && !a.hasData() }
+
+func (a Agent) leader() netip.AddrPort {
+	if a.Raft == nil {
+		return netip.AddrPort{}
+	}
+	return a.Raft.Leader
+}
+
+func (a Agent) knows(other Agent) bool {
+	for _, m := range a.Servers {
+		if m.Alive && m.Addr == other.Addr {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,72 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// shown makes a peer's text safe to print, and to paste by mistake: what a
+// shell or a terminal would act on becomes an underscore.
+func shown(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, fmt.Sprintf("%.128s", text))
+}
+
+// name falls back to the address, for an agent that nobody has named.
+func (m Member) name() string {
+	if m.Title == "" && m.Name == "" {
+		return m.Addr.Addr().String()
+	}
+	return cmp.Or(m.Title, shown(m.Name))
+}
+
+func (m Member) label() string {
+	if m.Name == "" || m.Title != "" || !m.Addr.IsValid() {
+		return m.name()
+	}
+	return fmt.Sprintf("%s (%v)", m.name(), m.Addr.Addr())
+}
+
+func names(agents []Agent) string  { return list(each(agents, Agent.name)) }
+func labels(agents []Agent) string { return list(each(agents, Agent.label)) }
+
+func addresses(addrs []netip.AddrPort) string { return list(each(addrs, netip.AddrPort.String)) }
+
+// list writes "a, b and c".
+func list(words []string) string {
+	const most = 12
+	if len(words) > most {
+		words = append(slices.Clone(words[:most]), fmt.Sprint(len(words)-most, " more"))
+	}
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+// agree picks the form that goes with a count.
+func agree(count int, one, several string) string {
+	if count == 1 {
+		return one
+	}
+	return several
+}
+
+func counted(count int, noun string) string {
+	return fmt.Sprint(count, " ", agree(count, noun, noun+"s"))
+}
+
+// subject is empty for a finding that is about several agents.
+func subject(agents []Agent) string {
+	if len(agents) != 1 {
+		return ""
+	}
+	return agents[0].name()
+}
