@@ -132,7 +132,7 @@ func waitAndApply(ctx context.Context, opts Options, local agent.Local) ([]strin
 		return nil, err
 	}
 	start := agent.Settle(local, peers)
-	if err := stopOnFailure(opts.log(), checks.Live(start, observe.Before(ctx, start, diagnosis.Glance))); err != nil {
+	if err := stopOnFailure(opts.log(), checks.Live(start, observe.Before(ctx, start, diagnosis.QuickLook))); err != nil {
 		return nil, err
 	}
 	return plan.For(start).Apply(ctx, opts.log())

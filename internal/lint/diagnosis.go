@@ -28,7 +28,7 @@ func (c *cluster) picture() diagnosis.Cluster {
 	return p
 }
 
-func (m *member) agent() diagnosis.Agent {
+func (m *member) agent() diagnosis.ObservedAgent {
 	a := diagnosis.Configured(m.Local)
 	a.Settings, a.Title, a.Maybe = &m.Local, m.workload.Subject, m.launch.Maybe
 	if m.isMany() {
@@ -67,7 +67,7 @@ func federatedKeys(m *member) (findings []finding.Finding) {
 		}
 		peer, own := j.targets[i], m.agent()
 		own.Key = m.keyBeside(peer)
-		for _, verdict := range diagnosis.Judge(diagnosis.Cluster{Stage: diagnosis.Files, Agents: []diagnosis.Agent{peer.agent(), own}}) {
+		for _, verdict := range diagnosis.Judge(diagnosis.Cluster{Stage: diagnosis.Files, Agents: []diagnosis.ObservedAgent{peer.agent(), own}}) {
 			if f := verdict.Finding; f.Code == finding.KeyMismatch {
 				f.Message = "the datacenters never federate: " + f.Message
 				return one(m.at(m.placeOf(j.Source, j.Text), f.AtMostWarning().FatalIf(!m.hasHiddenSettings() && !peer.hasHiddenSettings() && !m.Key.Configured.Unknown && !peer.Key.Configured.Unknown)))
@@ -88,9 +88,9 @@ func (c *cluster) judged() (findings []finding.Finding) {
 	}
 	for _, verdict := range diagnosis.Judge(c.picture()) {
 		key := verdict.Setting
-		isSet := func(a diagnosis.Agent) bool { return a.Source(key) != "" }
+		isSet := func(a diagnosis.ObservedAgent) bool { return a.Source(key) != "" }
 		// A file that could not be read may override any setting but a flag.
-		isSure := func(a diagnosis.Agent) bool {
+		isSure := func(a diagnosis.ObservedAgent) bool {
 			return !a.Maybe && (!a.Settings.Config.Incomplete() || strings.HasPrefix(a.Source(key), "-")) && (key != "encrypt" || !a.Settings.Key.Configured.Unknown)
 		}
 		usualIsSure, usualAt := len(verdict.Usual) == 0 || slices.ContainsFunc(verdict.Usual, isSure), slices.IndexFunc(verdict.Usual, isSet)

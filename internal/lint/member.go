@@ -24,7 +24,7 @@ import (
 type member struct {
 	agent.Local
 	workload        *workload.Workload
-	launch          launch.Agent
+	launch          launch.Invocation
 	joins, wanJoins []join
 	// isJoined says that another agent's entry leads to it.
 	isJoined bool

@@ -126,7 +126,7 @@ func (c threeServers) fill(members int) error {
 	return nil
 }
 
-func hasMembers(agent rig.Agent, want int) error {
+func hasMembers(agent rig.API, want int) error {
 	var self struct {
 		Stats struct {
 			LAN struct {

@@ -196,7 +196,7 @@ func (t *trial) formWithClient(servers []*rig.Host) (*rig.Host, error) {
 	return client, err
 }
 
-func anyKnowsALeader(agents []rig.Agent) error {
+func anyKnowsALeader(agents []rig.API) error {
 	for _, agent := range agents {
 		if leader, _ := agent.Status().Leader(); leader != "" {
 			return nil
@@ -206,7 +206,7 @@ func anyKnowsALeader(agents []rig.Agent) error {
 }
 
 // write does not sit out a call that the client has sent to a server's old address.
-func write(agent rig.Agent) error {
+func write(agent rig.API) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
 	defer cancel()
 	_, err := agent.KV().Put(&api.KVPair{Key: "written"}, new(api.WriteOptions).WithContext(ctx))

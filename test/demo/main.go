@@ -41,7 +41,7 @@ type demo struct {
 	dns     *rig.DNS
 	addrs   [3]netip.Addr
 	servers [3]*rig.Process
-	agents  [3]rig.Agent
+	agents  [3]rig.API
 	shown   [3]int
 }
 
@@ -107,7 +107,7 @@ func (d *demo) start(i int, addr netip.Addr) (err error) {
 		d.tools.Consul, "agent", "-server", "-bootstrap-expect=3", "-disable-host-node-id=false", rig.QuietAndQuick,
 		"-node="+name(i), "-data-dir="+filepath.Join(d.dir, name(i)), "-bind="+addr.String(), "-client="+addr.String(),
 		"-server-port=18300", "-serf-lan-port=18301", "-serf-wan-port=18302", "-http-port=18500", "-dns-port=18600"))
-	d.addrs[i], d.agents[i], d.shown[i] = addr, rig.NewAgent(addr.String()+":18500", &http.Transport{}), 0
+	d.addrs[i], d.agents[i], d.shown[i] = addr, rig.NewAPI(addr.String()+":18500", &http.Transport{}), 0
 	return err
 }
 

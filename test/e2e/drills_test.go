@@ -67,7 +67,7 @@ type drill struct {
 
 	mu sync.Mutex
 	// targets are the agents that take traffic, and acknowledged the keys that they took.
-	targets      []rig.Agent
+	targets      []rig.API
 	acknowledged []string
 }
 

@@ -43,7 +43,7 @@ func (r *rotation) start(n *node) *node {
 	r.publish(r.running...)
 	n.run("--gossip-key-file=" + r.operator.path("gossip.key")).up()
 	r.running = append(r.running, n)
-	var agents []rig.Agent
+	var agents []rig.API
 	for _, member := range r.running {
 		agents = append(agents, member.api())
 	}

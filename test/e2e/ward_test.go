@@ -190,11 +190,11 @@ func (p *patient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return (&http.Transport{DialContext: p.Dial, DisableKeepAlives: true}).RoundTrip(request)
 }
 
-func (p *patient) client() rig.Agent { return rig.NewAgent(p.httpAddr(), p) }
+func (p *patient) client() rig.API { return rig.NewAPI(p.httpAddr(), p) }
 
 func (wd *ward) well(patients ...*patient) {
 	wd.t.Helper()
-	var agents []rig.Agent
+	var agents []rig.API
 	for _, p := range patients {
 		agents = append(agents, p.client())
 	}

@@ -154,14 +154,14 @@ func (w *world) joined(nodes ...*node) {
 	w.until("all have joined", func() error { return rig.Joined(agents...) })
 }
 
-func apis(nodes []*node) (agents []rig.Agent) {
+func apis(nodes []*node) (agents []rig.API) {
 	for _, n := range nodes {
 		agents = append(agents, n.api())
 	}
 	return agents
 }
 
-func (n *node) api() rig.Agent { return n.w.Agent(n.Host) }
+func (n *node) api() rig.API { return n.w.Agent(n.Host) }
 
 func (n *node) command(argv ...string) *exec.Cmd {
 	cmd := rig.Command(argv...)

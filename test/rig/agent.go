@@ -20,22 +20,22 @@ func NewKey(size int) string {
 	return base64.StdEncoding.EncodeToString(key)
 }
 
-// Agent is a client for one agent's HTTP API.
-type Agent struct {
+// API is a client for one agent's HTTP API.
+type API struct {
 	*api.Client
 }
 
-// NewAgent panics on an address that is no host and port.
-func NewAgent(addr string, transport http.RoundTripper) Agent {
+// NewAPI panics on an address that is no host and port.
+func NewAPI(addr string, transport http.RoundTripper) API {
 	client, err := api.NewClient(&api.Config{Address: addr, HttpClient: &http.Client{Transport: transport, Timeout: 2 * time.Second}})
 	if err != nil {
 		panic(err)
 	}
-	return Agent{client}
+	return API{client}
 }
 
 // NodeID returns the ID that the agent runs with.
-func (a Agent) NodeID() (string, error) {
+func (a API) NodeID() (string, error) {
 	self, err := a.Agent().Self()
 	id, _ := self["Config"]["NodeID"].(string)
 	return id, err

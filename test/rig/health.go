@@ -31,7 +31,7 @@ type Member struct {
 
 // Healthy returns nil if agents are one cluster, as Survey has it, and every
 // server votes.
-func Healthy(agents ...Agent) error {
+func Healthy(agents ...API) error {
 	cluster, err := Survey(agents...)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func Healthy(agents ...Agent) error {
 
 // Joined is Healthy without the votes. Autopilot withholds one for 10 to 20 s
 // from a server that joins a running cluster.
-func Joined(agents ...Agent) error {
+func Joined(agents ...API) error {
 	_, err := Survey(agents...)
 	return err
 }
@@ -57,7 +57,7 @@ func (c Cluster) AllVote() error {
 // Survey fails unless agents are one cluster: each sees the same leader, and
 // exactly these agents alive; and gossip, raft and the catalog all have each of
 // them under its present ID and address, with a passing serf check.
-func Survey(agents ...Agent) (Cluster, error) {
+func Survey(agents ...API) (Cluster, error) {
 	var cluster Cluster
 	var leaderAddr string
 	for i, agent := range agents {
@@ -97,7 +97,7 @@ func Survey(agents ...Agent) (Cluster, error) {
 	return cluster, cluster.matchesCatalog(asked)
 }
 
-func (a Agent) liveMembers() (map[string]Member, error) {
+func (a API) liveMembers() (map[string]Member, error) {
 	const alive = 1
 	listed, err := a.Agent().Members(false)
 	members := map[string]Member{}
@@ -115,7 +115,7 @@ func (a Agent) liveMembers() (map[string]Member, error) {
 }
 
 // readRaft asks the operator endpoint, because /v1/status/peers lists non-voters too.
-func (c *Cluster) readRaft(agent Agent) error {
+func (c *Cluster) readRaft(agent API) error {
 	raft, err := agent.Operator().RaftGetConfiguration(nil)
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (c *Cluster) readRaft(agent Agent) error {
 	return nil
 }
 
-func (c Cluster) matchesCatalog(agent Agent) error {
+func (c Cluster) matchesCatalog(agent API) error {
 	consistent := &api.QueryOptions{RequireConsistent: true}
 	nodes, _, nodesErr := agent.Catalog().Nodes(consistent)
 	checks, _, checksErr := agent.Health().State(api.HealthPassing, consistent)

@@ -28,7 +28,7 @@ func serverAndClient() replies {
 
 // Nearly every other test relies on Healthy, so each of its clauses must be able to fail.
 func TestHealthyNoticesEachFault(t *testing.T) {
-	sound := NewAgent("127.0.0.1:8500", serverAndClient())
+	sound := NewAPI("127.0.0.1:8500", serverAndClient())
 	if err := Healthy(sound, sound); err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestHealthyNoticesEachFault(t *testing.T) {
 	} {
 		faulty := serverAndClient()
 		faulty[fault.path] = strings.Replace(faulty[fault.path], fault.right, fault.wrong, 1)
-		agents := []Agent{sound, NewAgent("127.0.0.1:8500", faulty)}
+		agents := []API{sound, NewAPI("127.0.0.1:8500", faulty)}
 		if err := Healthy(agents...); err == nil || !strings.Contains(err.Error(), fault.says) {
 			t.Errorf("with %s in %s: got %v, want %q", fault.wrong, fault.path, err, fault.says)
 		}

@@ -99,13 +99,13 @@ func (n *Net) SetConnected(h *Host, connected bool) error {
 }
 
 // Agent returns a client for the agent on h.
-func (n *Net) Agent(h *Host) Agent {
+func (n *Net) Agent(h *Host) API {
 	transport := &http.Transport{DialContext: n.Hub.Dial, IdleConnTimeout: time.Second}
-	return NewAgent(h.Addr.String()+":8500", transport)
+	return NewAPI(h.Addr.String()+":8500", transport)
 }
 
 // Agents returns a client for each of hosts.
-func (n *Net) Agents(hosts ...*Host) (agents []Agent) {
+func (n *Net) Agents(hosts ...*Host) (agents []API) {
 	for _, h := range hosts {
 		agents = append(agents, n.Agent(h))
 	}

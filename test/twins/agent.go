@@ -31,7 +31,7 @@ type agent struct {
 	flags           []string
 	host, watchedOn *rig.Host
 	// api follows the agent when it moves, by way of addr.
-	api  rig.Agent
+	api  rig.API
 	addr atomic.Pointer[netip.AddrPort]
 
 	process    atomic.Pointer[rig.Process]

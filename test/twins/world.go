@@ -122,10 +122,10 @@ func (w *world) addAgent(name string, server bool, secured *security) (*agent, e
 	}
 	a.flags = []string{"-data-dir=" + a.data(), "-client=0.0.0.0", rig.QuietAndQuick, "-hcl=skip_leave_on_interrupt = false", withoutExtras}
 	if secured != nil {
-		a.api = rig.NewAgent("agent:8500", secured.client(transport))
+		a.api = rig.NewAPI("agent:8500", secured.client(transport))
 		a.flags = append(a.flags, secured.flags(a)...)
 	} else {
-		a.api = rig.NewAgent("agent:8500", transport)
+		a.api = rig.NewAPI("agent:8500", transport)
 		a.flags = append(a.flags, fmt.Sprintf("-hcl=service { name = %q }", a.service), w.watches.flag(a))
 	}
 	return a, errors.Join(a.writeMachineID(), w.place(a))
@@ -189,7 +189,7 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 	}
 }
 
-func clientsOf(agents []*agent) (clients []rig.Agent) {
+func clientsOf(agents []*agent) (clients []rig.API) {
 	for _, a := range agents {
 		clients = append(clients, a.api)
 	}

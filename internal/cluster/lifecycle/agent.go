@@ -16,16 +16,16 @@ import (
 // askDoctor is the fix wherever one agent's answer does not show the cause.
 const askDoctor = "Run `consul-init doctor` beside the agent to learn why."
 
-// Agent is the local agent's HTTP API.
-type Agent struct {
+// Connection is the local agent's HTTP API.
+type Connection struct {
 	client *consulapi.Client
 	// found is the agent's process and settings, once they have been read.
-	found *running.Agent
+	found *running.Instance
 }
 
 // Connect reads the client settings. It sends nothing yet.
-func Connect() (*Agent, error) {
-	a, own := new(Agent), consulapi.Endpoint{}
+func Connect() (*Connection, error) {
+	a, own := new(Connection), consulapi.Endpoint{}
 	if local, err := a.find(); err == nil {
 		own = local.Endpoint(local.Path)
 	}
@@ -38,7 +38,7 @@ func Connect() (*Agent, error) {
 	return a, nil
 }
 
-func (a *Agent) find() (running.Agent, error) {
+func (a *Connection) find() (running.Instance, error) {
 	if a.found == nil {
 		local, err := running.Find(nil)
 		if err != nil {
@@ -50,7 +50,7 @@ func (a *Agent) find() (running.Agent, error) {
 }
 
 // leader returns the leader's address, or why there is none.
-func (a *Agent) leader(ctx context.Context) (string, *exit.Error) {
+func (a *Connection) leader(ctx context.Context) (string, *exit.Error) {
 	var connected atomic.Bool
 	leader, err := a.client.Leader(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
@@ -68,19 +68,19 @@ func (a *Agent) leader(ctx context.Context) (string, *exit.Error) {
 }
 
 // works is nil if the leader that the agent names gets something done. One that cannot take up its work is named all the same.
-func (a *Agent) works(ctx context.Context) *exit.Error {
+func (a *Connection) works(ctx context.Context) *exit.Error {
 	if err := a.client.ReadConsistently(ctx); err != nil {
 		return a.unavailable(askDoctor, "names a leader, but gets no consistent read from it: "+err.Error())
 	}
 	return nil
 }
 
-func (a *Agent) unavailable(fix, what string) *exit.Error {
+func (a *Connection) unavailable(fix, what string) *exit.Error {
 	return exit.Errorf(exit.Unavailable, fix, "the agent at %s %s", a.client.Address(), what)
 }
 
 // explain is for a request that needs permission under ACLs.
-func (a *Agent) explain(err error, permission string) *exit.Error {
+func (a *Connection) explain(err error, permission string) *exit.Error {
 	text := err.Error()
 	_, answered := errors.AsType[*consulapi.StatusError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)

@@ -16,7 +16,7 @@ const stopWindow = 2 * time.Second
 
 // whyStay returns why a server must keep its vote, or "". Each server that leaves
 // takes a copy of the data out of raft, so it must be the only one that stops.
-func whyStay(ctx context.Context, local running.Agent) (string, error) {
+func whyStay(ctx context.Context, local running.Instance) (string, error) {
 	list, other, err := hearOthersStop(ctx, local)
 	switch {
 	case err != nil:
@@ -44,7 +44,7 @@ func whyStay(ctx context.Context, local running.Agent) (string, error) {
 
 // hearOthersStop tells the servers that this one is about to stop, and listens for
 // another that says so. Only what is new counts, so no clocks are compared.
-func hearOthersStop(ctx context.Context, local running.Agent) (list gossip.List, other string, err error) {
+func hearOthersStop(ctx context.Context, local running.Instance) (list gossip.List, other string, err error) {
 	client, name, self := local.Gossip(), local.Config.NodeName.V, local.Network.Reach()
 	say := func() error {
 		peers := []netip.AddrPort{self}

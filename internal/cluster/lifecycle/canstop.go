@@ -17,7 +17,7 @@ const maxSilence = 2 * time.Second
 
 // canStop is nil if the cluster keeps its quorum without this agent. It asks
 // the servers themselves, since gossip lists a dead one as alive for a while.
-func (a *Agent) canStop(ctx context.Context) *exit.Error {
+func (a *Connection) canStop(ctx context.Context) *exit.Error {
 	call, rpc, why := a.newRollCall(ctx)
 	if why != nil || call == nil {
 		return why
@@ -57,7 +57,7 @@ type answer struct {
 
 // newRollCall returns none for a client. It takes the server's own copy of the
 // configuration, so that one that is cut off from the leader may still be stopped.
-func (a *Agent) newRollCall(ctx context.Context) (call *rollCall, rpc consulapi.RPC, why *exit.Error) {
+func (a *Connection) newRollCall(ctx context.Context) (call *rollCall, rpc consulapi.RPC, why *exit.Error) {
 	call = &rollCall{answers: map[netip.AddrPort]answer{}}
 	local, err := a.find()
 	beside := err == nil && a.isOnHostOf(local) && !local.Config.Incomplete()

@@ -16,7 +16,7 @@ import (
 
 // Leave makes the agent leave gracefully, and gives up after timeout. Leaving
 // removes a voter, so a server leaves only with evenServer, and only alone.
-func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer bool, log hclog.Logger) error {
+func (a *Connection) Leave(ctx context.Context, timeout time.Duration, evenServer bool, log hclog.Logger) error {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var self consulapi.Self
@@ -46,7 +46,7 @@ func (a *Agent) Leave(ctx context.Context, timeout time.Duration, evenServer boo
 }
 
 // mayLeave has no say from another host than the agent's: that is a person's command, and no hook.
-func (a *Agent) mayLeave(ctx context.Context) error {
+func (a *Connection) mayLeave(ctx context.Context) error {
 	local, err := a.find()
 	if err != nil || !a.isOnHostOf(local) || !local.Config.Server.V {
 		return nil
@@ -64,7 +64,7 @@ func (a *Agent) mayLeave(ctx context.Context) error {
 
 // leave allows for an agent that exits before its reply is out, as Consul may:
 // a dropped connection counts as success once the agent has stopped listening.
-func (a *Agent) leave(ctx context.Context) error {
+func (a *Connection) leave(ctx context.Context) error {
 	err := a.client.Leave(ctx)
 	if !neterr.Dropped(err) {
 		return err

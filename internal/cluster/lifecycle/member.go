@@ -23,7 +23,7 @@ const (
 // membership returns why the agent is not a live member under its own name, or
 // nil if it is or nobody can tell. An agent that the pool refuses still names a
 // leader, and lists itself as alive. refused is set if it has lost its name.
-func (a *Agent) membership(ctx context.Context, leader string) (why *exit.Error, refused bool) {
+func (a *Connection) membership(ctx context.Context, leader string) (why *exit.Error, refused bool) {
 	local, err := a.find()
 	if err != nil || !a.isOnHostOf(local) {
 		return a.inCatalog(ctx)
@@ -46,7 +46,7 @@ func (a *Agent) membership(ctx context.Context, leader string) (why *exit.Error,
 }
 
 // isOnHostOf is false if CONSUL_HTTP_ADDR may lead to another agent than local.
-func (a *Agent) isOnHostOf(local running.Agent) bool {
+func (a *Connection) isOnHostOf(local running.Instance) bool {
 	address := a.client.Address()
 	if at, err := netip.ParseAddrPort(address); err == nil {
 		return at.Addr().IsLoopback() || slices.Contains(local.Network.Local, at.Addr())
@@ -55,7 +55,7 @@ func (a *Agent) isOnHostOf(local running.Agent) bool {
 }
 
 // inPool compares the agent's own member list with the leader's.
-func (a *Agent) inPool(ctx context.Context, local running.Agent, own gossip.List, leader string) (why *exit.Error, refused bool) {
+func (a *Connection) inPool(ctx context.Context, local running.Instance, own gossip.List, leader string) (why *exit.Error, refused bool) {
 	servers := own.Servers()
 	i := slices.IndexFunc(servers, func(m gossip.Member) bool { rpc, _ := m.Port("port"); return rpc.String() == leader })
 	if i < 0 {
@@ -77,7 +77,7 @@ func (a *Agent) inPool(ctx context.Context, local running.Agent, own gossip.List
 }
 
 // inCatalog is for where gossip cannot be asked.
-func (a *Agent) inCatalog(ctx context.Context) (why *exit.Error, refused bool) {
+func (a *Connection) inCatalog(ctx context.Context) (why *exit.Error, refused bool) {
 	self, err := a.client.Self(ctx)
 	if err != nil {
 		return nil, false
@@ -93,7 +93,7 @@ func (a *Agent) inCatalog(ctx context.Context) (why *exit.Error, refused bool) {
 }
 
 // stoppedGossip asks a peer who has the name, since the agent no longer knows.
-func (a *Agent) stoppedGossip(ctx context.Context, local running.Agent) *exit.Error {
+func (a *Connection) stoppedGossip(ctx context.Context, local running.Instance) *exit.Error {
 	if peers := local.Disk.V.Memory.Peers; len(peers) > 0 && len(peers) <= smallPool {
 		list, _ := local.Gossip().Members(ctx, peers[0])
 		if entry, listed := list.Named(local.Config.NodeName.V); listed && entry.Addr != local.Network.Member() {
@@ -103,7 +103,7 @@ func (a *Agent) stoppedGossip(ctx context.Context, local running.Agent) *exit.Er
 	return a.unavailable(fixName, fmt.Sprintf("is no member: it has stopped gossiping, as it does when another has its name %q", local.Config.NodeName.V))
 }
 
-func (a *Agent) nameHeld(name, holder string, sameID bool) *exit.Error {
+func (a *Connection) nameHeld(name, holder string, sameID bool) *exit.Error {
 	cause := fmt.Sprintf("is no member: the cluster has its name %q at %s", name, holder)
 	if sameID {
 		cause += ", with the same node ID, so that is its former self or a clone"

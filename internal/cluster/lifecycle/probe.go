@@ -28,7 +28,7 @@ type Goal struct {
 }
 
 // Probe returns nil if the agent is ready, or was less than Grace ago.
-func (a *Agent) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
+func (a *Connection) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 	if p.CanStop {

@@ -39,7 +39,7 @@ type seat struct {
 	outOfDate bool
 }
 
-func (a *Agent) standing(ctx context.Context, leader string) standing {
+func (a *Connection) standing(ctx context.Context, leader string) standing {
 	withoutToken := sync.OnceValues(func() (seat, error) {
 		local, err := a.find()
 		if err != nil {
@@ -69,7 +69,7 @@ func (a *Agent) standing(ctx context.Context, leader string) standing {
 	return standing{why: why}
 }
 
-func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
+func (a *Connection) seatOverHTTP(ctx context.Context) (s seat, err error) {
 	self, err := a.client.Self(ctx)
 	if err != nil || !self.Server {
 		return s, err
@@ -84,7 +84,7 @@ func (a *Agent) seatOverHTTP(ctx context.Context) (s seat, err error) {
 
 // seatWithoutToken takes the indexes from the RPC port. That does not say who
 // votes, so this server's own log does, once it agrees with the leader's.
-func seatWithoutToken(ctx context.Context, local running.Agent, leader string) (seat, error) {
+func seatWithoutToken(ctx context.Context, local running.Instance, leader string) (seat, error) {
 	if !local.Config.Server.V {
 		return seat{}, nil
 	}
@@ -110,7 +110,7 @@ func seatWithoutToken(ctx context.Context, local running.Agent, leader string) (
 }
 
 // judge asks the agent's own member list why a server may have no vote.
-func (a *Agent) judge(ctx context.Context, s seat, leader string) standing {
+func (a *Connection) judge(ctx context.Context, s seat, leader string) standing {
 	result := s.judge()
 	local, err := a.find()
 	if !result.outside || err != nil || !a.isOnHostOf(local) {

@@ -16,7 +16,7 @@ import (
 )
 
 // Wait blocks until the goal is met. A timeout of zero means never.
-func (a *Agent) Wait(ctx context.Context, goal Goal, timeout time.Duration, log hclog.Logger) error {
+func (a *Connection) Wait(ctx context.Context, goal Goal, timeout time.Duration, log hclog.Logger) error {
 	const reminder = 10 * time.Second
 	waiting := ctx
 	if timeout > 0 {
@@ -65,7 +65,7 @@ func (a *Agent) Wait(ctx context.Context, goal Goal, timeout time.Duration, log 
 }
 
 // attempt asks once. If the goal is not met, it says what is lacking and why.
-func (a *Agent) attempt(ctx context.Context, goal Goal) (leader, lacks string, why *exit.Error) {
+func (a *Connection) attempt(ctx context.Context, goal Goal) (leader, lacks string, why *exit.Error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	a.found = nil // the agent may have restarted

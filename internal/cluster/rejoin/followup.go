@@ -30,7 +30,7 @@ func FollowUp(ctx context.Context, j agent.Joiner, log hclog.Logger) {
 		if time.Since(started) > metFor {
 			f.Met = nil
 		}
-		if f.reunite(ctx); f.Look(ctx) && len(f.Fellows) == 0 {
+		if f.reunite(ctx); f.Look(ctx) && len(f.RememberedVoters) == 0 {
 			f.outwaitReservation(ctx)
 			return
 		}
@@ -38,10 +38,10 @@ func FollowUp(ctx context.Context, j agent.Joiner, log hclog.Logger) {
 	f.log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", f.Servers)
 }
 
-// reunite asks each of Fellows once. Consul's own rejoin stops at the first peer that
+// reunite asks each of RememberedVoters once. Consul's own rejoin stops at the first peer that
 // answers, so servers that restart together can end up in several pools of one raft group.
 func (f *Loop) reunite(ctx context.Context) {
-	if len(f.Fellows) == 0 {
+	if len(f.RememberedVoters) == 0 {
 		return
 	}
 	list, _, err := f.observe(ctx)
@@ -50,8 +50,8 @@ func (f *Loop) reunite(ctx context.Context) {
 	}
 	self, _ := list.Named(f.Name)
 	inRaft, _ := self.Port("port")
-	pools := f.otherPools(ctx, list, f.Fellows)
-	f.Fellows = nil
+	pools := f.otherPools(ctx, list, f.RememberedVoters)
+	f.RememberedVoters = nil
 	for _, theirs := range pools {
 		list, ours, err := f.observe(ctx)
 		askAgain := err != nil
@@ -59,7 +59,7 @@ func (f *Loop) reunite(ctx context.Context) {
 			askAgain = f.consider(ctx, list, ours, theirs, samecluster.WhoseGroup(inRaft))
 		}
 		if askAgain {
-			f.Fellows = append(f.Fellows, theirs.From)
+			f.RememberedVoters = append(f.RememberedVoters, theirs.From)
 		}
 	}
 }

@@ -26,9 +26,9 @@ const callTime = 2 * time.Second
 // Loop joins one agent to the other pools of its cluster.
 type Loop struct {
 	agent.Joiner
-	// Remembered are the servers that a client has known. With Wary, one that knows none does not count as blank.
+	// Remembered are the servers that a client has known. With NeverBlank, one that knows none does not count as blank.
 	Remembered []samecluster.Server
-	Wary       bool
+	NeverBlank bool
 	// Joins counts those that were made.
 	Joins int
 
@@ -97,7 +97,7 @@ func (f *Loop) observe(ctx context.Context) (gossip.List, samecluster.Side, erro
 	stored, err := raftlog.Servers(machine.Local().Disk, f.DataDir)
 	switch {
 	case len(ours.Known) == 0: // a client that knows no server
-		ours.Blank, ours.Known = !f.Wary, f.Remembered
+		ours.Blank, ours.Known = !f.NeverBlank, f.Remembered
 	case len(stored) > 0:
 		ours.Blank, ours.Raft = false, samecluster.Stored(stored)
 	case err == nil && len(ours.Known) == 1:

@@ -89,7 +89,7 @@ func (w *watcher) look(ctx context.Context) diagnosis.Report {
 	if list, err := local.Gossip().Members(asking, local.Network.Reach()); err != nil {
 		w.lonelyLooks = 0
 	} else if complete := w.tend(ctx, local, list); complete && !local.Config.Server.V {
-		return diagnosis.Diagnose(observe.Nearby(local), finding.Standard{})
+		return diagnosis.Diagnose(observe.LocalOnly(local), finding.Standard{})
 	}
 	cluster, err := observe.Beside(ctx, local)
 	if err != nil {
@@ -99,7 +99,7 @@ func (w *watcher) look(ctx context.Context) diagnosis.Report {
 }
 
 // tend rejoins an agent that has lacked servers for two looks. It reports whether it knows all that they expect.
-func (w *watcher) tend(ctx context.Context, local running.Agent, list gossip.List) (complete bool) {
+func (w *watcher) tend(ctx context.Context, local running.Instance, list gossip.List) (complete bool) {
 	live, expected := list.Servers(), 1
 	for _, server := range live {
 		expected = max(expected, server.Expect())
@@ -131,7 +131,7 @@ func (w *watcher) rejoin(ctx context.Context, joiner agent.Joiner) {
 		log = hclog.NewNullLogger()
 	}
 	loop := rejoin.New(joiner, log)
-	loop.Remembered, loop.Wary = w.memory.Servers, true
+	loop.Remembered, loop.NeverBlank = w.memory.Servers, true
 	if loop.Look(ctx); loop.Joins > 0 && w.lonelyLooks > 2 {
 		w.log.Info("joined the agent to a peer")
 	}

@@ -24,12 +24,12 @@ func (c Client) sendingKey() *keyring.Key {
 
 func (c Client) takesPlainText() bool { return len(c.Keys) == 0 || !c.VerifyIncoming }
 
-// Answer says whether an agent is there.
-type Answer int
+// Presence says whether an agent is there.
+type Presence int
 
 // Only Present and Absent are proof of anything.
 const (
-	Unknown Answer = iota
+	Unknown Presence = iota
 	Present
 	Absent
 	// Silent is Probe's answer for a member that nobody reaches, and that the pool

@@ -78,9 +78,9 @@ func TestQuestionsJoinNothing(t *testing.T) {
 			t.Errorf("the list is %+v", list)
 		}
 		brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-		got := []Answer{c.PingUDP(brief, addr, "another"), c.PingUDP(t.Context(), addr, name), c.Ping(t.Context(), addr, name), c.Ping(t.Context(), addr, "another")}
+		got := []Presence{c.PingUDP(brief, addr, "another"), c.PingUDP(t.Context(), addr, name), c.Ping(t.Context(), addr, name), c.Ping(t.Context(), addr, "another")}
 		cancel()
-		if !slices.Equal(got, []Answer{Unknown, Present, Present, Absent}) || peer.NumMembers() != 1 {
+		if !slices.Equal(got, []Presence{Unknown, Present, Present, Absent}) || peer.NumMembers() != 1 {
 			t.Errorf("the pings give %v, with %d members", got, peer.NumMembers())
 		}
 	}

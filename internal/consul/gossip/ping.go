@@ -57,11 +57,11 @@ func (c Client) pingOver(ctx context.Context, conn net.Conn, name string, key *k
 
 // Ping asks over TCP whether the agent called name is at addr. An empty name
 // stands for any agent. Absent means that nothing listens there, or another agent does.
-func (c Client) Ping(ctx context.Context, addr netip.AddrPort, name string) Answer {
+func (c Client) Ping(ctx context.Context, addr netip.AddrPort, name string) Presence {
 	return c.judgePing(c.ping(ctx, addr, name, c.sendingKey()))
 }
 
-func (c Client) judgePing(r pingReply, err error) Answer {
+func (c Client) judgePing(r pingReply, err error) Presence {
 	switch {
 	case err == nil && r.ack && c.takes(r.frame):
 		return Present
@@ -72,16 +72,16 @@ func (c Client) judgePing(r pingReply, err error) Answer {
 }
 
 // PingUDP is Ping over UDP, where silence proves nothing. It asks until ctx ends.
-func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) Answer {
+func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) Presence {
 	return c.repeat(ctx, addr, func(seqNo uint32) message { return c.pingMessage(seqNo, name) })
 }
 
 // PingThrough asks relay to ping target, until ctx ends. Silent means that relay answered, and never reached it.
-func (c Client) PingThrough(ctx context.Context, relay netip.AddrPort, target Member) Answer {
+func (c Client) PingThrough(ctx context.Context, relay netip.AddrPort, target Member) Presence {
 	return c.repeat(ctx, relay, func(seqNo uint32) message { return relayMessage(seqNo, target) })
 }
 
-func (c Client) repeat(ctx context.Context, to netip.AddrPort, question func(seqNo uint32) message) (answer Answer) {
+func (c Client) repeat(ctx context.Context, to netip.AddrPort, question func(seqNo uint32) message) (answer Presence) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	socket, err := c.openSocket(ctx)
@@ -107,7 +107,7 @@ func (c Client) repeat(ctx context.Context, to netip.AddrPort, question func(seq
 
 // TryUDP is Absent only if the peer shows by answersTCP, in the midst of the
 // silence, that it runs. Otherwise it may just be slow, or have stopped.
-func (c Client) TryUDP(ctx context.Context, addr netip.AddrPort, silence time.Duration, answersTCP func() bool) Answer {
+func (c Client) TryUDP(ctx context.Context, addr netip.AddrPort, silence time.Duration, answersTCP func() bool) Presence {
 	// So many pings go out after the first silence that packet loss does not pass for a firewall.
 	const morePingers = 4
 	ctx, cancel := context.WithCancel(ctx)

@@ -29,7 +29,7 @@ const (
 // Absent if it does not, nothing holds a connection open at its address, and the
 // pool has given it up, or the address refuses and a relay gets no answer either.
 // With vacant the caller knows that nothing serves the address, so no relay is needed.
-func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool) Answer {
+func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool) Presence {
 	if target.State == Left {
 		return Absent
 	}
@@ -39,7 +39,7 @@ func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool
 	if err != nil {
 		return Unknown
 	}
-	p := probe{client: c, socket: socket, target: target, pings: make(chan Answer, volleys), vacant: vacant, givenUp: vacant || !target.Running()}
+	p := probe{client: c, socket: socket, target: target, pings: make(chan Presence, volleys), vacant: vacant, givenUp: vacant || !target.Running()}
 	if !p.givenUp {
 		p.relays = chooseRelays(list, target)
 	}
@@ -53,14 +53,14 @@ type probe struct {
 	relays          []netip.AddrPort
 	vacant, givenUp bool
 
-	pings chan Answer
+	pings chan Presence
 	// held counts connections that were accepted and not answered. The kernel of
 	// a frozen or starved agent still accepts them.
 	held            atomic.Int32
 	refused, nacked bool
 }
 
-func (p *probe) run(ctx context.Context) Answer {
+func (p *probe) run(ctx context.Context) Presence {
 	start, ticks := time.Now(), time.NewTicker(volleyGap)
 	defer ticks.Stop()
 	p.sendVolley(ctx, 0)
@@ -120,7 +120,7 @@ func (p *probe) sendVolley(ctx context.Context, number int) {
 	}
 }
 
-func (p *probe) pingOverTCP(ctx context.Context) Answer {
+func (p *probe) pingOverTCP(ctx context.Context) Presence {
 	conn, err := Dial(ctx, p.target.Addr)
 	if err != nil {
 		return p.client.judgePing(pingReply{}, err)

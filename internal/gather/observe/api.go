@@ -9,7 +9,7 @@ import (
 )
 
 // askAPI sends a token only to what has first answered as Consul does.
-func (o *observer) askAPI(a running.Agent, c *diagnosis.Cluster, noRead *error) (servesHTTP bool) {
+func (o *observer) askAPI(a running.Instance, c *diagnosis.Cluster, noRead *error) (servesHTTP bool) {
 	c.NoVotes = "only a server's own files tell without a token"
 	if a.Config.Server.V {
 		var err error

@@ -9,7 +9,7 @@ import (
 )
 
 // others puts the answers of all but the local agent together.
-func (o *observer) others() (agents []diagnosis.Agent) {
+func (o *observer) others() (agents []diagnosis.ObservedAgent) {
 	addrs := slices.SortedFunc(maps.Keys(o.lists), netip.AddrPort.Compare)
 	var hearsay []diagnosis.Member
 	for _, addr := range addrs {
@@ -27,8 +27,8 @@ func (o *observer) others() (agents []diagnosis.Agent) {
 		}
 	}
 	for _, m := range hearsay {
-		if !o.own.IsValid() && m.Alive && !slices.ContainsFunc(agents, func(a diagnosis.Agent) bool { return a.Addr == m.Addr }) {
-			agents = append(agents, o.agent(m, &listing{reach: diagnosis.Hearsay}))
+		if !o.own.IsValid() && m.Alive && !slices.ContainsFunc(agents, func(a diagnosis.ObservedAgent) bool { return a.Addr == m.Addr }) {
+			agents = append(agents, o.agent(m, &listing{reach: diagnosis.NotAsked}))
 		}
 	}
 	return agents
@@ -54,8 +54,8 @@ func (o *observer) describe(addr netip.AddrPort, hearsay []diagnosis.Member) (m 
 	return diagnosis.Member{Addr: addr}, wanted
 }
 
-func (o *observer) agent(m diagnosis.Member, l *listing) diagnosis.Agent {
-	a := diagnosis.Agent{Member: m, Reach: l.reach, Key: l.key, Servers: l.servers, Namesake: l.namesake, LiveMembers: l.liveMembers}
+func (o *observer) agent(m diagnosis.Member, l *listing) diagnosis.ObservedAgent {
+	a := diagnosis.ObservedAgent{Member: m, Reach: l.reach, Key: l.key, Servers: l.servers, Namesake: l.namesake, LiveMembers: l.liveMembers}
 	if s := o.statuses[m.RaftAddr]; s != nil {
 		a.Raft, a.NoRaft, a.TLS, a.NeedsTLS, a.HasNoTLS, a.DeafToUDP = s.raft, s.err, s.tls, s.needsTLS, s.hasNoTLS, s.deafToUDP
 		a.Earlier, a.NoRead = s.earlier, s.noRead

@@ -15,11 +15,11 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// Before adds to what the gate has seen. stage is diagnosis.Glance or diagnosis.DryRun.
+// Before adds to what the gate has seen. stage is diagnosis.QuickLook or diagnosis.DryRun.
 func Before(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagnosis.Cluster {
 	c := lookBefore(ctx, s, stage)
 	// Agents that have just started, or are holding an election, disagree for a moment.
-	if stage == diagnosis.DryRun && slices.ContainsFunc(diagnosis.Judge(c), func(v diagnosis.Verdict) bool { return v.Code == finding.ClusterSplit }) {
+	if stage == diagnosis.DryRun && slices.ContainsFunc(diagnosis.Judge(c), func(v diagnosis.Conclusion) bool { return v.Code == finding.ClusterSplit }) {
 		time.Sleep(500 * time.Millisecond)
 		c = lookBefore(ctx, s, stage)
 	}
@@ -77,7 +77,7 @@ func (o *observer) takeOver(s agent.Start, c *diagnosis.Cluster) {
 		outside := slices.DeleteFunc(slices.Clone(listed), func(peer netip.AddrPort) bool {
 			return slices.ContainsFunc(ours.Members, func(m gossip.Member) bool { return m.Addr == peer && m.Running() })
 		})
-		for _, peer := range outside[:min(len(outside), map[diagnosis.Stage]int{diagnosis.Glance: 2, diagnosis.DryRun: agent.MostAsked}[o.stage])] {
+		for _, peer := range outside[:min(len(outside), map[diagnosis.Stage]int{diagnosis.QuickLook: 2, diagnosis.DryRun: agent.MostAsked}[o.stage])] {
 			o.askGossip(peer)
 		}
 	}

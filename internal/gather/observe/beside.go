@@ -16,7 +16,7 @@ import (
 
 // Beside asks the local agent, all that its join entries give, and every server
 // that any of those knows. Its error means that the local agent gave no member list.
-func Beside(ctx context.Context, a running.Agent) (diagnosis.Cluster, error) {
+func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) {
 	a = withWhatItTells(ctx, a)
 	// A guess at settings that cannot be read would blame the cluster for it.
 	const asItsUser = "Run doctor as the agent's user. If the file has changed since the agent started, mend it, or set CONSUL_HTTP_TOKEN to one with agent:read."
@@ -60,7 +60,7 @@ func Beside(ctx context.Context, a running.Agent) (diagnosis.Cluster, error) {
 		}
 		return c, o.noAgent(own.reach)
 	}
-	c.Agents, c.Unasked = append([]diagnosis.Agent{o.agent(own.self, own)}, o.others()...), len(o.unasked)
+	c.Agents, c.Unasked = append([]diagnosis.ObservedAgent{o.agent(own.self, own)}, o.others()...), len(o.unasked)
 	self := &c.Agents[0]
 	self.Settings, self.WrongPorts, self.NoRead, c.CutOff = &a.Local, slices.Concat(wrongPorts...), cmp.Or(self.NoRead, noRead), o.cutOff()
 	c.Votes, c.NoVotes = c.CurrentVotes()
@@ -68,7 +68,7 @@ func Beside(ctx context.Context, a running.Agent) (diagnosis.Cluster, error) {
 }
 
 // withWhatItTells asks the agent for the settings that a broken file may have held.
-func withWhatItTells(ctx context.Context, a running.Agent) running.Agent {
+func withWhatItTells(ctx context.Context, a running.Instance) running.Instance {
 	if len(a.Config.FileProblems) == 0 {
 		return a
 	}

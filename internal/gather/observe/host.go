@@ -18,7 +18,7 @@ import (
 )
 
 // hostOf is what the agent's host tells, most of it for the commands of a fix.
-func hostOf(a running.Agent) diagnosis.Local {
+func hostOf(a running.Instance) diagnosis.Local {
 	local := diagnosis.Local{DataDir: a.Absolute(a.Config.DataDir.V), Program: "consul-init", Certificates: certificates(a)}
 	// In a pod the PATH seldom has it.
 	if _, missing := exec.LookPath(local.Program); missing != nil {
@@ -39,7 +39,7 @@ func hostOf(a running.Agent) diagnosis.Local {
 }
 
 // certificates takes the CA that lasts longest, since a bundle may keep an old one beside the new.
-func certificates(a running.Agent) map[string]*x509.Certificate {
+func certificates(a running.Instance) map[string]*x509.Certificate {
 	found := map[string]*x509.Certificate{}
 	read := func(path string) []*x509.Certificate {
 		data, _ := safefile.Read(a.Path(path), 8<<20) // `check` names a file that cannot be read
@@ -56,13 +56,13 @@ func certificates(a running.Agent) map[string]*x509.Certificate {
 	return found
 }
 
-// Nearby is the picture from the local agent alone.
-func Nearby(a running.Agent) diagnosis.Cluster {
-	return diagnosis.Cluster{Stage: diagnosis.Nearby, Now: time.Now(), Local: diagnosis.Local{Certificates: certificates(a)}, Agents: []diagnosis.Agent{diagnosis.Configured(a.Local)}}
+// LocalOnly is the picture from the local agent alone.
+func LocalOnly(a running.Instance) diagnosis.Cluster {
+	return diagnosis.Cluster{Stage: diagnosis.LocalOnly, Now: time.Now(), Local: diagnosis.Local{Certificates: certificates(a)}, Agents: []diagnosis.ObservedAgent{diagnosis.Configured(a.Local)}}
 }
 
 // Find reads the agent with the given command line, or with none the one that runs here. peers are the values of --peer.
-func Find(command, peers []string) (a running.Agent, err error) {
+func Find(command, peers []string) (a running.Instance, err error) {
 	if a, err = running.Find(command); err == nil && len(peers) > 0 {
 		a.Facts, err = a.WithPeers(machine.Local().Network, peers)
 	}

@@ -34,7 +34,7 @@ type effort struct {
 
 // A glance only ever leads to a warning, so it must not hold up an agent that is about to start.
 func effortAt(stage diagnosis.Stage) effort {
-	if stage == diagnosis.Glance {
+	if stage == diagnosis.QuickLook {
 		return effort{all: time.Second, answer: 300 * time.Millisecond, connect: 50 * time.Millisecond, silence: 120 * time.Millisecond}
 	}
 	return effort{all: 2500 * time.Millisecond, answer: 2500 * time.Millisecond, connect: 1500 * time.Millisecond, silence: 500 * time.Millisecond}
@@ -174,7 +174,7 @@ func (o *observer) follow(l *listing, list gossip.List) {
 		o.traceRoutes(list)
 	}
 	switch servers := o.worthAsking(l); {
-	case o.stage == diagnosis.Glance && len(servers) > 0:
+	case o.stage == diagnosis.QuickLook && len(servers) > 0:
 		o.askRaft(servers[0])
 	default:
 		for _, server := range servers {

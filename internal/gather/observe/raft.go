@@ -133,7 +133,7 @@ func (o *observer) askAboutToken(servers []diagnosis.Member) (answer agent.Fact[
 	c := o.Config
 	switch {
 	// Consul would hold the request for seconds.
-	case len(servers) == 0 || o.stage == diagnosis.Glance && len(servers) < servers[0].Expect:
+	case len(servers) == 0 || o.stage == diagnosis.QuickLook && len(servers) < servers[0].Expect:
 		answer.Err = errors.New("the cluster lacks servers, and may have no leader to ask")
 	case exposesToken(o.Local, o.rpc):
 		answer.Err = errors.New("the agent may use TLS, so it is not sent in plain text")

@@ -15,7 +15,7 @@ import (
 
 // readReplicas reads each server's own copy of the KV store. That is done only beside a
 // server, so the data goes nowhere that raft does not send it.
-func readReplicas(ctx context.Context, a running.Agent, c *diagnosis.Cluster) {
+func readReplicas(ctx context.Context, a running.Instance, c *diagnosis.Cluster) {
 	const patience, apart = 3 * time.Second, 500 * time.Millisecond
 	replicas := c.Replicas()
 	if len(replicas) < 2 {
@@ -28,7 +28,7 @@ func readReplicas(ctx context.Context, a running.Agent, c *diagnosis.Cluster) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	read := func(servers []*diagnosis.Agent) {
+	read := func(servers []*diagnosis.ObservedAgent) {
 		var reading sync.WaitGroup
 		for _, server := range servers {
 			reading.Go(func() {
@@ -45,15 +45,15 @@ func readReplicas(ctx context.Context, a running.Agent, c *diagnosis.Cluster) {
 		return
 	}
 	read(replicas[1:])
-	replicas = slices.DeleteFunc(replicas, func(server *diagnosis.Agent) bool { return server.NoKV != nil })
-	if slices.ContainsFunc(replicas, func(server *diagnosis.Agent) bool { return server.KV[0].Index != replicas[0].KV[0].Index }) {
+	replicas = slices.DeleteFunc(replicas, func(server *diagnosis.ObservedAgent) bool { return server.NoKV != nil })
+	if slices.ContainsFunc(replicas, func(server *diagnosis.ObservedAgent) bool { return server.KV[0].Index != replicas[0].KV[0].Index }) {
 		time.Sleep(apart)
 		read(replicas)
 	}
 }
 
 // operatorsToken returns it only if the API for which it was set would itself pass it to these servers.
-func operatorsToken(a running.Agent, c *diagnosis.Cluster) (none secret.Text, _ error) {
+func operatorsToken(a running.Instance, c *diagnosis.Cluster) (none secret.Text, _ error) {
 	if !a.Config.ACLsEnabled() {
 		return none, nil
 	}

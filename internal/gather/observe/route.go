@@ -61,7 +61,7 @@ func (o *observer) trace(list gossip.List, m gossip.Member) {
 		defer cancel()
 		var asking sync.WaitGroup
 		relays := o.relays(list, m)
-		answers := make([]gossip.Answer, len(relays))
+		answers := make([]gossip.Presence, len(relays))
 		for i, relay := range relays {
 			asking.Go(func() { answers[i] = o.gossip.PingThrough(ctx, relay.Addr, m) })
 		}
@@ -107,10 +107,10 @@ func (o *observer) findAmongAliases(m gossip.Member) netip.AddrPort {
 	return netip.AddrPort{}
 }
 
-func (o *observer) cutOff() (clients []diagnosis.Agent) {
+func (o *observer) cutOff() (clients []diagnosis.ObservedAgent) {
 	for _, addr := range slices.SortedFunc(maps.Keys(o.routes), netip.AddrPort.Compare) {
 		if r := o.routes[addr]; r.client != nil && o.lists[addr] == nil {
-			clients = append(clients, diagnosis.Agent{Member: *r.client, Reach: diagnosis.Unreachable, Route: r.Route})
+			clients = append(clients, diagnosis.ObservedAgent{Member: *r.client, Reach: diagnosis.Unreachable, Route: r.Route})
 		}
 	}
 	return clients

@@ -16,16 +16,16 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-// Agent is a running agent's settings and keys.
-type Agent struct {
+// Instance is a running agent's settings and keys.
+type Instance struct {
 	agent.Local
 	place
 }
 
 // Find reads the agent that has the given command line. With none, it takes the
 // command line and the directory of the one that runs here.
-func Find(command []string) (Agent, error) {
-	var a Agent
+func Find(command []string) (Instance, error) {
+	var a Instance
 	if len(command) == 0 {
 		p, err := only(Processes())
 		if err != nil {
@@ -37,12 +37,12 @@ func Find(command []string) (Agent, error) {
 }
 
 // With returns the agent as if it had more flags.
-func (a Agent) With(flags []string) (Agent, error) {
+func (a Instance) With(flags []string) (Instance, error) {
 	return a.read(slices.Concat(a.Command.With(), flags))
 }
 
-func (at place) read(command []string) (Agent, error) {
-	a, m := Agent{place: at}, machine.Local()
+func (at place) read(command []string) (Instance, error) {
+	a, m := Instance{place: at}, machine.Local()
 	m.Disk = placedDisk{m.Disk, a.place}
 	m.Files = m.Disk
 	// Disable leaves the agent's ports and locks alone. With Out nowhere, the
@@ -72,10 +72,10 @@ func only(agents []Process) (Process, error) {
 }
 
 // ID returns the agent's node ID.
-func (a Agent) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.Disk.V.ID.V.ID)) }
+func (a Instance) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.Disk.V.ID.V.ID)) }
 
 // RPC has the agent's TLS files as this process reaches them.
-func (a Agent) RPC() (rpc consulapi.RPC) {
+func (a Instance) RPC() (rpc consulapi.RPC) {
 	if secure := a.Local.RPC().TLS; secure != nil {
 		rpc.TLS = new(secure.Under(a.Path))
 	}
@@ -84,10 +84,10 @@ func (a Agent) RPC() (rpc consulapi.RPC) {
 
 // API returns a client for the agent, or for the one that CONSUL_HTTP_ADDR names.
 // It has the user's token, and never the agent's own: the agent does not send that to this port.
-func (a Agent) API() (*consulapi.Client, error) { return consulapi.Local(a.Endpoint(a.Path)) }
+func (a Instance) API() (*consulapi.Client, error) { return consulapi.Local(a.Endpoint(a.Path)) }
 
 // Endpoint is the agent's HTTP API, with its files at the paths that locate gives.
-func (a Agent) Endpoint(locate func(string) string) consulapi.Endpoint {
+func (a Instance) Endpoint(locate func(string) string) consulapi.Endpoint {
 	own := a.OwnAPI()
 	if socket, is := strings.CutPrefix(own.URL, "unix://"); is {
 		own.URL = "unix://" + locate(socket)
@@ -97,7 +97,7 @@ func (a Agent) Endpoint(locate func(string) string) consulapi.Endpoint {
 }
 
 // Raft returns the raft configuration in a server's own log, however old.
-func (a Agent) Raft() ([]consulapi.RaftServer, error) {
+func (a Instance) Raft() ([]consulapi.RaftServer, error) {
 	return raftlog.Servers(machine.Local().Disk, a.Path(a.Config.DataDir.V))
 }
 

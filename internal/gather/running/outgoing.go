@@ -58,7 +58,7 @@ func (o Outgoing) Gone(l agent.Local, peers agent.Peers) agent.Peers {
 	if peers.Survey == nil {
 		return peers
 	}
-	for _, s := range []*agent.Sighting{peers.Survey.Namesake, peers.Survey.Holder} {
+	for _, s := range []*agent.ProbedMember{peers.Survey.Namesake, peers.Survey.Holder} {
 		if s != nil && o.IsAt(l, s.Addr) {
 			s.Answer = gossip.Absent
 		}
@@ -68,7 +68,7 @@ func (o Outgoing) Gone(l agent.Local, peers agent.Peers) agent.Peers {
 
 // LeftOut returns the cluster without the agent, which would else count beside its successor.
 func (o Outgoing) LeftOut(l agent.Local, c diagnosis.Cluster) diagnosis.Cluster {
-	others := slices.DeleteFunc(c.Agents[1:], func(a diagnosis.Agent) bool { return o.IsAt(l, a.Addr) })
+	others := slices.DeleteFunc(c.Agents[1:], func(a diagnosis.ObservedAgent) bool { return o.IsAt(l, a.Addr) })
 	c.Agents = c.Agents[:1+len(others)]
 	return c
 }

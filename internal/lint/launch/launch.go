@@ -20,8 +20,8 @@ const (
 	maxAgents = 8
 )
 
-// Agent is one way in which a container starts a Consul agent.
-type Agent struct {
+// Invocation is one way in which a container starts a Consul agent.
+type Invocation struct {
 	At workload.Place
 	// Args are those after `consul agent`.
 	Args []workload.Text
@@ -48,7 +48,7 @@ type Call struct {
 
 // Result is all that a command starts.
 type Result struct {
-	Agents   []Agent
+	Agents   []Invocation
 	Calls    []Call
 	Findings []finding.Finding
 	// Hidden says that a program which cannot be read may start an agent.
@@ -195,7 +195,7 @@ func (t *tracer) addAgent(p process, at workload.Place, args []workload.Text) {
 	if len(t.Agents) < maxAgents {
 		t.ignoredVariables(p, args)
 		tag, released := tagOf(t.container, t.image)
-		t.Agents = append(t.Agents, Agent{
+		t.Agents = append(t.Agents, Invocation{
 			Tag: tag, Released: released,
 			At: at, Args: args, Init: p.init, InitArgs: p.initArgs, Env: p.env, Files: t.files, MadeFrom: p.madeFrom, Maybe: p.maybe,
 		})

@@ -27,9 +27,9 @@ type Start struct {
 	Local
 	Peers Peers
 
-	Identity   Identity
-	KeyVerdict *KeyVerdict
-	Generated  Generated
+	Identity     Identity
+	KeyAgreement *KeyAgreement
+	Generated    Generated
 	// JoinsFirst is an address to give as a flag too, if any.
 	JoinsFirst string
 	// NewKeyring is the keyring to give a new agent, if it has several keys.
@@ -43,7 +43,7 @@ type Start struct {
 
 // Settle makes the decisions that depend on the peers.
 func Settle(l Local, p Peers) Start {
-	s := Start{Local: l, Peers: p, Identity: decideIdentity(l, p), KeyVerdict: l.JudgeKey(p)}
+	s := Start{Local: l, Peers: p, Identity: decideIdentity(l, p), KeyAgreement: l.JudgeKey(p)}
 	ring := ringInUse(l.Key, p.Survey)
 	s.FollowUp = l.needsFollowUp(p)
 	if l.Key.ChoosesKey() && !l.Config.DisableKeyringFile.V && l.Disk.Known() && !l.PassThrough {
@@ -89,7 +89,7 @@ func (s Start) Speaker() gossip.Client {
 
 // InTheWay returns the namesake if Consul would refuse the agent because of it:
 // it has not left, and has another address or another ID.
-func (s Start) InTheWay() *Sighting {
+func (s Start) InTheWay() *ProbedMember {
 	if s.Peers.Survey == nil {
 		return nil
 	}

@@ -73,7 +73,7 @@ func TestPolicy(t *testing.T) {
 		{request: Request{MinPeers: new(0)}, want: numbers{0, never, never, never, minutes, false, false}},
 	} {
 		p := decided(t, "-retry-join=consul "+c.args, c.request, c.disk).Policy
-		if got := (numbers{p.Streak.Need, p.Chance, p.Patience, p.BlindPatience, p.Timeout, p.FailsBlind, p.FailsSighted}); got != c.want || !p.Asks {
+		if got := (numbers{p.Streak.Need, p.ProofAfter, p.Patience, p.BlindPatience, p.Timeout, p.FailsBlind, p.FailsSighted}); got != c.want || !p.Asks {
 			t.Errorf("%q with %+v gives %+v", c.args, c.request, p)
 		}
 	}
@@ -88,9 +88,9 @@ func TestPolicy(t *testing.T) {
 	}
 }
 
-func sighting(id string, addr netip.AddrPort, state gossip.State, answer gossip.Answer) Peers {
+func sighting(id string, addr netip.AddrPort, state gossip.State, answer gossip.Presence) Peers {
 	member := gossip.Member{Name: "worker-1", Addr: addr, State: state}.WithTags("id", id)
-	return Peers{Survey: &Survey{Namesake: &Sighting{member, answer}}}
+	return Peers{Survey: &Survey{Namesake: &ProbedMember{member, answer}}}
 }
 
 func TestIdentityAndHandover(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 type Identity struct {
 	nodeid.Choice
 	// Holder is a member of another name with the ID that the agent had, or would have had.
-	Holder *Sighting
+	Holder *ProbedMember
 }
 
 // LikelyID returns the ID that the agent has or would derive, for which the members are searched.
@@ -58,16 +58,16 @@ func (f Facts) HasDataOf(m gossip.Member) bool {
 	return f.Disk.V.Memory.Self == m.Addr && f.LikelyID() == m.ID()
 }
 
-// Sighting takes a namesake's silence for proof only if this agent has its data directory.
-func (f Facts) Sighting(namesake gossip.Member, answer gossip.Answer) *Sighting {
+// Probed takes a namesake's silence for proof only if this agent has its data directory.
+func (f Facts) Probed(namesake gossip.Member, answer gossip.Presence) *ProbedMember {
 	if answer == gossip.Silent && f.HasDataOf(namesake) {
 		answer = gossip.Absent
 	}
-	return &Sighting{Member: namesake, Answer: answer}
+	return &ProbedMember{Member: namesake, Answer: answer}
 }
 
 // isGone counts silence too where a handover is wanted, which waits for proof and then decides again.
-func (f Facts) isGone(namesake Sighting) bool {
+func (f Facts) isGone(namesake ProbedMember) bool {
 	return namesake.Answer == gossip.Absent || namesake.Answer == gossip.Silent && !f.Request.NoHandover
 }
 

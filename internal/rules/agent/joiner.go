@@ -21,11 +21,11 @@ type Joiner struct {
 	Servers       int
 	WatchesEvents bool
 
-	Peers       []dnswait.Peer
-	Met         []netip.AddrPort
-	Fellows     []netip.AddrPort
-	Nameservers []string
-	Programs    []discover.Program `json:"-"`
+	Peers            []dnswait.Peer
+	Met              []netip.AddrPort
+	RememberedVoters []netip.AddrPort
+	Nameservers      []string
+	Programs         []discover.Program `json:"-"`
 
 	Keys                           []keyring.Key `json:"-"`
 	VerifyIncoming, VerifyOutgoing bool
@@ -47,9 +47,9 @@ func (l Local) Joiner(client gossip.Client) Joiner {
 	return j
 }
 
-// Fellows returns where a server last gossiped with the others of its raft
+// RememberedVoters returns where a server last gossiped with the others of its raft
 // configuration. Raft does not reach one that has moved, so that one has none.
-func (l Local) Fellows() []netip.AddrPort {
+func (l Local) RememberedVoters() []netip.AddrPort {
 	if l.HasMoved() {
 		return nil
 	}

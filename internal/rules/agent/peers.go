@@ -39,24 +39,24 @@ type Survey struct {
 	KeyInUse int
 	// Namesake is the member with the agent's name. Holder is one of another
 	// name with the agent's LikelyID.
-	Namesake, Holder *Sighting
+	Namesake, Holder *ProbedMember
 }
 
-// Sighting is a listed member, and whether it runs.
-type Sighting struct {
+// ProbedMember is a listed member, and whether it runs.
+type ProbedMember struct {
 	gossip.Member
-	Answer gossip.Answer
+	Answer gossip.Presence
 }
 
-// KeyVerdict is what the peers' proofs come to.
-type KeyVerdict struct {
+// KeyAgreement is what the peers' proofs come to.
+type KeyAgreement struct {
 	Proof gossip.KeyProof
 	// Fatal means that Consul is about to save, for good, a key that the cluster refuses.
 	Fatal bool
 }
 
 // JudgeKey returns nil if no peer answered about the key.
-func (l Local) JudgeKey(p Peers) *KeyVerdict {
+func (l Local) JudgeKey(p Peers) *KeyAgreement {
 	if p.Survey == nil || len(p.Survey.Proofs) == 0 {
 		return nil
 	}
@@ -66,11 +66,11 @@ func (l Local) JudgeKey(p Peers) *KeyVerdict {
 		func(proof gossip.KeyProof) bool { return proof.Match == gossip.Accepted },
 	} {
 		if i := slices.IndexFunc(proofs, agrees); i >= 0 {
-			return &KeyVerdict{Proof: proofs[i]}
+			return &KeyAgreement{Proof: proofs[i]}
 		}
 	}
 	listed := slices.DeleteFunc(slices.Clone(proofs), func(proof gossip.KeyProof) bool { return !slices.Contains(p.Round.Others, proof.Peer) })
-	return &KeyVerdict{Proof: slices.Concat(listed, proofs)[0], Fatal: l.Policy.VetoesKey && Outvoted(len(listed), len(p.Round.Others))}
+	return &KeyAgreement{Proof: slices.Concat(listed, proofs)[0], Fatal: l.Policy.VetoesKey && Outvoted(len(listed), len(p.Round.Others))}
 }
 
 // MostAsked bounds the peers of one kind that a question may reach for.

@@ -41,8 +41,8 @@ type Policy struct {
 	Streak  dnswait.Streak
 	// NeedsAnswer means that a streak counts only once a peer has answered.
 	NeedsAnswer bool
-	// Chance is the time that a streak gets before proof will do.
-	Chance time.Duration
+	// ProofAfter is the time that a streak gets before proof will do.
+	ProofAfter time.Duration
 	// Patience is the wait after which a sighting will do, and BlindPatience that after which none is needed.
 	Patience, BlindPatience time.Duration
 	// FirstPod means that the others of a StatefulSet may wait for this server, or join it.
@@ -59,8 +59,8 @@ type Policy struct {
 	Servers     int
 }
 
-// Mended reports whether somebody will see to a server that starts too early.
-func (p Policy) Mended() bool { return p.CanFollowUp && p.Role != Client }
+// FollowsUpServer reports whether somebody will see to a server that starts too early.
+func (p Policy) FollowsUpServer() bool { return p.CanFollowUp && p.Role != Client }
 
 func decidePolicy(f Facts, key Key) Policy {
 	c, r, peers := f.Config, f.Request, f.Joins.Gating()
@@ -88,9 +88,9 @@ func decidePolicy(f Facts, key Key) Policy {
 	}
 	isSeedOfJoin := c.Server.V && f.joinsOnlyItselfOnce() && !p.Insists
 	p.Waits = p.Asks && hasNames && len(f.LiteralOthers()) < p.Need && !isSeedOfJoin
-	p.Streak, p.Chance = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
+	p.Streak, p.ProofAfter = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
 	if p.Role != ServerWithState { // nobody needs its vote, so a long streak gets its chance
-		p.Patience, p.BlindPatience = max(p.Patience, p.Chance), max(p.BlindPatience, p.Chance)
+		p.Patience, p.BlindPatience = max(p.Patience, p.ProofAfter), max(p.BlindPatience, p.ProofAfter)
 	}
 	host, _, _ := strings.Cut(c.NodeName.V, ".")
 	p.FirstPod = c.Server.V && strings.HasSuffix(host, "-0")
@@ -101,7 +101,7 @@ func decidePolicy(f Facts, key Key) Policy {
 	mayEnd := len(c.StartJoin) > 0 && !f.joinsOnlyItselfOnce()
 	p.NeedsAnswer = p.Role == Client && (mayEnd || p.Waits && f.forgoesHostID()) && key.Known && !p.Insists && !p.FailsSighted
 	if !p.Waits || p.Insists {
-		p.Chance = Never
+		p.ProofAfter = Never
 	}
 	if !p.Waits && !p.NeedsAnswer || p.Insists || p.FailsSighted {
 		p.Patience, p.BlindPatience = Never, Never

@@ -52,13 +52,13 @@ func TestCodesOfEachCheck(t *testing.T) {
 		round := dnswait.Round{Others: append(make([]netip.AddrPort, listed-1), peer)}
 		return agent.Peers{Round: round, Survey: &agent.Survey{Proofs: []gossip.KeyProof{{Peer: peer, Match: gossip.Rejected}}}}
 	}
-	member := func(name string, answer gossip.Answer) *agent.Sighting {
-		return &agent.Sighting{Member: gossip.Member{Name: name, Addr: peer}.WithTags("id", someID), Answer: answer}
+	member := func(name string, answer gossip.Presence) *agent.ProbedMember {
+		return &agent.ProbedMember{Member: gossip.Member{Name: name, Addr: peer}.WithTags("id", someID), Answer: answer}
 	}
-	holder := func(answer gossip.Answer) agent.Peers {
+	holder := func(answer gossip.Presence) agent.Peers {
 		return agent.Peers{Survey: &agent.Survey{Holder: member("other", answer)}}
 	}
-	namesake := func(answer gossip.Answer) agent.Peers {
+	namesake := func(answer gossip.Presence) agent.Peers {
 		return agent.Peers{Survey: &agent.Survey{Namesake: member("worker-1", answer)}}
 	}
 	lookup := func(err error) agent.Peers {
@@ -135,8 +135,8 @@ func TestCodesOfEachCheck(t *testing.T) {
 		}
 		start := agent.Settle(agent.Decide(facts), c.peers)
 		cluster := diagnosis.Before(start, diagnosis.DryRun)
-		if start.KeyVerdict != nil {
-			cluster.Agents = append(cluster.Agents, diagnosis.Agent{Member: diagnosis.Member{Addr: peer}, Reach: diagnosis.OtherKey, Key: start.KeyVerdict.Proof.Match})
+		if start.KeyAgreement != nil {
+			cluster.Agents = append(cluster.Agents, diagnosis.ObservedAgent{Member: diagnosis.Member{Addr: peer}, Reach: diagnosis.OtherKey, Key: start.KeyAgreement.Proof.Match})
 		}
 		findings := checks.All(start, cluster)
 		for _, name := range checks.Names() {

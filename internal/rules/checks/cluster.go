@@ -10,7 +10,7 @@ import (
 // may be another agent's, unless Consul is about to keep a wrong key for good.
 func amongPeers(s agent.Start, c diagnosis.Cluster) (findings []finding.Finding) {
 	for _, verdict := range diagnosis.Judge(c) {
-		f := verdict.AtMostWarning().FatalIf(verdict.Code == finding.KeyMismatch && s.KeyVerdict != nil && s.KeyVerdict.Fatal)
+		f := verdict.AtMostWarning().FatalIf(verdict.Code == finding.KeyMismatch && s.KeyAgreement != nil && s.KeyAgreement.Fatal)
 		if f.Code == finding.TooFewServers {
 			f.Check = CheckBootstrap
 		}

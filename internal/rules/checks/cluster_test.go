@@ -28,8 +28,8 @@ func surveyed(list gossip.List) agent.Peers {
 }
 
 // serverAt expects three servers, knows those in its pool, and follows the one at the address that ends in leader, if any.
-func serverAt(name string, last, leader byte, pool ...byte) diagnosis.Agent {
-	a := diagnosis.Agent{Reach: diagnosis.Answers, Raft: new(consulapi.ServerStatus), Member: diagnosis.Member{
+func serverAt(name string, last, leader byte, pool ...byte) diagnosis.ObservedAgent {
+	a := diagnosis.ObservedAgent{Reach: diagnosis.Answers, Raft: new(consulapi.ServerStatus), Member: diagnosis.Member{
 		Name: name, Datacenter: "dc1", Addr: host(last, 8301), RaftAddr: host(last, 8300), Server: true, Alive: true, Expect: 3,
 	}}
 	for _, other := range append(pool, last) {
@@ -48,8 +48,8 @@ func hasState(f *agent.Facts) {
 func TestCluster(t *testing.T) {
 	const newServer = "-node=me -server -retry-join=10.0.0.2 "
 	const several, split = "warn several-bootstrap", "warn cluster-split"
-	seen := func(agents ...diagnosis.Agent) []diagnosis.Agent { return agents }
-	electing := func(a diagnosis.Agent) diagnosis.Agent { a.Bootstrap, a.Expect = true, 0; return a }
+	seen := func(agents ...diagnosis.ObservedAgent) []diagnosis.ObservedAgent { return agents }
+	electing := func(a diagnosis.ObservedAgent) diagnosis.ObservedAgent { a.Bootstrap, a.Expect = true, 0; return a }
 	waiting, leading, following := serverAt("a", 2, 0, 3), serverAt("a", 2, 2, 3), serverAt("b", 3, 2, 2)
 	foreign, deaf := serverAt("x", 9, 9), leading
 	foreign.Datacenter, deaf.DeafToUDP = "dc2", true

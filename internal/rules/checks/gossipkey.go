@@ -112,7 +112,7 @@ func noKey(l agent.Local) finding.Finding {
 
 // keyAccepted leaves a disagreement to the rules about a cluster.
 func keyAccepted(s agent.Start) []finding.Finding {
-	switch verdict := s.KeyVerdict; {
+	switch verdict := s.KeyAgreement; {
 	case s.Peers.Survey == nil || !s.Key.Known:
 		return nil
 	case verdict == nil:
@@ -124,5 +124,5 @@ func keyAccepted(s agent.Start) []finding.Finding {
 	case len(s.Key.Ring) > 0:
 		return one(finding.OK("peer %v accepts the key", verdict.Proof.Peer).From(s.Key.Source))
 	}
-	return one(finding.OK("peer %v accepts plain text", s.KeyVerdict.Proof.Peer))
+	return one(finding.OK("peer %v accepts plain text", s.KeyAgreement.Proof.Peer))
 }

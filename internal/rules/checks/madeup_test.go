@@ -22,7 +22,7 @@ type situation struct {
 	adjust func(*agent.Facts)
 	peers  agent.Peers
 	// seen are the agents that were asked, and token what the servers say of ours.
-	seen  []diagnosis.Agent
+	seen  []diagnosis.ObservedAgent
 	token *agent.Fact[consulapi.Admission]
 
 	// want is a status and a code, such as "warn no-peers".

@@ -25,7 +25,7 @@ func idAmongMembers(s agent.Start) (findings []finding.Finding) {
 	return finding.OrElse(findings, finding.OK("no other member holds this ID or name"))
 }
 
-func heldID(s agent.Start, holder agent.Sighting) finding.Finding {
+func heldID(s agent.Start, holder agent.ProbedMember) finding.Finding {
 	const code = finding.IDTaken
 	switch holder.Answer {
 	case gossip.Absent:
@@ -54,7 +54,7 @@ func heldID(s agent.Start, holder agent.Sighting) finding.Finding {
 	return clash("It takes another ID instead.")
 }
 
-func heldName(s agent.Start, namesake agent.Sighting) finding.Finding {
+func heldName(s agent.Start, namesake agent.ProbedMember) finding.Finding {
 	name := namesake.Name
 	switch {
 	case namesake.Answer == gossip.Present && s.HasDataOf(namesake.Member):
@@ -78,7 +78,7 @@ func heldName(s agent.Start, namesake agent.Sighting) finding.Finding {
 		"the name %s is still listed with another ID, %s", name, namesake.ID())
 }
 
-func besideLiveNamesake(s agent.Start, namesake agent.Sighting) string {
+func besideLiveNamesake(s agent.Start, namesake agent.ProbedMember) string {
 	switch id := s.Identity; {
 	case id.ID == namesake.ID():
 		return "They also share an ID, which this one cannot give up, so they will overwrite each other's services."

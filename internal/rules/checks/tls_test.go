@@ -107,7 +107,7 @@ func TestHandshakes(t *testing.T) {
 		server := serverAt("server-0", 2, 0)
 		server.Raft, server.TLS, server.NoRaft = nil, h, err
 		server.NeedsTLS, server.HasNoTLS = errors.Is(err, io.EOF) && hcl == "", errors.Is(err, io.EOF) && hcl != ""
-		return situation{args: "-retry-join=10.0.0.2", hcl: hcl, files: files, seen: []diagnosis.Agent{server}, want: want, says: says}
+		return situation{args: "-retry-join=10.0.0.2", hcl: hcl, files: files, seen: []diagnosis.ObservedAgent{server}, want: want, says: says}
 	}
 	const onlyCA = `ca_file = "ca.pem", verify_outgoing = true` + "\n"
 	bad := errors.New("bad certificate")

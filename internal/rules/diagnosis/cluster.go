@@ -18,16 +18,16 @@ type Stage int
 const (
 	// Files knows the settings of every agent, and nothing runs.
 	Files Stage = 1 << iota
-	// Glance is the quick look of an agent that starts now. Others may be starting too.
-	Glance
+	// QuickLook is the quick look of an agent that starts now. Others may be starting too.
+	QuickLook
 	// DryRun is the careful look of an agent that has yet to start.
 	DryRun
 	// Running is the look from beside a running agent.
 	Running
-	// Nearby has asked only the running agent itself, which knows all its servers.
-	Nearby
+	// LocalOnly has asked only the running agent itself, which knows all its servers.
+	LocalOnly
 
-	starting = Glance | DryRun
+	starting = QuickLook | DryRun
 	careful  = DryRun | Running
 	asked    = starting | Running
 	always   = Files | asked
@@ -41,7 +41,7 @@ type Cluster struct {
 	// Names are the local agent's join entries, as they resolve now.
 	Names []Name
 	// Agents are the addresses that were asked, or the agents of the files. The first is the local agent.
-	Agents []Agent
+	Agents []ObservedAgent
 	// Unasked counts the addresses past the limit.
 	Unasked int
 	// Seats is how many servers there can be, if the settings tell.
@@ -56,7 +56,7 @@ type Cluster struct {
 	// Stranded are some of the agents in the catalog that run, are no members, and know no live server.
 	Stranded []Member
 	// CutOff are the clients that somebody cannot reach.
-	CutOff []Agent
+	CutOff []ObservedAgent
 	WAN    WAN
 	// Token is what the servers make of the local agent's token, if they were asked.
 	Token *agent.Fact[consulapi.Admission]
@@ -147,13 +147,13 @@ const (
 	Unreachable Reach = "unreachable"
 	Hangs       Reach = "hangs"
 	Garbled     Reach = "garbled"
-	// Planned is an agent that has yet to start, and Hearsay one that is listed and was not asked.
-	Planned Reach = "planned"
-	Hearsay Reach = "not asked"
+	// Planned is an agent that has yet to start, and NotAsked one that is listed and was not asked.
+	Planned  Reach = "planned"
+	NotAsked Reach = "not asked"
 )
 
-// Agent is what one address said.
-type Agent struct {
+// ObservedAgent is what one address said.
+type ObservedAgent struct {
 	// Member is its own entry if it answers, and else what others say of it.
 	Member
 	// Settings are known of the local agent, and of all in deployment files.
@@ -191,10 +191,12 @@ type Agent struct {
 }
 
 // isStated is true if its settings are known, from itself or from a peer.
-func (a Agent) isStated() bool { return a.Reach == Answers || a.Reach == Planned || a.Reach == Hearsay }
+func (a ObservedAgent) isStated() bool {
+	return a.Reach == Answers || a.Reach == Planned || a.Reach == NotAsked
+}
 
 // Source returns the flag or file that has one of its settings, if that is known.
-func (a Agent) Source(key string) string {
+func (a ObservedAgent) Source(key string) string {
 	if a.Settings == nil {
 		return ""
 	}
@@ -205,23 +207,25 @@ func (a Agent) Source(key string) string {
 	}[key]
 }
 
-func (a Agent) isDown() bool { return a.Raft == nil && (a.Reach == Stopped || a.Reach == Unreachable) }
+func (a ObservedAgent) isDown() bool {
+	return a.Raft == nil && (a.Reach == Stopped || a.Reach == Unreachable)
+}
 
 // hasData is true for a server that has been part of a cluster.
-func (a Agent) hasData() bool { return a.Raft != nil && len(a.Raft.Peers) > 0 }
+func (a ObservedAgent) hasData() bool { return a.Raft != nil && len(a.Raft.Peers) > 0 }
 
-func (a Agent) expects() int { return a.Expect }
+func (a ObservedAgent) expects() int { return a.Expect }
 
-func (a Agent) isEmpty() bool { return a.Raft != nil && !a.hasData() }
+func (a ObservedAgent) isEmpty() bool { return a.Raft != nil && !a.hasData() }
 
-func (a Agent) leader() netip.AddrPort {
+func (a ObservedAgent) leader() netip.AddrPort {
 	if a.Raft == nil {
 		return netip.AddrPort{}
 	}
 	return a.Raft.Leader
 }
 
-func (a Agent) knows(other Agent) bool {
+func (a ObservedAgent) knows(other ObservedAgent) bool {
 	for _, m := range a.Servers {
 		if m.Alive && m.Addr == other.Addr {
 			return true

@@ -41,7 +41,7 @@ func servers(count int) *Cluster {
 			Name: fmt.Sprint("s", i), ID: fmt.Sprintf("00000000-0000-0000-0000-%012d", i), Datacenter: "dc1",
 			Addr: address(i, 8301), RaftAddr: address(i, 8300), Alive: true, Server: true, Expect: 3, Version: "1.14.11",
 		}
-		c.Agents = append(c.Agents, Agent{Member: m, Settings: usualSettings, Reach: Answers, Servers: []Member{m}, Raft: &consulapi.ServerStatus{}})
+		c.Agents = append(c.Agents, ObservedAgent{Member: m, Settings: usualSettings, Reach: Answers, Servers: []Member{m}, Raft: &consulapi.ServerStatus{}})
 	}
 	return c
 }
@@ -64,7 +64,7 @@ func (c *Cluster) elect(index uint64, some ...int) *Cluster {
 	return c.meet(some...)
 }
 
-func (c *Cluster) with(change func(*Agent), some ...int) *Cluster {
+func (c *Cluster) with(change func(*ObservedAgent), some ...int) *Cluster {
 	for _, i := range some {
 		change(&c.Agents[i])
 	}
@@ -73,14 +73,17 @@ func (c *Cluster) with(change func(*Agent), some ...int) *Cluster {
 
 func (c *Cluster) and(change func(*Cluster)) *Cluster { change(c); return c }
 
-func silent(reach Reach) func(*Agent) {
-	return func(a *Agent) { *a = Agent{Member: a.Member, Settings: a.Settings, Reach: reach}; a.Alive = false }
+func silent(reach Reach) func(*ObservedAgent) {
+	return func(a *ObservedAgent) {
+		*a = ObservedAgent{Member: a.Member, Settings: a.Settings, Reach: reach}
+		a.Alive = false
+	}
 }
 
-func leaderless(a *Agent) { a.Raft.Leader = netip.AddrPort{} }
+func leaderless(a *ObservedAgent) { a.Raft.Leader = netip.AddrPort{} }
 
-func validUntil(year, day int) func(*Agent) {
-	return func(a *Agent) {
+func validUntil(year, day int) func(*ObservedAgent) {
+	return func(a *ObservedAgent) {
 		a.TLS.Chain = []*x509.Certificate{{NotAfter: time.Date(year, 1, day, 0, 0, 0, 0, time.UTC)}}
 	}
 }
@@ -95,8 +98,8 @@ func wiped() *Cluster {
 // clientOf puts a client first, which knows only a server that is gone.
 func clientOf(c *Cluster) *Cluster {
 	old := Member{Name: "old", Server: true, Datacenter: "dc1", Addr: address(99, 8301), RaftAddr: address(99, 8300)}
-	client := Agent{Member: Member{Name: "web", Datacenter: "dc1", Addr: address(50, 8301)}, Settings: usualSettings, Reach: Answers, Servers: []Member{old}}
-	c.Agents = slices.Concat([]Agent{client}, c.Agents, []Agent{{Member: old, Reach: Stopped}})
+	client := ObservedAgent{Member: Member{Name: "web", Datacenter: "dc1", Addr: address(50, 8301)}, Settings: usualSettings, Reach: Answers, Servers: []Member{old}}
+	c.Agents = slices.Concat([]ObservedAgent{client}, c.Agents, []ObservedAgent{{Member: old, Reach: Stopped}})
 	c.Names = []Name{{Entry: "consul", Addrs: []netip.AddrPort{address(0, 8301)}}}
 	return c
 }
@@ -111,7 +114,7 @@ func text(t *testing.T, r Report, colour bool) string {
 
 // returned has a server whose raft peers are all at addresses from long ago.
 func returned() *Cluster {
-	return servers(4).elect(40, 0, 1, 2).with(func(a *Agent) {
+	return servers(4).elect(40, 0, 1, 2).with(func(a *ObservedAgent) {
 		a.Raft = &consulapi.ServerStatus{Peers: []netip.AddrPort{address(70, 8300), address(71, 8300), address(72, 8300)}, LastIndex: 20}
 	}, 3)
 }

@@ -32,32 +32,32 @@ type Recovery struct {
 	HarmsLocal bool
 }
 
-// Verdict is a finding, whose fault it is, and its cure.
-type Verdict struct {
+// Conclusion is a finding, whose fault it is, and its cure.
+type Conclusion struct {
 	finding.Finding
 	// Odd are the agents whose Setting is wrong, if the finding is about one, and Usual those that differ from them.
-	Odd, Usual []Agent
+	Odd, Usual []ObservedAgent
 	Setting    string
 
 	fix      []Step
 	recovery *Recovery
 }
 
-func found(f finding.Finding, fix ...[]Step) []Verdict {
-	return []Verdict{{Finding: f, fix: slices.Concat(fix...)}}
+func found(f finding.Finding, fix ...[]Step) []Conclusion {
+	return []Conclusion{{Finding: f, fix: slices.Concat(fix...)}}
 }
 
 // blame is found for a wrong setting.
-func (v view) blame(key string, odd, usual []Agent, f finding.Finding, fix ...[]Step) []Verdict {
+func (v view) blame(key string, odd, usual []ObservedAgent, f finding.Finding, fix ...[]Step) []Conclusion {
 	if v.Stage&starting != 0 {
 		f.Source = cmp.Or(f.Source, v.self.Source(key))
 	}
-	return []Verdict{{Finding: f.About(subject(odd)), Odd: odd, Usual: usual, Setting: key, fix: slices.Concat(fix...)}}
+	return []Conclusion{{Finding: f.About(subject(odd)), Odd: odd, Usual: usual, Setting: key, fix: slices.Concat(fix...)}}
 }
 
 type rule struct {
 	check  string
-	judge  func(view) []Verdict
+	judge  func(view) []Conclusion
 	stages Stage
 	// symptom marks a rule that is skipped in a running cluster once a cause is
 	// known. Its advice would be wrong then, and for recovery harmful.
@@ -70,12 +70,12 @@ func rules() []rule {
 	return []rule{
 		{"gossip-key", otherKeys, always, cause},
 		{"cluster", otherDatacenters, always, cause},
-		{"data-dir", fullDisk, asked | Nearby, cause},
+		{"data-dir", fullDisk, asked | LocalOnly, cause},
 		{"peers", wrongPorts, always, cause},
 		{"cluster", unreachableAddresses, Running, cause},
 		{"cluster", blockedRPC, careful, symptom},
 		{"tls", certificateDates, asked, cause},
-		{"tls", ownCertificates, Running | Nearby, cause},
+		{"tls", ownCertificates, Running | LocalOnly, cause},
 		{"tls", refusedHandshakes, asked, symptom},
 		{"cluster", changingLeader, Running, symptom},
 		{"cluster", twoClusters, asked, symptom},
@@ -97,18 +97,18 @@ func rules() []rule {
 		{"cluster", strandedClients, Running, symptom},
 		{"acl", refusedToken, asked, cause},
 		{"cluster", federation, careful, cause},
-		{"config", brokenConfig, Running | Nearby, cause},
-		{"gossip-key", servedKey, Files | Running | Nearby, cause},
+		{"config", brokenConfig, Running | LocalOnly, cause},
+		{"gossip-key", servedKey, Files | Running | LocalOnly, cause},
 		{"config", autopilotDrift, Running, symptom},
 		{"cluster", notChecked, careful, cause},
 	}
 }
 
 // Judge applies the rules whose inputs c has. A failure is what keeps the cluster from working.
-func Judge(c Cluster) (verdicts []Verdict) {
+func Judge(c Cluster) (verdicts []Conclusion) {
 	v := newView(c)
 	for _, r := range rules() {
-		explained := c.Stage == Running && slices.ContainsFunc(verdicts, func(d Verdict) bool { return d.Status == finding.StatusFail })
+		explained := c.Stage == Running && slices.ContainsFunc(verdicts, func(d Conclusion) bool { return d.Status == finding.StatusFail })
 		if r.stages&c.Stage == 0 || r.symptom && explained {
 			continue
 		}
@@ -124,11 +124,11 @@ func Judge(c Cluster) (verdicts []Verdict) {
 func Diagnose(c Cluster, standard finding.Standard) Report {
 	verdicts, v := Judge(c), newView(c)
 	order := []finding.Status{finding.StatusFail, finding.StatusWarn, finding.StatusOK, finding.StatusSkip}
-	slices.SortStableFunc(verdicts, func(a, b Verdict) int {
+	slices.SortStableFunc(verdicts, func(a, b Conclusion) int {
 		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
 	})
 	report := Report{
-		Report:  finding.NewReport(each(verdicts, func(d Verdict) finding.Finding { return d.Finding }), standard),
+		Report:  finding.NewReport(each(verdicts, func(d Conclusion) finding.Finding { return d.Finding }), standard),
 		Servers: v.rows(), Fix: []Step{}, Expiries: v.expiries(), At: c.Now,
 	}
 	if v.leader.IsValid() && len(v.peers()) > 0 {

@@ -25,9 +25,9 @@ type Row struct {
 }
 
 func (v view) rows() []Row {
-	agents := where(v.Agents, func(a Agent) bool { return a.Server || a.Reach != Answers })
-	slices.SortFunc(agents, func(a, b Agent) int { return cmp.Or(cmp.Compare(a.name(), b.name()), byName(a, b)) })
-	return each(agents, func(a Agent) Row {
+	agents := where(v.Agents, func(a ObservedAgent) bool { return a.Server || a.Reach != Answers })
+	slices.SortFunc(agents, func(a, b ObservedAgent) int { return cmp.Or(cmp.Compare(a.name(), b.name()), byName(a, b)) })
+	return each(agents, func(a ObservedAgent) Row {
 		row := Row{Name: shown(a.Name), Address: a.Addr.String(), Version: shown(a.Version), Gossip: a.Reach, Raft: v.role(a)}
 		if a.Raft != nil {
 			row.Leader, row.LastIndex = "none", a.Raft.LastIndex
@@ -40,7 +40,7 @@ func (v view) rows() []Row {
 	})
 }
 
-func (v view) role(a Agent) string {
+func (v view) role(a ObservedAgent) string {
 	listed := slices.Contains(v.peers(), a.RaftAddr)
 	switch {
 	case a.isEmpty():

@@ -11,7 +11,7 @@ import (
 )
 
 // autopilotDrift finds settings that do nothing: Consul takes them from the config only when a cluster first forms.
-func autopilotDrift(v view) []Verdict {
+func autopilotDrift(v view) []Conclusion {
 	if v.Autopilot == nil {
 		return nil
 	}

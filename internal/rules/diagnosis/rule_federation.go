@@ -9,7 +9,7 @@ import (
 )
 
 // federation only warns: this datacenter works without the others.
-func federation(v view) (verdicts []Verdict) {
+func federation(v view) (verdicts []Conclusion) {
 	warn := func(code finding.Code, source, hint, format string, args ...any) {
 		verdicts = append(verdicts, found(finding.Warn(code, hint, format, args...).From(source))...)
 	}

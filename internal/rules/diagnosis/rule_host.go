@@ -6,7 +6,7 @@ import (
 )
 
 // fullDisk sees the local agent's disk alone.
-func fullDisk(v view) []Verdict {
+func fullDisk(v view) []Conclusion {
 	const full, plenty = 1 << 20, 1 << 30
 	room, dir := v.self.Settings.Disk.V.Room, v.config.DataDir
 	if room.Total == 0 || room.Free >= max(min(room.Total/20, plenty), full) {
@@ -23,7 +23,7 @@ func fullDisk(v view) []Verdict {
 }
 
 // brokenConfig is for a file that was saved after the agent started.
-func brokenConfig(v view) (verdicts []Verdict) {
+func brokenConfig(v view) (verdicts []Conclusion) {
 	for _, p := range v.config.FileProblems {
 		f := finding.Warn(finding.ConfigInvalid, p.Fix+" Until then the agent would not start again, and doctor lacks the settings in that file.", "%s", p.Cause)
 		verdicts = append(verdicts, found(finding.Of("config", f.From(p.Source))[0])...)

@@ -12,16 +12,16 @@ import (
 // strangers is why a mismatch beside a complete cluster is only a warning.
 const strangers = "If that is another cluster's agent, correct the join entry or the DNS record that leads to it instead."
 
-func otherKeys(v view) (verdicts []Verdict) {
-	refusing := where(v.Agents, func(a Agent) bool { return a.Key != 0 || a.Reach == OtherKey })
-	for _, alike := range groups(refusing, func(a, b Agent) bool { return a.Key == b.Key }) {
+func otherKeys(v view) (verdicts []Conclusion) {
+	refusing := where(v.Agents, func(a ObservedAgent) bool { return a.Key != 0 || a.Reach == OtherKey })
+	for _, alike := range groups(refusing, func(a, b ObservedAgent) bool { return a.Key == b.Key }) {
 		verdicts = append(verdicts, v.keyMismatch(alike)...)
 	}
 	return verdicts
 }
 
-func (v view) keyMismatch(refusing []Agent) []Verdict {
-	sharing := where(v.Agents, func(a Agent) bool { return a.isStated() && a.Key == 0 })
+func (v view) keyMismatch(refusing []ObservedAgent) []Conclusion {
+	sharing := where(v.Agents, func(a ObservedAgent) bool { return a.isStated() && a.Key == 0 })
 	how, cure := howKeysDiffer(refusing[0].Key)
 	odd, usual, message := refusing, sharing, fmt.Sprintf("%s %s not share the gossip key of %s: %s", labels(refusing), agree(len(refusing), "does", "do"), names(sharing), how)
 	if len(sharing) == 1 && v.Stage != Files && !v.complete() && (len(refusing) > 1 || !v.self.Server || v.Stage != Running) {
@@ -33,7 +33,7 @@ func (v view) keyMismatch(refusing []Agent) []Verdict {
 		cure += " " + strangers
 	}
 	var caution []Step
-	if len(v.sides) > 0 && slices.ContainsFunc(refusing, func(a Agent) bool { return !slices.Contains(v.peers(), a.RaftAddr) }) {
+	if len(v.sides) > 0 && slices.ContainsFunc(refusing, func(a ObservedAgent) bool { return !slices.Contains(v.peers(), a.RaftAddr) }) {
 		caution = warnOfLoss("One key would merge two clusters, and one of them would lose its data. Go on only if %s %s in this cluster.", names(refusing), agree(len(refusing), "belongs", "belong"))
 	}
 	if v.Stage != Files {
@@ -64,13 +64,13 @@ func howKeysDiffer(match gossip.KeyMatch) (how, cure string) {
 }
 
 // servedKey has no steps: closing an API takes tokens for its callers first.
-func servedKey(v view) (verdicts []Verdict) {
-	for _, a := range where(v.Agents, func(a Agent) bool { return a.Settings != nil }) {
+func servedKey(v view) (verdicts []Conclusion) {
+	for _, a := range where(v.Agents, func(a ObservedAgent) bool { return a.Settings != nil }) {
 		key := a.Settings.Key
 		if address, open := a.Settings.Config.ServesKeyToAnyone(); open && (len(key.Ring) > 0 || key.Configured.Unknown) {
 			f := finding.Warn(finding.KeyServed, `Turn ACLs on with default_policy = "deny", or keep the API on loopback.`,
 				"any caller that reaches the API on %s can read the gossip key and write to the cluster", address.V)
-			verdicts = append(verdicts, v.blame("client_addr", []Agent{a}, nil, f.From(address.Source))...)
+			verdicts = append(verdicts, v.blame("client_addr", []ObservedAgent{a}, nil, f.From(address.Source))...)
 		}
 	}
 	return verdicts

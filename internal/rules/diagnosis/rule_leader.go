@@ -10,10 +10,10 @@ import (
 const readTheCause = "The servers' logs give the cause, after \"failed to establish leadership\" or \"failed to commit logs\". A bad entry in config_entries.bootstrap does this, and so does a full disk."
 
 // changingLeader compares the two looks. Each leader adds an entry of a new term.
-func changingLeader(v view) []Verdict {
+func changingLeader(v view) []Conclusion {
 	var terms uint64
 	changed := false
-	for _, a := range where(v.servers, func(a Agent) bool { return a.Raft != nil && a.Earlier != nil }) {
+	for _, a := range where(v.servers, func(a ObservedAgent) bool { return a.Raft != nil && a.Earlier != nil }) {
 		if a.Earlier.Leader.IsValid() && a.Earlier.Leader != a.Raft.Leader {
 			changed = true
 		}
@@ -31,8 +31,10 @@ func changingLeader(v view) []Verdict {
 }
 
 // failingReads finds agents that name the leader, and get nothing done through it.
-func failingReads(v view) []Verdict {
-	failing := where(v.Agents, func(a Agent) bool { return a.NoRead != nil && (a.leader() == v.leader || v.isSelf(a) && a.Raft == nil) })
+func failingReads(v view) []Conclusion {
+	failing := where(v.Agents, func(a ObservedAgent) bool {
+		return a.NoRead != nil && (a.leader() == v.leader || v.isSelf(a) && a.Raft == nil)
+	})
 	leader, _ := v.at(v.leader)
 	switch {
 	case len(failing) == 0 || len(v.peers()) > 0 && v.spare() < 0:
@@ -45,12 +47,12 @@ func failingReads(v view) []Verdict {
 }
 
 // noLeader is what remains when no cause was found.
-func noLeader(v view) []Verdict {
+func noLeader(v view) []Conclusion {
 	unknown := v.unknown()
 	// Those that gossip and only keep doctor off their RPC port are not at fault.
-	closed := where(unknown, func(a Agent) bool { return a.Reach == Answers && a.TLS.Refused != nil })
+	closed := where(unknown, func(a ObservedAgent) bool { return a.Reach == Answers && a.TLS.Refused != nil })
 	var down string
-	if gone := where(v.Agents, func(a Agent) bool { return a.Server && a.isDown() }); len(gone) > 0 {
+	if gone := where(v.Agents, func(a ObservedAgent) bool { return a.Server && a.isDown() }); len(gone) > 0 {
 		down = "; nothing answers for " + labels(gone)
 	}
 	switch {
@@ -66,9 +68,9 @@ func noLeader(v view) []Verdict {
 		return found(finding.Fail(finding.NoLeader, "The servers tell more only to a certificate, which this agent has only in memory. Do not recover the cluster from here.",
 			"there is no leader; %s of %d expected %s%s", counted(len(closed), "server"), v.expect, agree(len(closed), "runs", "run"), down), v.beside(closed[0], askThere))
 	}
-	unknown = without(unknown, func(a Agent) bool { return a.Reach == Answers && a.TLS.Refused != nil })
+	unknown = without(unknown, func(a ObservedAgent) bool { return a.Reach == Answers && a.TLS.Refused != nil })
 	hint := "Look at " + names(unknown) + ", which could not be asked. Do not recover the cluster while they may hold data."
-	if slices.ContainsFunc(unknown, func(a Agent) bool { return a.Reach != Unreachable }) {
+	if slices.ContainsFunc(unknown, func(a ObservedAgent) bool { return a.Reach != Unreachable }) {
 		return found(finding.Fail(finding.NoLeader, hint, "no agent that answers knows a leader, and the cause is not known"))
 	}
 	return found(finding.Fail(finding.NoLeader, hint, "there is no leader; %s cannot be reached, and gossip has yet to find out whether that is for good", labels(unknown)),

@@ -8,9 +8,9 @@ import (
 )
 
 // refusedName finds the local agent shut out of its pool. It may still name a leader.
-func refusedName(v view) []Verdict {
+func refusedName(v view) []Conclusion {
 	mute := v.self.Reach != Answers
-	i := slices.IndexFunc(v.Agents, func(a Agent) bool { return a.Namesake != nil && (mute || v.self.knows(a)) })
+	i := slices.IndexFunc(v.Agents, func(a ObservedAgent) bool { return a.Namesake != nil && (mute || v.self.knows(a)) })
 	if i < 0 && !mute {
 		return nil
 	}
@@ -19,7 +19,9 @@ func refusedName(v view) []Verdict {
 			"%s runs, but has stopped gossiping", v.self.label()).About(v.self.name()), v.beside(v.self, restart))
 	}
 	holder := *v.Agents[i].Namesake
-	if !slices.ContainsFunc(v.Agents, func(a Agent) bool { return a.Addr == holder.Addr && a.Reach == Answers && a.Name == holder.Name }) {
+	if !slices.ContainsFunc(v.Agents, func(a ObservedAgent) bool {
+		return a.Addr == holder.Addr && a.Reach == Answers && a.Name == holder.Name
+	}) {
 		return found(finding.Fail(finding.NameHeld, "Consul frees a name once its holder has been dead for 30 s. `consul-init run` frees it in seconds.",
 			"the cluster refuses %s: it still lists that name at %v", v.self.label(), holder.Addr).About(v.self.name()), askAgain(60), v.beside(v.self, restart))
 	}
@@ -31,24 +33,24 @@ func refusedName(v view) []Verdict {
 	return found(f, v.beside(v.self, "give the agent another node name and an empty data directory, and restart it."))
 }
 
-func (v view) nameIsHeld(a Agent) bool {
+func (v view) nameIsHeld(a ObservedAgent) bool {
 	id := v.Catalog[a.Name].ID
 	return id != "" && a.ID != "" && !strings.EqualFold(id, a.ID)
 }
 
 // heldNames finds servers that lost their data, and came back before the leader
 // had seen them fail.
-func heldNames(v view) []Verdict {
+func heldNames(v view) []Conclusion {
 	held := where(v.servers, v.nameIsHeld)
 	if len(held) == 0 {
 		return nil
 	}
 	return found(finding.Warn(finding.NameHeld, "Until the name is free, such a server cannot register itself or its services.",
-		"the catalog has %s under an old node ID, at %s", labels(held), list(each(held, func(a Agent) string { return shown(v.Catalog[a.Name].Address) }))).About(subject(held)), v.freeNames(held))
+		"the catalog has %s under an old node ID, at %s", labels(held), list(each(held, func(a ObservedAgent) string { return shown(v.Catalog[a.Name].Address) }))).About(subject(held)), v.freeNames(held))
 }
 
 // freeNames uses a leave, upon which the leader drops a name from the catalog.
-func (v view) freeNames(servers []Agent) (fix []Step) {
+func (v view) freeNames(servers []ObservedAgent) (fix []Step) {
 	for _, a := range servers {
 		fix = slices.Concat(fix, v.awaitVote(a),
 			v.beside(a, v.withToken("make the agent leave, which frees its name from any old node ID."), consul("leave")), v.beside(a, start), v.awaitVote(a))

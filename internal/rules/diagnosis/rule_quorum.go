@@ -18,18 +18,18 @@ func (v view) surelyLeaderless() bool {
 }
 
 // lostQuorum is for a cluster that once had a leader, and has too few of its voters left.
-func lostQuorum(v view) []Verdict {
+func lostQuorum(v view) []Conclusion {
 	if !v.surelyLeaderless() || len(v.sides) == 0 {
 		return nil
 	}
 	holders, voters := v.sides[0], v.voters()
 	// Consul finds a voter that has moved by its ID.
 	gone := where(voters, func(addr netip.AddrPort) bool {
-		return !slices.ContainsFunc(holders, func(a Agent) bool { return a.RaftAddr == addr || a.ID != "" && a.ID == v.idAt(addr) })
+		return !slices.ContainsFunc(holders, func(a ObservedAgent) bool { return a.RaftAddr == addr || a.ID != "" && a.ID == v.idAt(addr) })
 	})
 	slices.SortFunc(gone, netip.AddrPort.Compare)
 	// Without the IDs, a server that raft does not list may have moved, or have been removed.
-	unlisted := where(holders, func(a Agent) bool { return v.Votes == nil && !slices.Contains(v.peers(), a.RaftAddr) })
+	unlisted := where(holders, func(a ObservedAgent) bool { return v.Votes == nil && !slices.Contains(v.peers(), a.RaftAddr) })
 	present := len(voters) - len(gone)
 	lacking := quorum(len(voters)) - present
 	if lacking > 0 && lacking <= len(unlisted) && !v.isSelf(holders[0]) {
@@ -39,11 +39,11 @@ func lostQuorum(v view) []Verdict {
 	if lacking -= len(unlisted); lacking <= 0 {
 		return nil
 	}
-	missing := each(gone, func(addr netip.AddrPort) Agent { agent, _ := v.at(addr); return agent })
-	stopped := where(missing, func(a Agent) bool { return !a.isEmpty() })
+	missing := each(gone, func(addr netip.AddrPort) ObservedAgent { agent, _ := v.at(addr); return agent })
+	stopped := where(missing, func(a ObservedAgent) bool { return !a.isEmpty() })
 	// An empty server would vote for any log, so those with data come first.
 	withData := v.bringBack(stopped)
-	if empty := where(v.servers, Agent.isEmpty); len(empty) >= lacking {
+	if empty := where(v.servers, ObservedAgent.isEmpty); len(empty) >= lacking {
 		if len(missing)-len(stopped) >= lacking {
 			withData = append(withData, askAgain(60)...) // at the old addresses they usually elect the one with the data
 		}
@@ -67,7 +67,7 @@ func (v view) idAt(raftAddr netip.AddrPort) string {
 
 // recoverNewest recovers on the newest log alone. Consul refuses peers.json on an
 // empty server, and the leader adds all the others by itself.
-func (v view) recoverNewest(cause string, first []Step) []Verdict {
+func (v view) recoverNewest(cause string, first []Step) []Conclusion {
 	holders, survivor := slices.SortedFunc(slices.Values(v.sides[0]), byName), v.sides[0][0]
 	f := finding.Fail(finding.RaftStalePeers, "No election can succeed until raft is given a new list of servers, in peers.json.", "%s", cause).About(subject(holders))
 	if id, err := uuid.Parse(survivor.ID); err != nil || id.String() != survivor.ID {
@@ -93,7 +93,7 @@ func (v view) recoverNewest(cause string, first []Step) []Verdict {
 		}),
 		v.beside(survivor, restart),
 		// Where the catalog cannot be read, any of them may have the name of a lost server.
-		v.freeNames(where(v.servers, func(a Agent) bool { return a.isEmpty() && (len(v.Catalog) == 0 || v.nameIsHeld(a)) })),
+		v.freeNames(where(v.servers, func(a ObservedAgent) bool { return a.isEmpty() && (len(v.Catalog) == 0 || v.nameIsHeld(a)) })),
 		v.beside(survivor, "repeat this until it exits with 0, or gives other advice.", consulInit("doctor", "--strict")))
 	verdicts[0].recovery = &Recovery{string(peers), survivor.label(), loss[0].Text, v.self.hasData() && !v.isSelf(survivor)}
 	return verdicts

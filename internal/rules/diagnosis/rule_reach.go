@@ -11,8 +11,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-func blockedUDP(v view) []Verdict {
-	deaf := where(v.Agents[1:], func(a Agent) bool { return a.DeafToUDP && a.Datacenter == v.datacenter })
+func blockedUDP(v view) []Conclusion {
+	deaf := where(v.Agents[1:], func(a ObservedAgent) bool { return a.DeafToUDP && a.Datacenter == v.datacenter })
 	if len(deaf) == 0 {
 		return nil
 	}
@@ -25,7 +25,7 @@ func blockedUDP(v view) []Verdict {
 }
 
 // unreachableAddresses goes by pings that other members have made for us.
-func unreachableAddresses(v view) (verdicts []Verdict) {
+func unreachableAddresses(v view) (verdicts []Conclusion) {
 	const hint = "Set advertise_addr to an address that every agent reaches, such as its host's and not its container's. If the address is right, open its port for TCP and UDP."
 	from := func(relays []string) string { return list(each(relays, shown)) }
 	for _, a := range slices.Concat(v.Agents, v.CutOff) {
@@ -52,8 +52,8 @@ func unreachableAddresses(v view) (verdicts []Verdict) {
 	return verdicts[:min(len(verdicts), 12)]
 }
 
-func blockedRPC(v view) []Verdict {
-	closed := where(v.servers, func(a Agent) bool {
+func blockedRPC(v view) []Conclusion {
+	closed := where(v.servers, func(a ObservedAgent) bool {
 		return a.Reach == Answers && !v.isSelf(a) && errors.Is(a.NoRaft, consulapi.ErrClosed)
 	})
 	if len(closed) == 0 {
@@ -65,12 +65,12 @@ func blockedRPC(v view) []Verdict {
 		About(subject(closed)).FatalIf(v.self.Server || len(closed) == len(v.servers)), v.on(closed, allow))
 }
 
-func wrongPorts(v view) (verdicts []Verdict) {
-	for _, a := range where(v.Agents, func(a Agent) bool { return a.Settings != nil }) {
+func wrongPorts(v view) (verdicts []Conclusion) {
+	for _, a := range where(v.Agents, func(a ObservedAgent) bool { return a.Settings != nil }) {
 		warn := func(j agent.Join, served int, fatal bool, why string) {
 			right := dnswait.Peer{Host: j.Peer.Host, Port: uint16(served)}
 			f := finding.Warn(finding.PeerPort, fmt.Sprintf("Write it as %v.", right), "the join entry %s leads to port %d, %s", j.Peer.Host, j.Peer.Port, why)
-			verdicts = append(verdicts, v.blame(j.Text, []Agent{a}, nil, f.From(j.Source).FatalIf(fatal), v.beside(a, fmt.Sprintf("write that join entry as %v, and restart the agent.", right)))...)
+			verdicts = append(verdicts, v.blame(j.Text, []ObservedAgent{a}, nil, f.From(j.Source).FatalIf(fatal), v.beside(a, fmt.Sprintf("write that join entry as %v, and restart the agent.", right)))...)
 		}
 		for _, wrong := range a.WrongPorts {
 			why := fmt.Sprintf("but the agents there are on port %d", wrong.Served)

@@ -11,7 +11,7 @@ import (
 
 // Replicas are the local server, and then those of its pool that follow its leader.
 // An address in raft alone may have passed to a stranger.
-func (c *Cluster) Replicas() (replicas []*Agent) {
+func (c *Cluster) Replicas() (replicas []*ObservedAgent) {
 	self := c.Agents[0]
 	for i, a := range c.Agents {
 		if self.leader().IsValid() && a.leader() == self.leader() && (i == 0 || self.knows(a)) {
@@ -35,7 +35,7 @@ func contradicts(earlier, later consulapi.KVPrint) bool {
 }
 
 // lacksWritesOf allows for writes between the readings, and for a log that lags.
-func (a Agent) lacksWritesOf(other Agent) bool {
+func (a ObservedAgent) lacksWritesOf(other ObservedAgent) bool {
 	// Its log was that long before the first reading, and the second still has no such write.
 	if theirs := other.KV[0].Index; len(a.KV) > 1 && a.KV[0].Index == a.KV[1].Index && a.KV[1].Index < theirs && theirs <= a.Raft.LastIndex {
 		return true
@@ -46,12 +46,12 @@ func (a Agent) lacksWritesOf(other Agent) bool {
 }
 
 // oddReplicas differ from the server that most agree with, or in a tie from the leader.
-func (v view) oddReplicas() (odd, usual []Agent) {
-	read := where(v.servers, func(a Agent) bool { return len(a.KV) > 0 })
+func (v view) oddReplicas() (odd, usual []ObservedAgent) {
+	read := where(v.servers, func(a ObservedAgent) bool { return len(a.KV) > 0 })
 	if len(read) == 0 {
 		return nil, nil
 	}
-	if i := slices.IndexFunc(read, func(a Agent) bool { return a.RaftAddr == v.leader }); i > 0 {
+	if i := slices.IndexFunc(read, func(a ObservedAgent) bool { return a.RaftAddr == v.leader }); i > 0 {
 		read[0], read[i] = read[i], read[0]
 	}
 	differing := map[netip.AddrPort][]netip.AddrPort{}
@@ -62,14 +62,14 @@ func (v view) oddReplicas() (odd, usual []Agent) {
 			}
 		}
 	}
-	model := slices.MinFunc(read, func(a, b Agent) int { return cmp.Compare(len(differing[a.Addr]), len(differing[b.Addr])) })
-	isOdd := func(a Agent) bool { return slices.Contains(differing[model.Addr], a.Addr) }
+	model := slices.MinFunc(read, func(a, b ObservedAgent) int { return cmp.Compare(len(differing[a.Addr]), len(differing[b.Addr])) })
+	isOdd := func(a ObservedAgent) bool { return slices.Contains(differing[model.Addr], a.Addr) }
 	return where(read, isOdd), without(read, isOdd)
 }
 
 // differingReplicas finds a server whose log was overwritten while it ran. It keeps
 // what it had applied, and skips the entries that took those places.
-func differingReplicas(v view) []Verdict {
+func differingReplicas(v view) []Conclusion {
 	odd, usual := v.oddReplicas()
 	if len(odd) == 0 {
 		return nil

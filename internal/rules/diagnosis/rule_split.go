@@ -11,11 +11,11 @@ import (
 )
 
 // noServers is for a client that can reach none of the servers that it knows.
-func noServers(v view) []Verdict {
+func noServers(v view) []Conclusion {
 	if v.self.Server || v.Local.Leader.IsValid() || slices.ContainsFunc(v.servers, v.self.knows) {
 		return nil
 	}
-	if slices.ContainsFunc(v.unknown(), func(a Agent) bool { return v.self.knows(a) && !a.isDown() }) {
+	if slices.ContainsFunc(v.unknown(), func(a ObservedAgent) bool { return v.self.knows(a) && !a.isDown() }) {
 		return nil
 	}
 	knows := "it knows no server"
@@ -39,7 +39,7 @@ func noServers(v view) []Verdict {
 
 func (v view) leadsToAnAgent(n Name) bool {
 	return slices.ContainsFunc(n.Addrs, func(addr netip.AddrPort) bool {
-		return !slices.ContainsFunc(v.Agents, func(a Agent) bool { return a.Addr == addr && a.isDown() })
+		return !slices.ContainsFunc(v.Agents, func(a ObservedAgent) bool { return a.Addr == addr && a.isDown() })
 	})
 }
 
@@ -60,19 +60,19 @@ func (v view) resolved() string {
 }
 
 // twoClusters finds servers whose logs are not known to be one. Raft cannot merge those.
-func twoClusters(v view) []Verdict {
+func twoClusters(v view) []Conclusion {
 	// At a glance, a server with no leader may just have started.
-	if len(v.sides) < 2 || v.Stage == Glance && len(where(each(v.sides, v.leaderOf), netip.AddrPort.IsValid)) < 2 {
+	if len(v.sides) < 2 || v.Stage == QuickLook && len(where(each(v.sides, v.leaderOf), netip.AddrPort.IsValid)) < 2 {
 		return nil
 	}
-	described := strings.Join(each(v.sides, func(side []Agent) string {
+	described := strings.Join(each(v.sides, func(side []ObservedAgent) string {
 		leader := "no leader"
 		if agent, found := v.at(v.leaderOf(side)); found {
 			leader = "led by " + agent.name()
 		}
 		return fmt.Sprintf("%s (%s, last index %d)", names(slices.SortedFunc(slices.Values(side), byName)), leader, side[0].Raft.LastIndex)
 	}), "; ")
-	leaderless := slices.Concat(where(v.sides, func(side []Agent) bool { return !v.leaderOf(side).IsValid() })...)
+	leaderless := slices.Concat(where(v.sides, func(side []ObservedAgent) bool { return !v.leaderOf(side).IsValid() })...)
 	if len(leaderless) > 0 && !slices.ContainsFunc(leaderless, v.isSelf) {
 		return found(finding.Fail(finding.ClusterSplit, "Do not join them yet. Only the log of "+leaderless[0].name()+" tells whether they are one cluster.",
 			"the servers are in %d groups: %s", len(v.sides), described), v.beside(leaderless[0], askThere))
@@ -98,9 +98,9 @@ func (v view) keepTheFirstSide() []Step {
 }
 
 // refill empties servers, and has them take the data of others.
-func (v view) refill(dropped, kept []Agent, halt []Step) []Step {
+func (v view) refill(dropped, kept []ObservedAgent, halt []Step) []Step {
 	fix := slices.Concat(
-		v.on(where(dropped, func(a Agent) bool { return a.Bootstrap }), fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", max(mostCommon(each(kept, Agent.expects)), 2))),
+		v.on(where(dropped, func(a ObservedAgent) bool { return a.Bootstrap }), fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", max(mostCommon(each(kept, ObservedAgent.expects)), 2))),
 		// A container has no shell once it has stopped. Consul goes on writing to the files that were moved.
 		v.on(dropped, "set the raft data aside. It keeps what was written after the snapshot.", moveRaft),
 		halt)
@@ -115,12 +115,12 @@ func (v view) refill(dropped, kept []Agent, halt []Step) []Step {
 }
 
 // separatePools finds servers of one cluster, or with no data, that do not know each other.
-func separatePools(v view) []Verdict {
-	pools := groups(where(v.servers, func(a Agent) bool { return a.Reach == Answers }), Agent.knows)
+func separatePools(v view) []Conclusion {
+	pools := groups(where(v.servers, func(a ObservedAgent) bool { return a.Reach == Answers }), ObservedAgent.knows)
 	if len(pools) < 2 {
 		return nil
 	}
-	described := each(pools, func(pool []Agent) string {
+	described := each(pools, func(pool []ObservedAgent) string {
 		return names(pool) + agree(len(pool), " knows no other server", " know only each other")
 	})
 	f := finding.Fail(finding.ClusterSplit, "Consul stops retrying after its first join, even if that reached only itself.",
@@ -138,10 +138,10 @@ func separatePools(v view) []Verdict {
 		}
 	}
 	// Data first, so that empty servers do not found a cluster in between.
-	hasData := func(pool []Agent) bool { return slices.ContainsFunc(pool, Agent.hasData) }
+	hasData := func(pool []ObservedAgent) bool { return slices.ContainsFunc(pool, ObservedAgent.hasData) }
 	join := []string{"join"}
-	for _, pool := range slices.Concat(where(pools, hasData), where(pools, func(pool []Agent) bool { return !hasData(pool) })) {
-		if !slices.ContainsFunc(pool, func(a Agent) bool { return a.Addr == joiner.Addr }) {
+	for _, pool := range slices.Concat(where(pools, hasData), where(pools, func(pool []ObservedAgent) bool { return !hasData(pool) })) {
+		if !slices.ContainsFunc(pool, func(a ObservedAgent) bool { return a.Addr == joiner.Addr }) {
 			join = append(join, pool[0].Addr.String())
 		}
 	}

@@ -3,11 +3,11 @@ package diagnosis
 import "github.com/consul-init/consul-init/internal/rules/finding"
 
 // strandedClients is for the minute after a restore, before the leader drops the old clients from the catalog.
-func strandedClients(v view) []Verdict {
+func strandedClients(v view) []Conclusion {
 	if len(v.Stranded) == 0 {
 		return nil
 	}
-	clients := each(v.Stranded, func(m Member) Agent { return Agent{Member: m} })
+	clients := each(v.Stranded, func(m Member) ObservedAgent { return ObservedAgent{Member: m} })
 	return found(finding.Warn(finding.ClientsStranded, "A restore onto new servers leaves every old client so. The leader soon drops them from the catalog, and doctor here then misses them.",
 		"%s %s in the catalog and running, but no member, and without a live server", labels(clients), agree(len(clients), "is", "are")).About(subject(clients)),
 		say("Make sure that the old servers cannot start again. The clients would join the two clusters into one."),

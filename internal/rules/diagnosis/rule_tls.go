@@ -29,17 +29,17 @@ func Validity(cert *x509.Certificate, now time.Time) string {
 func Date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
 
 // shaken returns the servers that showed a certificate, and that keep accepts.
-func (v view) shaken(keep func(Agent) bool) []Agent {
-	return where(v.servers, func(a Agent) bool { return len(a.TLS.Chain) > 0 && keep(a) })
+func (v view) shaken(keep func(ObservedAgent) bool) []ObservedAgent {
+	return where(v.servers, func(a ObservedAgent) bool { return len(a.TLS.Chain) > 0 && keep(a) })
 }
 
-func (v view) outOfDate(a Agent) bool {
+func (v view) outOfDate(a ObservedAgent) bool {
 	return v.Now.After(a.TLS.Chain[0].NotAfter) || v.Now.Before(a.TLS.Chain[0].NotBefore)
 }
 
-func certificateDates(v view) []Verdict {
-	dates := func(servers []Agent) string {
-		return list(each(servers, func(a Agent) string {
+func certificateDates(v view) []Conclusion {
+	dates := func(servers []ObservedAgent) string {
+		return list(each(servers, func(a ObservedAgent) string {
 			return "the certificate of " + a.name() + " " + Validity(a.TLS.Chain[0], v.Now)
 		}))
 	}
@@ -53,27 +53,27 @@ func certificateDates(v view) []Verdict {
 				"the CA behind the certificate of %s %s", a.name(), Validity(invalid.Cert, v.Now)))
 		}
 	}
-	if expiring := v.shaken(func(a Agent) bool { return Validity(a.TLS.Chain[0], v.Now) != "" }); len(expiring) > 0 {
+	if expiring := v.shaken(func(a ObservedAgent) bool { return Validity(a.TLS.Chain[0], v.Now) != "" }); len(expiring) > 0 {
 		return found(finding.Warn(finding.TLSExpiry, "Renew before then.", "%s", dates(expiring)).About(subject(expiring)), v.renew(expiring))
 	}
 	return nil
 }
 
-func refusedHandshakes(v view) []Verdict {
+func refusedHandshakes(v view) []Conclusion {
 	rpc := v.config.RPC()
-	if servers := where(v.servers, func(a Agent) bool { return a.NeedsTLS }); len(servers) > 0 {
+	if servers := where(v.servers, func(a ObservedAgent) bool { return a.NeedsTLS }); len(servers) > 0 {
 		return found(finding.Fail(finding.TLSRejected, "Set verify_outgoing and ca_file, with a certificate or auto_encrypt.",
 			"%s speaks RPC in plain text, and %s %s up on that for TLS", v.self.name(), names(servers), agree(len(servers), "hangs", "hang")))
 	}
-	if servers := where(v.servers, func(a Agent) bool { return a.HasNoTLS }); len(servers) > 0 {
+	if servers := where(v.servers, func(a ObservedAgent) bool { return a.HasNoTLS }); len(servers) > 0 {
 		return found(finding.Fail(finding.TLSRejected, "Give the servers their certificates before any agent gets verify_outgoing.",
 			"%s needs TLS for RPC, and %s %s none", v.self.name(), names(servers), agree(len(servers), "has", "have")).From(rpc.VerifyOutgoing.Source))
 	}
-	if untrusted := v.shaken(func(a Agent) bool { return a.TLS.Untrusted != nil && !v.outOfDate(a) }); len(untrusted) > 0 {
+	if untrusted := v.shaken(func(a ObservedAgent) bool { return a.TLS.Untrusted != nil && !v.outOfDate(a) }); len(untrusted) > 0 {
 		f := finding.Fail(finding.TLSRejected, "Every agent needs the same CA, and a server's certificate must name "+v.serverName()+".",
 			"%s refuses the certificate of %s, issued by %.200q: %v", v.self.name(), labels(untrusted), untrusted[0].TLS.Chain[0].Issuer, untrusted[0].TLS.Untrusted)
-		others := v.shaken(func(a Agent) bool { return a.Addr != v.self.Addr })
-		ofKnownCA := func(a Agent) bool {
+		others := v.shaken(func(a ObservedAgent) bool { return a.Addr != v.self.Addr })
+		ofKnownCA := func(a ObservedAgent) bool {
 			_, unknown := errors.AsType[x509.UnknownAuthorityError](a.TLS.Untrusted)
 			return !unknown
 		}
@@ -83,7 +83,7 @@ func refusedHandshakes(v view) []Verdict {
 		}
 		return found(f.About(subject(untrusted)), v.renew(untrusted))
 	}
-	switch refusing := v.shaken(func(a Agent) bool { return a.TLS.Refused != nil }); {
+	switch refusing := v.shaken(func(a ObservedAgent) bool { return a.TLS.Refused != nil }); {
 	case len(refusing) == 0:
 	case rpc.HasCertificate():
 		return found(finding.Fail(finding.TLSRejected, "Give this agent a valid certificate for clientAuth from the CA that the servers have, and restart it.",
@@ -99,7 +99,7 @@ func refusedHandshakes(v view) []Verdict {
 
 func (v view) serverName() string { return "server." + shown(v.datacenter) + "." + v.domain() }
 
-func (v view) renew(servers []Agent) []Step {
+func (v view) renew(servers []ObservedAgent) []Step {
 	create := []string{"consul", "tls", "cert", "create", "-server", "-dc=" + shown(v.datacenter), "-domain=" + v.domain()}
 	issue := Step{
 		Text:     "Issue a certificate for " + v.serverName() + " to each of them. With Consul's own CA, run this where the CA's key is:",
@@ -109,7 +109,7 @@ func (v view) renew(servers []Agent) []Step {
 }
 
 // ownCertificates leaves a server's own to certificateDates, which sees the one that it really shows.
-func ownCertificates(v view) (verdicts []Verdict) {
+func ownCertificates(v view) (verdicts []Conclusion) {
 	for _, path := range slices.Sorted(maps.Keys(v.Local.Certificates)) {
 		cert := v.Local.Certificates[path]
 		if fault := Validity(cert, v.Now); fault != "" && (len(v.self.TLS.Chain) == 0 || !cert.Equal(v.self.TLS.Chain[0])) {
@@ -124,7 +124,7 @@ func (v view) expiries() map[string]time.Time {
 	for path, cert := range v.Local.Certificates {
 		ends[path] = cert.NotAfter
 	}
-	for _, a := range v.shaken(func(Agent) bool { return true }) {
+	for _, a := range v.shaken(func(ObservedAgent) bool { return true }) {
 		ends["server "+a.name()] = a.TLS.Chain[0].NotAfter
 	}
 	return ends

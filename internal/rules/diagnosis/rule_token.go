@@ -5,7 +5,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-func refusedToken(v view) []Verdict {
+func refusedToken(v view) []Conclusion {
 	if v.Token == nil {
 		return nil
 	}

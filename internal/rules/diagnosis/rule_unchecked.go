@@ -3,9 +3,9 @@ package diagnosis
 import "github.com/consul-init/consul-init/internal/rules/finding"
 
 // notChecked says what could not be asked.
-func notChecked(v view) (verdicts []Verdict) {
+func notChecked(v view) (verdicts []Conclusion) {
 	skip := func(about, format string, args ...any) {
-		verdicts = append(verdicts, Verdict{Finding: finding.Unchecked(format, args...).About(about)})
+		verdicts = append(verdicts, Conclusion{Finding: finding.Unchecked(format, args...).About(about)})
 	}
 	for _, a := range v.Agents {
 		switch {

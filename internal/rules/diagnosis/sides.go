@@ -11,17 +11,19 @@ import (
 
 // sortIntoClusters keeps servers apart unless something shows that they belong
 // together. A server with no leader never bridges two that have one.
-func (v view) sortIntoClusters(holders []Agent) [][]Agent {
-	isLed := func(a Agent) bool { return v.followedBy(a).IsValid() }
+func (v view) sortIntoClusters(holders []ObservedAgent) [][]ObservedAgent {
+	isLed := func(a ObservedAgent) bool { return v.followedBy(a).IsValid() }
 	// One configuration has two leaders only for the moment of a change.
-	sides := groups(where(holders, isLed), func(a, b Agent) bool {
+	sides := groups(where(holders, isLed), func(a, b ObservedAgent) bool {
 		return a.leader() == b.leader() || slices.Equal(a.Raft.Peers, b.Raft.Peers)
 	})
-	for _, group := range groups(where(holders, func(a Agent) bool { return !isLed(a) }), v.akin) {
-		akin := func(a Agent) bool {
-			return slices.ContainsFunc(group, func(b Agent) bool { return v.akin(a, b) || v.akin(b, a) })
+	for _, group := range groups(where(holders, func(a ObservedAgent) bool { return !isLed(a) }), v.akin) {
+		akin := func(a ObservedAgent) bool {
+			return slices.ContainsFunc(group, func(b ObservedAgent) bool { return v.akin(a, b) || v.akin(b, a) })
 		}
-		if i := slices.IndexFunc(sides, func(side []Agent) bool { return slices.ContainsFunc(side, akin) && !v.sharesOnlyStrays(side, group) }); i >= 0 {
+		if i := slices.IndexFunc(sides, func(side []ObservedAgent) bool {
+			return slices.ContainsFunc(side, akin) && !v.sharesOnlyStrays(side, group)
+		}); i >= 0 {
 			sides[i] = append(sides[i], group...)
 		} else {
 			sides = append(sides, group)
@@ -29,30 +31,30 @@ func (v view) sortIntoClusters(holders []Agent) [][]Agent {
 	}
 	for _, side := range sides {
 		// By raft's own rule, the first then has every committed entry that any of them has.
-		slices.SortFunc(side, func(a, b Agent) int { return cmp.Or(newestFirst(a, b), byName(a, b)) })
+		slices.SortFunc(side, func(a, b ObservedAgent) int { return cmp.Or(newestFirst(a, b), byName(a, b)) })
 	}
-	slices.SortStableFunc(sides, func(a, b []Agent) int { return cmp.Compare(b[0].Raft.LastIndex, a[0].Raft.LastIndex) })
+	slices.SortStableFunc(sides, func(a, b []ObservedAgent) int { return cmp.Compare(b[0].Raft.LastIndex, a[0].Raft.LastIndex) })
 	return sides
 }
 
 // sharesOnlyStrays is true if a few followers are all that links group with side. They may
 // have been emptied and moved across, as the cure for a split has it, and kept their IDs.
-func (v view) sharesOnlyStrays(side, group []Agent) bool {
-	lists := func(a, b Agent) bool {
-		return a.knows(b) || samecluster.Whose(v.kinOf(a), samecluster.Side{Known: v.kinOf(b).Known}, false) == samecluster.Ours
+func (v view) sharesOnlyStrays(side, group []ObservedAgent) bool {
+	lists := func(a, b ObservedAgent) bool {
+		return a.knows(b) || samecluster.Compare(v.sideOf(a), samecluster.Side{Known: v.sideOf(b).Known}, false) == samecluster.Ours
 	}
-	links := where(side, func(a Agent) bool {
-		return slices.ContainsFunc(group, func(b Agent) bool { return lists(a, b) || lists(b, a) })
+	links := where(side, func(a ObservedAgent) bool {
+		return slices.ContainsFunc(group, func(b ObservedAgent) bool { return lists(a, b) || lists(b, a) })
 	})
-	return len(links) > 0 && 2*len(links) < len(side) && !slices.ContainsFunc(links, func(a Agent) bool { return a.RaftAddr == v.leaderOf(side) })
+	return len(links) > 0 && 2*len(links) < len(side) && !slices.ContainsFunc(links, func(a ObservedAgent) bool { return a.RaftAddr == v.leaderOf(side) })
 }
 
-func (v view) akin(a, b Agent) bool {
-	return a.knows(b) || samecluster.Whose(v.kinOf(a), v.kinOf(b), false) == samecluster.Ours
+func (v view) akin(a, b ObservedAgent) bool {
+	return a.knows(b) || samecluster.Compare(v.sideOf(a), v.sideOf(b), false) == samecluster.Ours
 }
 
 // kinOf names a server's raft peers by its member list. Only the local server's own log gives the true IDs.
-func (v view) kinOf(a Agent) samecluster.Side {
+func (v view) sideOf(a ObservedAgent) samecluster.Side {
 	named := func(m Member) samecluster.Server {
 		return samecluster.Server{ID: m.ID, Addr: m.RaftAddr, Derived: m.ID == nodeid.Derive(m.Datacenter, "", m.Name)}
 	}
@@ -71,13 +73,13 @@ func (v view) kinOf(a Agent) samecluster.Side {
 }
 
 // followedBy returns the leader that a names, unless that is gone or denies it: followers go on naming a dead one.
-func (v view) followedBy(a Agent) netip.AddrPort {
+func (v view) followedBy(a ObservedAgent) netip.AddrPort {
 	if leader, _ := v.at(a.leader()); leader.leader() == a.leader() || leader.isStated() && leader.Raft == nil {
 		return a.leader()
 	}
 	return netip.AddrPort{}
 }
 
-func (v view) leaderOf(side []Agent) netip.AddrPort {
+func (v view) leaderOf(side []ObservedAgent) netip.AddrPort {
 	return mostCommon(where(each(side, v.followedBy), netip.AddrPort.IsValid))
 }

@@ -24,9 +24,9 @@ func Listed(m gossip.Member) Member {
 }
 
 // Configured returns the agent that the settings describe.
-func Configured(l agent.Local) Agent {
+func Configured(l agent.Local) ObservedAgent {
 	c := l.Config
-	a := Agent{Settings: &l, Reach: Planned, Member: Member{Name: c.NodeName.V, Addr: l.Network.Member(), Server: c.Server.V && !c.Server.Unknown}}
+	a := ObservedAgent{Settings: &l, Reach: Planned, Member: Member{Name: c.NodeName.V, Addr: l.Network.Member(), Server: c.Server.V && !c.Server.Unknown}}
 	if dc := c.Datacenter; !dc.Unknown && !strings.Contains(dc.V, "$") && (dc.IsSet() || !c.Incomplete()) {
 		a.Datacenter = dc.V
 	}
@@ -49,7 +49,7 @@ func Resolved(result dnswait.Result) Name {
 
 // Before returns what an agent that has yet to start knows without a question to its peers.
 func Before(s agent.Start, stage Stage) Cluster {
-	c := Cluster{Stage: stage, Now: s.Now, Agents: []Agent{Configured(s.Local)}, Names: each(s.Peers.Round.Results, Resolved)}
+	c := Cluster{Stage: stage, Now: s.Now, Agents: []ObservedAgent{Configured(s.Local)}, Names: each(s.Peers.Round.Results, Resolved)}
 	// One name can stand for any number of servers, and a single address is a seed.
 	if peers := s.Joins.Gating(); len(peers) > 1 && len(peers) == len(s.Joins) && !slices.ContainsFunc(peers, agent.IsName) && !s.Disk.V.RaftState.V {
 		c.Seats = len(s.LiteralOthers()) + 1

@@ -52,8 +52,8 @@ type shell struct {
 type command func(shell) string
 
 // on returns the same step for each of the agents.
-func (v view) on(agents []Agent, text string, commands ...command) []Step {
-	return each(agents, func(a Agent) Step {
+func (v view) on(agents []ObservedAgent, text string, commands ...command) []Step {
+	return each(agents, func(a ObservedAgent) Step {
 		sh := shell{Local{Program: "consul-init"}, v.Now}
 		if v.isSelf(a) {
 			sh.Local = v.Local
@@ -71,8 +71,8 @@ func (v view) on(agents []Agent, text string, commands ...command) []Step {
 	})
 }
 
-func (v view) beside(a Agent, text string, commands ...command) []Step {
-	return v.on([]Agent{a}, text, commands...)
+func (v view) beside(a ObservedAgent, text string, commands ...command) []Step {
+	return v.on([]ObservedAgent{a}, text, commands...)
 }
 
 func say(format string, args ...any) []Step { return []Step{{Text: fmt.Sprintf(format, args...)}} }
@@ -137,10 +137,10 @@ func moveKeyrings(sh shell) string {
 	return "find " + sh.path("serf") + " -name '*.keyring' -exec mv {} {}-" + sh.stamp() + " ';'"
 }
 
-func (v view) awaitLeader(a Agent) []Step {
+func (v view) awaitLeader(a ObservedAgent) []Step {
 	return v.beside(a, "wait for a leader.", consulInit("wait", "--timeout=1m"))
 }
 
-func (v view) awaitVote(agents ...Agent) []Step {
+func (v view) awaitVote(agents ...ObservedAgent) []Step {
 	return v.on(agents, "repeat this until it exits with 0. Autopilot gives the vote after server_stabilization_time, by default 10 s.", consulInit("probe", "--voter"))
 }

@@ -14,17 +14,17 @@ import (
 // view is a Cluster with the groupings that several rules need.
 type view struct {
 	Cluster
-	self   Agent
+	self   ObservedAgent
 	config *agentconfig.Config
 	// stated are the servers of the datacenter whose settings are known.
-	stated []Agent
+	stated []ObservedAgent
 	// datacenter is the one that most of the agents that answer are in.
 	datacenter string
 	// servers are those of that datacenter that answer on either port.
-	servers []Agent
+	servers []ObservedAgent
 	// sides are the servers that hold data, grouped by the cluster that they
 	// belong to. The side with the longest log is first, and in each the newest log.
-	sides [][]Agent
+	sides [][]ObservedAgent
 	// leader is that of the first side. It is invalid if there is none.
 	leader netip.AddrPort
 	// expect is the most common bootstrap_expect.
@@ -33,34 +33,34 @@ type view struct {
 
 func newView(c Cluster) view {
 	v := view{Cluster: c, self: c.Agents[0], config: c.Agents[0].Settings.Config}
-	placed := where(c.Agents, func(a Agent) bool { return a.isStated() && a.Datacenter != "" })
-	if v.datacenter = v.usual(placed, func(a Agent) string { return a.Datacenter }); c.Stage&starting != 0 {
+	placed := where(c.Agents, func(a ObservedAgent) bool { return a.isStated() && a.Datacenter != "" })
+	if v.datacenter = v.usual(placed, func(a ObservedAgent) string { return a.Datacenter }); c.Stage&starting != 0 {
 		v.datacenter = v.self.Datacenter
 	}
-	v.stated = where(c.Agents, func(a Agent) bool {
+	v.stated = where(c.Agents, func(a ObservedAgent) bool {
 		return a.Server && a.isStated() && (a.Datacenter == v.datacenter || c.Stage == Files)
 	})
-	v.servers = where(c.Agents, func(a Agent) bool {
-		return a.Server && a.Datacenter == v.datacenter && (a.Reach == Answers || a.Reach == Hearsay || a.Raft != nil && a.Reach != OtherKey)
+	v.servers = where(c.Agents, func(a ObservedAgent) bool {
+		return a.Server && a.Datacenter == v.datacenter && (a.Reach == Answers || a.Reach == NotAsked || a.Raft != nil && a.Reach != OtherKey)
 	})
 	slices.SortStableFunc(v.servers, byName)
 
-	if v.sides = v.sortIntoClusters(where(v.servers, Agent.hasData)); len(v.sides) > 0 {
+	if v.sides = v.sortIntoClusters(where(v.servers, ObservedAgent.hasData)); len(v.sides) > 0 {
 		v.leader = v.leaderOf(v.sides[0])
-	} else if !slices.ContainsFunc(v.servers, Agent.isEmpty) {
+	} else if !slices.ContainsFunc(v.servers, ObservedAgent.isEmpty) {
 		v.leader = c.Local.Leader
 	}
 
 	// In a tie, the value that these servers can meet wins.
-	expecting := where(v.stated, func(a Agent) bool { return a.Expect > 0 })
-	met := func(a Agent) bool { return a.Expect == len(v.stated) }
-	v.expect, _ = strconv.Atoi(v.usual(append(where(expecting, met), without(expecting, met)...), func(a Agent) string { return strconv.Itoa(a.Expect) }))
+	expecting := where(v.stated, func(a ObservedAgent) bool { return a.Expect > 0 })
+	met := func(a ObservedAgent) bool { return a.Expect == len(v.stated) }
+	v.expect, _ = strconv.Atoi(v.usual(append(where(expecting, met), without(expecting, met)...), func(a ObservedAgent) string { return strconv.Itoa(a.Expect) }))
 	return v
 }
 
 // usual returns the value that most of the agents have. In files, the servers decide.
-func (v view) usual(agents []Agent, value func(Agent) string) string {
-	if servers := where(agents, func(a Agent) bool { return a.Server }); v.Stage == Files && len(servers) > 0 {
+func (v view) usual(agents []ObservedAgent, value func(ObservedAgent) string) string {
+	if servers := where(agents, func(a ObservedAgent) bool { return a.Server }); v.Stage == Files && len(servers) > 0 {
 		agents = servers
 	}
 	var values []string
@@ -72,9 +72,11 @@ func (v view) usual(agents []Agent, value func(Agent) string) string {
 
 func (v view) domain() string { return strings.TrimSuffix(v.config.Domain.V, ".") }
 
-func byName(a, b Agent) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Addr.Compare(b.Addr)) }
+func byName(a, b ObservedAgent) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), a.Addr.Compare(b.Addr))
+}
 
-func (v view) isSelf(a Agent) bool { return a.Addr == v.self.Addr && v.Stage != Files }
+func (v view) isSelf(a ObservedAgent) bool { return a.Addr == v.self.Addr && v.Stage != Files }
 
 // peers is the raft configuration as the leader has it, or else the newest log.
 func (v view) peers() []netip.AddrPort {
@@ -88,10 +90,10 @@ func (v view) peers() []netip.AddrPort {
 }
 
 // at returns the agent that was asked at a raft address.
-func (v view) at(raftAddr netip.AddrPort) (Agent, bool) {
-	i := slices.IndexFunc(v.Agents, func(a Agent) bool { return a.Server && a.RaftAddr == raftAddr })
+func (v view) at(raftAddr netip.AddrPort) (ObservedAgent, bool) {
+	i := slices.IndexFunc(v.Agents, func(a ObservedAgent) bool { return a.Server && a.RaftAddr == raftAddr })
 	if i < 0 {
-		return Agent{Member: Member{Addr: raftAddr, RaftAddr: raftAddr}}, false
+		return ObservedAgent{Member: Member{Addr: raftAddr, RaftAddr: raftAddr}}, false
 	}
 	return v.Agents[i], true
 }
@@ -112,8 +114,8 @@ func (v view) voters() []netip.AddrPort { return where(v.peers(), v.votes) }
 
 // unknown returns the agents that may be running servers, and whose raft state
 // is not known.
-func (v view) unknown() []Agent {
-	return where(v.Agents, func(a Agent) bool {
+func (v view) unknown() []ObservedAgent {
+	return where(v.Agents, func(a ObservedAgent) bool {
 		ours := a.Reach != Answers || a.Server && a.Datacenter == v.datacenter
 		// Gossip may reach a server that a firewall hides from this host alone.
 		return ours && a.Reach != Planned && a.Raft == nil && (!a.isDown() || a.Reach == Unreachable && a.Alive)
@@ -170,12 +172,12 @@ func mostCommon[T comparable](values []T) (best T) {
 
 // groups joins agents that are linked, directly or through others. Each group
 // starts with its earliest agent.
-func groups(agents []Agent, linked func(a, b Agent) bool) (all [][]Agent) {
+func groups(agents []ObservedAgent, linked func(a, b ObservedAgent) bool) (all [][]ObservedAgent) {
 	for rest := slices.Clone(agents); len(rest) > 0; {
-		group := []Agent{rest[0]}
+		group := []ObservedAgent{rest[0]}
 		rest = rest[1:]
 		for i := 0; i < len(group); i++ {
-			joins := func(other Agent) bool { return linked(group[i], other) || linked(other, group[i]) }
+			joins := func(other ObservedAgent) bool { return linked(group[i], other) || linked(other, group[i]) }
 			group = append(group, where(rest, joins)...)
 			rest = slices.DeleteFunc(rest, joins)
 		}

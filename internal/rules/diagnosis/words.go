@@ -34,8 +34,8 @@ func (m Member) label() string {
 	return fmt.Sprintf("%s (%v)", m.name(), m.Addr.Addr())
 }
 
-func names(agents []Agent) string  { return list(each(agents, Agent.name)) }
-func labels(agents []Agent) string { return list(each(agents, Agent.label)) }
+func names(agents []ObservedAgent) string  { return list(each(agents, ObservedAgent.name)) }
+func labels(agents []ObservedAgent) string { return list(each(agents, ObservedAgent.label)) }
 
 func addresses(addrs []netip.AddrPort) string { return list(each(addrs, netip.AddrPort.String)) }
 
@@ -64,7 +64,7 @@ func counted(count int, noun string) string {
 }
 
 // subject is empty for a finding that is about several agents.
-func subject(agents []Agent) string {
+func subject(agents []ObservedAgent) string {
 	if len(agents) != 1 {
 		return ""
 	}

@@ -8,12 +8,12 @@ import (
 	"slices"
 )
 
-// Verdict is whose cluster the other pool is.
-type Verdict int
+// Relation is whose cluster the other pool is.
+type Relation int
 
 // The verdicts. Only Ours permits a join.
 const (
-	Unknown Verdict = iota
+	Unknown Relation = iota
 	Ours
 	// Another is another cluster that Consul's own join would merge with ours.
 	Another
@@ -21,7 +21,7 @@ const (
 	Refused
 )
 
-func (v Verdict) String() string {
+func (v Relation) String() string {
 	return [...]string{"unknown", "ours", "another cluster", "refused"}[v]
 }
 
@@ -46,9 +46,9 @@ type Side struct {
 	Known []Server
 }
 
-// Whose compares the sides. refused says that Consul's own join would fail on
+// Compare compares the sides. refused says that Consul's own join would fail on
 // the datacenter, the key or a duplicate ID.
-func Whose(ours, theirs Side, refused bool) Verdict {
+func Compare(ours, theirs Side, refused bool) Relation {
 	switch {
 	case refused:
 		return Refused

@@ -21,7 +21,7 @@ func TestWhose(t *testing.T) {
 	led := func(s Side, by int) Side { s.Leader = s.Raft[by].Addr; return s }
 	for name, c := range map[string]struct {
 		ours, theirs Side
-		want         Verdict
+		want         Relation
 	}{
 		"two leaders, whatever they share":    {led(voter, 0), led(voter, 1), Another},
 		"one leader":                          {led(voter, 0), led(voter, 0), Ours},
@@ -39,10 +39,10 @@ func TestWhose(t *testing.T) {
 		"no IDs, and all the addresses":       {unread, voter, Ours},
 		"no IDs, and one address":             {unread, Side{Raft: servers("x@1 y@8 z@9")}, Unknown},
 	} {
-		if got := Whose(c.ours, c.theirs, false); got != c.want {
+		if got := Compare(c.ours, c.theirs, false); got != c.want {
 			t.Errorf("%s: %v, want %v", name, got, c.want)
 		}
-		if got := Whose(c.ours, c.theirs, true); got != Refused {
+		if got := Compare(c.ours, c.theirs, true); got != Refused {
 			t.Errorf("%s, and Consul would refuse it: %v", name, got)
 		}
 	}

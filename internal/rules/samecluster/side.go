@@ -33,26 +33,26 @@ func Listed(list gossip.List) (side Side) {
 type Poll func(servers []netip.AddrPort) []consulapi.ServerStatus
 
 // Judge tells whose the pool with that list is.
-type Judge func(ours Side, list gossip.List, poll Poll) Verdict
+type Judge func(ours Side, list gossip.List, poll Poll) Relation
 
 // WhosePool judges a pool that Consul's own join would accept. It polls only if the list
 // leaves a doubt, as it always does beside a leader of ours: no list shows a second one.
-func WhosePool(ours Side, list gossip.List, poll Poll) Verdict {
-	if verdict := Whose(ours, Listed(list), false); verdict != Unknown && !ours.Leader.IsValid() {
+func WhosePool(ours Side, list gossip.List, poll Poll) Relation {
+	if verdict := Compare(ours, Listed(list), false); verdict != Unknown && !ours.Leader.IsValid() {
 		return verdict
 	}
-	return Whose(ours, Polled(list, poll), false)
+	return Compare(ours, Polled(list, poll), false)
 }
 
 // WhoseGroup is WhosePool for an address that no join entry gives. Only a pool whose raft
 // still counts the server at self is ours: raft reaches it anyway, so a join puts no data at risk.
 func WhoseGroup(self netip.AddrPort) Judge {
-	return func(ours Side, list gossip.List, poll Poll) Verdict {
+	return func(ours Side, list gossip.List, poll Poll) Relation {
 		theirs := Polled(list, poll)
 		if !slices.ContainsFunc(theirs.Raft, func(s Server) bool { return s.Addr == self }) {
 			return Unknown
 		}
-		return Whose(ours, theirs, false)
+		return Compare(ours, theirs, false)
 	}
 }
 

@@ -23,7 +23,7 @@ type job struct {
 // Start leaves the follow-up behind for the agent that this process is about to become.
 func Start(s agent.Start) error {
 	j := job{Joiner: s.Joiner(s.Speaker()), AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid())}
-	j.Met, j.Fellows = s.Peers.Met, s.Fellows()
+	j.Met, j.RememberedVoters = s.Peers.Met, s.RememberedVoters()
 	for _, key := range j.Joiner.Keys {
 		j.Keys = append(j.Keys, key.Base64())
 	}

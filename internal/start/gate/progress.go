@@ -85,7 +85,7 @@ func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Dur
 
 func (p *progress) whatFollows(last dnswait.Round) string {
 	switch {
-	case p.policy.Mended(), p.policy.CanFollowUp && (p.policy.Waits || last.ListsSelf()):
+	case p.policy.FollowsUpServer(), p.policy.CanFollowUp && (p.policy.Waits || last.ListsSelf()):
 		return ", and a follow-up will join it to each peer that appears"
 	case last.ListsSelf():
 		return "; Consul may join only itself, and then stops trying"

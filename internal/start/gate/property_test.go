@@ -108,10 +108,10 @@ func (h history) permits(p agent.Policy, v Verdict) bool {
 	case Streak:
 		return v.Opens && h.goodRounds(p.Streak.Need) >= max(p.Streak.Length, 1)
 	case Proof:
-		hadItsChance := now >= p.Chance || len(h.lastRound()) > 0 && len(h.lastRound()) < p.Need
+		hadItsChance := now >= p.ProofAfter || len(h.lastRound()) > 0 && len(h.lastRound()) < p.Need
 		isSeed := p.Role != agent.Client && h.sighted() && !slices.ContainsFunc(h, func(e Event) bool { return e.Round != nil && len(e.Round.Others) > 0 })
 		oneWaits := h.firstHeard(Waiting) <= now
-		return v.Opens && !p.Insists && (hadItsChance && (h.firstHeard(Ours) <= now || p.Mended() && oneWaits) || isSeed && oneWaits)
+		return v.Opens && !p.Insists && (hadItsChance && (h.firstHeard(Ours) <= now || p.FollowsUpServer() && oneWaits) || isSeed && oneWaits)
 	case Patience:
 		isOver := now >= p.Patience || p.FirstPod && len(h.lastRound()) == 0
 		return v.Opens && !p.Insists && !p.FailsSighted && isOver && (h.sighted() || p.Role != agent.NewServer)

@@ -10,17 +10,17 @@ import (
 )
 
 // findRivals looks at the members that hold this agent's name or ID.
-func findRivals(ctx context.Context, l agent.Local, client gossip.Client, list gossip.List) (namesake, holder *agent.Sighting) {
+func findRivals(ctx context.Context, l agent.Local, client gossip.Client, list gossip.List) (namesake, holder *agent.ProbedMember) {
 	name, id := l.Config.NodeName.V, l.LikelyID()
 	var wg sync.WaitGroup
 	if m, listed := list.Named(name); listed {
-		wg.Go(func() { namesake = l.Sighting(m, client.Probe(ctx, list, m, l.IsVacant(m.Addr))) })
+		wg.Go(func() { namesake = l.Probed(m, client.Probe(ctx, list, m, l.IsVacant(m.Addr))) })
 	}
 	pinging, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	for _, m := range list.Members {
 		if m.State != gossip.Left && m.ID() == id && !strings.EqualFold(m.Name, name) && (holder == nil || holder.Answer != gossip.Present) {
-			holder = &agent.Sighting{Member: m, Answer: client.Ping(pinging, m.Addr, m.Name)}
+			holder = &agent.ProbedMember{Member: m, Answer: client.Ping(pinging, m.Addr, m.Name)}
 		}
 	}
 	wg.Wait()

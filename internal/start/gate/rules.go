@@ -86,11 +86,11 @@ func Step(s State, e Event) (State, Verdict) {
 		return s, Verdict{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Hold || e.At >= p.Timeout}
 	}
 	s.vetoSince = agent.Never
-	switch proved := s.heard(Ours) || s.heard(Waiting) && p.Mended(); {
+	switch proved := s.heard(Ours) || s.heard(Waiting) && p.FollowsUpServer(); {
 	case s.awaitsAnswers() && e.At < p.Timeout: // the veto must have its say
 	case s.streak.Full() && (proved || !p.NeedsAnswer):
 		return s, Verdict{Rule: Streak, Opens: true}
-	case p.Chance != agent.Never && (proved && (e.At >= p.Chance || s.givesTooFew()) || s.isAwaited()):
+	case p.ProofAfter != agent.Never && (proved && (e.At >= p.ProofAfter || s.givesTooFew()) || s.isAwaited()):
 		return s, Verdict{Rule: Proof, Opens: true}
 	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting(), p.Patience != agent.Never && p.FirstPod && s.givesOnlySelf():
 		return s, Verdict{Rule: Patience, Opens: true}
@@ -130,7 +130,7 @@ func (s State) veto() (netip.AddrPort, bool) {
 
 // hasSighting is stricter where nobody would mend a server that joined only itself, or nobody.
 func (s State) hasSighting() bool {
-	return s.sighted && s.policy.Mended() || s.otherWayIn || len(s.round.Others) > 0
+	return s.sighted && s.policy.FollowsUpServer() || s.otherWayIn || len(s.round.Others) > 0
 }
 
 func (s State) givesTooFew() bool { return len(s.round.Others) > 0 && s.streak.Count == 0 }

@@ -48,7 +48,7 @@ func (a *applier) awaitFailure(ctx context.Context) agent.Start {
 		a.log.Warn("the cluster still takes the agent of this name for alive, so that entry is left alone", "name", old.Name, "address", old.Addr)
 	}
 	peers, survey := a.Peers, *a.Peers.Survey
-	survey.List.V, survey.Namesake, peers.Survey = a.list, &agent.Sighting{Member: *old, Answer: answer}, &survey
+	survey.List.V, survey.Namesake, peers.Survey = a.list, &agent.ProbedMember{Member: *old, Answer: answer}, &survey
 	return agent.Settle(a.Local, peers)
 }
 
@@ -99,7 +99,7 @@ func (a *applier) shutOutUntil() time.Time {
 }
 
 // lookAgain reads the members again, and repeats the proof.
-func (a *applier) lookAgain(ctx context.Context) gossip.Answer {
+func (a *applier) lookAgain(ctx context.Context) gossip.Presence {
 	old := a.Handover
 	// The peer that gave the list may have gone since, or stall.
 	peers := []netip.AddrPort{a.list.From}
@@ -120,7 +120,7 @@ func (a *applier) lookAgain(ctx context.Context) gossip.Answer {
 		return gossip.Present
 	}
 	*old = entry
-	return a.Sighting(entry, a.Speaker().Probe(ctx, a.list, entry, a.IsVacant(entry.Addr))).Answer
+	return a.Probed(entry, a.Speaker().Probe(ctx, a.list, entry, a.IsVacant(entry.Addr))).Answer
 }
 
 // readMembers takes the list only of a peer that is still in the pool: its address may have passed to another.

@@ -48,8 +48,8 @@ func servesOnlyHTTPS(t *testing.T, n namespace) {
 
 func tokensAreNarrow(t *testing.T, n namespace) {
 	n.awaitHealth(t)
-	register := func(node string) func(rig.Agent) error {
-		return func(a rig.Agent) error {
+	register := func(node string) func(rig.API) error {
+		return func(a rig.API) error {
 			if _, err := a.Catalog().Register(&api.CatalogRegistration{Node: node, Address: "127.0.0.1"}, nil); err != nil {
 				return err
 			}
@@ -60,24 +60,24 @@ func tokensAreNarrow(t *testing.T, n namespace) {
 	actions := []struct {
 		name    string
 		allowed string
-		try     func(rig.Agent) error
+		try     func(rig.API) error
 	}{
-		{"write the app's keys", "app", func(a rig.Agent) error {
+		{"write the app's keys", "app", func(a rig.API) error {
 			_, err := a.KV().Put(&api.KVPair{Key: "example-app/test"}, nil)
 			return err
 		}},
-		{"write other keys", "", func(a rig.Agent) error {
+		{"write other keys", "", func(a rig.API) error {
 			_, err := a.KV().Put(&api.KVPair{Key: "other"}, nil)
 			return err
 		}},
-		{"read the gossip key", "", func(a rig.Agent) error {
+		{"read the gossip key", "", func(a rig.API) error {
 			_, err := a.Operator().KeyringList(nil)
 			return err
 		}},
 		{"register a server's node", "", register("consul-server-9")},
 		{"register a client's node", "client", register("node-9")},
 		// It needs the same permission as a leave, and does no harm.
-		{"reload a server", "", func(a rig.Agent) error { return a.Agent().Reload() }},
+		{"reload a server", "", func(a rig.API) error { return a.Agent().Reload() }},
 	}
 	if _, _, err := n.agent("consul-server-0").ACL().Bootstrap(); err == nil || !strings.Contains(err.Error(), "no longer allowed") {
 		t.Errorf("asking for the management token gave %v", err)

@@ -22,8 +22,8 @@ const (
 	pollPause = 500 * time.Millisecond
 )
 
-func (n namespace) agent(podName string) rig.Agent {
-	return rig.NewAgent("localhost", n.relayTo("pods", podName))
+func (n namespace) agent(podName string) rig.API {
+	return rig.NewAPI("localhost", n.relayTo("pods", podName))
 }
 
 // awaitHealth waits until all pods are ready, the rig calls their agents healthy, and raft lists no other server.
@@ -50,12 +50,12 @@ func (n namespace) awaitHealth(t *testing.T) rig.Cluster {
 }
 
 // readyAgents fails unless every agent's pod is there and ready. The clients come last.
-func (n namespace) readyAgents() ([]rig.Agent, error) {
+func (n namespace) readyAgents() ([]rig.API, error) {
 	pods, err := n.pods()
 	if err != nil {
 		return nil, err
 	}
-	var servers, clients []rig.Agent
+	var servers, clients []rig.API
 	for _, p := range pods {
 		switch {
 		case !p.isAgent():
@@ -84,7 +84,7 @@ func expectKeptIDs(t *testing.T, before, after rig.Cluster) {
 
 // watchVoters polls raft until the function that it returns is called, which gives the fewest voters that it saw.
 func (n namespace) watchVoters(t *testing.T) func() int {
-	operator := rig.NewAgent("localhost", n.clientService(t)).Operator()
+	operator := rig.NewAPI("localhost", n.clientService(t)).Operator()
 	ctx, stop := context.WithCancel(t.Context())
 	result := make(chan int, 1)
 	go func() {

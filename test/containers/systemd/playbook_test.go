@@ -187,11 +187,11 @@ func (f fleet) route(name string) toAgent {
 	}}}
 }
 
-func (f fleet) agent(name string) rig.Agent { return rig.NewAgent("localhost", f.route(name)) }
+func (f fleet) agent(name string) rig.API { return rig.NewAPI("localhost", f.route(name)) }
 
 func (f fleet) awaitHealth(t *testing.T) (cluster rig.Cluster) {
 	t.Helper()
-	var agents []rig.Agent
+	var agents []rig.API
 	for _, name := range append(servers, client, bystander) {
 		agents = append(agents, f.agent(name))
 	}

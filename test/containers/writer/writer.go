@@ -87,7 +87,7 @@ func (w *Writer) Stop() Writes {
 }
 
 // ExpectHeldBy requires, after Stop, that a server's own copy has every write that was acknowledged.
-func (w *Writer) ExpectHeldBy(t *testing.T, name string, server rig.Agent) {
+func (w *Writer) ExpectHeldBy(t *testing.T, name string, server rig.API) {
 	t.Helper()
 	if len(w.writes.failed()) == len(w.writes) {
 		t.Fatal("no write was acknowledged")
@@ -97,7 +97,7 @@ func (w *Writer) ExpectHeldBy(t *testing.T, name string, server rig.Agent) {
 	}
 }
 
-func (w *Writer) allHeldBy(server rig.Agent) error {
+func (w *Writer) allHeldBy(server rig.API) error {
 	pairs, _, err := server.KV().List(w.prefix, &api.QueryOptions{AllowStale: true})
 	if err != nil {
 		return err
