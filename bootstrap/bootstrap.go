@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
 	"github.com/consul-init/consul-init/internal/gather/observe"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/process"
@@ -80,7 +81,7 @@ func readHost(ctx context.Context, m machine.Machine, request agent.Request) (ag
 	if err := checks.ValidateSkip(request.Skip); err != nil {
 		return agent.Local{}, err
 	}
-	facts, err := agent.Observe(m, request)
+	facts, err := onhost.ReadFacts(m, request)
 	if err != nil {
 		return agent.Local{}, err
 	}

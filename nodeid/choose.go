@@ -40,6 +40,8 @@ type Agent struct {
 	Addr netip.AddrPort
 	// BootID is the kernel's boot_id, if it has one.
 	BootID string
+	// RandomID is the ID to take where a random one is needed. If it is empty, Choose draws one.
+	RandomID string
 	// WantsStableID is Consul's disable_host_node_id = false.
 	WantsStableID bool
 	// ConfiguredID is Consul's node_id, as Parse returns it.
@@ -69,32 +71,49 @@ func Choose(agent Agent, stored Stored) Choice {
 	if agent.ConfiguredID != "" {
 		return Choice{ID: agent.ConfiguredID, Origin: OriginConfig}
 	}
-	handsOff := agent.Mode == ModeOff || agent.Server && agent.HasRaftState
-	renamed := !agent.Server && stored.Name != "" && !strings.EqualFold(stored.Name, agent.Name)
+	isVoter := agent.Server && agent.HasRaftState
+	handsOff := agent.Mode == ModeOff || isVoter
 	switch {
-	case stored.ID != "" && (handsOff || !renamed && !agent.provedTaken(stored.ID)):
-		return Choice{ID: stored.ID, Origin: OriginFile}
-	case handsOff:
+	case handsOff && stored.ID == "":
 		return Choice{Origin: OriginConsul}
+	case handsOff:
+		return Choice{ID: stored.ID, Origin: OriginFile}
+	case stored.ID == "" || agent.wasRenamed(stored):
+		return agent.newID(stored)
+	case agent.provedTaken(stored.ID):
+		// A live agent has this ID, so the disk is a clone.
+		return agent.randomID(stored)
 	}
-	choice := Choice{Replaces: stored.ID, name: agent.Name}
-	derived := agent.Derived()
+	return Choice{ID: stored.ID, Origin: OriginFile}
+}
+
+func (a Agent) newID(stored Stored) Choice {
+	derived := a.Derived()
 	// Two live agents with one name and one ID overwrite each other's services,
 	// so a namesake's ID is free only on proof.
-	derivedIsFree := !agent.provedTaken(derived) && (agent.NamesakeID != derived || agent.NamesakeGone)
-	switch {
-	case stored.ID != "" && !renamed:
-		choice.ID, choice.Origin = uuid.NewString(), OriginRandom
-	case agent.derives() && derivedIsFree:
-		choice.ID, choice.Origin = derived, OriginDerived
-	default:
-		choice.ID, choice.Origin = uuid.NewString(), OriginRandom
+	namesakeMayHoldIt := a.NamesakeID == derived && !a.NamesakeGone
+	if !a.derives() || a.provedTaken(derived) || namesakeMayHoldIt {
+		return a.randomID(stored)
 	}
-	return choice
+	return Choice{ID: derived, Origin: OriginDerived, Replaces: stored.ID, name: a.Name}
+}
+
+func (a Agent) randomID(stored Stored) Choice {
+	id := a.RandomID
+	if id == "" {
+		id = uuid.NewString()
+	}
+	return Choice{ID: id, Origin: OriginRandom, Replaces: stored.ID, name: a.Name}
+}
+
+// wasRenamed is true of a client whose stored ID was written for another name.
+func (a Agent) wasRenamed(stored Stored) bool {
+	return !a.Server && stored.Name != "" && !strings.EqualFold(stored.Name, a.Name)
 }
 
 func (a Agent) provedTaken(id string) bool {
-	return id == a.TakenID || id == a.NamesakeID && a.NamesakeLive
+	heldByNamesake := id == a.NamesakeID && a.NamesakeLive
+	return id == a.TakenID || heldByNamesake
 }
 
 func (a Agent) derives() bool {

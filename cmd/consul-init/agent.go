@@ -15,9 +15,9 @@ import (
 	"github.com/consul-init/consul-init/bootstrap"
 	"github.com/consul-init/consul-init/internal/cluster/rejoin"
 	"github.com/consul-init/consul-init/internal/consul/discover"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/start/entrypoint"
 	"github.com/consul-init/consul-init/internal/start/followup"
 	"github.com/consul-init/consul-init/nodeid"
@@ -141,7 +141,7 @@ const followUpName = "follow-up"
 type followUpCommand struct{}
 
 func (*followUpCommand) Run(call *invocation) error {
-	return followup.Run(call.ctx, os.Stdin, func(ctx context.Context, j agent.Joiner) { rejoin.FollowUp(ctx, j, call.log.Named(followUpName)) })
+	return followup.Run(call.ctx, os.Stdin, func(ctx context.Context, j contact.Joiner) { rejoin.FollowUp(ctx, j, call.log.Named(followUpName)) })
 }
 
 // entrypointCommand gets run's flags from the environment alone.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -92,7 +93,7 @@ func (m *member) observe(opts Options) (fault finding.Finding, failed bool) {
 	request, err := m.request(opts, env)
 	if err == nil {
 		request.Command = append([]string{"consul", "agent"}, workload.Values(a.Args)...)
-		m.Facts, err = agent.Observe(machine.MadeUp(a.Files, env, &machine.Unknown{Why: "is known only where the agent runs"}), request)
+		m.Facts, err = onhost.ReadFacts(machine.MadeUp(a.Files, env, &machine.Unknown{Why: "is known only where the agent runs"}), request)
 	}
 	if err == nil {
 		if a.Released {

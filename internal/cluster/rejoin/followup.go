@@ -9,13 +9,13 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/process"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 // FollowUp looks until the agent has its servers, with ever longer pauses.
-func FollowUp(ctx context.Context, j agent.Joiner, log hclog.Logger) {
+func FollowUp(ctx context.Context, j contact.Joiner, log hclog.Logger) {
 	const (
 		lifetime                 = 15 * time.Minute
 		firstPause, longestPause = 200 * time.Millisecond, 5 * time.Second
@@ -56,7 +56,9 @@ func (f *Loop) reunite(ctx context.Context) {
 		list, ours, err := f.observe(ctx)
 		askAgain := err != nil
 		if err == nil && len(list.Servers()) < f.Servers && !list.RunsAt(theirs.From) {
-			askAgain = f.consider(ctx, list, ours, theirs, samecluster.WhoseGroup(inRaft))
+			askAgain = f.consider(ctx, list, ours, theirs, func(ctx context.Context, ours samecluster.Side, theirs gossip.List) samecluster.Relation {
+				return samecluster.CompareUnlisted(ours, contact.Side(ctx, f.RPC, theirs), inRaft)
+			})
 		}
 		if askAgain {
 			f.RememberedVoters = append(f.RememberedVoters, theirs.From)

@@ -15,9 +15,9 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/neterr"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
@@ -25,7 +25,7 @@ const callTime = 2 * time.Second
 
 // Loop joins one agent to the other pools of its cluster.
 type Loop struct {
-	agent.Joiner
+	contact.Joiner
 	// Remembered are the servers that a client has known. With NeverBlank, one that knows none does not count as blank.
 	Remembered []samecluster.Server
 	NeverBlank bool
@@ -39,7 +39,7 @@ type Loop struct {
 }
 
 // New returns a Loop that has not looked yet.
-func New(j agent.Joiner, log hclog.Logger) *Loop {
+func New(j contact.Joiner, log hclog.Logger) *Loop {
 	return &Loop{
 		Joiner: j, log: log, warned: map[string]bool{},
 		client: gossip.Client{Keys: j.Keys, VerifyIncoming: j.VerifyIncoming, VerifyOutgoing: j.VerifyOutgoing},
@@ -59,7 +59,9 @@ func (f *Loop) Look(ctx context.Context) (done bool) {
 			return err == nil
 		}
 		if !list.RunsAt(theirs.From) {
-			f.consider(ctx, list, ours, theirs, samecluster.WhosePool)
+			f.consider(ctx, list, ours, theirs, func(ctx context.Context, ours samecluster.Side, theirs gossip.List) samecluster.Relation {
+				return contact.WhosePool(ctx, f.RPC, ours, theirs)
+			})
 		}
 	}
 	return false
@@ -93,7 +95,7 @@ func (f *Loop) observe(ctx context.Context) (gossip.List, samecluster.Side, erro
 			near.Members[i].Addr = f.Self.Reach()
 		}
 	}
-	ours := samecluster.Polled(near, f.RPC.Poll(ctx))
+	ours := contact.Side(ctx, f.RPC, near)
 	stored, err := raftlog.Servers(machine.Local().Disk, f.DataDir)
 	switch {
 	case len(ours.Known) == 0: // a client that knows no server
@@ -113,7 +115,7 @@ func (f *Loop) otherPools(ctx context.Context, ours gossip.List, peers []netip.A
 	peers = slices.SortedFunc(slices.Values(peers), netip.AddrPort.Compare)
 	ctx, cancel := context.WithTimeout(ctx, callTime/2)
 	defer cancel()
-	pools := slices.Collect(f.client.MembersOfEach(ctx, agent.Sample(slices.DeleteFunc(slices.Compact(peers), ours.RunsAt))))
+	pools := slices.Collect(f.client.MembersOfEach(ctx, contact.Sample(slices.DeleteFunc(slices.Compact(peers), ours.RunsAt))))
 	// A ClusterIP is never a member's own address, so only its list shows that it leads to our pool.
 	return slices.DeleteFunc(pools, func(pool gossip.List) bool {
 		return !slices.ContainsFunc(pool.Members, func(m gossip.Member) bool { return m.Running() && !ours.RunsAt(m.Addr) })
@@ -121,12 +123,12 @@ func (f *Loop) otherPools(ctx context.Context, ours gossip.List, peers []netip.A
 }
 
 // consider joins the pool if whose finds it ours. tooEarly means that Consul has yet to open its API.
-func (f *Loop) consider(ctx context.Context, list gossip.List, ours samecluster.Side, theirs gossip.List, whose samecluster.Judge) (tooEarly bool) {
+func (f *Loop) consider(ctx context.Context, list gossip.List, ours samecluster.Side, theirs gossip.List, whose func(context.Context, samecluster.Side, gossip.List) samecluster.Relation) (tooEarly bool) {
 	asking, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	err := gossip.Joinable(list, theirs)
 	if err == nil {
-		switch whose(ours, theirs, f.RPC.Poll(asking)) {
+		switch whose(asking, ours, theirs) {
 		case samecluster.Ours:
 			err = f.join(ctx, list, theirs)
 		case samecluster.Another:

@@ -13,11 +13,11 @@ import (
 
 	"github.com/consul-init/consul-init/internal/cluster/rejoin"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/gather/observe"
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
@@ -104,7 +104,7 @@ func (w *watcher) tend(ctx context.Context, local running.Instance, list gossip.
 	for _, server := range live {
 		expected = max(expected, server.Expect())
 	}
-	joiner := local.Joiner(local.Gossip())
+	joiner := contact.NewJoiner(local.Local, local.Gossip())
 	joiner.DataDir, joiner.RPC, joiner.API, joiner.Servers = local.Path(local.Config.DataDir.V), local.RPC(), local.Endpoint(local.Path), 1
 	if local.Config.Server.V {
 		raft, _ := local.Raft()
@@ -125,7 +125,7 @@ func (w *watcher) tend(ctx context.Context, local running.Instance, list gossip.
 }
 
 // rejoin takes no client for blank: serf redials lost members for 72 hours, so it would bridge two clusters.
-func (w *watcher) rejoin(ctx context.Context, joiner agent.Joiner) {
+func (w *watcher) rejoin(ctx context.Context, joiner contact.Joiner) {
 	log := w.log
 	if w.lonelyLooks > 2 { // it has said why it cannot
 		log = hclog.NewNullLogger()

@@ -49,12 +49,8 @@ func (r RPC) Status(ctx context.Context, addr netip.AddrPort) (status ServerStat
 	return status, nil
 }
 
-// Poll returns a function that asks servers at once, until one names a leader. That answer is the last.
-func (r RPC) Poll(ctx context.Context) func([]netip.AddrPort) []ServerStatus {
-	return func(servers []netip.AddrPort) []ServerStatus { return r.poll(ctx, servers) }
-}
-
-func (r RPC) poll(ctx context.Context, servers []netip.AddrPort) (answers []ServerStatus) {
+// Poll asks servers at once, until one names a leader. That answer is the last.
+func (r RPC) Poll(ctx context.Context, servers []netip.AddrPort) (answers []ServerStatus) {
 	const mostAsked = 9
 	ctx, enough := context.WithCancel(ctx)
 	defer enough()

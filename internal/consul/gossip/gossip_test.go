@@ -86,7 +86,7 @@ func TestQuestionsJoinNothing(t *testing.T) {
 	}
 }
 
-func TestIntroduceProbeAndHandover(t *testing.T) {
+func TestIntroduceAndHandover(t *testing.T) {
 	key := newKey()
 	c := speaking(key)
 	members := func(addr netip.AddrPort) List {
@@ -100,7 +100,6 @@ func TestIntroduceProbeAndHandover(t *testing.T) {
 	goes, old := newPeer(t, "goes", key, true, "dc", "dc1", "id", "b")
 	_, otherDC := newPeer(t, "far", key, true, "dc", "dc2", "id", "c")
 	_, sameID := newPeer(t, "twin", key, true, "dc", "dc1", "id", "A")
-	_, otherKey := newPeer(t, "locked", newKey(), true, "dc", "dc1", "id", "d")
 	for _, unfit := range []netip.AddrPort{otherDC, sameID} {
 		if err := c.Introduce(t.Context(), members(at), members(unfit)); err == nil || stays.NumMembers() != 1 {
 			t.Errorf("an unfit peer gives %v", err)
@@ -117,55 +116,16 @@ func TestIntroduceProbeAndHandover(t *testing.T) {
 
 	list := members(at)
 	entry, _ := list.Named("GOES")
-	if got := c.Probe(t.Context(), list, entry, true); got != Present {
-		t.Fatalf("a live member is %v", got)
-	}
 	_ = goes.Shutdown()
-	frozen, err := net.Listen("tcp", old.String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	queue, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(old))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := c.Probe(t.Context(), list, entry, false); got != Unknown {
-		t.Errorf("a member that accepts and says nothing is %v", got)
-	}
-	// When it wakes, each ack to us would use up one of the four sendings of its denial.
-	if ours := packetsNotFrom(queue, at); ours != 1 {
-		t.Errorf("%d of our own pings wait for a silent member", ours)
-	}
-	frozen.Close()
-	queue.Close()
-	if got := c.Probe(t.Context(), List{From: otherKey}, entry, false); got != Unknown {
-		t.Errorf("with no relay a member is %v", got)
-	}
-	if got := c.Probe(t.Context(), list, entry, false); got != Absent {
-		t.Fatalf("a stopped member is %v", got)
-	}
 
 	outdated := entry
 	outdated.Incarnation--
 	if err := c.Handover(t.Context(), LAN, at, outdated); !errors.Is(err, errSignOfLife) || stays.NumMembers() != 2 {
 		t.Errorf("an entry that has changed gives %v", err)
 	}
-	err = c.Handover(t.Context(), LAN, at, entry)
+	err := c.Handover(t.Context(), LAN, at, entry)
 	if after, _ := members(at).Named("goes"); err != nil || after.State != Left {
 		t.Errorf("the entry is %+v (%v)", after, err)
-	}
-}
-
-func packetsNotFrom(queue *net.UDPConn, member netip.AddrPort) (count int) {
-	for buffer := make([]byte, maxPacketSize); ; {
-		_ = queue.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
-		_, from, err := queue.ReadFromUDPAddrPort(buffer)
-		if err != nil {
-			return count
-		}
-		if from.Port() != member.Port() {
-			count++
-		}
 	}
 }
 

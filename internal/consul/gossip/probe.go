@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"context"
+	"iter"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -12,112 +13,127 @@ import (
 const (
 	mostRelays = 3
 	// So many pings go along each path that packet loss does not pass for death.
-	volleys, volleyGap = 12, 25 * time.Millisecond
-	volleysPerDial     = 3
-
-	// How long a probe listens. A member that the pool has given up needs only a
-	// last look. A refusal settles it sooner than silence, which may be slowness:
-	// Consul itself allows a member one second.
-	lastLook, afterRefusal, afterSilence = 300 * time.Millisecond, 800 * time.Millisecond, 1500 * time.Millisecond
-	// A relay sends its nack after half a second, unless it is busy or tuned.
-	longestProbe = 2500 * time.Millisecond
+	pingRounds = 12
+	pingGap    = 25 * time.Millisecond
+	// Every third round also pings over TCP.
+	roundsPerDial = 3
 )
 
-// Probe finds out whether target, an entry of list, is running.
-//
-// It is Present if it answers a ping to its name, ours or a relayed one. It is
-// Absent if it does not, nothing holds a connection open at its address, and the
-// pool has given it up, or the address refuses and a relay gets no answer either.
-// With vacant the caller knows that nothing serves the address, so no relay is needed.
-func (c Client) Probe(ctx context.Context, list List, target Member, vacant bool) Presence {
-	if target.State == Left {
-		return Absent
+// Evidence is what a probe has seen so far.
+type Evidence struct {
+	// Answered means that the member acked a ping to its name, ours or a relayed one.
+	Answered bool
+	// Refused means that nothing listens at its address, or that another agent does.
+	Refused bool
+	// RelayFailed means that another member pinged it for us, and got no answer.
+	RelayFailed bool
+	// HoldsConnection means that a connection was accepted, and has not been answered.
+	HoldsConnection bool
+	// SentAll means that the last round of pings has gone out.
+	SentAll bool
+	Waited  time.Duration
+}
+
+// Probe pings target over UDP, over TCP, and through a few members of relays, which may
+// be empty. It yields the evidence whenever that changes or time passes, until ctx ends.
+func (c Client) Probe(ctx context.Context, target Member, relays List) iter.Seq[Evidence] {
+	return func(yield func(Evidence) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		socket, err := c.openSocket(ctx)
+		if err != nil {
+			return
+		}
+		p := probe{
+			client:   c,
+			socket:   socket,
+			target:   target,
+			relays:   chooseRelays(relays, target),
+			tcpPings: make(chan Presence, pingRounds),
+		}
+		p.run(ctx, yield)
 	}
-	ctx, cancel := context.WithTimeout(ctx, longestProbe)
-	defer cancel()
-	socket, err := c.openSocket(ctx)
-	if err != nil {
-		return Unknown
-	}
-	p := probe{client: c, socket: socket, target: target, pings: make(chan Presence, volleys), vacant: vacant, givenUp: vacant || !target.Running()}
-	if !p.givenUp {
-		p.relays = chooseRelays(list, target)
-	}
-	return p.run(ctx)
 }
 
 type probe struct {
-	client          Client
-	socket          *socket
-	target          Member
-	relays          []netip.AddrPort
-	vacant, givenUp bool
+	client Client
+	socket *socket
+	target Member
+	relays []netip.AddrPort
 
-	pings chan Presence
-	// held counts connections that were accepted and not answered. The kernel of
-	// a frozen or starved agent still accepts them.
-	held            atomic.Int32
-	refused, nacked bool
+	tcpPings chan Presence
+	// held counts the connections that were accepted and not answered.
+	held     atomic.Int32
+	sent     int
+	evidence Evidence
 }
 
-func (p *probe) run(ctx context.Context) Presence {
-	start, ticks := time.Now(), time.NewTicker(volleyGap)
+func (p *probe) run(ctx context.Context, yield func(Evidence) bool) {
+	started := time.Now()
+	ticks := time.NewTicker(pingGap)
 	defer ticks.Stop()
-	p.sendVolley(ctx, 0)
-	for sent := 1; ; {
+	p.sendRound(ctx)
+	for {
 		select {
 		case <-ticks.C:
-			if sent < volleys {
-				p.sendVolley(ctx, sent)
-				sent++
+			if p.sent < pingRounds {
+				p.sendRound(ctx)
 			}
 		case reply := <-p.socket.replies:
-			if reply.index < volleys && reply.ack {
-				return Present
-			}
-			p.nacked = p.nacked || reply.index < volleys
-		case answer := <-p.pings:
-			if answer == Present {
-				return Present
-			}
-			p.refused = p.refused || answer == Absent
+			p.hearPacket(reply)
+		case presence := <-p.tcpPings:
+			p.hearTCP(presence)
 		case <-ctx.Done():
-			return Unknown
+			return
 		}
-		// An ack may be waiting, if this process was held up.
-		if len(p.socket.replies)+len(p.pings) == 0 && p.heardNothing(time.Since(start), sent == volleys) {
-			if p.givenUp || p.refused {
-				return Absent
-			}
-			return Silent
+		// If this process was held up, an ack may be waiting. It is read before time counts against the member.
+		unread := len(p.socket.replies) + len(p.tcpPings)
+		if unread > 0 && !p.evidence.Answered {
+			continue
+		}
+		p.evidence.HoldsConnection = p.held.Load() > 0
+		p.evidence.SentAll = p.sent == pingRounds
+		p.evidence.Waited = time.Since(started)
+		if !yield(p.evidence) {
+			return
 		}
 	}
 }
 
-func (p *probe) heardNothing(waited time.Duration, sentAll bool) bool {
+func (p *probe) hearPacket(reply packetReply) {
 	switch {
-	// At a vacant address only a waiting gate can accept a connection.
-	case p.held.Load() > 0 && !p.vacant:
-		return false
-	case p.givenUp:
-		return p.refused || sentAll && waited >= lastLook
+	case reply.index >= pingRounds:
+		// It answers no ping of ours.
+	case reply.ack:
+		p.evidence.Answered = true
+	default:
+		p.evidence.RelayFailed = true
 	}
-	return sentAll && p.nacked && (waited >= afterSilence || p.refused && waited >= afterRefusal)
 }
 
-func (p *probe) sendVolley(ctx context.Context, number int) {
-	seqNo := p.socket.base + uint32(number)
-	// A member denies its death only a few times, and adds that to any ack. Pings of ours
-	// that have piled up on the way to a silent one would use them all up when it returns.
-	if number == 0 || p.refused || p.givenUp {
+func (p *probe) hearTCP(presence Presence) {
+	switch presence {
+	case Present:
+		p.evidence.Answered = true
+	case Absent:
+		p.evidence.Refused = true
+	}
+}
+
+func (p *probe) sendRound(ctx context.Context) {
+	seqNo := p.socket.base + uint32(p.sent)
+	// A member that is suspected denies it only a few times, and adds that denial to any ack.
+	// Pings of ours that pile up while it is silent would use all its denials up when it returns.
+	if p.sent == 0 || p.evidence.Refused || len(p.relays) == 0 {
 		p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
 	}
 	for _, relay := range p.relays {
 		p.socket.send(relay, relayMessage(seqNo, p.target))
 	}
-	if number%volleysPerDial == 0 {
-		go func() { p.pings <- p.pingOverTCP(ctx) }()
+	if p.sent%roundsPerDial == 0 {
+		go func() { p.tcpPings <- p.pingOverTCP(ctx) }()
 	}
+	p.sent++
 }
 
 func (p *probe) pingOverTCP(ctx context.Context) Presence {
@@ -126,22 +142,27 @@ func (p *probe) pingOverTCP(ctx context.Context) Presence {
 		return p.client.judgePing(pingReply{}, err)
 	}
 	p.held.Add(1)
-	r, err := p.client.pingOver(ctx, conn, p.target.Name, p.client.sendingKey())
-	answer := p.client.judgePing(r, err)
-	// An agent of another pool, which has taken the address over, answers too.
-	if answer == Absent || err == nil && !r.ack {
+	reply, err := p.client.pingOver(ctx, conn, p.target.Name, p.client.sendingKey())
+	presence := p.client.judgePing(reply, err)
+	// An agent of another pool, which has taken the address over, replies with an error.
+	anotherAgentReplied := err == nil && !reply.ack
+	if presence == Absent || anotherAgentReplied {
 		p.held.Add(-1)
 		return Absent
 	}
-	return answer
+	return presence
 }
 
 // chooseRelays starts with the peer that gave the list, which is known to run.
 func chooseRelays(list List, target Member) []netip.AddrPort {
-	relays := []netip.AddrPort{list.From}
+	var relays []netip.AddrPort
+	if list.From.IsValid() {
+		relays = append(relays, list.From)
+	}
 	for _, i := range rand.Perm(len(list.Members)) {
 		m := list.Members[i]
-		if len(relays) < mostRelays && m.State == Alive && m.Addr != target.Addr && !slices.Contains(relays, m.Addr) {
+		isNew := m.Addr != target.Addr && !slices.Contains(relays, m.Addr)
+		if isNew && m.State == Alive && len(relays) < mostRelays {
 			relays = append(relays, m.Addr)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -27,9 +28,9 @@ func Before(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagnosis
 }
 
 func lookBefore(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagnosis.Cluster {
-	o, cancel := newObserver(ctx, s.Local, stage, s.RPC())
+	o, cancel := newObserver(ctx, s.Local, stage, contact.RPC(s.Local))
 	defer cancel()
-	o.gossip = s.Speaker()
+	o.gossip = contact.SettledGossip(s)
 	c := diagnosis.Before(s, stage)
 	if survey := s.Peers.Survey; survey != nil {
 		o.takeOver(s, &c)

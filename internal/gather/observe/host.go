@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/safefile"
@@ -64,7 +65,7 @@ func LocalOnly(a running.Instance) diagnosis.Cluster {
 // Find reads the agent with the given command line, or with none the one that runs here. peers are the values of --peer.
 func Find(command, peers []string) (a running.Instance, err error) {
 	if a, err = running.Find(command); err == nil && len(peers) > 0 {
-		a.Facts, err = a.WithPeers(machine.Local().Network, peers)
+		a.Facts, err = onhost.WithPeers(machine.Local().Network, a.Facts, peers)
 	}
 	return a, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/neterr"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
@@ -64,7 +65,7 @@ type observer struct {
 
 func newObserver(ctx context.Context, l agent.Local, stage diagnosis.Stage, rpc consulapi.RPC) (*observer, context.CancelFunc) {
 	o := &observer{
-		Local: l, effort: effortAt(stage), stage: stage, gossip: l.Gossip(), rpc: rpc,
+		Local: l, effort: effortAt(stage), stage: stage, gossip: contact.Gossip(l), rpc: rpc,
 		lists: map[netip.AddrPort]*listing{}, statuses: map[netip.AddrPort]*status{}, routes: map[netip.AddrPort]*route{},
 	}
 	var cancel context.CancelFunc

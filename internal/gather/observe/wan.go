@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
@@ -16,7 +17,7 @@ func (o *observer) askWAN(wan *diagnosis.WAN) {
 	if !hasWAN {
 		return
 	}
-	client := o.OnWAN(o.gossip)
+	client := contact.OnWAN(o.Local, o.gossip)
 	pull := func(addr netip.AddrPort) diagnosis.WANPeer {
 		list, reach, _ := o.pull(client, addr)
 		isLAN := slices.ContainsFunc(list.Members, func(m gossip.Member) bool { return !strings.HasSuffix(m.Name, "."+m.Tag("dc")) })

@@ -10,7 +10,10 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
+	"github.com/consul-init/consul-init/internal/gather/contact"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -47,7 +50,7 @@ func (at place) read(command []string) (Instance, error) {
 	m.Files = m.Disk
 	// Disable leaves the agent's ports and locks alone. With Out nowhere, the
 	// generated config counts as any other file, as it does for Consul.
-	facts, err := agent.Observe(m, agent.Request{Command: command, Disable: true, Out: filepath.Join(os.DevNull, "none.json")})
+	facts, err := onhost.ReadFacts(m, agent.Request{Command: command, Disable: true, Out: filepath.Join(os.DevNull, "none.json")})
 	if err != nil {
 		return a, err
 	}
@@ -74,9 +77,12 @@ func only(agents []Process) (Process, error) {
 // ID returns the agent's node ID.
 func (a Instance) ID() string { return strings.ToLower(cmp.Or(a.Config.NodeID.V, a.Disk.V.ID.V.ID)) }
 
+// Gossip returns a client that speaks as the agent does.
+func (a Instance) Gossip() gossip.Client { return contact.Gossip(a.Local) }
+
 // RPC has the agent's TLS files as this process reaches them.
 func (a Instance) RPC() (rpc consulapi.RPC) {
-	if secure := a.Local.RPC().TLS; secure != nil {
+	if secure := contact.RPC(a.Local).TLS; secure != nil {
 		rpc.TLS = new(secure.Under(a.Path))
 	}
 	return rpc
@@ -88,7 +94,7 @@ func (a Instance) API() (*consulapi.Client, error) { return consulapi.Local(a.En
 
 // Endpoint is the agent's HTTP API, with its files at the paths that locate gives.
 func (a Instance) Endpoint(locate func(string) string) consulapi.Endpoint {
-	own := a.OwnAPI()
+	own := contact.OwnAPI(a.Local)
 	if socket, is := strings.CutPrefix(own.URL, "unix://"); is {
 		own.URL = "unix://" + locate(socket)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/datadir"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
@@ -26,7 +27,7 @@ func FindOutgoing(request agent.Request) Outgoing {
 		return Outgoing{}
 	}
 	request.Disable = true // only the settings are wanted
-	next, err := agent.Observe(machine.Local(), request)
+	next, err := onhost.ReadFacts(machine.Local(), request)
 	if err != nil {
 		return Outgoing{}
 	}
@@ -60,7 +61,7 @@ func (o Outgoing) Gone(l agent.Local, peers agent.Peers) agent.Peers {
 	}
 	for _, s := range []*agent.ProbedMember{peers.Survey.Namesake, peers.Survey.Holder} {
 		if s != nil && o.IsAt(l, s.Addr) {
-			s.Answer = gossip.Absent
+			s.Presence = gossip.Absent
 		}
 	}
 	return peers

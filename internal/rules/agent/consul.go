@@ -16,14 +16,24 @@ type Consul struct {
 }
 
 // IsImplied is true of the one listener that only newer servers open without being told to.
-func IsImplied(l agentconfig.Listener) bool { return l.Name == agentconfig.GRPCTLS && l.PortFrom == "" }
+func IsImplied(l agentconfig.Listener) bool {
+	return l.Name == agentconfig.GRPCTLS && l.PortFrom == ""
+}
 
 // Opens is false for a listener that this Consul is too old to have.
-func (c Consul) Opens(l agentconfig.Listener) bool { return !IsImplied(l) || !c.Version.Before(1, 14) }
+func (c Consul) Opens(l agentconfig.Listener) bool {
+	return !IsImplied(l) || !c.Version.Before(1, 14)
+}
 
 // DependsOnVersion reports whether the agent has a fault only with some versions
 // of Consul. Only then is it worth starting the binary to ask.
 func (f Facts) DependsOnVersion() bool {
-	return !f.HandsOff() && f.Network.Known && !f.AlreadyRunning() && (f.Disk.V.OnlyInWAL || len(f.Unwritable) > 0 || slices.ContainsFunc(f.Ports.V.Busy, IsImplied) ||
-		slices.ContainsFunc(f.Collisions(), func(pair [2]agentconfig.Listener) bool { return IsImplied(pair[1]) }))
+	if f.HandsOff() || !f.Network.Known || f.AlreadyRunning() {
+		return false
+	}
+	impliedIsBusy := slices.ContainsFunc(f.Ports.V.Busy, IsImplied)
+	impliedCollides := slices.ContainsFunc(f.Collisions(), func(pair [2]agentconfig.Listener) bool {
+		return IsImplied(pair[1])
+	})
+	return f.Disk.V.OnlyInWAL || len(f.Unwritable) > 0 || impliedIsBusy || impliedCollides
 }

@@ -1,7 +1,6 @@
-// Package agent gathers the facts about one Consul agent, and makes each
-// decision about it once.
+// Package agent holds the facts about one Consul agent, and makes each decision
+// about it once. It reads nothing: package onhost fills [Facts], and the gate fills [Peers].
 //
-// Observe reads a Machine into Facts. Decide adds what needs no peer, the key
-// and the gate's policy, which gives a Local. Settle adds what the peers said,
-// and with it the identity, which gives a Start. Only Observe reads anything.
+// [Decide] adds the decisions that need no peer, which gives a [Local].
+// [Settle] adds those that depend on what the peers said, which gives a [Start].
 package agent

@@ -1,20 +1,12 @@
 package agent
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
-	"github.com/consul-init/consul-init/internal/host/machine"
-)
-
-// The checks whose skipping spares a question to the peers, or to the consul binary.
-const (
-	CheckConfig  = "config"
-	CheckTLS     = "tls"
-	CheckACL     = "acl"
-	CheckCluster = "cluster"
 )
 
 // Fact is a value, or the reason why it is not known.
@@ -26,24 +18,28 @@ type Fact[T any] struct {
 // Known reports whether V holds.
 func (f Fact[T]) Known() bool { return f.Err == nil }
 
-func fact[T any](value T, err error) Fact[T] { return Fact[T]{value, err} }
+// FactOf takes the results of a function that reads something.
+func FactOf[T any](value T, err error) Fact[T] { return Fact[T]{V: value, Err: err} }
 
-// Facts are all that the agent's Machine tells of it.
+// Facts are all that the agent's host tells of it.
 type Facts struct {
 	Request Request
 	Command consulcli.Command
 	// Misspelt are the variables that nearly name one of the Request's settings.
 	Misspelt []agentconfig.Misspelling
 	// PassThrough is set for -help, and for a -dev agent, which gets nothing but the gossip key.
-	PassThrough, AsksForHelp bool
-	Config                   *agentconfig.Config
-	Network                  agentconfig.Network
-	Ports                    Fact[Ports]
-	Joins, WANJoins          Joins
-	OwnKey                   GivenKey
-	Disk                     Fact[Disk]
-	Out                      Output
-	TLS                      TLS
+	PassThrough bool
+	AsksForHelp bool
+
+	Config          *agentconfig.Config
+	Network         agentconfig.Network
+	Ports           Fact[Ports]
+	Joins, WANJoins Joins
+	// OwnKey is the key that was given to consul-init, and goes into the generated config.
+	OwnKey GivenKey
+	Disk   Fact[Disk]
+	Out    Output
+	TLS    TLS
 	// Unwritable are the log and PID files that Consul could not create.
 	Unwritable []UnwritableFile
 	// LacksSyslog means that the agent is to log to a syslog, and the host has none.
@@ -58,51 +54,9 @@ type Facts struct {
 	Replaces int
 	// BootID is the kernel's, or empty.
 	BootID string
-	Now    time.Time
-}
-
-// Observe reads m. Its error is a fault in the request; the agent's own faults are facts.
-func Observe(m machine.Machine, request Request) (Facts, error) {
-	request, err := request.normalized()
-	if err != nil {
-		return Facts{}, err
-	}
-	misspelt, err := misspeltVariables(request.Variables)
-	if err != nil {
-		return Facts{}, err
-	}
-	command, err := consulcli.ParseCommand(request.Command)
-	if err != nil {
-		return Facts{}, err
-	}
-	flags, _ := agentconfig.ParseFlags(command.Args)
-	config, out := loadConfig(m, command.Args, request.Out)
-	f := Facts{Request: request, Command: command, Misspelt: misspelt, Config: config, UID: m.UID, Now: time.Now()}
-	f.PassThrough, f.AsksForHelp = flags.AskForDev() || flags.AskForHelp(), flags.AskForHelp()
-	if !f.PassThrough {
-		if err := out.outsideConfigDirs(m.Files, config); err != nil {
-			return Facts{}, err
-		}
-	}
-	f.BootID = observeBootID(m.Disk)
-	f.Network = config.Network(m.Network)
-	f.Ports = observePorts(m.Network, f.Network.Listeners, f.Skips(CheckAddress))
-	f.Joins = f.lanJoins(m.Network)
-	f.WANJoins = observeJoins(m.Network, nil, slices.Concat(config.RetryJoinWAN, config.StartJoinWAN), config.SerfWANPort.V)
-	f.OwnKey = observeOwnKey(m.Files, request)
-	f.Disk = observeDisk(m, config, f.HandsOff(), request.DryRun)
-	if f.PassThrough && out.Path == "" && f.OwnKey.Source != "" && !request.StartsLater {
-		out = Output{Path: privateOut(m.TempDir), IsDefault: true}
-	}
-	f.Out = out.observe(m.Disk)
-	if !f.Skips(CheckTLS) {
-		f.TLS = observeTLS(m.Files, config)
-	}
-	f.Unwritable = observeUnwritable(m.Disk, config)
-	f.LacksSyslog = config.Syslog.V && f.Network.Known && !slices.ContainsFunc([]string{"/dev/log", "/var/run/syslog", "/var/run/log"}, func(path string) bool { return machine.Exists(m.Disk, path) })
-	socket, _ := m.LookupEnv("NOTIFY_SOCKET")
-	f.Notifies = socket != ""
-	return f, nil
+	// RandomID is a fresh node ID, in case the agent needs one.
+	RandomID string
+	Now      time.Time
 }
 
 // HandsOff is true when there are no checks, no gate and no node ID.
@@ -117,4 +71,9 @@ func (f Facts) Skips(check string) bool {
 // its serf port are both in use.
 func (f Facts) AlreadyRunning() bool {
 	return f.Disk.V.InUse() && f.Ports.V.IsBusy(f.Network.Serf)
+}
+
+// RaftAddr is a server's address in raft.
+func (f Facts) RaftAddr() netip.AddrPort {
+	return netip.AddrPortFrom(f.Network.Advertise, uint16(f.Config.ServerPort.V))
 }

@@ -6,93 +6,138 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/host/secret"
-	"github.com/consul-init/consul-init/keyring"
 )
 
-// Consul joins each address in turn, and a few are enough to find the rest.
-const mostAddresses = 32
+const (
+	// Consul joins each address in turn, and a few are enough to find the rest.
+	mostAddresses = 32
 
-func generate(s Start, ring []keyring.Key) (g Generated) {
-	if own := s.OwnKey; own.Usable() {
-		g.Encrypt = secret.New(own.Keys[0].Base64())
-		if i := slices.IndexFunc(ring, func(key keyring.Key) bool { return slices.Contains(own.Keys, key) }); i >= 0 {
-			g.Encrypt = secret.New(ring[i].Base64())
-		}
-	}
+	serverRetryInterval = "2s"
+	// Clients retry less often, since they are many and each retry walks the search list.
+	clientRetryInterval = "5s"
+)
+
+func (s Start) generate() Generated {
 	if s.PassThrough {
-		return g
+		return Generated{Encrypt: s.encrypt()}
 	}
-	g.RetryJoin = retryJoin(s)
-	if s.mayRetrySooner() {
-		g.RetryInterval = clientRetryInterval
-		if s.Config.Server.V {
-			g.RetryInterval = serverRetryInterval
-		}
-	}
-	return g
+	return Generated{Encrypt: s.encrypt(), RetryJoin: s.retryJoin(), RetryInterval: s.retryInterval()}
 }
 
-// mayRetrySooner is false for an agent that has a cluster, or that a follow-up
-// will give one. Nobody vets Consul's retries, and each may meet a stranger.
-func (s Start) mayRetrySooner() bool {
-	c, disk := s.Config, s.Disk.V
-	// A shorter interval would use retry_max up sooner, or hit a provider's rate limit.
-	theirs := s.Request.Disable || c.RetryInterval.IsSet() || c.RetryMax.V > 0 || s.Joins.UseProvider() || len(c.Unread) > 0
-	hasCluster := disk.RaftState.V || len(disk.Memory.Peers) > 0 || len(c.StartJoin) > 0 && len(s.Peers.Met) > 0
-	// The follow-up may have to leave a client with an event watch alone.
-	return !theirs && !hasCluster && (!s.FollowUp || !c.Server.V && c.WatchesEvents)
+// encrypt is one of the keys that consul-init was given: the one that the agent speaks with, or else the first.
+func (s Start) encrypt() secret.Text {
+	if !s.OwnKey.Usable() {
+		return secret.Text{}
+	}
+	for _, key := range s.RingInUse() {
+		if slices.Contains(s.OwnKey.Keys, key) {
+			return secret.New(key.Base64())
+		}
+	}
+	return secret.New(s.OwnKey.Keys[0].Base64())
+}
+
+// retryInterval is empty where Consul keeps its own. Nobody checks whom Consul's retries
+// reach, and each may meet another cluster, so only an agent with no other way in retries sooner.
+func (s Start) retryInterval() string {
+	c := s.Config
+	switch {
+	case s.Request.Disable || c.RetryInterval.IsSet() || len(c.Unread) > 0:
+		// The interval is the user's, or may be.
+		return ""
+	case c.RetryMax.V > 0 || s.Joins.UseProvider():
+		// A shorter interval would use retry_max up sooner, or hit a provider's rate limit.
+		return ""
+	case s.hasCluster():
+		return ""
+	case s.FollowUp && !s.followUpMayNotJoin():
+		return ""
+	case c.Server.V:
+		return serverRetryInterval
+	}
+	return clientRetryInterval
+}
+
+// hasCluster is true of an agent that has been in a cluster, or whose -join is about to succeed.
+func (s Start) hasCluster() bool {
+	joinsAtOnce := len(s.Config.StartJoin) > 0 && len(s.Peers.Met) > 0
+	return s.Disk.V.RaftState.V || len(s.Disk.V.Memory.Peers) > 0 || joinsAtOnce
+}
+
+// followUpMayNotJoin is true of a client with an event watch. A join by the follow-up could run that watch again.
+func (s Start) followUpMayNotJoin() bool {
+	return !s.Config.Server.V && s.Config.WatchesEvents
 }
 
 // addressAheadOfFlags is needed because Consul takes the entries of flags before
 // those of any file, one at a time, however long a lookup hangs.
 func (s Start) addressAheadOfFlags() string {
-	hasNameInFlag := slices.ContainsFunc(s.Joins, func(j Join) bool { return j.Source == "-retry-join" && j.Err == nil && IsName(j.Peer) })
-	if met := slices.Concat(s.witnessOfHandover(), s.Peers.Met); hasNameInFlag && len(met) > 0 && !s.Request.StartsLater && !s.PassThrough {
-		return met[0].String()
+	hasNameInFlag := slices.ContainsFunc(s.Joins, func(j Join) bool {
+		return j.Source == "-retry-join" && j.Err == nil && IsName(j.Peer)
+	})
+	met := s.addressesMet()
+	if !hasNameInFlag || len(met) == 0 || s.Request.StartsLater || s.PassThrough {
+		return ""
 	}
-	return ""
+	return met[0].String()
 }
 
 // retryJoin puts addresses ahead of the --peer entries, since DNS can fail again
 // the instant after the gate opens.
-func retryJoin(s Start) (entries []string) {
-	l, p := s.Local, s.Peers
-	namesAreUseless := len(l.Request.Nameservers) > 0
-	var addrs []netip.AddrPort
-	switch {
-	case l.NeedsAddresses():
-		addrs = slices.Concat(s.witnessOfHandover(), p.Met, p.Listed)
-		// Under systemd, Consul counts as started only once it has joined somebody.
-		if l.needsPrograms() && p.ListedSelf && len(addrs) == 0 {
-			addrs = append(addrs, l.Network.Member())
-		}
-	case len(l.Request.Programs) > 0: // its own provider= entry gives the same
-	case l.Request.StartsLater: // the file outlives container restarts, and an address may pass to another cluster
-	default:
-		addrs = slices.Concat(s.witnessOfHandover(), p.Met)
-	}
-	for _, addr := range addrs {
-		if len(entries) < mostAddresses && !slices.Contains(entries, addr.String()) && !l.Joins.HaveLiteral(addr) {
+func (s Start) retryJoin() []string {
+	var entries []string
+	for _, addr := range s.addressesToJoin() {
+		isNew := !slices.Contains(entries, addr.String()) && !s.Joins.HaveLiteral(addr)
+		if isNew && len(entries) < mostAddresses {
 			entries = append(entries, addr.String())
 		}
 	}
-	replaced := namesAreUseless && (len(entries) > 0 || p.ListedSelf)
-	for _, entry := range l.Request.Peers {
-		if peer, err := dnswait.ParsePeer(entry, 1); !replaced || err != nil || !IsName(peer) {
-			entries = append(entries, entry)
+
+	// Consul cannot ask a --nameserver, so names that resolved there are of no use to it.
+	resolved := len(entries) > 0 || s.Peers.ListedSelf
+	dropsNames := len(s.Request.Nameservers) > 0 && resolved
+	for _, entry := range s.Request.Peers {
+		peer, err := dnswait.ParsePeer(entry, 1)
+		if dropsNames && err == nil && IsName(peer) {
+			continue
 		}
+		entries = append(entries, entry)
 	}
 	return entries
 }
 
-// witnessOfHandover is the peer to join first. An agent outbids the "left" of its former self only
-// once it has seen it. Until then that news can hit the agent itself, and nobody gossips to one that has left.
-func (s Start) witnessOfHandover() []netip.AddrPort {
-	if s.Handover == nil {
+func (s Start) addressesToJoin() []netip.AddrPort {
+	switch {
+	case s.NeedsAddresses():
+		addrs := slices.Concat(s.addressesMet(), s.Peers.Listed)
+		// Under systemd, Consul counts as started only once it has joined somebody, if only itself.
+		if len(addrs) == 0 && s.needsPrograms() && s.Peers.ListedSelf {
+			return []netip.AddrPort{s.Network.Member()}
+		}
+		return addrs
+	case len(s.Request.Programs) > 0:
+		// Consul's own provider= entry gives the same addresses.
+		return nil
+	case s.Request.StartsLater:
+		// The file outlives container restarts, and an address may pass to another cluster.
 		return nil
 	}
-	if peer := s.Peers.Survey.List.V.From; s.HasDataOf(*s.Handover) || slices.Contains(s.Peers.Met, peer) {
-		return []netip.AddrPort{peer}
+	return s.addressesMet()
+}
+
+// addressesMet are those at which the agent's cluster answered.
+//
+// After a handover, the peer that took it comes first. That peer's list shows the agent as left, which
+// makes the agent deny it at once. Otherwise the news can reach the others after the agent has
+// joined, and they stop gossiping to it.
+func (s Start) addressesMet() []netip.AddrPort {
+	if s.Handover == nil {
+		return s.Peers.Met
 	}
-	return nil
+	peer := s.Peers.Survey.List.V.From
+	isOurs := s.HasDataOf(*s.Handover) || slices.Contains(s.Peers.Met, peer)
+	if !isOurs {
+		return s.Peers.Met
+	}
+	return slices.Concat([]netip.AddrPort{peer}, s.Peers.Met)
 }

@@ -2,22 +2,20 @@ package agent
 
 import (
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/consul/agentconfig"
-	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
-const peerFlag = "--peer"
+// PeerFlag is the Source of the entries that were given to consul-init.
+const PeerFlag = "--peer"
 
 // Join is one entry of --peer, or of the LAN's retry_join or start_join.
 type Join struct {
 	Text, Source string
 	Peer         dnswait.Peer
-	// Err says why it cannot gate.
+	// Err says why the gate cannot look it up.
 	Err error
 }
 
@@ -36,63 +34,29 @@ func (j Join) PortIsImplied() bool {
 	return err == nil && peer != j.Peer
 }
 
-func (f Facts) lanJoins(network machine.Network) (joins Joins) {
-	c := f.Config
-	for _, p := range f.Request.Programs {
-		joins = append(joins, Join{Text: p.Host, Source: peerFlag, Peer: dnswait.Peer{Host: p.Host, Port: uint16(c.SerfLANPort.V)}})
-	}
-	return append(joins, observeJoins(network, f.Request.Peers, slices.Concat(c.RetryJoin, c.StartJoin), c.SerfLANPort.V)...)
-}
-
-// WithPeers returns the facts of an agent that was started with these values of --peer.
-func (f Facts) WithPeers(network machine.Network, peers []string) (_ Facts, err error) {
-	f.Request.Peers, f.Request.Programs, err = readPeers(peers)
-	f.Joins = f.lanJoins(network)
-	return f, err
-}
-
 // NeedsAddresses is true if Consul itself has no way to what the gate looks up.
 func (f Facts) NeedsAddresses() bool {
 	return len(f.Request.Nameservers) > 0 || f.needsPrograms()
 }
 
-func (f Facts) needsPrograms() bool { return len(f.Request.Programs) > 0 && !f.Joins.UseProvider() }
-
-func observeJoins(network machine.Network, peers []string, entries agentconfig.List, port int) (joins Joins) {
-	add := func(text, source string) {
-		peer, err := dnswait.ParsePeer(text, uint16(port))
-		if machine.HasPlaceholder(text) {
-			err = ErrJoinUnknown
-		}
-		joins = append(joins, Join{text, source, peer, err})
-	}
-	for _, text := range peers {
-		add(text, peerFlag)
-	}
-	for _, entry := range entries {
-		texts, err := agentconfig.ExpandTemplate(network, entry.V)
-		switch {
-		case machine.AsUnknown(err) != nil:
-			joins = append(joins, Join{Text: entry.V, Source: entry.Source, Err: ErrJoinUnknown})
-		case err != nil:
-			joins = append(joins, Join{Text: entry.V, Source: entry.Source, Err: fmt.Errorf("%w: %w", ErrJoinTemplate, err)})
-		default:
-			for _, text := range texts {
-				add(text, entry.Source)
-			}
-		}
-	}
-	return joins
+// needsPrograms is true if a --peer program names the peers, and no provider= entry gives Consul the same.
+func (f Facts) needsPrograms() bool {
+	return len(f.Request.Programs) > 0 && !f.Joins.UseProvider()
 }
 
 // Gating returns the distinct peers that the gate resolves: those of --peer if
 // there are any, else Consul's own.
-func (joins Joins) Gating() (peers []dnswait.Peer) {
+func (joins Joins) Gating() []dnswait.Peer {
+	onlyPeerFlag := len(joins) > 0 && joins[0].Source == PeerFlag
+	var peers []dnswait.Peer
 	seen := map[dnswait.Peer]bool{}
 	for _, join := range joins {
-		if join.Err == nil && !seen[join.Peer] && (joins[0].Source != peerFlag || join.Source == peerFlag) {
-			peers, seen[join.Peer] = append(peers, join.Peer), true
+		overridden := onlyPeerFlag && join.Source != PeerFlag
+		if join.Err != nil || overridden || seen[join.Peer] {
+			continue
 		}
+		seen[join.Peer] = true
+		peers = append(peers, join.Peer)
 	}
 	return peers
 }
@@ -125,7 +89,8 @@ func IsName(peer dnswait.Peer) bool {
 }
 
 // LiteralOthers returns the other agents that need no lookup.
-func (f Facts) LiteralOthers() (addrs []netip.AddrPort) {
+func (f Facts) LiteralOthers() []netip.AddrPort {
+	var addrs []netip.AddrPort
 	for _, peer := range f.Joins.Gating() {
 		if addr, literal := peer.Literal(); literal && !f.Network.IsSelf(addr) {
 			addrs = append(addrs, addr)
@@ -134,14 +99,16 @@ func (f Facts) LiteralOthers() (addrs []netip.AddrPort) {
 	return addrs
 }
 
-// joinsOnlyItselfOnce reports whether -join gives no address but the agent's own.
-func (f Facts) joinsOnlyItselfOnce() bool {
-	entries := f.Config.StartJoin
-	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry agentconfig.Value[string]) bool {
+// startJoinIsOnlyItself reports whether there is a -join, and it gives no address but the agent's own.
+func (f Facts) startJoinIsOnlyItself() bool {
+	for _, entry := range f.Config.StartJoin {
 		peer, err := dnswait.ParsePeer(entry.V, uint16(f.Config.SerfLANPort.V))
 		addr, literal := peer.Literal()
-		return err != nil || !literal || !f.Network.IsSelf(addr)
-	})
+		if err != nil || !literal || !f.Network.IsSelf(addr) {
+			return false
+		}
+	}
+	return len(f.Config.StartJoin) > 0
 }
 
 // EntryFix returns the fix for an entry that can never be joined.

@@ -1,19 +1,20 @@
 package agent
 
 import (
-	"math/rand/v2"
 	"net/netip"
-	"slices"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 )
 
+// MostAsked is how many peers of one kind are asked at a time.
+const MostAsked = 8
+
 // Peers are the facts that came over the network. The zero value means that nobody was asked.
 type Peers struct {
 	// Round is the lookup that the gate ended on.
 	Round dnswait.Round
-	// Explained means that a gate has told its own story of Round.
+	// Explained means that the gate has already logged what Round shows.
 	Explained bool
 	// ListedSelf means that some round gave the agent itself.
 	ListedSelf bool
@@ -42,47 +43,9 @@ type Survey struct {
 	Namesake, Holder *ProbedMember
 }
 
-// ProbedMember is a listed member, and whether it runs.
-type ProbedMember struct {
-	gossip.Member
-	Answer gossip.Presence
-}
-
-// KeyAgreement is what the peers' proofs come to.
-type KeyAgreement struct {
-	Proof gossip.KeyProof
-	// Fatal means that Consul is about to save, for good, a key that the cluster refuses.
-	Fatal bool
-}
-
-// JudgeKey returns nil if no peer answered about the key.
-func (l Local) JudgeKey(p Peers) *KeyAgreement {
-	if p.Survey == nil || len(p.Survey.Proofs) == 0 {
+func (p Peers) namesake() *ProbedMember {
+	if p.Survey == nil {
 		return nil
 	}
-	proofs := p.Survey.Proofs
-	for _, agrees := range []func(gossip.KeyProof) bool{
-		func(proof gossip.KeyProof) bool { return proof.CanTalk },
-		func(proof gossip.KeyProof) bool { return proof.Match == gossip.Accepted },
-	} {
-		if i := slices.IndexFunc(proofs, agrees); i >= 0 {
-			return &KeyAgreement{Proof: proofs[i]}
-		}
-	}
-	listed := slices.DeleteFunc(slices.Clone(proofs), func(proof gossip.KeyProof) bool { return !slices.Contains(p.Round.Others, proof.Peer) })
-	return &KeyAgreement{Proof: slices.Concat(listed, proofs)[0], Fatal: l.Policy.VetoesKey && Outvoted(len(listed), len(p.Round.Others))}
+	return p.Survey.Namesake
 }
-
-// MostAsked bounds the peers of one kind that a question may reach for.
-const MostAsked = 8
-
-// Sample returns up to MostAsked of peers. It spreads the agents that start together over them.
-func Sample(peers []netip.AddrPort) []netip.AddrPort {
-	peers = slices.Clone(peers)
-	rand.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
-	return peers[:min(len(peers), MostAsked)]
-}
-
-// Outvoted reports whether so many of the listed peers refuse the key that it must
-// be wrong. A few strangers among peers that are not up yet must not stop a cluster from forming.
-func Outvoted(refusing, listed int) bool { return 2*refusing > min(listed, MostAsked) }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -9,129 +8,193 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 )
 
-const (
-	// longWait is the longest that the defaults hold back an agent that might have started.
-	longWait = 20 * time.Second
-	// A client retries soon by itself, and a wait that finds nobody only adds to Consul's own slow lookups.
-	clientPatience = 8 * time.Second
-	// Never is the time of a rule that does not apply.
-	Never time.Duration = math.MaxInt64
-)
-
-// Role is what an agent stands to lose by starting early, or by not starting.
-type Role int
-
-// The roles.
-const (
-	Client Role = iota
-	NewServer
-	ServerWithState
-)
-
-// Policy is the numbers of the gate's five rules, for one agent.
+// Policy is the settings of the gate's five rules for one agent. docs/gate.md describes the rules.
 type Policy struct {
 	Role Role
 	// Asks is false if no peer is looked up or asked at all.
 	Asks bool
-	// Waits is false with no name to resolve, or no agent needed from one. One round is then a streak.
+
+	Streak StreakRule
+	// ProofAfter is when an answer from the agent's cluster opens the gate without a streak.
+	ProofAfter time.Duration
+	Patience   PatienceRule
+	Veto       VetoRule
+	Deadline   DeadlineRule
+
+	FollowUp FollowUpRule
+}
+
+// StreakRule opens the gate when enough peers have resolved, several rounds in a row.
+type StreakRule struct {
+	// Need is how many other agents a good round gives. NeedIsUsers means that --min-peers set it.
+	Need        int
+	NeedIsUsers bool
+	// Length is how many good rounds make a streak.
+	Length int
+	// Waits is false if no name has to resolve. Any one round is then a streak.
 	Waits bool
-	// Need is the other agents of a good round. Insists means that it is the user's own figure.
-	Need    int
-	Insists bool
-	Streak  dnswait.Streak
 	// NeedsAnswer means that a streak counts only once a peer has answered.
 	NeedsAnswer bool
-	// ProofAfter is the time that a streak gets before proof will do.
-	ProofAfter time.Duration
-	// Patience is the wait after which a sighting will do, and BlindPatience that after which none is needed.
-	Patience, BlindPatience time.Duration
-	// FirstPod means that the others of a StatefulSet may wait for this server, or join it.
+}
+
+// Counter returns a streak of no rounds yet.
+func (r StreakRule) Counter() dnswait.Streak {
+	if !r.Waits {
+		return dnswait.Streak{}
+	}
+	return dnswait.Streak{Need: r.Need, Length: r.Length}
+}
+
+// PatienceRule opens the gate without a streak, once the agent has waited long enough.
+type PatienceRule struct {
+	// WithAddress is the wait if DNS has given some address, and Blind if it has given none.
+	WithAddress, Blind time.Duration
+	// FirstPod means that the agent does not wait if DNS gives only itself. It is the first
+	// server of a StatefulSet, whose other pods may be waiting for it.
 	FirstPod bool
+}
+
+// VetoRule keeps the gate shut while the peers are the wrong ones.
+type VetoRule struct {
+	// OnKey is for peers that refuse the agent's key, and OnOtherCluster for peers of another cluster.
+	OnKey, OnOtherCluster bool
 	// Hold is how long a veto lasts before it fails the start.
-	Hold                       time.Duration
-	VetoesKey, VetoesStrangers bool
-	Timeout                    time.Duration
-	// These say whether Timeout fails the start, after a sighting and without one.
-	FailsSighted, FailsBlind bool
-
-	// CanFollowUp means that a process may stay behind, until the agent knows as many Servers.
-	CanFollowUp bool
-	Servers     int
+	Hold time.Duration
 }
 
-// FollowsUpServer reports whether somebody will see to a server that starts too early.
-func (p Policy) FollowsUpServer() bool { return p.CanFollowUp && p.Role != Client }
-
-func decidePolicy(f Facts, key Key) Policy {
-	c, r, peers := f.Config, f.Request, f.Joins.Gating()
-	p := Policy{
-		// An unread config may change the role, the key and the peers.
-		Asks:      !f.Skips(CheckPeers) && len(peers) <= dnswait.MaxPeers && len(c.Unread) == 0 && f.Network.Known,
-		VetoesKey: key.Known && !key.FromKeyring && !c.DisableKeyringFile.V && !f.Joins.UseProvider() && !f.Skips(CheckGossipKey),
-		Timeout:   r.Timeout, VetoesStrangers: !f.Skips(CheckCluster),
-	}
-	p.CanFollowUp = p.Asks && len(peers) > 0 && key.Known && len(r.FollowUpCommand) > 0 && !r.StartsLater
-	p.takeRole(f)
-	if r.MinPeers != nil {
-		p.Need, p.Insists = *r.MinPeers, true
-	}
-	p.FailsSighted = r.OnTimeout == onTimeoutFail
-	p.FailsBlind = p.FailsSighted || r.OnTimeout == onTimeoutAuto && p.Role == NewServer
-	// Started with no address, it would have nobody to join for good.
-	if f.needsPrograms() && !p.CanFollowUp && len(f.Disk.V.Memory.Peers) == 0 && p.Role == Client {
-		p.BlindPatience, p.FailsBlind = Never, r.OnTimeout != onTimeoutStart
-	}
-	// A literal address is what the user wrote, and waiting will not change it.
-	hasNames := slices.ContainsFunc(peers, IsName)
-	if hasNames {
-		p.Hold = longWait
-	}
-	isSeedOfJoin := c.Server.V && f.joinsOnlyItselfOnce() && !p.Insists
-	p.Waits = p.Asks && hasNames && len(f.LiteralOthers()) < p.Need && !isSeedOfJoin
-	p.Streak, p.ProofAfter = dnswait.Streak{Need: p.Need, Length: r.Streak}, 2*time.Duration(r.Streak)*r.Interval
-	if p.Role != ServerWithState { // nobody needs its vote, so a long streak gets its chance
-		p.Patience, p.BlindPatience = max(p.Patience, p.ProofAfter), max(p.BlindPatience, p.ProofAfter)
-	}
-	host, _, _ := strings.Cut(c.NodeName.V, ".")
-	p.FirstPod = c.Server.V && strings.HasSuffix(host, "-0")
-	if !p.Waits {
-		p.Streak = dnswait.Streak{}
-	}
-	// Before 1.15, a failed -join ends Consul.
-	mayEnd := len(c.StartJoin) > 0 && !f.joinsOnlyItselfOnce()
-	p.NeedsAnswer = p.Role == Client && (mayEnd || p.Waits && f.forgoesHostID()) && key.Known && !p.Insists && !p.FailsSighted
-	if !p.Waits || p.Insists {
-		p.ProofAfter = Never
-	}
-	if !p.Waits && !p.NeedsAnswer || p.Insists || p.FailsSighted {
-		p.Patience, p.BlindPatience = Never, Never
-	}
-	return p
+// DeadlineRule ends the wait. The agent then starts, unless one of these says that it fails.
+type DeadlineRule struct {
+	After time.Duration
+	// FailsWithAddress applies if DNS has given some address, and FailsBlind if it has given none.
+	FailsWithAddress, FailsBlind bool
 }
 
-func (p *Policy) takeRole(f Facts) {
-	c, disk := f.Config, f.Disk.V
-	p.Need, p.Servers, p.Patience, p.BlindPatience = 1, 1, longWait, longWait
-	switch {
-	case !c.Server.V:
-		if len(disk.Memory.Peers) > 0 {
-			p.Need = 0
-		}
-		if len(c.StartJoin) == 0 {
-			p.Patience, p.BlindPatience = clientPatience, clientPatience
-		}
-		return
-	case disk.RaftState.V:
-		// Its vote may be the one that the others need.
-		if p.Role, p.Patience = ServerWithState, 2*time.Second; p.CanFollowUp {
-			p.BlindPatience = p.Patience
-		}
-	default:
-		p.Role, p.Patience, p.BlindPatience = NewServer, 5*time.Second, Never
-		p.Need = max(c.BootstrapExpect.V-1, 1)
-	}
-	if c.Bootstrap.V || c.BootstrapExpect.V == 1 {
-		p.Need = 0
-	}
-	p.Servers = max(c.BootstrapExpect.V, len(disk.Raft), p.Need+1)
+// FollowUpRule is about the process that may stay behind, to join the agent to its peers.
+type FollowUpRule struct {
+	Possible bool
+	// Servers is how many servers the agent must know for that process to end.
+	Servers int
 }
+
+// FollowsUpServer reports whether a server that starts too early will still be joined to its peers.
+func (p Policy) FollowsUpServer() bool { return p.FollowUp.Possible && p.Role != Client }
+
+// gatePolicy takes the agent's row from the table of roles. Each rule then applies the user's flags to that row.
+func gatePolicy(f Facts, key Key) Policy {
+	followUp := canFollowUp(f, key)
+	row := rowFor(f, followUp)
+	streak := streakRule(f, key, row)
+	return Policy{
+		Role:       row.role,
+		Asks:       canAsk(f),
+		Streak:     streak,
+		ProofAfter: proofAfter(f, streak),
+		Patience:   patienceRule(f, row, streak),
+		Veto:       vetoRule(f, key),
+		Deadline:   deadlineRule(f, row),
+		FollowUp:   FollowUpRule{Possible: followUp, Servers: serversExpected(f, row)},
+	}
+}
+
+func canAsk(f Facts) bool {
+	// A config that could not be read may change the role, the key and the peers.
+	settingsKnown := len(f.Config.Unread) == 0 && f.Network.Known
+	return settingsKnown && !f.Skips(CheckPeers) && len(f.Joins.Gating()) <= dnswait.MaxPeers
+}
+
+func canFollowUp(f Facts, key Key) bool {
+	canStayBehind := len(f.Request.FollowUpCommand) > 0 && !f.Request.StartsLater
+	return canStayBehind && canAsk(f) && key.Known && len(f.Joins.Gating()) > 0
+}
+
+func serversExpected(f Facts, row roleRow) int {
+	if row.role == Client {
+		return 1
+	}
+	return max(f.Config.BootstrapExpect.V, len(f.Disk.V.Raft), row.need+1)
+}
+
+func streakRule(f Facts, key Key, row roleRow) StreakRule {
+	rule := StreakRule{Need: row.need, Length: f.Request.Streak}
+	if minPeers := f.Request.MinPeers; minPeers != nil {
+		rule.Need = *minPeers
+		rule.NeedIsUsers = true
+	}
+
+	// The other servers name this one in their -join, and end if it is not up.
+	othersJoinIt := row.role != Client && f.startJoinIsOnlyItself() && !rule.NeedIsUsers
+	literalsAreEnough := len(f.LiteralOthers()) >= rule.Need
+	rule.Waits = canAsk(f) && hasNames(f) && !literalsAreEnough && !othersJoinIt
+
+	if row.role == Client && key.Known && !userDemandsStreak(f) {
+		// Before Consul 1.15, a failed -join ends the agent.
+		joinMayEndIt := len(f.Config.StartJoin) > 0 && !f.startJoinIsOnlyItself()
+		// Only a peer's member list shows whether a former self holds the name.
+		mayNeedHandover := rule.Waits && f.replacesHostID()
+		rule.NeedsAnswer = joinMayEndIt || mayNeedHandover
+	}
+	return rule
+}
+
+func proofAfter(f Facts, streak StreakRule) time.Duration {
+	if !streak.Waits || streak.NeedIsUsers {
+		return Never
+	}
+	return timeForStreak(f)
+}
+
+func patienceRule(f Facts, row roleRow, streak StreakRule) PatienceRule {
+	nothingToWaitFor := !streak.Waits && !streak.NeedsAnswer
+	if nothingToWaitFor || userDemandsStreak(f) {
+		return PatienceRule{WithAddress: Never, Blind: Never}
+	}
+
+	rule := PatienceRule{WithAddress: row.patience, Blind: row.blindPatience}
+	// A long --streak gets its time, unless the others may need this agent's vote.
+	if row.role != ServerWithState {
+		rule.WithAddress = max(rule.WithAddress, timeForStreak(f))
+		rule.Blind = max(rule.Blind, timeForStreak(f))
+	}
+	host, _, _ := strings.Cut(f.Config.NodeName.V, ".")
+	rule.FirstPod = row.role != Client && strings.HasSuffix(host, "-0")
+	return rule
+}
+
+func vetoRule(f Facts, key Key) VetoRule {
+	// A wrong key is worth a stop only if Consul would save it in a new keyring file, where it beats the corrected setting.
+	wouldSaveKey := key.Known && !key.FromKeyring && !f.Config.DisableKeyringFile.V
+	rule := VetoRule{
+		// A provider= entry may give other peers than those that refuse.
+		OnKey:          wouldSaveKey && !f.Joins.UseProvider() && !f.Skips(CheckGossipKey),
+		OnOtherCluster: !f.Skips(CheckCluster),
+	}
+	// A stale DNS record may go away. A literal address is what the user wrote, and waiting will not change it.
+	if hasNames(f) {
+		rule.Hold = 20 * time.Second
+	}
+	return rule
+}
+
+func deadlineRule(f Facts, row roleRow) DeadlineRule {
+	after := f.Request.Timeout
+	switch f.Request.OnTimeout {
+	case onTimeoutFail:
+		return DeadlineRule{After: after, FailsWithAddress: true, FailsBlind: true}
+	case onTimeoutStart:
+		return DeadlineRule{After: after}
+	}
+	// An agent that must not start without an address does not do so at the deadline either.
+	return DeadlineRule{After: after, FailsBlind: row.blindPatience == Never}
+}
+
+// userDemandsStreak is true for the flags that take patience away: --min-peers and --on-timeout fail.
+func userDemandsStreak(f Facts) bool {
+	return f.Request.MinPeers != nil || f.Request.OnTimeout == onTimeoutFail
+}
+
+// timeForStreak is twice what an unbroken streak takes: 1 s by default.
+func timeForStreak(f Facts) time.Duration {
+	return 2 * time.Duration(f.Request.Streak) * f.Request.Interval
+}
+
+func hasNames(f Facts) bool { return slices.ContainsFunc(f.Joins.Gating(), IsName) }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"net/netip"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/nodeid"
 )
@@ -23,15 +21,24 @@ const (
 	DefaultTimeout  = 5 * time.Minute
 )
 
-// The checks whose skipping also changes a decision, or spares a look at the host.
+// The checks whose skipping also changes a decision, or spares a look at the host or a question to the peers.
 const (
+	CheckConfig    = "config"
 	CheckGossipKey = "gossip-key"
 	CheckNodeID    = "node-id"
 	CheckPeers     = "peers"
 	CheckAddress   = "address"
+	CheckTLS       = "tls"
+	CheckACL       = "acl"
+	CheckCluster   = "cluster"
 )
 
-const onTimeoutAuto, onTimeoutFail, onTimeoutStart = "auto", "fail", "start"
+// The values of --on-timeout.
+const (
+	onTimeoutAuto  = "auto"
+	onTimeoutFail  = "fail"
+	onTimeoutStart = "start"
+)
 
 // Request is consul-init's own settings. Every zero value means the default.
 type Request struct {
@@ -70,17 +77,22 @@ type Request struct {
 	DryRun bool
 }
 
-// normalized fills the defaults in, expands Peers and gives Nameservers a port.
-func (r Request) normalized() (Request, error) {
-	r.Streak, r.Interval = cmp.Or(r.Streak, DefaultStreak), cmp.Or(r.Interval, DefaultInterval)
-	r.Timeout, r.OnTimeout = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.OnTimeout, onTimeoutAuto)
+// Normalized fills the defaults in, expands Peers and gives Nameservers a port.
+// Its error names the flag that is at fault.
+func (r Request) Normalized() (Request, error) {
+	r.Streak = cmp.Or(r.Streak, DefaultStreak)
+	r.Interval = cmp.Or(r.Interval, DefaultInterval)
+	r.Timeout = cmp.Or(r.Timeout, DefaultTimeout)
+	r.OnTimeout = cmp.Or(r.OnTimeout, onTimeoutAuto)
 	err := r.validate()
-	if err == nil {
-		r.Peers, r.Programs, err = readPeers(r.Peers)
+	if err != nil {
+		return r, err
 	}
-	if err == nil {
-		r.Nameservers, err = withDNSPort(r.Nameservers)
+	r.Peers, r.Programs, err = ParsePeers(r.Peers)
+	if err != nil {
+		return r, err
 	}
+	r.Nameservers, err = withDNSPort(r.Nameservers)
 	return r, err
 }
 
@@ -94,7 +106,8 @@ func (r Request) validate() error {
 	case !slices.Contains([]string{onTimeoutAuto, onTimeoutFail, onTimeoutStart}, r.OnTimeout):
 		return exit.Errorf(exit.Usage, "Give auto, fail or start.", "--on-timeout cannot be %q", secret.Show(r.OnTimeout))
 	case !slices.Contains(modes, r.NodeIDMode):
-		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.", "--node-id-mode cannot be %q", secret.Show(string(r.NodeIDMode)))
+		return exit.Errorf(exit.Usage, "Give auto, derive, random or off.",
+			"--node-id-mode cannot be %q", secret.Show(string(r.NodeIDMode)))
 	case r.Out != "" && !strings.HasSuffix(r.Out, ".json"):
 		return exit.Errorf(exit.Usage, "Give a name that ends in .json: Consul would skip any other.",
 			"--out %s does not end in .json", secret.ShowPath(r.Out))
@@ -102,57 +115,22 @@ func (r Request) validate() error {
 	return nil
 }
 
-func readPeers(given []string) (entries []string, programs []discover.Program, err error) {
-	for _, entry := range given {
-		command, isProgram := strings.CutPrefix(strings.TrimSpace(entry), discover.ProgramPrefix)
-		if !isProgram {
-			entries = append(entries, entry)
-			continue
-		}
-		program, err := discover.ParseProgram(command, len(programs))
-		if err != nil {
-			return nil, nil, exit.Errorf(exit.Usage, "Write it like 'exec=discover -q addrs provider=aws', with no quotes inside.", "--peer: %v", err)
-		}
-		programs = append(programs, program)
-	}
-	entries, err = expandPeers(entries)
-	return entries, programs, err
-}
-
-func expandPeers(patterns []string) ([]string, error) {
-	var entries []string
-	for _, pattern := range patterns {
-		if _, err := dnswait.ParsePeer(pattern, 1); errors.Is(err, dnswait.ErrProvider) || machine.HasPlaceholder(pattern) {
-			entries = append(entries, pattern)
-			continue
-		}
-		names, err := dnswait.Expand(strings.TrimSpace(pattern))
-		if err != nil {
-			return nil, exit.Errorf(exit.Usage, "Write it like consul-{0..2}.consul.", "--peer %.80q: %v", secret.Show(pattern), err)
-		}
-		for _, name := range names {
-			if _, err := dnswait.ParsePeer(name, 1); err != nil {
-				return nil, exit.Errorf(exit.Usage, EntryFix(err), "--peer %.80q: %v", secret.Show(name), err)
-			}
-		}
-		if entries = append(entries, names...); len(entries) > dnswait.MaxPeers {
-			return nil, exit.Errorf(exit.Usage, "List the servers only, or one name for them all.", "--peer gives more than the limit of %d peers", dnswait.MaxPeers)
-		}
-	}
-	return entries, nil
-}
-
 func withDNSPort(nameservers []string) ([]string, error) {
 	var servers []string
 	for _, text := range nameservers {
-		server, err := netip.ParseAddrPort(text)
-		if addr, addrErr := netip.ParseAddr(strings.Trim(text, "[]")); addrErr == nil {
-			server, err = netip.AddrPortFrom(addr, 53), nil
-		}
+		server, err := parseNameserver(text)
 		if err != nil || server.Port() == 0 {
-			return nil, exit.Errorf(exit.Usage, "Give an IP address, with a port if it is not 53.", "--nameserver cannot be %q", secret.Show(text))
+			return nil, exit.Errorf(exit.Usage, "Give an IP address, with a port if it is not 53.",
+				"--nameserver cannot be %q", secret.Show(text))
 		}
 		servers = append(servers, server.String())
 	}
 	return servers, nil
+}
+
+func parseNameserver(text string) (netip.AddrPort, error) {
+	if addr, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
+		return netip.AddrPortFrom(addr, 53), nil
+	}
+	return netip.ParseAddrPort(text)
 }

@@ -17,14 +17,18 @@ type Token struct {
 // Token picks as Consul does: an agent token before a default one, and of each
 // kind a persisted one before a configured one.
 func (f Facts) Token() Token {
-	persisted, configured := f.Disk.V.Tokens.V, f.Config.Tokens
-	fromFile := func(token secret.Text, kind string) Token {
-		return Token{agentconfig.Value[secret.Text]{V: token, Source: datadir.TokensFile(f.Config.DataDir.V)}, kind, true}
+	persisted := f.Disk.V.Tokens.V
+	configured := f.Config.Tokens
+	inFile := func(token secret.Text) agentconfig.Value[secret.Text] {
+		return agentconfig.Value[secret.Text]{V: token, Source: datadir.TokensFile(f.Config.DataDir.V)}
 	}
-	for _, token := range []Token{
-		fromFile(persisted.Agent, "agent"), {Value: configured.Agent, Kind: "agent"},
-		fromFile(persisted.Default, "default"), {Value: configured.Default, Kind: "default"},
-	} {
+	candidates := []Token{
+		{Kind: "agent", Value: inFile(persisted.Agent), Persisted: true},
+		{Kind: "agent", Value: configured.Agent},
+		{Kind: "default", Value: inFile(persisted.Default), Persisted: true},
+		{Kind: "default", Value: configured.Default},
+	}
+	for _, token := range candidates {
 		if token.V.IsSet() {
 			return token
 		}

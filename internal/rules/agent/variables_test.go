@@ -17,7 +17,7 @@ func TestMisspeltVariables(t *testing.T) {
 		"CONSUL_INIT_GOSSIP_KEY CONSUL_INIT_GRACE CONSUL_INIT CONSUL_INIT_IMAGE CONSUL_HTTP_ADDR CONSUL_GOSSIP_KEY":  "",
 		"CONSUL_INIT_PORT CONSUL_INIT_SERVICE_HOST CONSUL_INIT_PORT_80_TCP_ADDR CONSUL_INIT_GOSSIP_KEY_SERVICE_PORT": "",
 	} {
-		found, err := misspeltVariables(strings.Fields(names))
+		found, err := MisspeltVariables(strings.Fields(names))
 		got := ""
 		for _, v := range found {
 			got += v.Likely

@@ -5,13 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
-
-	"github.com/consul-init/consul-init/internal/host/secret"
-	"github.com/consul-init/consul-init/keyring"
 )
-
-// Clients are many, and each retry walks the search list.
-const serverRetryInterval, clientRetryInterval = "2s", "5s"
 
 // Fallback is how the agent starts if the generated config cannot be written.
 type Fallback int
@@ -33,37 +27,64 @@ type Writing struct {
 }
 
 func decideWriting(f Facts, key Key) Writing {
-	mustExist := f.Request.StartsLater || f.Out.AlreadyPassed
-	givesKey := f.OwnKey.Source != "" && !f.Config.Encrypt.IsSet() && !f.AsksForHelp
-	if f.PassThrough && !givesKey && (!mustExist || f.Out.Path == "") {
+	expected := f.configMustExist() && f.Out.Path != ""
+	if f.PassThrough && !f.configGivesKey() && !expected {
 		return Writing{}
 	}
-	w := Writing{Wanted: true, NotOurs: f.Out.Old != nil && !mayOverwrite(f)}
-	disk := f.Disk.V
-	givesPeers := (len(f.Request.Peers) > 0 || f.needsPrograms()) && !f.PassThrough
-	needsKey := givesKey && (!key.FromKeyring || disk.LacksWANKeyring)
-	needsPeers := givesPeers && len(disk.Memory.Peers) == 0
+	notOurs := f.Out.Old != nil && !f.mayOverwrite(*f.Out.Old)
+	return Writing{Wanted: true, NotOurs: notOurs, Fallback: decideFallback(f, key, notOurs)}
+}
 
-	oldServes := false
-	if old := f.Out.Old; old != nil && !w.NotOurs && old.Settings.Known() {
-		settings := old.Settings.V
-		rightKey := f.OwnKey.holds(settings.Encrypt) || !needsKey && (!settings.Encrypt.IsSet() || key.FromKeyring || f.Config.Encrypt.IsSet())
-		oldServes = rightKey && (!needsPeers || f.NeedsAddresses() || containsAll(settings.RetryJoin, f.Request.Peers))
+// configMustExist is true if the agent's own command line names the generated config.
+func (f Facts) configMustExist() bool { return f.Request.StartsLater || f.Out.AlreadyPassed }
+
+func (f Facts) configGivesKey() bool {
+	return f.OwnKey.Source != "" && !f.Config.Encrypt.IsSet() && !f.AsksForHelp
+}
+
+func (f Facts) configGivesPeers() bool {
+	hasOwnPeers := len(f.Request.Peers) > 0 || f.needsPrograms()
+	return hasOwnPeers && !f.PassThrough
+}
+
+// configNeeds is what the agent can get only from the generated config.
+type configNeeds struct{ key, peers bool }
+
+func decideFallback(f Facts, key Key, oldIsNotOurs bool) Fallback {
+	disk := f.Disk.V
+	keyIsOnDisk := key.FromKeyring && !disk.LacksWANKeyring
+	needs := configNeeds{
+		key:   f.configGivesKey() && !keyIsOnDisk,
+		peers: f.configGivesPeers() && len(disk.Memory.Peers) == 0,
 	}
+	// An old file that gives the agent nothing stays out, since its addresses may be stale.
+	isOfUse := f.configMustExist() || f.configGivesKey() || f.configGivesPeers()
 	switch {
-	// Without need the old file stays out: its addresses may be stale.
-	case oldServes && (mustExist || givesKey || givesPeers):
-		w.Fallback = KeepOldConfig
-	case !mustExist && !needsKey && !needsPeers:
-		w.Fallback = WithoutConfig
+	case isOfUse && !oldIsNotOurs && oldConfigServes(f, key, needs):
+		return KeepOldConfig
+	case f.configMustExist() || needs.key || needs.peers:
+		return NoFallback
 	}
-	return w
+	return WithoutConfig
+}
+
+func oldConfigServes(f Facts, key Key, needs configNeeds) bool {
+	if f.Out.Old == nil || !f.Out.Old.Settings.Known() {
+		return false
+	}
+	old := f.Out.Old.Settings.V
+	if !f.OwnKey.holds(old.Encrypt) {
+		wrongKeyWouldCount := old.Encrypt.IsSet() && !key.FromKeyring && !f.Config.Encrypt.IsSet()
+		if needs.key || wrongKeyWouldCount {
+			return false
+		}
+	}
+	return !needs.peers || f.NeedsAddresses() || containsAll(old.RetryJoin, f.Request.Peers)
 }
 
 // mayOverwrite is true for a file that we are known to have written, and for one
 // that loses nothing. The first release left no record.
-func mayOverwrite(f Facts) bool {
-	old, settings := f.Out.Old, f.Out.Old.Settings.V
+func (f Facts) mayOverwrite(old OldOutput) bool {
 	switch {
 	case f.Out.IsDefault:
 		return !errors.Is(old.Settings.Err, ErrForeignSettings)
@@ -72,22 +93,32 @@ func mayOverwrite(f Facts) bool {
 	case !old.Settings.Known():
 		return false
 	}
-	writesAddresses := f.Config.Server.V && !f.Request.StartsLater || f.NeedsAddresses()
-	// Addresses change from start to start, so in a file of our exact form they are ours.
-	addressesAreOurs := writesAddresses && bytes.Equal(old.Data, settings.Bytes())
-	losesEntry := slices.ContainsFunc(settings.RetryJoin, func(entry string) bool {
-		_, notAddress := netip.ParseAddrPort(entry)
-		return !slices.Contains(f.Request.Peers, entry) && (notAddress != nil || !addressesAreOurs)
-	})
-	return !losesEntry && (!settings.Encrypt.IsSet() || f.OwnKey.holds(settings.Encrypt)) &&
-		slices.Contains([]string{"", serverRetryInterval, clientRetryInterval}, settings.RetryInterval)
+	settings := old.Settings.V
+	losesKey := settings.Encrypt.IsSet() && !f.OwnKey.holds(settings.Encrypt)
+	losesInterval := !slices.Contains([]string{"", serverRetryInterval, clientRetryInterval}, settings.RetryInterval)
+	return !losesKey && !losesInterval && !f.losesJoinEntry(old)
 }
 
-func (k GivenKey) holds(text secret.Text) bool {
-	key, err := keyring.Parse(text.Reveal())
-	return err == nil && k.Usable() && slices.Contains(k.Keys, key)
+func (f Facts) losesJoinEntry(old OldOutput) bool {
+	runsServer := f.Config.Server.V && !f.Request.StartsLater
+	writesAddresses := runsServer || f.NeedsAddresses()
+	// Addresses change from start to start, so in a file of our exact form they are ours.
+	addressesAreOurs := writesAddresses && bytes.Equal(old.Data, old.Settings.V.Bytes())
+	for _, entry := range old.Settings.V.RetryJoin {
+		_, err := netip.ParseAddrPort(entry)
+		isOurAddress := err == nil && addressesAreOurs
+		if !isOurAddress && !slices.Contains(f.Request.Peers, entry) {
+			return true
+		}
+	}
+	return false
 }
 
 func containsAll(list, wanted []string) bool {
-	return !slices.ContainsFunc(wanted, func(entry string) bool { return !slices.Contains(list, entry) })
+	for _, entry := range wanted {
+		if !slices.Contains(list, entry) {
+			return false
+		}
+	}
+	return true
 }

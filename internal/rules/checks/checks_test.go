@@ -10,6 +10,7 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/machine/machinetest"
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -23,7 +24,7 @@ import (
 func Example() {
 	files := new(machine.Memory).Add("/config/server.hcl", "server = true\nbootstrap_expect = 4\ndata_dir = \"/data\"")
 	pod := machine.MadeUp(files, nil, &machine.Unknown{Why: "is known only in the cluster"})
-	facts, err := agent.Observe(pod, agent.Request{Command: []string{"-config-dir=/config", "-retry-join=consul", "-encrypt=" + machine.Placeholder("a Secret")}})
+	facts, err := onhost.ReadFacts(pod, agent.Request{Command: []string{"-config-dir=/config", "-retry-join=consul", "-encrypt=" + machine.Placeholder("a Secret")}})
 	if err != nil {
 		fmt.Println(err)
 		return
@@ -53,7 +54,7 @@ func TestCodesOfEachCheck(t *testing.T) {
 		return agent.Peers{Round: round, Survey: &agent.Survey{Proofs: []gossip.KeyProof{{Peer: peer, Match: gossip.Rejected}}}}
 	}
 	member := func(name string, answer gossip.Presence) *agent.ProbedMember {
-		return &agent.ProbedMember{Member: gossip.Member{Name: name, Addr: peer}.WithTags("id", someID), Answer: answer}
+		return &agent.ProbedMember{Member: gossip.Member{Name: name, Addr: peer}.WithTags("id", someID), Presence: answer}
 	}
 	holder := func(answer gossip.Presence) agent.Peers {
 		return agent.Peers{Survey: &agent.Survey{Holder: member("other", answer)}}
@@ -129,7 +130,7 @@ func TestCodesOfEachCheck(t *testing.T) {
 		{args: "-server -bootstrap-expect=2 -retry-join=consul", want: "warn even-servers"},
 	} {
 		c.request.Command = strings.Fields("-data-dir=/data " + c.args)
-		facts, err := agent.Observe(machinetest.New(c.files, c.busy...), c.request)
+		facts, err := onhost.ReadFacts(machinetest.New(c.files, c.busy...), c.request)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
@@ -43,7 +44,7 @@ func (s situation) findings(t *testing.T) []finding.Finding {
 	m := machine.MadeUp(disk, s.env, &machine.Unknown{Why: "is made up"})
 	m.Disk = disk
 	command := append([]string{"-data-dir=/data", "-config-file=a.hcl", "-config-file=b.json", "-bind=10.0.0.1"}, strings.Fields(s.args)...)
-	facts, err := agent.Observe(m, agent.Request{Command: command})
+	facts, err := onhost.ReadFacts(m, agent.Request{Command: command})
 	if err != nil {
 		t.Fatal(err)
 	}

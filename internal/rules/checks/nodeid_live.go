@@ -27,7 +27,7 @@ func idAmongMembers(s agent.Start) (findings []finding.Finding) {
 
 func heldID(s agent.Start, holder agent.ProbedMember) finding.Finding {
 	const code = finding.IDTaken
-	switch holder.Answer {
+	switch holder.Presence {
 	case gossip.Absent:
 		return finding.Warn(code, "If that is this agent under its former name, run `"+forceLeave(holder.Name)+"`.",
 			"member %s is listed with this agent's ID %s, but does not answer: it is not at %v", holder.Name, holder.ID(), holder.Addr)
@@ -57,15 +57,15 @@ func heldID(s agent.Start, holder agent.ProbedMember) finding.Finding {
 func heldName(s agent.Start, namesake agent.ProbedMember) finding.Finding {
 	name := namesake.Name
 	switch {
-	case namesake.Answer == gossip.Present && s.HasDataOf(namesake.Member):
+	case namesake.Presence == gossip.Present && s.HasDataOf(namesake.Member):
 		return finding.Warn(finding.NameTaken, "Give this one another -node, and leave the data directory out of disk images. "+besideLiveNamesake(s, namesake),
 			"the name %s is taken: this host is a clone of the one at %v, which is alive and has the same data directory", name, namesake.Addr)
-	case namesake.Answer == gossip.Present:
+	case namesake.Presence == gossip.Present:
 		return finding.Warn(finding.NameTaken, "Give one of them another -node. "+besideLiveNamesake(s, namesake),
 			"the name %s is taken: it is alive at another address, %v", name, namesake.Addr)
-	case namesake.Answer == gossip.Silent && s.Handover != nil:
+	case namesake.Presence == gossip.Silent && s.Handover != nil:
 		return finding.OK("the %s at %v is silent, so its name is handed over once the cluster gives it up", name, namesake.Addr)
-	case namesake.Answer != gossip.Absent:
+	case namesake.Presence != gossip.Absent:
 		return finding.Warn(finding.NameHeld, "If that is this agent's former self, Consul frees the name in a minute or so. If not, give one of them another -node.",
 			"the name %s is listed at %v, and there is no proof that it is gone, so that entry is left alone", name, namesake.Addr)
 	case s.Handover != nil:

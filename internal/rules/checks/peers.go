@@ -78,11 +78,11 @@ func joinsNothing(l agent.Local) bool {
 // needsNoMore is true where few addresses are no fault: the servers all join one
 // seed, or are in one pool already.
 func needsNoMore(s agent.Start) bool {
-	if survey := s.Peers.Survey; survey != nil && len(survey.List.V.Servers()) >= s.Policy.Need && !s.Policy.Insists {
+	if survey := s.Peers.Survey; survey != nil && len(survey.List.V.Servers()) >= s.Policy.Streak.Need && !s.Policy.Streak.NeedIsUsers {
 		return true
 	}
 	results := s.Peers.Round.Results
-	if len(results) != 1 || s.Policy.Insists {
+	if len(results) != 1 || s.Policy.Streak.NeedIsUsers {
 		return false
 	}
 	if seed := results[0]; !seed.Self {
@@ -115,9 +115,9 @@ func lookups(s agent.Start) (findings []finding.Finding) {
 	if len(missing.Results) > 0 {
 		findings = append(findings, finding.Warn(finding.PeerUnresolved, HintFor(missing), "does not resolve: %v", missing).From(sourceOf(missing)))
 	}
-	if len(findings) == 0 && s.Policy.Waits && len(round.Others) < s.Policy.Need && !needsNoMore(s) {
+	if len(findings) == 0 && s.Policy.Streak.Waits && len(round.Others) < s.Policy.Streak.Need && !needsNoMore(s) {
 		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HintFor(round),
-			"%d of the %d other agent(s) needed resolve: %v", len(round.Others), s.Policy.Need, round).From(sourceOf(round)))
+			"%d of the %d other agent(s) needed resolve: %v", len(round.Others), s.Policy.Streak.Need, round).From(sourceOf(round)))
 	}
 	return finding.OrElse(findings, finding.OK("%v", round).From(sourceOf(round)))
 }

@@ -12,7 +12,7 @@ func TestMessagesSayOnlyWhatIsKnown(t *testing.T) {
 	const id = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
 	holder := member("other", 2, "id", id)
 	timedOut := surveyed(pool(holder))
-	timedOut.Survey.Holder = &agent.ProbedMember{Member: holder, Answer: gossip.Unknown}
+	timedOut.Survey.Holder = &agent.ProbedMember{Member: holder, Presence: gossip.Unknown}
 	judgeSituations(t, map[string]situation{
 		"a holder that timed out": {
 			args: "-node=me", files: map[string]string{"/data/node-id": id}, peers: timedOut, want: "warn id-taken", says: saying("It may be alive"),

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/machine/machinetest"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -26,7 +27,7 @@ var (
 
 // settings are those of an agent with the given config.
 func settings(hcl string) *agent.Local {
-	facts, err := agent.Observe(machinetest.New(nil), agent.Request{Command: []string{"-data-dir=/data", "-hcl=" + hcl}})
+	facts, err := onhost.ReadFacts(machinetest.New(nil), agent.Request{Command: []string{"-data-dir=/data", "-hcl=" + hcl}})
 	if err != nil {
 		panic(err)
 	}

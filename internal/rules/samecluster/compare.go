@@ -1,17 +1,16 @@
-// Package samecluster tells whether another pool of agents is our cluster. The name of
-// the datacenter proves little, since most are dc1. Neither does a key that
-// staging shares with production, nor a server ID that was derived from a name.
 package samecluster
 
 import (
 	"net/netip"
 	"slices"
+
+	"github.com/consul-init/consul-init/internal/consul/gossip"
 )
 
 // Relation is whose cluster the other pool is.
 type Relation int
 
-// The verdicts. Only Ours permits a join.
+// The relations. Only Ours permits a join.
 const (
 	Unknown Relation = iota
 	Ours
@@ -21,9 +20,9 @@ const (
 	Refused
 )
 
-func (v Relation) String() string {
-	return [...]string{"unknown", "ours", "another cluster", "refused"}[v]
-}
+var relationNames = map[Relation]string{Unknown: "unknown", Ours: "ours", Another: "another cluster", Refused: "refused"}
+
+func (r Relation) String() string { return relationNames[r] }
 
 // Server is what one source tells of a server. The RPC port tells no ID.
 type Server struct {
@@ -46,31 +45,64 @@ type Side struct {
 	Known []Server
 }
 
-// Compare compares the sides. refused says that Consul's own join would fail on
-// the datacenter, the key or a duplicate ID.
+// Compare tells whose cluster theirs is. refused says that Consul's own join would
+// fail on the datacenter, the key or a duplicate ID.
 func Compare(ours, theirs Side, refused bool) Relation {
+	twoLeaders := ours.Leader.IsValid() && theirs.Leader.IsValid() && ours.Leader != theirs.Leader
 	switch {
 	case refused:
 		return Refused
-	case ours.Leader.IsValid() && theirs.Leader.IsValid() && ours.Leader != theirs.Leader:
+	case twoLeaders:
 		return Another
-	case ours.Blank || theirs.Blank, anyPair(ours.servers(), theirs.servers(), same):
+	case ours.Blank || theirs.Blank:
+		// A join costs no data.
+		return Ours
+	case anyPair(ours.servers(), theirs.servers(), isSame):
 		return Ours
 	case len(ours.Raft) == 0 || len(theirs.Raft) == 0:
 		return Unknown
 	case !anyPair(ours.servers(), theirs.servers(), mayBeSame):
 		return Another
-	// Where our log cannot be read there are only addresses. One may have been reused, but hardly all.
-	case len(ours.Raft) > 1 && slices.ContainsFunc(ours.Raft, func(s Server) bool { return s.ID == "" }) && sameAddresses(ours.Raft, theirs.Raft):
+	case ours.knowsOnlyAddresses() && len(ours.Raft) > 1 && sameAddresses(ours.Raft, theirs.Raft):
+		// One address may have been reused, but hardly all.
 		return Ours
 	}
 	return Unknown
 }
 
+// CompareByList is Compare for a pool whose servers have not been asked. Beside
+// a leader of ours it is always Unknown, since no list shows a second leader.
+func CompareByList(ours Side, theirs gossip.List) Relation {
+	if ours.Leader.IsValid() {
+		return Unknown
+	}
+	return Compare(ours, Listed(theirs), false)
+}
+
+// CompareUnlisted is Compare for a pool that no join entry gives. It is ours only if its raft
+// still counts the server at self. Raft reaches that server anyway, so a join puts no data at risk.
+func CompareUnlisted(ours, theirs Side, self netip.AddrPort) Relation {
+	if !hasAddress(theirs.Raft, self) {
+		return Unknown
+	}
+	return Compare(ours, theirs, false)
+}
+
 func (s Side) servers() []Server { return slices.Concat(s.Raft, s.Known) }
 
-func same(a, b Server) bool {
-	return a.ID != "" && a.ID == b.ID && (!a.Derived && !b.Derived || a.Addr == b.Addr)
+// knowsOnlyAddresses is true where the side's log could not be read, and some server's ID is missing.
+func (s Side) knowsOnlyAddresses() bool {
+	return slices.ContainsFunc(s.Raft, func(server Server) bool { return server.ID == "" })
+}
+
+func isSame(a, b Server) bool {
+	if a.ID == "" || a.ID != b.ID {
+		return false
+	}
+	if a.Derived || b.Derived {
+		return a.Addr == b.Addr
+	}
+	return true
 }
 
 func mayBeSame(a, b Server) bool {
@@ -81,13 +113,25 @@ func mayBeSame(a, b Server) bool {
 }
 
 func anyPair(ours, theirs []Server, fits func(a, b Server) bool) bool {
-	return slices.ContainsFunc(ours, func(a Server) bool {
-		return slices.ContainsFunc(theirs, func(b Server) bool { return fits(a, b) })
-	})
+	for _, a := range ours {
+		for _, b := range theirs {
+			if fits(a, b) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func sameAddresses(ours, theirs []Server) bool {
-	return len(ours) == len(theirs) && !slices.ContainsFunc(ours, func(a Server) bool {
-		return !slices.ContainsFunc(theirs, func(b Server) bool { return a.Addr == b.Addr })
-	})
+	for _, server := range ours {
+		if !hasAddress(theirs, server.Addr) {
+			return false
+		}
+	}
+	return len(ours) == len(theirs)
+}
+
+func hasAddress(servers []Server, addr netip.AddrPort) bool {
+	return slices.ContainsFunc(servers, func(server Server) bool { return server.Addr == addr })
 }

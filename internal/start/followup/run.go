@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/discover"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/keyring"
 )
 
 // Run is the follow-up process. It reads its job from input, and works for as long as the agent lives.
-func Run(ctx context.Context, input io.Reader, work func(context.Context, agent.Joiner)) error {
+func Run(ctx context.Context, input io.Reader, work func(context.Context, contact.Joiner)) error {
 	var j job
 	if json.NewDecoder(input).Decode(&j) != nil || j.AgentPID <= 0 {
 		return exit.Errorf(exit.Usage, "Use `consul-init run`, which starts it where it is needed.", "the follow-up is not a command of its own")

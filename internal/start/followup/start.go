@@ -6,13 +6,14 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 // job is what the follow-up needs to know. It comes over a pipe, since it holds the keys.
 type job struct {
-	agent.Joiner
+	contact.Joiner
 	AgentPID       int
 	AgentLife      string
 	Keys, Programs []string
@@ -22,7 +23,7 @@ type job struct {
 
 // Start leaves the follow-up behind for the agent that this process is about to become.
 func Start(s agent.Start) error {
-	j := job{Joiner: s.Joiner(s.Speaker()), AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid())}
+	j := job{Joiner: contact.NewJoiner(s.Local, contact.SettledGossip(s)), AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid())}
 	j.Met, j.RememberedVoters = s.Peers.Met, s.RememberedVoters()
 	for _, key := range j.Joiner.Keys {
 		j.Keys = append(j.Keys, key.Base64())

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
@@ -46,7 +47,7 @@ func (a asker) askSome(ctx context.Context, listed, others []netip.AddrPort) (re
 	defer cancel()
 	connecting, stopConnecting := context.WithTimeout(ctx, askingTime)
 	defer stopConnecting()
-	queue := slices.Concat(agent.Sample(listed), agent.Sample(others))
+	queue := slices.Concat(contact.Sample(listed), contact.Sample(others))
 	if a.HasMoved() { // those who knew the old address are the ones to tell
 		slices.Reverse(queue)
 	}
@@ -98,7 +99,7 @@ func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) (r repl
 		return r
 	}
 	if a.Key.ChoosesKey() {
-		r.keyInUse, _ = a.Gossip().KeyInUse(ctx, peer)
+		r.keyInUse, _ = contact.Gossip(a.Local).KeyInUse(ctx, peer)
 	}
 	client := a.speaking(r.keyInUse)
 	if r.list, r.err = client.MembersOver(ctx, conn, peer); r.err != nil && ctx.Err() != nil {
@@ -135,11 +136,11 @@ func (a asker) whose(ctx context.Context, list gossip.List) Answer {
 	if a.wouldBridge(ctx, list) {
 		return Stranger
 	}
-	return [...]Answer{samecluster.Unknown: Unsure, samecluster.Ours: Ours, samecluster.Another: Stranger}[samecluster.WhosePool(ours, list, a.RPC().Poll(ctx))]
+	return [...]Answer{samecluster.Unknown: Unsure, samecluster.Ours: Ours, samecluster.Another: Stranger}[contact.WhosePool(ctx, contact.RPC(a.Local), ours, list)]
 }
 
 func (a asker) speaking(keyInUse int) gossip.Client {
-	client := a.Gossip()
+	client := contact.Gossip(a.Local)
 	client.Keys = agent.WithPrimary(client.Keys, keyInUse)
 	return client
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
@@ -21,10 +22,10 @@ func (a asker) wouldBridge(ctx context.Context, list gossip.List) bool {
 	if !a.hasHome() || a.isHome(list) {
 		return false
 	}
-	for home := range a.Gossip().MembersOfEach(ctx, agent.Sample(a.Disk.V.Memory.Peers)) {
+	for home := range contact.Gossip(a.Local).MembersOfEach(ctx, contact.Sample(a.Disk.V.Memory.Peers)) {
 		if a.isHome(home) {
-			poll := a.RPC().Poll(ctx)
-			return samecluster.WhosePool(samecluster.Polled(home, poll), list, poll) == samecluster.Another
+			rpc := contact.RPC(a.Local)
+			return contact.WhosePool(ctx, rpc, contact.Side(ctx, rpc, home), list) == samecluster.Another
 		}
 	}
 	return false

@@ -25,25 +25,25 @@ type progress struct {
 }
 
 func newProgress(l agent.Local, log hclog.Logger) *progress {
-	if p := l.Policy; p.Waits {
-		log.Info("waiting for peers", "need", p.Need, "streak", p.Streak.Length, "timeout", p.Timeout)
-	} else if p.NeedsAnswer {
-		log.Info("waiting for a peer to answer, since a failed -join ends Consul", "limit", p.Patience)
+	if p := l.Policy; p.Streak.Waits {
+		log.Info("waiting for peers", "need", p.Streak.Need, "streak", p.Streak.Length, "timeout", p.Deadline.After)
+	} else if p.Streak.NeedsAnswer {
+		log.Info("waiting for a peer to answer, since a failed -join ends Consul", "limit", p.Patience.WithAddress)
 	}
 	return &progress{policy: l.Policy, log: log}
 }
 
 func (p *progress) observe(s State, e Event, verdict Verdict) {
 	const reminder = 5 * time.Second
-	if e.At >= p.notifyAt && (p.policy.Waits || e.At > time.Second) {
+	if e.At >= p.notifyAt && (p.policy.Streak.Waits || e.At > time.Second) {
 		p.notifyAt = e.At + time.Second
-		systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Need, s.round))
+		systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Streak.Need, s.round))
 	}
 	if verdict.Rule == Veto && !verdict.Fails && !p.vetoed {
 		what := map[Answer]string{Stranger: "belongs to another cluster", RefusesKey: "disagrees on the key"}[s.answers[verdict.Peer]]
-		p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", verdict.Peer, "limit", p.policy.Hold)
+		p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", verdict.Peer, "limit", p.policy.Veto.Hold)
 	}
-	if p.vetoed = verdict.Rule == Veto; e.Round == nil || !p.policy.Waits {
+	if p.vetoed = verdict.Rule == Veto; e.Round == nil || !p.policy.Streak.Waits {
 		return
 	}
 	status, lost := s.round.String(), p.streak
@@ -51,7 +51,7 @@ func (p *progress) observe(s State, e Event, verdict Verdict) {
 		return
 	}
 	p.status, p.loggedAt = status, e.At
-	facts := []any{"found", len(s.round.Others), "need", p.policy.Need, "status", status}
+	facts := []any{"found", len(s.round.Others), "need", p.policy.Streak.Need, "status", status}
 	switch {
 	case p.streak > 0:
 		p.log.Info("peers resolve", append(facts, "streak", p.streak)...)
@@ -66,7 +66,7 @@ func (p *progress) observe(s State, e Event, verdict Verdict) {
 func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Duration) error {
 	facts := []any{"found", len(last.Others), "waited", waited.Round(time.Millisecond)}
 	switch policy := p.policy; {
-	case verdict.Rule == Streak && policy.Waits:
+	case verdict.Rule == Streak && policy.Streak.Waits:
 		p.log.Info("peers are steady", facts...)
 	case verdict.Rule == Proof:
 		p.log.Info("a peer of this cluster has answered", facts...)
@@ -74,7 +74,7 @@ func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Dur
 		p.log.Warn("no steady peers, and none has answered; starting all the same"+p.whatFollows(last), append(facts, "status", last)...)
 	case verdict.Rule == Deadline:
 		failure := exit.Errorf(exit.Unavailable, checks.HintFor(last),
-			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", policy.Need, max(policy.Streak.Length, 1), policy.Timeout, last)
+			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", policy.Streak.Need, max(policy.Streak.Counter().Length, 1), policy.Deadline.After, last)
 		if verdict.Fails {
 			return failure
 		}
@@ -85,7 +85,7 @@ func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Dur
 
 func (p *progress) whatFollows(last dnswait.Round) string {
 	switch {
-	case p.policy.FollowsUpServer(), p.policy.CanFollowUp && (p.policy.Waits || last.ListsSelf()):
+	case p.policy.FollowsUpServer(), p.policy.FollowUp.Possible && (p.policy.Streak.Waits || last.ListsSelf()):
 		return ", and a follow-up will join it to each peer that appears"
 	case last.ListsSelf():
 		return "; Consul may join only itself, and then stops trying"

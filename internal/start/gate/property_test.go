@@ -101,25 +101,25 @@ func (h history) standsAsStranger(peer netip.AddrPort) bool {
 
 func (h history) permits(p agent.Policy, v Verdict) bool {
 	now := h[len(h)-1].At
-	if v.Opens && (v.Fails || p.VetoesStrangers && slices.ContainsFunc(h.lastRound(), h.standsAsStranger)) {
+	if v.Opens && (v.Fails || p.Veto.OnOtherCluster && slices.ContainsFunc(h.lastRound(), h.standsAsStranger)) {
 		return false
 	}
 	switch v.Rule {
 	case Streak:
-		return v.Opens && h.goodRounds(p.Streak.Need) >= max(p.Streak.Length, 1)
+		return v.Opens && h.goodRounds(p.Streak.Counter().Need) >= max(p.Streak.Counter().Length, 1)
 	case Proof:
-		hadItsChance := now >= p.ProofAfter || len(h.lastRound()) > 0 && len(h.lastRound()) < p.Need
+		hadItsChance := now >= p.ProofAfter || len(h.lastRound()) > 0 && len(h.lastRound()) < p.Streak.Need
 		isSeed := p.Role != agent.Client && h.sighted() && !slices.ContainsFunc(h, func(e Event) bool { return e.Round != nil && len(e.Round.Others) > 0 })
 		oneWaits := h.firstHeard(Waiting) <= now
-		return v.Opens && !p.Insists && (hadItsChance && (h.firstHeard(Ours) <= now || p.FollowsUpServer() && oneWaits) || isSeed && oneWaits)
+		return v.Opens && !p.Streak.NeedIsUsers && (hadItsChance && (h.firstHeard(Ours) <= now || p.FollowsUpServer() && oneWaits) || isSeed && oneWaits)
 	case Patience:
-		isOver := now >= p.Patience || p.FirstPod && len(h.lastRound()) == 0
-		return v.Opens && !p.Insists && !p.FailsSighted && isOver && (h.sighted() || p.Role != agent.NewServer)
+		isOver := now >= p.Patience.WithAddress || p.Patience.FirstPod && len(h.lastRound()) == 0
+		return v.Opens && !p.Streak.NeedIsUsers && !p.Deadline.FailsWithAddress && isOver && (h.sighted() || p.Role != agent.NewServer)
 	case Veto:
 		since := h.firstHeard(Stranger, RefusesKey)
-		return !v.Opens && since <= now && slices.Contains(h.lastRound(), v.Peer) && (!v.Fails || now-since >= p.Hold || now >= p.Timeout)
+		return !v.Opens && since <= now && slices.Contains(h.lastRound(), v.Peer) && (!v.Fails || now-since >= p.Veto.Hold || now >= p.Deadline.After)
 	case Deadline:
-		return now >= p.Timeout && v.Opens != v.Fails && (v.Opens || p.FailsSighted || !h.sighted())
+		return now >= p.Deadline.After && v.Opens != v.Fails && (v.Opens || p.Deadline.FailsWithAddress || !h.sighted())
 	}
 	return !v.Opens && !v.Fails
 }
@@ -147,7 +147,7 @@ func TestPropertyOfEverySequence(t *testing.T) {
 				t.Fatalf("a flag at its default turns %+v into %+v", verdict, other)
 			case !h.permits(pair.implied, verdict):
 				t.Fatalf("no rule gives %+v", verdict)
-			case e.At >= pair.implied.Timeout && !verdict.Opens && !verdict.Fails:
+			case e.At >= pair.implied.Deadline.After && !verdict.Opens && !verdict.Fails:
 				t.Fatalf("it still waits after %v", e.At)
 			}
 		}
@@ -163,7 +163,7 @@ func TestPropertyOfEverySequence(t *testing.T) {
 			}
 			at += pauses.Draw(t, "pause") + ms
 			if e.At = at; len(h) > 200 {
-				e.At = max(at, pair.implied.Timeout)
+				e.At = max(at, pair.implied.Deadline.After)
 			}
 			step(e)
 		}

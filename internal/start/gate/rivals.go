@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -14,13 +15,13 @@ func findRivals(ctx context.Context, l agent.Local, client gossip.Client, list g
 	name, id := l.Config.NodeName.V, l.LikelyID()
 	var wg sync.WaitGroup
 	if m, listed := list.Named(name); listed {
-		wg.Go(func() { namesake = l.Probed(m, client.Probe(ctx, list, m, l.IsVacant(m.Addr))) })
+		wg.Go(func() { namesake = l.Probed(m, contact.Probe(ctx, client, list, m, l.IsVacant(m.Addr))) })
 	}
 	pinging, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	for _, m := range list.Members {
-		if m.State != gossip.Left && m.ID() == id && !strings.EqualFold(m.Name, name) && (holder == nil || holder.Answer != gossip.Present) {
-			holder = &agent.ProbedMember{Member: m, Answer: client.Ping(pinging, m.Addr, m.Name)}
+		if m.State != gossip.Left && m.ID() == id && !strings.EqualFold(m.Name, name) && (holder == nil || holder.Presence != gossip.Present) {
+			holder = &agent.ProbedMember{Member: m, Presence: client.Ping(pinging, m.Addr, m.Name)}
 		}
 	}
 	wg.Wait()

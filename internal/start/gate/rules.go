@@ -54,7 +54,7 @@ type State struct {
 
 // Begin returns the state before any event.
 func Begin(policy agent.Policy, otherWayIn bool) State {
-	return State{policy: policy, streak: policy.Streak, answers: map[netip.AddrPort]Answer{}, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
+	return State{policy: policy, streak: policy.Streak.Counter(), answers: map[netip.AddrPort]Answer{}, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
 }
 
 // Rule is one of the five.
@@ -83,19 +83,19 @@ func Step(s State, e Event) (State, Verdict) {
 	p := s.policy
 	if peer, vetoed := s.veto(); vetoed {
 		s.vetoSince = min(s.vetoSince, e.At)
-		return s, Verdict{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Hold || e.At >= p.Timeout}
+		return s, Verdict{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Veto.Hold || e.At >= p.Deadline.After}
 	}
 	s.vetoSince = agent.Never
 	switch proved := s.heard(Ours) || s.heard(Waiting) && p.FollowsUpServer(); {
-	case s.awaitsAnswers() && e.At < p.Timeout: // the veto must have its say
-	case s.streak.Full() && (proved || !p.NeedsAnswer):
+	case s.awaitsAnswers() && e.At < p.Deadline.After: // the veto must have its say
+	case s.streak.Full() && (proved || !p.Streak.NeedsAnswer):
 		return s, Verdict{Rule: Streak, Opens: true}
 	case p.ProofAfter != agent.Never && (proved && (e.At >= p.ProofAfter || s.givesTooFew()) || s.isAwaited()):
 		return s, Verdict{Rule: Proof, Opens: true}
-	case e.At >= p.BlindPatience, e.At >= p.Patience && s.hasSighting(), p.Patience != agent.Never && p.FirstPod && s.givesOnlySelf():
+	case e.At >= p.Patience.Blind, e.At >= p.Patience.WithAddress && s.hasSighting(), p.Patience.WithAddress != agent.Never && p.Patience.FirstPod && s.givesOnlySelf():
 		return s, Verdict{Rule: Patience, Opens: true}
-	case e.At >= p.Timeout:
-		fails := p.FailsSighted || p.FailsBlind && !s.sighted
+	case e.At >= p.Deadline.After:
+		fails := p.Deadline.FailsWithAddress || p.Deadline.FailsBlind && !s.sighted
 		return s, Verdict{Rule: Deadline, Opens: !fails, Fails: fails}
 	}
 	return s, Verdict{}
@@ -119,10 +119,10 @@ func (s State) with(e Event) State {
 }
 
 func (s State) veto() (netip.AddrPort, bool) {
-	if strangers := s.listedWith(Stranger); len(strangers) > 0 && s.policy.VetoesStrangers {
+	if strangers := s.listedWith(Stranger); len(strangers) > 0 && s.policy.Veto.OnOtherCluster {
 		return strangers[0], true
 	}
-	if refusing := s.listedWith(RefusesKey); s.policy.VetoesKey && agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Unsure, Waiting, Ours) {
+	if refusing := s.listedWith(RefusesKey); s.policy.Veto.OnKey && agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Unsure, Waiting, Ours) {
 		return refusing[0], true
 	}
 	return netip.AddrPort{}, false

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/machine/machinetest"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -42,7 +43,7 @@ func (s subject) under(request agent.Request) subject { s.request = request; ret
 
 func (s subject) policy() agent.Policy {
 	s.request.Command, s.request.FollowUpCommand = strings.Fields("-data-dir=/data -retry-join=consul "+s.args), []string{"self"}
-	facts, err := agent.Observe(machinetest.New(s.disk), s.request)
+	facts, err := onhost.ReadFacts(machinetest.New(s.disk), s.request)
 	if err != nil {
 		panic(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -25,7 +26,7 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 	}
 	// An agent that has a cluster starts without its program.
 	for _, program := range l.Request.Programs {
-		if _, err := program.Find(); err != nil && l.Policy.Waits && l.Policy.Role != agent.ServerWithState {
+		if _, err := program.Find(); err != nil && l.Policy.Streak.Waits && l.Policy.Role != agent.ServerWithState {
 			return agent.Peers{}, err
 		}
 	}
@@ -163,7 +164,7 @@ func (b batch) answers() map[netip.AddrPort]Answer {
 }
 
 func (w *waiter) resolve(ctx context.Context) {
-	lookup, streak := discover.With(w.Request.Programs, discover.NewLookup(w.Request.Nameservers)), w.Policy.Streak
+	lookup, streak := discover.With(w.Request.Programs, discover.NewLookup(w.Request.Nameservers)), w.Policy.Streak.Counter()
 	gate := dnswait.Gate{
 		Lookup: lookup, Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
 		Need: cmp.Or(streak.Need, -1), Streak: max(streak.Length, 1), Interval: w.Request.Interval,
@@ -171,7 +172,7 @@ func (w *waiter) resolve(ctx context.Context) {
 	if w.Config.Server.V {
 		gate.MaxInterval = serverPause
 	}
-	if !w.Policy.Waits {
+	if !w.Policy.Streak.Waits {
 		gate.Lookup = within(time.Second, lookup)
 	}
 	defer close(w.rounds)
@@ -181,7 +182,7 @@ func (w *waiter) resolve(ctx context.Context) {
 }
 
 func (w *waiter) listen(ctx context.Context) {
-	listener := gossip.Listener{Client: w.Gossip(), Addr: w.Network.Serf, Name: w.Config.NodeName.V, Called: func(ip netip.Addr) {
+	listener := gossip.Listener{Client: contact.Gossip(w.Local), Addr: w.Network.Serf, Name: w.Config.NodeName.V, Called: func(ip netip.Addr) {
 		select {
 		case w.calls <- ip:
 		default:
@@ -191,7 +192,7 @@ func (w *waiter) listen(ctx context.Context) {
 		listener.Datacenter = w.Config.Datacenter.V
 	}
 	// Most other waits are over before the agent's port is touched.
-	if w.Policy.Waits && w.Config.Server.V || process.Sleep(ctx, time.Second) {
+	if w.Policy.Streak.Waits && w.Config.Server.V || process.Sleep(ctx, time.Second) {
 		listener.Listen(ctx)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/systemd"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -48,7 +49,7 @@ func (a *applier) awaitFailure(ctx context.Context) agent.Start {
 		a.log.Warn("the cluster still takes the agent of this name for alive, so that entry is left alone", "name", old.Name, "address", old.Addr)
 	}
 	peers, survey := a.Peers, *a.Peers.Survey
-	survey.List.V, survey.Namesake, peers.Survey = a.list, &agent.ProbedMember{Member: *old, Answer: answer}, &survey
+	survey.List.V, survey.Namesake, peers.Survey = a.list, &agent.ProbedMember{Member: *old, Presence: answer}, &survey
 	return agent.Settle(a.Local, peers)
 }
 
@@ -120,14 +121,14 @@ func (a *applier) lookAgain(ctx context.Context) gossip.Presence {
 		return gossip.Present
 	}
 	*old = entry
-	return a.Probed(entry, a.Speaker().Probe(ctx, a.list, entry, a.IsVacant(entry.Addr))).Answer
+	return a.Probed(entry, contact.Probe(ctx, contact.SettledGossip(a.Start), a.list, entry, a.IsVacant(entry.Addr))).Presence
 }
 
 // readMembers takes the list only of a peer that is still in the pool: its address may have passed to another.
 func (a *applier) readMembers(ctx context.Context, peer netip.AddrPort) bool {
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
-	list, err := a.Speaker().Members(ctx, peer)
+	list, err := contact.SettledGossip(a.Start).Members(ctx, peer)
 	if err != nil || !slices.ContainsFunc(a.list.Members, func(m gossip.Member) bool {
 		same, listed := list.Named(m.Name)
 		return listed && same.ID() == m.ID()

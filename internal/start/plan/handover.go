@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -68,7 +69,7 @@ func (a *applier) markAsLeft(ctx context.Context) error {
 	if a.leader != nil {
 		witnesses = append(witnesses, a.leader.Addr)
 	}
-	return a.Speaker().Handover(ctx, gossip.LAN, a.list.From, old, witnesses...)
+	return contact.SettledGossip(a.Start).Handover(ctx, gossip.LAN, a.list.From, old, witnesses...)
 }
 
 // handOverOnWAN needs no proof of its own: the entry with the same ID is the
@@ -76,7 +77,7 @@ func (a *applier) markAsLeft(ctx context.Context) error {
 func (a *applier) handOverOnWAN(ctx context.Context, lan gossip.List, old gossip.Member) error {
 	ctx, cancel := context.WithTimeout(ctx, longestWANHandover)
 	defer cancel()
-	client := a.OnWAN(a.Speaker())
+	client := contact.OnWAN(a.Local, contact.SettledGossip(a.Start))
 	wan, err := firstWANList(ctx, client, lan, old)
 	if err != nil {
 		return err

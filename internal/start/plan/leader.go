@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 )
 
 // askingTime is what one question may take.
@@ -93,11 +94,11 @@ func (a *applier) pollServers(ctx context.Context, list gossip.List) (answers po
 func (a *applier) askServer(ctx context.Context, server gossip.Member) (o opinion, answered bool) {
 	o.server = server
 	o.rpc, _ = server.Port("port")
-	if status, err := a.RPC().Status(ctx, o.rpc); err == nil {
+	if status, err := contact.RPC(a.Local).Status(ctx, o.rpc); err == nil {
 		o.leader, o.seats, o.witness = status.Leader, len(status.Peers), status.HadLeader
 		return o, true
 	}
-	list, err := a.Speaker().Members(ctx, server.Addr)
+	list, err := contact.SettledGossip(a.Start).Members(ctx, server.Addr)
 	if err != nil {
 		return o, false
 	}
@@ -127,7 +128,7 @@ func (a *applier) mayHoldLocks(ctx context.Context, others poll) bool {
 		if !o.witness || a.Config.ACLsEnabled() {
 			return o.witness || o.byEvent
 		}
-		holds, err := a.RPC().HasSessions(ctx, o.rpc, a.Config.Datacenter.V, a.Handover.Name)
+		holds, err := contact.RPC(a.Local).HasSessions(ctx, o.rpc, a.Config.Datacenter.V, a.Handover.Name)
 		return err != nil || holds
 	})
 }

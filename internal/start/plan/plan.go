@@ -72,7 +72,7 @@ func For(s agent.Start) Plan {
 	}
 	if old := s.Handover; old != nil {
 		former := fmt.Sprintf("the former %s at %v", finding.Printable(old.Name), old.Addr)
-		if s.InTheWay().Answer == gossip.Silent {
+		if s.InTheWay().Presence == gossip.Silent {
 			p.proof = []Action{{Kind: "await-failure", Detail: "wait until the cluster gives " + former + " up"}}
 		}
 		p.others = append(p.others, Action{"await-leader", "find a leader for the handover", awaitLeader}, Action{"handover", "mark " + former + " as left", handOver})

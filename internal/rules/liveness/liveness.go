@@ -1,0 +1,58 @@
+// Package liveness decides from the evidence of a probe whether a member still runs.
+package liveness
+
+import (
+	"time"
+
+	"github.com/consul-init/consul-init/internal/consul/gossip"
+)
+
+const (
+	// A member that the pool has given up needs only a last look.
+	lastLook = 300 * time.Millisecond
+	// A refusal settles it sooner than silence, which may be slowness: Consul itself allows a member one second.
+	afterRefusal = 800 * time.Millisecond
+	afterSilence = 1500 * time.Millisecond
+
+	// LongestProbe leaves time for a relay that is busy or tuned. It mostly reports a failure after half a second.
+	LongestProbe = 2500 * time.Millisecond
+)
+
+// Known is what is known of a member before it is probed.
+type Known struct {
+	// Vacant means that its address is this host's, and that no agent serves it.
+	Vacant bool
+	// GivenUp means that the pool lists it as dead.
+	GivenUp bool
+}
+
+// NeedsRelays is true if other members must fail to reach it too. The fault may lie in our own link.
+func (k Known) NeedsRelays() bool { return !k.Vacant && !k.GivenUp }
+
+// Judge returns Unknown while the evidence proves nothing.
+func Judge(known Known, e gossip.Evidence) gossip.Presence {
+	switch {
+	case e.Answered:
+		return gossip.Present
+	case e.HoldsConnection && !known.Vacant:
+		// The kernel of a frozen agent still accepts connections. At a vacant address, only our own gate does.
+		return gossip.Unknown
+	case !known.NeedsRelays():
+		return afterLastLook(e)
+	case !e.SentAll || !e.RelayFailed:
+		return gossip.Unknown
+	case e.Refused && e.Waited >= afterRefusal:
+		return gossip.Absent
+	case e.Waited >= afterSilence:
+		return gossip.Silent
+	}
+	return gossip.Unknown
+}
+
+func afterLastLook(e gossip.Evidence) gossip.Presence {
+	staysSilent := e.SentAll && e.Waited >= lastLook
+	if e.Refused || staysSilent {
+		return gossip.Absent
+	}
+	return gossip.Unknown
+}
