@@ -18,20 +18,12 @@ const isolatedVariable = "RIG_ISOLATED"
 // namespaces of its own, so that no packet reaches the machine's network or
 // resolver. It returns body's exit code. It needs no privileges where the
 // kernel allows user namespaces.
+//
+// A report of the race detector on consul-init makes the exit code 1.
 func Isolated(body func(Tools) int) int {
 	run := reexecute
 	if os.Getenv(isolatedVariable) != "" {
-		run = func() (int, error) {
-			if err := enterSandbox(); err != nil {
-				return 0, err
-			}
-			// Other users may not be able to reach the checkout, where Consul may lie.
-			tools := Tools{Consul: filepath.Join(os.TempDir(), "consul"), ConsulInit: os.Getenv("CONSUL_INIT")}
-			if err := errors.Join(os.WriteFile(tools.Consul, nil, 0o755), syscall.Mount(os.Getenv("CONSUL"), tools.Consul, "", syscall.MS_BIND, "")); err != nil {
-				return 0, err
-			}
-			return body(tools), nil
-		}
+		run = func() (int, error) { return runInSandbox(body) }
 	}
 	code, err := run()
 	if err != nil {
@@ -39,6 +31,55 @@ func Isolated(body func(Tools) int) int {
 		return 1
 	}
 	return code
+}
+
+func runInSandbox(body func(Tools) int) (int, error) {
+	if err := enterSandbox(); err != nil {
+		return 0, err
+	}
+	tools, err := mountTools()
+	if err != nil {
+		return 0, err
+	}
+	races, err := NewRaceLog(os.TempDir())
+	if err != nil {
+		return 0, err
+	}
+	// Command passes this on, and so does testscript.
+	if err := os.Setenv("GORACE", races.Options()); err != nil {
+		return 0, err
+	}
+
+	code := body(tools)
+	return code, races.Err()
+}
+
+// mountTools puts the programs in the temporary directory, because other users
+// may not be able to reach the checkout, where they may lie.
+func mountTools() (Tools, error) {
+	tools := Tools{
+		Consul:     filepath.Join(os.TempDir(), "consul"),
+		ConsulInit: filepath.Join(os.TempDir(), "consul-init"),
+		Release:    filepath.Join(os.TempDir(), "release", "consul-init"),
+	}
+	return tools, errors.Join(
+		mountFile(os.Getenv("CONSUL"), tools.Consul),
+		mountFile(os.Getenv("CONSUL_INIT"), tools.ConsulInit),
+		mountFile(os.Getenv("RELEASE_BUILD"), tools.Release),
+	)
+}
+
+func mountFile(source, target string) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(target, nil, 0o755); err != nil {
+		return err
+	}
+	if err := syscall.Mount(source, target, "", syscall.MS_BIND, ""); err != nil {
+		return fmt.Errorf("mounting %s: %w", source, err)
+	}
+	return nil
 }
 
 func reexecute() (int, error) {
@@ -51,7 +92,7 @@ func reexecute() (int, error) {
 	if err := os.Chmod(dir, 0o755); err != nil {
 		return 0, err
 	}
-	tools, err := FindTools(dir)
+	tools, err := FindTools(filepath.Join(dir, "built"))
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +102,8 @@ func reexecute() (int, error) {
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.Env = append(os.Environ(), isolatedVariable+"=1", "TMPDIR="+dir, "CONSUL="+tools.Consul, "CONSUL_INIT="+tools.ConsulInit)
+	cmd.Env = append(os.Environ(), isolatedVariable+"=1", "TMPDIR="+dir,
+		"CONSUL="+tools.Consul, "CONSUL_INIT="+tools.ConsulInit, "RELEASE_BUILD="+tools.Release)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER

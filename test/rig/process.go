@@ -26,6 +26,9 @@ type Process struct {
 func Command(argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir(), "CHECKPOINT_DISABLE=1"}
+	if options := os.Getenv("GORACE"); options != "" {
+		cmd.Env = append(cmd.Env, "GORACE="+options)
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	return cmd
 }

@@ -12,31 +12,53 @@ import (
 
 // Tools are the programs under test.
 type Tools struct {
-	Consul, ConsulInit string
+	Consul string
+	// ConsulInit may be a build with the race detector.
+	ConsulInit string
+	// Release is consul-init as it is shipped, for a test of memory or of thousands of starts.
+	// It is ConsulInit itself unless that has the race detector.
+	Release string
 }
 
-// FindTools takes Consul from $CONSUL or the PATH, and consul-init from
-// $CONSUL_INIT, which it otherwise builds in dir.
+// FindTools takes Consul from $CONSUL or the PATH. It takes consul-init from
+// $CONSUL_INIT, and the release build from $RELEASE_BUILD if that differs.
+//
+// Without $CONSUL_INIT it builds consul-init in dir, with the race detector if the caller has it.
 func FindTools(dir string) (Tools, error) {
 	consul, err := exec.LookPath(cmp.Or(os.Getenv("CONSUL"), "consul"))
 	if err != nil {
 		return Tools{}, errors.New("no Consul: set CONSUL to its path, or use make, which builds one")
 	}
-	tools := Tools{ConsulInit: os.Getenv("CONSUL_INIT")}
-	if tools.Consul, err = filepath.Abs(consul); err != nil || tools.ConsulInit != "" {
-		return tools, err
+	consul, err = filepath.Abs(consul)
+	if err != nil {
+		return Tools{}, err
 	}
-	tools.ConsulInit = filepath.Join(dir, "consul-init")
+	if given := os.Getenv("CONSUL_INIT"); given != "" {
+		return Tools{Consul: consul, ConsulInit: given, Release: cmp.Or(os.Getenv("RELEASE_BUILD"), given)}, nil
+	}
+
+	built := filepath.Join(dir, "consul-init")
+	tools := Tools{Consul: consul, ConsulInit: built, Release: built}
+	if builtWithRace() {
+		if err := build("-race", "-o", tools.ConsulInit); err != nil {
+			return Tools{}, err
+		}
+		tools.Release = filepath.Join(dir, "release", "consul-init")
+	}
+	return tools, build("-o", tools.Release)
+}
+
+func build(args ...string) error {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
-		return Tools{}, fmt.Errorf("finding the repository: %w", err)
+		return fmt.Errorf("finding the repository: %w", err)
 	}
-	build := exec.Command("sh", "packaging/build.sh", "-o", tools.ConsulInit)
-	build.Dir = filepath.Dir(string(module))
-	if out, err := build.CombinedOutput(); err != nil {
-		return Tools{}, fmt.Errorf("building consul-init: %w\n%s", err, out)
+	script := exec.Command("sh", append([]string{"packaging/build.sh"}, args...)...)
+	script.Dir = filepath.Dir(string(module))
+	if out, err := script.CombinedOutput(); err != nil {
+		return fmt.Errorf("building consul-init: %w\n%s", err, out)
 	}
-	return tools, nil
+	return nil
 }
 
 // ConsulVersion returns a version such as 1.14.11.
