@@ -12,16 +12,20 @@ export CONSUL
 export DISCOVER := $(TOOLS)/discover
 
 # The race detector needs a C compiler.
-RACE     ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-GO_TEST  := go test $(RACE) -count=1 -timeout 30m
+RACE    ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+GO_TEST := go test $(RACE) -count=1 -timeout 30m
+# All packages share these builds of consul-init. With RACE, the race detector watches the first.
+BUILDS  := CONSUL_INIT='$(TOOLS)/consul-init$(RACE)' RELEASE_BUILD='$(TOOLS)/consul-init'
+# The packages start together. test/e2e limits how many tests run at once, over all of them.
+E2E     := $(BUILDS) $(GO_TEST) -p 16 -parallel 16
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
-.PHONY: help build demo test test-e2e test-doctor test-monitoring test-systemd test-images test-k8s test-k8s-life test-chart test-hosts test-release test-rules drills twins fuzz lint dist clean
-.PHONY: bench bench-restart bench-footprint bench-members bench-scale bench-limits bench-checks bench-doctor bench-watch bench-lint
+# Every task has a line of help.
+.PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*\#\# .*/\1/p' $(MAKEFILE_LIST))
 
 help: ## List the tasks
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-22s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/consul-init
 	packaging/build.sh -o bin/consul-init
@@ -29,17 +33,47 @@ build: ## Build bin/consul-init
 demo: $(CONSUL) ## Start three real servers behind flapping DNS
 	@go run ./test/demo
 
-test: $(CONSUL) $(DISCOVER) ## Run the unit, command-line and end-to-end tests
-	$(GO_TEST) -p 1 -parallel 6 ./...
+test: test-unit ## Before each commit: test-unit, and an end-to-end test of each main job
+	$(MAKE) test-e2e TIER=quick
 
-test-e2e: $(CONSUL) $(DISCOVER) ## Run the end-to-end tests alone, for another CONSUL
-	$(GO_TEST) -parallel 6 ./test/e2e $(ARGS)
+test-unit: $(CONSUL) test-builds ## Run the unit, command-line and compatibility tests
+	$(BUILDS) $(GO_TEST) -p 4 -parallel 6 $$(go list ./... | grep -v /test/e2e)
 
-test-doctor: $(CONSUL) ## Build every broken cluster both plain and secured (slow)
-	$(GO_TEST) -parallel 6 ./test/e2e -run TestDoctor -every-ward
+test-e2e: $(CONSUL) $(DISCOVER) test-builds ## Run the end-to-end tests; TIER picks quick, rest, version or long
+	E2E_TIER='$(TIER)' $(E2E) ./test/e2e/... $(ARGS)
 
-test-monitoring: $(CONSUL) ## Check the metrics and the alert rules with a real Prometheus
-	go test -tags monitoring -count=1 ./test/e2e -run Prometheus
+test-builds: ## Build consul-init for the tests, in .cache/bin
+	packaging/build.sh -o '$(TOOLS)/consul-init'
+	$(if $(RACE),packaging/build.sh -race -o '$(TOOLS)/consul-init-race')
+
+test-long: ## Run all that CI leaves out; OLD_CONSUL names Consul 1.7.3 (hours)
+	@test -x '$(OLD_CONSUL)' || { echo 'Set OLD_CONSUL to the path of Consul 1.7.3, or use `.ci/run long`.' >&2; exit 1; }
+	$(MAKE) test-e2e TIER=long
+	$(MAKE) test-e2e TIER=quick CONSUL='$(OLD_CONSUL)' RACE=
+	$(MAKE) test-e2e TIER=rest CONSUL='$(OLD_CONSUL)' RACE=
+	$(MAKE) test-doctor test-rules fuzz drills twins
+	$(MAKE) test-benchmarks
+	$(MAKE) test-images test-k8s test-release
+	$(MAKE) test-k8s-life test-k8s-alternatives test-chart test-hosts
+
+test-doctor: $(CONSUL) test-builds ## Build every broken cluster both plain and secured (slow)
+	$(E2E) ./test/e2e/doctor -run '^TestDoctor' -both-forms
+
+test-monitoring: $(CONSUL) test-builds ## Check the metrics and the alert rules with a real Prometheus
+	$(E2E) -tags monitoring ./test/e2e/watch -run Prometheus
+
+test-benchmarks: ## Run each benchmark briefly, for its outcomes alone (slow)
+	$(MAKE) bench ARGS="-timeout 70s -only 'healthy/|/consul-init'"
+	@# Without a handover, no agent is back within this limit.
+	$(MAKE) bench-restart ARGS="-timeout 45s -only /consul-init"
+	$(MAKE) bench-members ARGS="-runs 1 -window 2s"
+	$(MAKE) bench-scale
+	$(MAKE) bench-watch ARGS="-looks 500"
+	$(MAKE) bench-footprint bench-limits bench-lint bench-doctor bench-checks ARGS="-runs 1"
+
+test-manifests: $(CONSUL) ## Render and lint deploy/ with kubectl and Helm, which needs no cluster
+	go test -tags containers -count=1 ./test/containers/k8s/lint
+	go test -tags containers -count=1 -run '^TestPostRenderer$$' ./test/containers/image
 
 test-systemd: $(CONSUL) ## Run deploy/systemd under a real systemd
 	go test -tags containers -count=1 ./test/containers/systemd
@@ -52,6 +86,9 @@ test-k8s: $(CONSUL) ## Run deploy/ on a real Kubernetes
 
 test-k8s-life: $(CONSUL) ## Roll, kill and scale the servers of deploy/ under a writer (slow)
 	go test -tags containers,life -count=1 -timeout 90m -v -run '^TestLife' ./test/containers/k8s/... $(ARGS)
+
+test-k8s-alternatives: $(CONSUL) ## Undo one choice of the manifests at a time (slow)
+	go test -tags containers,life -count=1 -timeout 90m -v -run '^TestAlternatives' ./test/containers/k8s
 
 test-chart: $(CONSUL) ## Adopt, roll and give back a Helm release under a writer; CHART names a chart (slow)
 	go test -tags containers,life -count=1 -timeout 40m -v -run '^TestChart' ./test/containers/k8s
@@ -69,7 +106,7 @@ test-rules: ## Try the gate's rules on a million sequences of events
 DRILLS ?= 100
 SEED   ?= 1
 drills: $(CONSUL) ## Break DRILLS random clusters from SEED on, and heal them by doctor's advice (slow)
-	go test -count=1 -timeout 3h -parallel 10 -v ./test/e2e -run TestDrills -drills $(DRILLS) -drill-seed $(SEED)
+	go test -count=1 -timeout 3h -parallel 10 -v ./test/e2e/doctor -run '^TestDrills$$' -drills $(DRILLS) -drill-seed $(SEED)
 
 twins: $(CONSUL) ## Run random scenarios twice, with and without consul-init
 	go run ./test/twins $(ARGS)

@@ -1,6 +1,6 @@
 //go:build linux
 
-package e2e
+package e2e_test
 
 import (
 	"context"
@@ -9,14 +9,15 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/consul-init/consul-init/test/e2e"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
 // Other tests prove nothing if the rig's firewall drops the wrong packets.
 func TestTheRigDropsWhatItIsTold(t *testing.T) {
-	w := newWorld(t)
-	a, b := w.bare("a"), w.bare("b")
-	answered := func(from *node, protocol string, wait time.Duration) bool {
+	w := e2e.NewWorld(t)
+	a, b := w.Bare("a"), w.Bare("b")
+	answered := func(from *e2e.Node, protocol string, wait time.Duration) bool {
 		ctx, cancel := context.WithTimeout(t.Context(), wait)
 		defer cancel()
 		conn, err := from.Dial(ctx, protocol, w.DNS.Addr)
@@ -28,27 +29,27 @@ func TestTheRigDropsWhatItIsTold(t *testing.T) {
 		_, _, err = client.ExchangeWithConn(new(dns.Msg).SetQuestion("a.", dns.TypeA), &dns.Conn{Conn: conn})
 		return err == nil
 	}
-	passes := func(from *node, protocol string) bool { return answered(from, protocol, patience) }
-	dropped := func(from *node, protocol string) bool { return !answered(from, protocol, 200*time.Millisecond) }
+	passes := func(from *e2e.Node, protocol string) bool { return answered(from, protocol, e2e.Patience) }
+	dropped := func(from *e2e.Node, protocol string) bool { return !answered(from, protocol, 200*time.Millisecond) }
 
-	must(t, w.Hub.Drop(rig.Filter{From: a.Addr, Protocol: "udp", Port: 53}))
-	must(t, w.Hub.Drop(rig.Filter{Port: 54}))
+	e2e.Must(t, w.Hub.Drop(rig.Filter{From: a.Addr, Protocol: "udp", Port: 53}))
+	e2e.Must(t, w.Hub.Drop(rig.Filter{Port: 54}))
 	if !dropped(a, "udp") || !passes(a, "tcp") || !passes(b, "udp") {
 		t.Fatal("the filters must drop a's datagrams, and nothing else")
 	}
 
-	must(t, w.Hub.DropNothing())
-	must(t, w.Hub.Drop(rig.Filter{Percent: 30}))
+	e2e.Must(t, w.Hub.DropNothing())
+	e2e.Must(t, w.Hub.Drop(rig.Filter{Percent: 30}))
 	const sent = 400
 	before := w.DNS.Queries()
 	conn, err := a.Dial(t.Context(), "udp", w.DNS.Addr)
-	must(t, err)
+	e2e.Must(t, err)
 	defer conn.Close()
 	for range sent {
-		must(t, (&dns.Conn{Conn: conn}).WriteMsg(new(dns.Msg).SetQuestion("a.", dns.TypeA)))
+		e2e.Must(t, (&dns.Conn{Conn: conn}).WriteMsg(new(dns.Msg).SetQuestion("a.", dns.TypeA)))
 		time.Sleep(2 * time.Millisecond)
 	}
-	must(t, w.Hub.DropNothing())
+	e2e.Must(t, w.Hub.DropNothing())
 	if !passes(a, "udp") {
 		t.Fatal("a filter outlived DropNothing")
 	}
@@ -56,7 +57,7 @@ func TestTheRigDropsWhatItIsTold(t *testing.T) {
 		t.Fatalf("%d of %d datagrams passed a loss of 30%%", got, sent)
 	}
 
-	must(t, a.Unplug())
+	e2e.Must(t, a.Unplug())
 	if !dropped(a, "tcp") || !passes(b, "tcp") {
 		t.Fatal("Unplug must cut a off, and a alone")
 	}

@@ -1,0 +1,76 @@
+//go:build linux
+
+package checks
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+// occupy has the test itself hold a port on the node's host.
+func occupy(n *e2e.Node, network, address string) {
+	var socket io.Closer
+	e2e.Must(n.T, n.Do(func() (err error) {
+		if network == "udp" {
+			socket, err = net.ListenPacket(network, address)
+		} else {
+			socket, err = net.Listen(network, address)
+		}
+		return err
+	}))
+	n.T.Cleanup(func() { socket.Close() })
+}
+
+func TestCheckBesideTheRunningAgent(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server, client := w.SoleServer(), w.Bare("worker-1")
+	edit := func(more string) {
+		client.WriteFile("agent.hcl", fmt.Sprintf("data_dir = \"data\"\nretry_join = [%q]\ndisable_update_check = true\n%s", e2e.Service, more))
+	}
+	edit("")
+	client.Args = []string{"-config-file=agent.hcl"}
+	client.Run().WaitUp()
+	w.RepeatUntil(0, func() *e2e.Node { return client.Tool(nil, "probe", e2e.ProbeTimeout) })
+	for _, n := range []*e2e.Node{server, client} {
+		if report := n.DrawsNoWarning(); !e2e.HasFinding(report, "data-dir", "ok", fmt.Sprint("restart of the agent with PID ", n.PID())) {
+			t.Errorf("%s: it does not say that a restart was judged: %v", n.Name, report.Findings)
+		}
+		n.Beside().Launch(n.Wrapped("run")...).Exits(78, "already running")
+	}
+
+	occupy(client, "tcp", "127.0.0.1:9500")
+	edit("ports { http = 9500 }")
+	client.Finds("address", "fail", "127.0.0.1:9500", "in use")
+	// The agent holds this port on one address, and another program holds it on a second.
+	occupy(client, "udp", "127.0.0.2:8600")
+	edit(`client_addr = "0.0.0.0"`)
+	client.Finds("address", "fail", "dns port", "in use")
+	edit(`bind_addr = "192.0.2.1"`)
+	client.Finds("address", "fail", "does not have the address 192.0.2.1")
+	edit(`data_dir = "elsewhere"`)
+	client.DrawsNoWarning()
+
+	// An agent with other ports is a second one, which may not share the directory.
+	edit("")
+	second := client.Beside()
+	second.Args = []string{"-config-file=agent.hcl", "-serf-lan-port=9301", "-http-port=-1", "-dns-port=-1"}
+	second.Finds("data-dir", "fail", "in use by a running agent")
+}
+
+// A user who cannot see what the agent holds is told so, and is not told that the ports are free.
+func TestCheckBesideAnAgentOfAnotherUser(t *testing.T) {
+	w := e2e.NewWorld(t)
+	n := w.SoleServer()
+	n.Beside().Launch("chown", "-R", "100", n.DataDir).Exits(0)
+	e2e.Must(t, os.Chmod(n.Dir, 0o755))
+	n.User = &syscall.Credential{Uid: 100, Gid: 100}
+	if report, printed := n.Check(); !report.OK || !e2e.HasFinding(report, "address", "skip", "could not check", "running agent's") {
+		t.Errorf("want no failure, and the ports unchecked:\n%s", printed)
+	}
+}

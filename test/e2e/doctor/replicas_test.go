@@ -1,0 +1,111 @@
+//go:build linux
+
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+// overwriteTheLeader has both followers come back with old disks while their leader is paused.
+// It then follows them, and alone has the key "lost".
+func overwriteTheLeader(d *e2e.Deployment) (odd *e2e.Pod, others []*e2e.Pod) {
+	servers := d.AddServers("server", 3)
+	for _, p := range servers {
+		p.Settings["autopilot"] = e2e.Settings{"server_stabilization_time": "1s", "cleanup_dead_servers": false}
+	}
+	d.Form("server", servers)
+	leader, err := servers[0].AdminAPI().Status().Leader()
+	e2e.Must(d.T, err)
+	i := slices.IndexFunc(servers, func(p *e2e.Pod) bool { return strings.HasPrefix(leader, p.Addr.String()+":") })
+	odd, others = servers[i], slices.Delete(slices.Clone(servers), i, i+1)
+	for _, p := range others {
+		p.CopyDisk()
+	}
+	odd.ShellUntil(0, "consul kv put lost acknowledged")
+	odd.ShellUntil(0, "consul kv get -stale lost")
+	odd.Signal(syscall.SIGSTOP)
+	for _, p := range others {
+		p.KillAndRestoreDisk()
+	}
+	d.Start(others...)
+	d.UntilSlowly("the others lead", func() error { return others[0].Try("consul kv get kept") })
+	odd.Signal(syscall.SIGCONT)
+	return odd, others
+}
+
+func TestAReplicaThatDiffersIsSavedAndRefilled(t *testing.T) {
+	d := e2e.NewDeployment(e2e.NewWorld(t), true)
+	odd, others := overwriteTheLeader(d)
+	found := []string{"To fix it (replicas-differ)", "the KV data of " + odd.Name}
+	diagnosed := func(p *e2e.Pod) (printed string) {
+		d.UntilSlowly("doctor finds the replica", func() error {
+			err := p.Try("consul-init doctor")
+			if printed = fmt.Sprint(err); !e2e.HoldsAll(printed, found...) {
+				return errors.New(printed)
+			}
+			return nil
+		})
+		return printed
+	}
+	diagnosed(odd)
+	others[0].Shell("for i in 1 2 3 4 5 6 7 8; do consul kv put later/$i; done").Exits(0)
+	d.RepeatUntil(0, func() *e2e.Node { return others[0].Doctor() }, "could not check whether the KV data", "key:read")
+	others[0].ShellUntil(0, "CONSUL_HTTP_ADDR=127.0.0.1:1 consul-init doctor", "the API that the token is for does not name this agent's leader")
+	printed := diagnosed(others[1])
+	if strings.Contains(printed, e2e.ManagementToken) || strings.Contains(printed, "acknowledged") {
+		t.Error("a token or a value is shown")
+	}
+
+	cures(others[1], printed)
+	odd.ShellUntil(0, "consul-init doctor --strict --fail-unchecked")
+	odd.Shell("consul kv get -stale lost").Exits(1, "No key exists")
+	odd.Shell("consul kv get -stale later/1").Exits(0)
+	reader := d.AddPod("reader", nil)
+	reader.Shell("exec consul agent -dev -hcl=disable_update_check=true").WaitLog("Synced node info")
+	reader.Shell("consul snapshot restore " + odd.DataDir + "/replica-*.snap").Exits(0)
+	reader.ShellUntil(0, "consul kv get lost", "acknowledged")
+}
+
+func TestBusyReplicasAgreeAndALargeStoreIsNotRead(t *testing.T) {
+	servers := e2e.NewDeployment(e2e.NewWorld(t), false).FormedOf("server", 3)
+	ctx, stop := context.WithCancel(t.Context())
+	var traffic sync.WaitGroup
+	defer traffic.Wait()
+	defer stop()
+	for _, p := range servers {
+		traffic.Go(func() {
+			// The reports are judged, and a write that fails changes none.
+			for kv, serial := p.AdminAPI().KV(), 0; ctx.Err() == nil; serial++ {
+				_, _ = kv.Put(&api.KVPair{Key: fmt.Sprint("busy/", serial%7), Value: fmt.Append(nil, serial)}, nil)
+				_, _ = kv.Delete(fmt.Sprint("busy/", serial%5), nil)
+			}
+		})
+	}
+	for _, p := range slices.Repeat(servers, 2) {
+		p.World.RepeatUntil(0, func() *e2e.Node {
+			n := p.Doctor("--fail-unchecked")
+			if p.World.ExitCode(n.Process); strings.Contains(n.Output(), "differs") {
+				t.Errorf("a false alarm:\n%s", n.Output())
+			}
+			return n
+		})
+	}
+	stop()
+
+	for i := range 34 {
+		_, err := servers[0].AdminAPI().KV().Put(&api.KVPair{Key: fmt.Sprint("large/", i), Value: make([]byte, 500_000)}, nil)
+		e2e.Must(t, err)
+	}
+	servers[1].ShellUntil(0, "consul-init doctor --strict", "KV data of server-1 is the others': the KV store is larger than 16 MB")
+}

@@ -1,0 +1,20 @@
+//go:build linux
+
+package entrypoint
+
+import (
+	"testing"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+func TestMain(m *testing.M) {
+	e2e.Main(m, e2e.Tiers{
+		Quick: e2e.Tests{
+			TestEntrypointBuildsTheAgentCommand,
+		},
+		Version: e2e.Tests{
+			TestHelmChartCommandLines,
+		},
+	})
+}

@@ -1,0 +1,105 @@
+//go:build linux
+
+package followup
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/test/e2e"
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// eventLog counts the runs of an agent's own event watch.
+type eventLog struct{ *e2e.Node }
+
+func watchesEvents(n *e2e.Node) eventLog {
+	n.Args = append(n.Args, `-hcl=watches = [{ type = "event", name = "deploy", args = ["sh", "-c", "cat >> events"] }]`)
+	return eventLog{n}
+}
+
+func (e eventLog) count() int {
+	data, _ := os.ReadFile(e.Path("events"))
+	return strings.Count(string(data), `"Name":"deploy"`)
+}
+
+// sees fires the first event of the log.
+func (e eventLog) sees(from *e2e.Node) {
+	e.T.Helper()
+	_, _, err := from.API().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
+	e2e.Must(e.T, err)
+	e.World.Until("the watch has run once", func() error {
+		if e.count() != 1 {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+}
+
+func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers := w.Servers("-hcl=leave_on_terminate = true")
+	events := watchesEvents(servers[0])
+	w.Publish(servers...)
+	for _, n := range servers {
+		n.Run()
+	}
+	w.WaitHealthy(servers...)
+	events.sees(servers[1])
+	servers[0].Stop()
+	e2e.Must(t, os.Remove(filepath.Join(servers[0].DataDir, "serf/local.snapshot")))
+	// At its old address, the others would find it by themselves.
+	servers[0] = servers[0].Moved()
+	events = eventLog{servers[0]}
+	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
+	servers[0].Run().WaitLog("Synced with")
+	w.Publish(servers...)
+	servers[0].WaitLog("joined the agent to a peer")
+	w.WaitJoined(servers...)
+	const pastTheNextFullSync = 35 * time.Second
+	if time.Sleep(pastTheNextFullSync); events.count() != 0 {
+		t.Fatal("the watch has run again")
+	}
+	events.sees(servers[1])
+}
+
+func TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers := w.Servers(`-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`)
+	watchesEvents(servers[0])
+	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
+	for _, n := range servers {
+		n.Run("--timeout=1s")
+	}
+	for _, n := range servers {
+		n.WaitLog("Synced with")
+	}
+	onlyTheWatcherSees := func(n *e2e.Node) {
+		w.DNS.Serve(func(q rig.Query) rig.Reply {
+			if q.From == servers[0].Addr {
+				return e2e.Listing(n)(q)
+			}
+			return rig.OnlySelf(e2e.Service + rig.Domain)(q)
+		})
+	}
+	running := w.Node("elected", "-server", "-bootstrap").Plain().WaitLog("New leader elected")
+	onlyTheWatcherSees(running)
+	servers[0].WaitLog("consul join " + running.Addr.String()).IsAlone()
+	onlyTheWatcherSees(servers[2])
+	servers[0].WaitLog("EventMemberJoin: server-2")
+}
+
+func TestWithoutTheAPIAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {
+	w := e2e.NewWorld(t)
+	running := w.Node("elected", "-server", "-bootstrap").Plain().WaitLog("New leader elected")
+	w.Publish()
+	client := w.Client("web", `-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`).Run("--timeout=1s").WaitLog("will retry")
+	w.Publish(running)
+	w.WaitJoined(running, client.WaitLog("joined the agent to a peer"))
+}

@@ -1,0 +1,23 @@
+//go:build linux
+
+package followup
+
+import (
+	"testing"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+func TestMain(m *testing.M) {
+	e2e.Main(m, e2e.Tiers{
+		Quick: e2e.Tests{
+			TestFollowUpJoinsServersThatStartedAlone,
+		},
+		Version: e2e.Tests{
+			TestFollowUpJoinsServersThatStartedAlone,
+			TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents,
+			TestWithoutTheAPIAnAgentWithNoEventWatchIsIntroduced,
+			TestServersOfOneRaftGroupAreJoinedWithoutDNS,
+		},
+	})
+}

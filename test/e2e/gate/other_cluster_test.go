@@ -1,0 +1,73 @@
+//go:build linux
+
+package gate
+
+import (
+	"testing"
+
+	"github.com/consul-init/consul-init/test/e2e"
+	"github.com/consul-init/consul-init/test/rig"
+)
+
+// mergesWithoutTheGate shows that plain Consul makes one pool of the two from the same record.
+func mergesWithoutTheGate(n *e2e.Node, neighbour *e2e.Node) {
+	n.T.Helper()
+	n.Kill()
+	n.World.Publish(neighbour)
+	n.Plain()
+	neighbour.WaitLog("EventMemberJoin: server-0")
+}
+
+func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
+	w := e2e.NewWorld(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	servers, neighbour := w.StoppedWithData(key), w.Neighbour(key)
+	w.Publish(neighbour)
+	servers[0].Finds("cluster", "fail", "belongs to another cluster", neighbour.Addr.String())
+	servers[0].Run("--timeout=2s").Exits(78, "belongs to another cluster", neighbour.Addr.String(), "Correct the join entry")
+	for _, n := range servers {
+		n.Run().WaitLog("a peer belongs to another cluster")
+	}
+	w.Publish(servers...)
+	w.WaitHealthy(servers...)
+	neighbour.IsAlone()
+	mergesWithoutTheGate(servers[0], neighbour)
+}
+
+func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server, neighbour := w.SoleServer(), w.Neighbour()
+	client := w.Client("web").Run()
+	w.WaitJoined(server, client)
+	client.Remembers(server)
+	client.Kill()
+	w.Publish(neighbour)
+	client.Run("--timeout=2s").Exits(78, "belongs to another cluster", neighbour.Addr.String())
+	client = client.Moved()
+	w.Publish(server, neighbour)
+	client.Run().WaitLog("a peer belongs to another cluster")
+	w.Publish(server)
+	w.WaitJoined(server, client)
+	neighbour.IsAlone()
+	mergesWithoutTheGate(client, neighbour)
+}
+
+func TestAClientWhoseClusterIsGoneJoinsTheNewOne(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server, successor := w.SoleServer(), w.Neighbour()
+	client := w.Client("web").Run()
+	w.WaitJoined(server, client)
+	client.Remembers(server)
+	client.Kill()
+	server.Kill()
+	w.Publish(successor)
+	w.WaitJoined(successor, client.Run())
+}
+
+func TestAnotherClusterIsKnownThoughItsRPCPortIsClosedToUs(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers, neighbour := w.StoppedWithData(), w.Neighbour()
+	e2e.Must(t, neighbour.Drop(rig.Filter{Protocol: "tcp", Port: 8300}))
+	w.Publish(neighbour)
+	servers[0].Prepare("--timeout=5s").Exits(78, "belongs to another cluster", neighbour.Addr.String())
+}

@@ -1,0 +1,114 @@
+//go:build linux
+
+package handover
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+// With Consul's default timing, followers name a dead leader for longer than a handover takes.
+const defaultRaftTiming = "-hcl=performance { raft_multiplier = 5 }"
+
+func seesTheLockFreed(n *e2e.Node) {
+	n.T.Helper()
+	n.World.Until("the lock is freed", func() error {
+		lock, _, err := n.API().KV().Get("lock", &api.QueryOptions{RequireConsistent: true})
+		if lock == nil || lock.Session != "" {
+			return errors.Join(errors.New("it is held"), err)
+		}
+		return nil
+	})
+}
+
+func TestLockOfAHolderThatDiesWithTheLeaderIsFreed(t *testing.T) {
+	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
+		servers, holder := w.Formed(e2e.AsPlainConsul, defaultRaftTiming), w.Client("web").Plain()
+		w.LeaderFirst(servers, holder)
+		holder.HoldsServiceAndLock(servers[1])
+		servers[0].Kill()
+		start(holder.Moved())
+		seesTheLockFreed(servers[1])
+	})
+}
+
+// With two of three servers gone, the election cannot wait for a leader.
+func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
+	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
+		servers := w.Formed(e2e.AsPlainConsul)
+		w.LeaderFirst(servers)
+		servers[1].HoldsServiceAndLock(servers[2])
+		for _, n := range servers[:2] {
+			n.Kill()
+		}
+		next := servers[1].Moved()
+		w.Publish(next, servers[2])
+		// The survivor should win: Consul frees no lock under a leader that has only met the successor.
+		for _, n := range []*e2e.Node{next, servers[0]} {
+			n.Args = append(slices.Clone(n.Args), "-hcl=performance { raft_multiplier = 10 }")
+		}
+		start(next)
+		servers[0].Plain()
+		seesTheLockFreed(servers[2])
+	})
+}
+
+func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers, modes := w.Formed(e2e.AsPlainConsul, defaultRaftTiming), []string{"auto", "random", "derive", "off"}
+	var clients []*e2e.Node
+	for _, mode := range slices.Concat(modes, modes) {
+		clients = append(clients, w.Client(fmt.Sprint(mode, "-", len(clients))).Plain())
+	}
+	w.LeaderFirst(servers, clients...)
+	servers[0].Kill()
+	for i, n := range clients {
+		if n.Wiped(); i < len(modes) {
+			clients[i] = n.WithEmptyDataDir().Moved()
+		}
+	}
+	for i, n := range clients {
+		n.Run("--node-id-mode=" + modes[i%len(modes)])
+	}
+	for _, n := range clients {
+		n.WaitLog(handedOver)
+	}
+	w.WaitJoined(slices.Concat(servers[1:], clients)...)
+	nobodyRefused(w, servers[1:]...)
+}
+
+func TestNewIDAfterALeaveThatNoLeaderSaw(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers, client := w.Formed(e2e.AsPlainConsul, defaultRaftTiming), w.Client("web").Plain()
+	w.LeaderFirst(servers, client)
+	servers[0].Kill()
+	client.Signal(syscall.SIGTERM)
+	for _, n := range servers[1:] {
+		n.WaitLog("EventMemberLeave: web")
+	}
+	next := client.Wiped().WithEmptyDataDir().Moved().Run().WaitLog("waiting for a leader")
+	w.WaitJoined(servers[1], servers[2], next)
+	nobodyRefused(w, servers[1:]...)
+}
+
+func TestAutoEncryptClientFindsTheLeaderByGossip(t *testing.T) {
+	w := e2e.NewWorld(t)
+	s := w.Secured()
+	verifies := fmt.Sprintf("-hcl=ca_file = %q\nverify_outgoing = true\nverify_server_hostname = true", s.CA)
+	servers := w.Formed(e2e.AsPlainConsul, verifies, defaultRaftTiming,
+		fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\nauto_encrypt { allow_tls = true }\nconnect { enabled = true }", s.Cert, s.Key))
+	holder := w.Client("web", verifies, "-hcl=auto_encrypt { tls = true }", "-retry-join="+servers[0].Addr.String()).Plain()
+	w.LeaderFirst(servers, holder)
+	holder.HoldsServiceAndLock(servers[1])
+	servers[0].Kill()
+	next := holder.Moved().Run().WaitLog("waiting for a leader").WaitLog(handedOver)
+	seesTheLockFreed(servers[1])
+	w.WaitJoined(servers[1], servers[2], next)
+}

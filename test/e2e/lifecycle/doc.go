@@ -1,0 +1,2 @@
+// Package lifecycle tests consul-init wait, probe and leave.
+package lifecycle

@@ -1,0 +1,79 @@
+//go:build linux
+
+package nodeid
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+func TestSharedBootID(t *testing.T) {
+	w := e2e.NewWorld(t)
+	const fromHost = "-disable-host-node-id=false"
+	server := w.SoleServer(fromHost)
+	plain := w.Client("plain", fromHost).Plain().WaitLog("conflicting node ID")
+	plain.Kill()
+
+	first, second := w.Client("worker-1", fromHost).Run(), w.Client("worker-2", fromHost).Run()
+	w.WaitHealthy(server, first, second)
+	if first.ID() != first.DerivedID() || second.ID() == first.ID() || second.ID() == server.ID() {
+		t.Errorf("the IDs are %s, %s and %s", server.ID(), first.ID(), second.ID())
+	}
+}
+
+func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server, ours, plain := w.SoleServer(), w.Client("worker-1").Run(), w.Client("plain").Plain()
+	w.WaitHealthy(server, ours, plain)
+	wipe := func(n *e2e.Node) *e2e.Node {
+		n.Kill()
+		e2e.Must(t, os.RemoveAll(n.DataDir))
+		return n
+	}
+	wipe(ours).Run().WaitLog("Synced node info")
+	w.WaitHealthy(server, ours, plain)
+	if ours.ID() != ours.DerivedID() || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
+		t.Errorf("it came back as %s, or with a complaint", ours.ID())
+	}
+	if report, printed := wipe(plain).Check("--handover=off", "--node-id-mode=derive"); !e2e.HasFinding(report, "node-id", "warn", "still listed with another ID") {
+		t.Errorf("no warning of the reserved name:\n%s", printed)
+	}
+	plain.Plain().WaitLog("is reserved by node")
+}
+
+func TestWipedClientWithAnIDFromItsHostReturns(t *testing.T) {
+	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
+		server, client := w.SoleServer(), w.Client("worker-1", "-disable-host-node-id=false").Plain()
+		w.WaitHealthy(server, client)
+		client.Kill()
+		e2e.Must(w.T, os.RemoveAll(client.DataDir))
+		start(client)
+		w.WaitHealthy(server, client.WaitLog("Synced node info"))
+	})
+}
+
+// Plain Consul comes back under the host's ID, so a start with no handover would be worse.
+func TestWipedClientThatHadTheHostsIDFreesItsNameThoughDNSMisleads(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server, client := w.SoleServer(), w.Client("worker-1", "-disable-host-node-id=false").Plain()
+	w.WaitHealthy(server, client)
+	w.Publish(w.Bare("vacant"))
+	client.Kill()
+	e2e.Must(t, os.RemoveAll(client.DataDir))
+	client.Run().WaitLog("config written")
+	w.Publish(server)
+	w.WaitHealthy(server, client)
+}
+
+func TestClientUnderTheNameOfADeadServerGetsAnIDOfItsOwn(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers := w.Formed(e2e.UnderRun, "-disable-host-node-id=false")
+	id, host := servers[2].ID(), servers[2].Wiped()
+	host.Args = slices.DeleteFunc(host.Args, func(arg string) bool { return arg == "-server" || arg == "-bootstrap-expect=3" })
+	if host.Run().WaitUp().ID() == id {
+		t.Error("it has the server's ID")
+	}
+}

@@ -1,0 +1,36 @@
+//go:build linux
+
+package nodeid
+
+import (
+	"os"
+	"testing"
+
+	"github.com/consul-init/consul-init/test/e2e"
+)
+
+func TestServerWithRaftStateAndNoIDFile(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server := w.SoleServer()
+	server.Stop()
+	server.WriteFile("data/node-id", "junk")
+	server.Finds("node-id", "fail", "not safe")
+	e2e.Must(t, os.Remove(server.Path("data/node-id")))
+	server.Prepare().Exits(0).WaitLog("raft state but no node-id file")
+	if _, err := os.Stat(server.Path("data/node-id")); err == nil {
+		t.Error("an ID was written")
+	}
+	server.Plain().WaitUp()
+}
+
+// Gossip still lists the ID that the operator has just discarded.
+func TestRestoredIDIsNoFault(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server, client := w.SoleServer(), w.Client("worker-1").Plain()
+	w.WaitJoined(server, client)
+	client.Kill()
+	client.WriteFile("data/node-id", e2e.SomeID)
+	if report := client.ComesToSay("node-id", "ok", "handed over"); report.NodeID.Value != e2e.SomeID || e2e.HasCode(report, "name-held") {
+		t.Errorf("the restored ID is doubted: %v", report.Findings)
+	}
+}
