@@ -10,4 +10,14 @@
 // consul-init is worse if the plain cluster ends healthy and the other one is
 // not healthy 12 s later, or if something comes to a harm that it is spared
 // with plain Consul. It is better if the same holds the other way round.
+//
+// The words of this package:
+//
+//	scenario   a cluster's settings, and up to three steps (scenario.go, generate.go, known.go)
+//	step       one event, such as a restart, with the faults around it (event.go, names.go)
+//	world      the network and agents of one twin; the wrapped one has consul-init (world.go, setup.go)
+//	actor      an agent that the event starts; the other members are bystanders
+//	harm       something that a twin has lost, such as a write or a vote (inspect.go)
+//	outcome    how one step ended for one twin (play.go, referee.go)
+//	run        one play of a scenario; a lost scenario gets several (judge.go)
 package main

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -16,9 +15,8 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// cast decides whom the event starts.
-func (w *world) cast() (err error) {
-	var added *agent
+// chooseActors decides which agents the event starts, and adds those that are new.
+func (w *world) chooseActors() error {
 	switch w.event {
 	case formation:
 		w.actors = w.members()
@@ -31,31 +29,44 @@ func (w *world) cast() (err error) {
 	case serversRestart:
 		w.actors = slices.Clone(w.serverAgents)
 	case newClient, newServer:
-		added, err = w.addMember(w.event == newServer)
-	case secondClient:
-		added, err = w.addNamesake(w.clientAgents[0])
-	case secondServer:
-		added, err = w.addNamesake(w.serverAgents[w.subject])
-	}
-	if added != nil {
+		added, err := w.addMember(w.event == newServer)
 		w.actors = []*agent{added}
+		return err
+	case secondClient, secondServer:
+		added, err := w.addNamesake()
+		w.actors = []*agent{added}
+		return err
 	}
-	return err
+	return nil
 }
 
-func (w *world) addNamesake(first *agent) (*agent, error) {
-	second, err := w.addConfigured(first.name, first.server)
-	switch {
-	case err != nil:
-	case w.namesake == firewalled:
-		err = first.host.Drop(rig.Filter{From: second.host.Addr})
-	case w.namesake == cloned:
-		var id string
-		if id, err = first.api.NodeID(); err == nil {
-			err = os.WriteFile(filepath.Join(second.data(), "node-id"), []byte(id), 0o644)
-		}
+// firstOfName returns the member whose name the namesake takes.
+func (w *world) firstOfName() *agent {
+	if w.event == secondClient {
+		return w.clientAgents[0]
 	}
-	return second, err
+	return w.serverAgents[w.subject]
+}
+
+// addNamesake makes a second agent under the name of a live member.
+func (w *world) addNamesake() (*agent, error) {
+	first := w.firstOfName()
+	second, err := w.addConfigured(first.name, first.server)
+	if err != nil {
+		return nil, err
+	}
+	switch w.namesake {
+	case firewalled:
+		return second, first.host.Drop(rig.Filter{From: second.host.Addr})
+	case cloned:
+		id, err := first.api.NodeID()
+		if err != nil {
+			return nil, err
+		}
+		return second, os.WriteFile(filepath.Join(second.data(), "node-id"), []byte(id), 0o644)
+	default:
+		return second, nil
+	}
 }
 
 // takeDown stops the actors, and readies their disks and hosts for their return.
@@ -63,83 +74,137 @@ func (w *world) takeDown(ctx context.Context) error {
 	if w.stop == "" {
 		return nil
 	}
-	unnoted := time.Now().Add(-snapshotLag)
-	stopAll(map[stop]syscall.Signal{killed: syscall.SIGKILL, terminated: syscall.SIGTERM, leaves: syscall.SIGINT}[w.stop], w.actors...)
+	surelyOnDisk := time.Now().Add(-snapshotLag)
+	stopAll(w.stop.signal(), w.actors...)
 	for _, a := range w.actors {
-		w.watches.forgetSince(a, unnoted)
-		err := a.alterDisk(w.disk)
-		if w.moves {
-			err = errors.Join(err, a.host.Unplug(), w.place(a))
+		w.userEvents.forgetSince(a, surelyOnDisk)
+		if err := a.alterDisk(w.disk); err != nil {
+			return err
 		}
-		if err != nil {
+		if !w.moves {
+			continue
+		}
+		if err := a.host.Unplug(); err != nil {
+			return err
+		}
+		if err := w.place(a); err != nil {
 			return err
 		}
 	}
+
 	sleep(ctx, w.downFor)
-	if w.downFor != longOutage || !w.killsHolders() || len(w.bystanders) == 0 || !w.bystanders[0].server {
+	serverRemains := len(w.bystanders) > 0 && w.bystanders[0].server
+	if w.downFor != longOutage || !w.endsSessions() || !serverRemains {
 		return nil
 	}
-	// With few to confirm it, that can take half a minute, and locks would be freed by chance.
-	return rig.Poll(preludeTimeout, pollEvery/2, w.actorsGivenUp)
+	// With few members to confirm a death, that can take half a minute.
+	// Without this wait, a race would decide whether the actors' locks are freed.
+	return rig.Poll(setupTimeout, pollEvery/2, w.actorsFoundDead)
 }
 
-func (w *world) actorsGivenUp() error {
+func (s stop) signal() syscall.Signal {
+	switch s {
+	case terminated:
+		return syscall.SIGTERM
+	case leaves:
+		return syscall.SIGINT
+	default:
+		return syscall.SIGKILL
+	}
+}
+
+func (w *world) actorsFoundDead() error {
 	const alive = 1
 	members, err := w.bystanders[0].api.Agent().Members(false)
+	if err != nil {
+		return err
+	}
 	for _, m := range members {
-		if m.Status == alive && slices.ContainsFunc(w.actors, func(a *agent) bool { return a.name == m.Name }) {
+		isActor := slices.ContainsFunc(w.actors, func(a *agent) bool { return a.name == m.Name })
+		if isActor && m.Status == alive {
 			return fmt.Errorf("%s still counts as alive", m.Name)
 		}
 	}
-	return err
+	return nil
 }
 
-// play begins the event, and returns the moment that times count from. The
-// script goes on until ctx ends.
-func (w *world) play(ctx context.Context) (began time.Time, err error) {
-	z := &zone{step: w.step, trait: w.trait, before: records(w.serverAgents), firstAsked: map[netip.Addr]time.Time{}}
+// beginEvent returns the moment that times count from. The rest of the event goes on in the background until ctx ends.
+func (w *world) beginEvent(ctx context.Context) (time.Time, error) {
+	z := &zone{
+		step:       w.step,
+		mode:       w.dnsMode,
+		before:     records(w.serverAgents),
+		firstAsked: map[netip.Addr]time.Time{},
+	}
 	if err := w.takeDown(ctx); err != nil {
-		return began, err
+		return time.Time{}, err
 	}
-	if w.trait == useVC || w.trait == onlyTCP {
-		err = w.Hub.Drop(rig.Filter{Protocol: "udp", Port: 53})
+	if err := w.configureResolvers(ctx); err != nil {
+		return time.Time{}, err
 	}
-	if w.faultAt(0) == unconfigured {
-		err = errors.Join(err, w.setResolvConf(""))
-		w.after(ctx, w.spells[0].lasts, func() error { return w.setResolvConf(w.resolvConf()) })
-	} else {
-		err = errors.Join(err, w.setResolvConf(w.resolvConf()))
+	if err := w.injectNetworkFaults(ctx); err != nil {
+		return time.Time{}, err
 	}
-	if w.networkLate > 0 {
-		err = errors.Join(err, w.setConnected(false))
-		w.after(ctx, w.networkLate, func() error { return w.setConnected(true) })
-	}
-	if w.packetLoss > 0 {
-		err = errors.Join(err, w.losePackets(ctx))
-	}
-	if w.namesake == duringOutage {
-		first := w.members()[slices.IndexFunc(w.members(), func(a *agent) bool { return a.name == w.actors[0].name })]
-		err = errors.Join(err, w.suspend(ctx, 2500*time.Millisecond, first))
-	}
-	if w.stranger != nil {
-		z.stranger = w.stranger.host.Addr
+	if w.foreign != nil {
+		z.foreign = w.foreign.host.Addr
 	}
 	if w.neighbour == latecomer {
-		w.after(ctx, strangerArrives, func() error { w.start(w.stranger, false); return nil })
+		w.after(ctx, latecomerStarts, func() error {
+			w.start(w.foreign, false)
+			return nil
+		})
 	}
+
 	z.began = time.Now()
 	z.publish(w.serverAgents)
 	w.zone = z
 	w.DNS.Serve(z.answer)
-	w.script.Go(func() { w.startActors(ctx, z) })
-	return z.began, err
+	w.background.Go(func() { w.startActors(ctx, z) })
+	return z.began, nil
+}
+
+func (w *world) configureResolvers(ctx context.Context) error {
+	if w.dnsMode == useVC || w.dnsMode == onlyTCP {
+		if err := w.Hub.Drop(rig.Filter{Protocol: "udp", Port: 53}); err != nil {
+			return err
+		}
+	}
+	if w.faultAt(0) != unconfigured {
+		return w.setResolvConf(w.resolvConf())
+	}
+	if err := w.setResolvConf(""); err != nil {
+		return err
+	}
+	w.after(ctx, w.phases[0].lasts, func() error { return w.setResolvConf(w.resolvConf()) })
+	return nil
+}
+
+func (w *world) injectNetworkFaults(ctx context.Context) error {
+	if w.networkLate > 0 {
+		if err := w.setConnected(false); err != nil {
+			return err
+		}
+		w.after(ctx, w.networkLate, func() error { return w.setConnected(true) })
+	}
+	if w.packetLoss > 0 {
+		if err := w.losePackets(ctx); err != nil {
+			return err
+		}
+	}
+	if w.namesake == duringOutage {
+		return w.suspend(ctx, 2500*time.Millisecond, w.firstOfName())
+	}
+	return nil
 }
 
 // startActors keeps the same pace in both twins, unless the actors wait for one another.
 func (w *world) startActors(ctx context.Context, z *zone) {
 	for i, a := range w.actors {
-		if i == len(w.actors)-1 && !sleep(ctx, time.Until(z.began.Add(w.straggler))) {
-			return
+		if i == len(w.actors)-1 {
+			sleep(ctx, time.Until(z.began.Add(w.lastStartsAt)))
+			if ctx.Err() != nil {
+				return
+			}
 		}
 		waitedFor := w.ordered && a.server
 		if waitedFor {
@@ -154,30 +219,34 @@ func (w *world) startActors(ctx context.Context, z *zone) {
 	}
 }
 
-func (w *world) losePackets(ctx context.Context) (err error) {
+func (w *world) losePackets(ctx context.Context) error {
 	for _, a := range w.actors {
-		err = errors.Join(err, a.host.Drop(rig.Filter{Percent: 30}))
+		if err := a.host.Drop(rig.Filter{Percent: 30}); err != nil {
+			return err
+		}
 		w.after(ctx, w.packetLoss, a.host.DropNothing)
 	}
-	return err
+	return nil
 }
 
-func (w *world) setConnected(connected bool) (err error) {
+func (w *world) setConnected(connected bool) error {
 	for _, a := range w.actors {
-		err = errors.Join(err, w.SetConnected(a.host, connected))
+		if err := w.SetConnected(a.host, connected); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// suspend cuts a off as a paused machine is. One that ran on would accuse the
-// others and miss their answers, which harms either twin by chance.
+// suspend stops a and cuts it off, as a paused machine is. An agent that ran on would suspect
+// the others and miss their answers, which would harm either twin at random.
 func (w *world) suspend(ctx context.Context, lasts time.Duration, a *agent) error {
 	process := a.process.Load()
 	process.Signal(syscall.SIGSTOP)
 	w.after(ctx, lasts, func() error {
 		err := w.SetConnected(a.host, true)
 		process.Signal(syscall.SIGCONT)
-		// A full sync tells it that it is suspected. Whether gossip would do so in time is chance too.
+		// A full sync tells it that it is suspected. Gossip alone might not do so in time.
 		for _, other := range w.members() {
 			if other != a {
 				_ = a.api.Agent().Join(other.host.Addr.String(), false) // a failure leaves it to gossip
@@ -189,19 +258,23 @@ func (w *world) suspend(ctx context.Context, lasts time.Duration, a *agent) erro
 	return w.SetConnected(a.host, false)
 }
 
+// after runs do in the background once pause has passed, unless ctx ends first.
 func (w *world) after(ctx context.Context, pause time.Duration, do func() error) {
-	w.script.Go(func() {
-		if sleep(ctx, pause) {
-			if err := do(); err != nil {
-				w.abort(err)
-			}
+	w.background.Go(func() {
+		if !sleep(ctx, pause) {
+			return
+		}
+		if err := do(); err != nil {
+			w.abort(err)
 		}
 	})
 }
 
-func (w *world) setResolvConf(text string) (err error) {
+func (w *world) setResolvConf(text string) error {
 	for _, a := range w.actors {
-		err = errors.Join(err, a.host.SetResolvConf(text))
+		if err := a.host.SetResolvConf(text); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

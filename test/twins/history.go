@@ -33,6 +33,7 @@ type operation struct {
 	uncertain bool
 }
 
+// register is the model that a history must fit: each key holds the last value written to it.
 var register = porcupine.Model{
 	Partition: func(all []porcupine.Operation) [][]porcupine.Operation {
 		byKey := map[string][]porcupine.Operation{}
@@ -46,6 +47,7 @@ var register = porcupine.Model{
 	Step: func(state, input, _ any) (bool, any) { return input.(operation).applyTo(state.(string)) },
 }
 
+// applyTo reports whether op can have ended as it did on a key that held stored, and what the key holds then.
 func (op operation) applyTo(stored string) (possible bool, after string) {
 	switch {
 	case op.verb == get:
@@ -62,7 +64,10 @@ type history struct {
 	operations []porcupine.Operation
 }
 
+// epoch is what the times of all histories count from.
 var epoch = time.Now()
+
+func sinceEpoch() int64 { return int64(time.Since(epoch)) }
 
 // begin notes op as uncertain, so that a history is whole while calls are under
 // way. The function that it returns takes what came of op.
@@ -71,11 +76,12 @@ func (h *history) begin(op operation) (answered func(operation)) {
 	defer h.mu.Unlock()
 	op.uncertain = true
 	at := len(h.operations)
-	h.operations = append(h.operations, porcupine.Operation{Input: op, Call: int64(time.Since(epoch)), Return: math.MaxInt64})
+	h.operations = append(h.operations, porcupine.Operation{Input: op, Call: sinceEpoch(), Return: math.MaxInt64})
 	return func(op operation) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.operations[at].Input, h.operations[at].Return = op, int64(time.Since(epoch))
+		h.operations[at].Input = op
+		h.operations[at].Return = sinceEpoch()
 	}
 }
 

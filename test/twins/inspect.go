@@ -16,101 +16,126 @@ import (
 type harm string
 
 const (
-	dataLost         harm = "an acknowledged write was lost"
-	historyBroken    harm = "the KV history is not linearizable"
-	strangerJoined   harm = "the foreign cluster was joined"
-	strangerLostData harm = "the foreign cluster lost data"
-	neverHealthy     harm = "the cluster never became healthy"
+	dataLost        harm = "an acknowledged write was lost"
+	historyBroken   harm = "the KV history is not linearizable"
+	foreignJoined   harm = "the foreign cluster was joined"
+	foreignLostData harm = "the foreign cluster lost data"
+	neverHealthy    harm = "the cluster never became healthy"
 )
 
+// isLasting is true of the harms after which no further step is played.
 func (h harm) isLasting() bool {
-	return slices.Contains([]harm{dataLost, historyBroken, strangerJoined, strangerLostData}, h)
+	switch h {
+	case dataLost, historyBroken, foreignJoined, foreignLostData:
+		return true
+	default:
+		return false
+	}
 }
 
 // healthy returns nil if agents are one cluster, and offer their services.
 func healthy(agents []*agent) error {
-	if err := rig.Healthy(clientsOf(agents)...); err != nil {
+	if err := rig.Healthy(apisOf(agents)...); err != nil {
 		return err
 	}
 	for _, a := range agents {
-		if held, err := a.holdings(); err != nil || held.registered == 0 {
+		state, err := a.registration()
+		if err != nil || state.serviceIndex == 0 {
 			return errors.Join(fmt.Errorf("the service of %s is not on offer", a.name), err)
 		}
 	}
 	return nil
 }
 
-// holdings are what an agent can lose.
-type holdings struct {
-	// registered and checked are the raft indexes at which its service was
-	// registered and its health last changed. They show a loss between two looks.
+// registration is what the catalog and raft hold of an agent, and so what it can lose.
+// Its raft indexes show a loss even if that was made good between two looks.
+type registration struct {
+	// serviceIndex and checkIndex are where its service was registered and its health last changed.
 	// Both are 0 unless the service passes, at the agent's own address.
-	registered, checked uint64
-	// listed is the index at which the catalog took the node in, under id.
-	listed uint64
-	id     string
-	votes  bool
+	serviceIndex, checkIndex uint64
+	// nodeIndex is where the catalog took the node in, under nodeID.
+	nodeIndex uint64
+	nodeID    string
+	votes     bool
 }
 
-// hasLeader comes before other calls, which would each wait for one.
-func (a *agent) hasLeader() bool {
-	leader, _ := a.api.Status().Leader() // an agent that is not up has none
-	return leader != ""
-}
-
-// holdings returns an error if the cluster gives no answer through a.
-func (a *agent) holdings() (held holdings, err error) {
+// registration returns an error if the cluster gives no answer through a.
+func (a *agent) registration() (registration, error) {
 	if !a.hasLeader() {
-		return held, errors.New("no leader")
+		return registration{}, errors.New("no leader")
 	}
-	// A new leader answers other reads while it still replays its log.
-	entries, _, err := a.api.Health().Service(a.service, "", true, consistent)
-	if err != nil {
-		return held, err
+	state, err := a.readCatalog()
+	if err != nil || !a.server {
+		return state, err
 	}
-	if len(entries) == 1 && entries[0].Node.Address == a.host.Addr.String() && len(entries[0].Checks) > 0 {
-		held.registered, held.checked = entries[0].Service.CreateIndex, entries[0].Checks[0].ModifyIndex
-		held.listed, held.id = entries[0].Node.CreateIndex, entries[0].Node.ID
-	} else if node, _, err := a.api.Catalog().Node(a.name, consistent); err != nil {
-		return held, err
-	} else if node != nil {
-		held.listed, held.id = node.Node.CreateIndex, node.Node.ID
-	}
-	if !a.server {
-		return held, nil
-	}
+
 	raft, err := a.api.Operator().RaftGetConfiguration(nil)
-	held.votes = err == nil && slices.ContainsFunc(raft.Servers, func(s *api.RaftServer) bool {
+	if err != nil {
+		return registration{}, err
+	}
+	state.votes = slices.ContainsFunc(raft.Servers, func(s *api.RaftServer) bool {
 		return s.Voter && s.Address == a.host.Addr.String()+":8300"
 	})
-	return held, err
+	return state, nil
+}
+
+// readCatalog uses consistent reads, because a new leader answers others while it still replays its log.
+func (a *agent) readCatalog() (registration, error) {
+	passing, _, err := a.api.Health().Service(a.service, "", true, consistent)
+	if err != nil {
+		return registration{}, err
+	}
+	if len(passing) == 1 && passing[0].Node.Address == a.host.Addr.String() && len(passing[0].Checks) > 0 {
+		entry := passing[0]
+		return registration{
+			serviceIndex: entry.Service.CreateIndex,
+			checkIndex:   entry.Checks[0].ModifyIndex,
+			nodeIndex:    entry.Node.CreateIndex,
+			nodeID:       entry.Node.ID,
+		}, nil
+	}
+
+	node, _, err := a.api.Catalog().Node(a.name, consistent)
+	if err != nil || node == nil {
+		return registration{}, err
+	}
+	return registration{nodeIndex: node.Node.CreateIndex, nodeID: node.Node.ID}, nil
 }
 
 // bystander is an agent that the event leaves alone.
 type bystander struct {
 	*agent
 	title  string
-	before holdings
+	before registration
 }
 
-func (w *world) noteHoldings(agents []*agent) (bystanders []bystander, err error) {
-	for _, a := range agents {
+// noteBystanders notes what each of them has before the event.
+func (w *world) noteBystanders() error {
+	w.bystanders = nil
+	for _, a := range w.bystanderAgents() {
 		b := bystander{agent: a, title: w.title(a)}
-		err = errors.Join(err, rig.Poll(preludeTimeout, pollEvery, func() (err error) { b.before, err = a.holdings(); return err }))
-		bystanders = append(bystanders, b)
+		err := rig.Poll(setupTimeout, pollEvery, func() (err error) {
+			b.before, err = a.registration()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		w.bystanders = append(w.bystanders, b)
 	}
-	return bystanders, err
+	return nil
 }
 
 func (w *world) bystanderAgents() []*agent {
 	return slices.DeleteFunc(w.members(), func(a *agent) bool { return slices.Contains(w.actors, a) })
 }
 
-func (b bystander) losses(now holdings) (harms []harm) {
-	if now.registered != b.before.registered || now.checked != b.before.checked {
+func (b bystander) losses(now registration) []harm {
+	var harms []harm
+	if now.serviceIndex != b.before.serviceIndex || now.checkIndex != b.before.checkIndex {
 		harms = append(harms, harm(b.title+" lost its service"))
 	}
-	if now.listed != b.before.listed || now.id != b.before.id {
+	if now.nodeIndex != b.before.nodeIndex || now.nodeID != b.before.nodeID {
 		harms = append(harms, harm(b.title+" lost its ID"))
 	}
 	if b.before.votes && !now.votes {
@@ -123,19 +148,20 @@ func (b bystander) losses(now holdings) (harms []harm) {
 // the cluster gives no answer.
 func (w *world) harms() (lost, outOfReach []harm) {
 	for _, b := range w.bystanders {
-		if now, err := b.holdings(); err == nil {
-			lost = append(lost, b.losses(now)...)
-		} else {
-			outOfReach = append(outOfReach, b.losses(holdings{})...)
+		now, err := b.registration()
+		if err != nil {
+			outOfReach = append(outOfReach, b.losses(registration{})...)
+			continue
 		}
+		lost = append(lost, b.losses(now)...)
 	}
 	for _, a := range w.everyone {
-		if w.watches.takeRepeat(a) {
+		if w.userEvents.takeRepeat(a) {
 			lost = append(lost, w.repeatAt(a))
 		}
 	}
-	if w.stranger != nil && w.stranger.hasJoined() {
-		lost = append(lost, strangerJoined)
+	if w.foreign != nil && w.foreign.hasJoined() {
+		lost = append(lost, foreignJoined)
 	}
 	return lost, outOfReach
 }
@@ -151,14 +177,17 @@ func (w *world) audit(o *outcome) {
 	if !w.ours.history.linearizable() {
 		o.suffer(historyBroken)
 	}
-	if w.stranger != nil && (w.theirs.lostAWrite(w.stranger) || !w.theirs.history.linearizable()) {
-		o.suffer(strangerLostData)
+	if w.foreign != nil {
+		if w.theirs.lostAWrite(w.foreign) || !w.theirs.history.linearizable() {
+			o.suffer(foreignLostData)
+		}
 	}
 	for _, a := range w.everyone {
-		if w.watches.takeRepeat(a) {
+		if w.userEvents.takeRepeat(a) {
 			o.suffer(w.repeatAt(a))
 		} else if !o.healthy && slices.Contains(w.actors, a) {
-			o.outOfReach = append(o.outOfReach, w.repeatAt(a)) // it may yet, when it gets in
+			// An actor that has not joined yet may still get the event twice when it does.
+			o.outOfReach = append(o.outOfReach, w.repeatAt(a))
 		}
 	}
 }

@@ -39,23 +39,38 @@ func (o outcome) String() string {
 	return text
 }
 
+// suffer adds harms. The list stays sorted, and has each harm once.
 func (o *outcome) suffer(harms ...harm) {
-	o.harms = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.harms, harms))))
+	all := slices.Concat(o.harms, harms)
+	slices.Sort(all)
+	o.harms = slices.Compact(all)
 }
 
+// lacks reports whether the twin has to do without what h is about, for good or for now.
 func (o outcome) lacks(h harm) bool {
 	return slices.Contains(o.harms, h) || slices.Contains(o.outOfReach, h)
 }
 
 func (o outcome) laterThan(twin outcome) bool {
-	return twin.healthy && (!o.healthy || o.since > twin.since+margin)
+	if !twin.healthy {
+		return false
+	}
+	return !o.healthy || o.since > twin.since+margin
 }
 
-func (o outcome) harmedAlone(twin outcome) bool {
-	return slices.ContainsFunc(o.harms, func(h harm) bool { return !twin.lacks(h) })
+// harmsBeyond returns the harms of o that twin was spared.
+func (o outcome) harmsBeyond(twin outcome) []harm {
+	return slices.DeleteFunc(slices.Clone(o.harms), twin.lacks)
 }
+
+func (o outcome) harmedAlone(twin outcome) bool { return len(o.harmsBeyond(twin)) > 0 }
 
 func (o outcome) losesTo(twin outcome) bool { return o.laterThan(twin) || o.harmedAlone(twin) }
+
+// canGoOn reports whether another step may follow.
+func (o outcome) canGoOn() bool {
+	return o.healthy && !slices.ContainsFunc(o.harms, harm.isLasting)
+}
 
 type verdict string
 
@@ -81,7 +96,7 @@ func (r run) last() pair { return r.steps[len(r.steps)-1] }
 
 func (r run) lost() bool { return len(r.steps) > 0 && r.last().wrapped.losesTo(r.last().plain) }
 
-// judge lets no gain make up for a loss.
+// judge weighs all runs of a scenario, step by step. No gain makes up for a loss.
 func judge(runs []run) (result verdict, why string) {
 	result = same
 	var reasons []string
@@ -99,7 +114,8 @@ func judge(runs []run) (result verdict, why string) {
 			}
 		}
 	}
-	if len(reasons) == 0 && slices.ContainsFunc(runs[0].steps, func(p pair) bool { return p.plain.losesTo(p.wrapped) }) {
+	plainLost := slices.ContainsFunc(runs[0].steps, func(p pair) bool { return p.plain.losesTo(p.wrapped) })
+	if plainLost && len(reasons) == 0 {
 		result = better
 	}
 	return result, strings.Join(reasons, "; ")
@@ -129,28 +145,53 @@ func (t tally) worse() bool {
 }
 
 // tallies has each loss that consul-init alone had in some run of one step.
-func tallies(pairs []pair) (all []tally) {
-	var quickest, alone outcome
+func tallies(pairs []pair) []tally {
+	var wrappedOnly outcome
 	for _, p := range pairs {
-		if p.plain.healthy && (!quickest.healthy || p.plain.since < quickest.since) {
-			quickest = p.plain
-		}
 		if p.wrapped.laterThan(p.plain) {
-			alone.suffer(late)
+			wrappedOnly.suffer(late)
 		}
-		alone.suffer(slices.DeleteFunc(slices.Clone(p.wrapped.harms), p.plain.lacks)...)
+		wrappedOnly.suffer(p.wrapped.harmsBeyond(p.plain)...)
 	}
-	for _, loss := range alone.harms {
-		t := tally{loss: loss, runs: len(pairs)}
-		for _, p := range pairs {
-			if p.plain.lacks(loss) || loss == late && p.plain.laterThan(quickest) {
-				t.plain++
-			}
-			if slices.Contains(p.wrapped.harms, loss) || loss == late && p.wrapped.laterThan(quickest) {
-				t.wrapped++
-			}
-		}
-		all = append(all, t)
+
+	var all []tally
+	for _, loss := range wrappedOnly.harms {
+		all = append(all, count(loss, pairs))
 	}
 	return all
+}
+
+// count measures lateness against plain Consul's quickest run, so that its own slow runs count as late too.
+func count(loss harm, pairs []pair) tally {
+	quickest := quickestPlain(pairs)
+	t := tally{loss: loss, runs: len(pairs)}
+	for _, p := range pairs {
+		plainHasIt := p.plain.lacks(loss)
+		wrappedHasIt := slices.Contains(p.wrapped.harms, loss)
+		if loss == late {
+			plainHasIt = p.plain.laterThan(quickest)
+			wrappedHasIt = p.wrapped.laterThan(quickest)
+		}
+		if plainHasIt {
+			t.plain++
+		}
+		if wrappedHasIt {
+			t.wrapped++
+		}
+	}
+	return t
+}
+
+// quickestPlain returns an unhealthy outcome if plain Consul was healthy in no run.
+func quickestPlain(pairs []pair) outcome {
+	var quickest outcome
+	for _, p := range pairs {
+		if !p.plain.healthy {
+			continue
+		}
+		if !quickest.healthy || p.plain.since < quickest.since {
+			quickest = p.plain
+		}
+	}
+	return quickest
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,38 +12,96 @@ import (
 
 // known are scenarios that a release has failed.
 var known = []scenario{
-	named("merge", func(s *scenario) { s.neighbour, s.watched = lookalike, true }, step{
-		event: serversRestart, stop: killed, disk: noSnapshot, downFor: time.Second, straggler: 26 * time.Second,
-		spells: []spell{{onlyFirst, 20 * time.Second}, {misleads, 4 * time.Second}},
+	scenario{name: "merge", neighbour: lookalike, watched: true}.with(step{
+		event:        serversRestart,
+		stop:         killed,
+		disk:         noSnapshot,
+		downFor:      time.Second,
+		lastStartsAt: 26 * time.Second,
+		phases:       []phase{{fault: onlyFirst, lasts: 20 * time.Second}, {fault: misleads, lasts: 4 * time.Second}},
 	}),
-	named("dead-addresses", nil, step{event: formation, spells: []spell{{askerAndDead, 5 * time.Second}}}),
-	named("late-network", func(s *scenario) { s.entries = literals }, step{event: formation, networkLate: 15 * time.Second}),
-	named("power-cut", func(s *scenario) { s.entries = literals }, step{
-		event: serversRestart, stop: killed, disk: kept, downFor: time.Second, networkLate: 15 * time.Second,
+	scenario{name: "dead-addresses"}.with(step{
+		event:  formation,
+		phases: []phase{{fault: askerAndDead, lasts: 5 * time.Second}},
 	}),
-	named("prepare-alone", func(s *scenario) { s.launch = withPrepare }, step{event: formation, spells: []spell{{onlyAsker, 25 * time.Second}}}),
-	named("recycled-address", func(s *scenario) { s.encrypted, s.neighbour = false, latecomer }, step{
-		event: newClient, spells: []spell{{misleads, staleFor}, {absent, 14 * time.Second}},
+	scenario{name: "late-network", entries: literals}.with(step{
+		event:       formation,
+		networkLate: 15 * time.Second,
 	}),
-	named("lock-holder", func(s *scenario) { s.clients = 1 }, step{event: clientAndLeader, stop: killed, disk: kept, moves: true, downFor: time.Second}),
-	named("cut-off", func(s *scenario) { s.clients = 1 }, step{event: secondClient, namesake: duringOutage}),
-	named("stranded", func(s *scenario) { s.clients, s.neighbour, s.watched = 1, lookalike, true }, step{
-		event: serversRestart, stop: killed, disk: noSnapshot, moves: true, downFor: longOutage, spells: []spell{{misleads, 12 * time.Second}},
+	scenario{name: "power-cut", entries: literals}.with(step{
+		event:       serversRestart,
+		stop:        killed,
+		disk:        kept,
+		downFor:     time.Second,
+		networkLate: 15 * time.Second,
 	}),
-	named("forsaken-client", func(s *scenario) {
-		s.clients, s.encrypted, s.entries, s.spelling, s.trait, s.adopting = 1, false, liveAndRetired, full, refusesEDNS, true
-	}, step{event: serversRestart, stop: terminated, disk: noSnapshot, downFor: longOutage, spells: []spell{{onlyAsker, 12 * time.Second}}}),
+	scenario{name: "prepare-alone", launch: withPrepare}.with(step{
+		event:  formation,
+		phases: []phase{{fault: onlyAsker, lasts: 25 * time.Second}},
+	}),
+	scenario{name: "recycled-address", neighbour: latecomer}.with(step{
+		event:  newClient,
+		phases: []phase{{fault: misleads, lasts: staleFor}, {fault: absent, lasts: 14 * time.Second}},
+	}).withoutKey(),
+	scenario{name: "lock-holder", clients: 1}.with(step{
+		event:   clientAndLeader,
+		stop:    killed,
+		disk:    kept,
+		moves:   true,
+		downFor: time.Second,
+	}),
+	scenario{name: "cut-off", clients: 1}.with(step{
+		event:    secondClient,
+		namesake: duringOutage,
+	}),
+	scenario{name: "stranded", clients: 1, neighbour: lookalike, watched: true}.with(step{
+		event:   serversRestart,
+		stop:    killed,
+		disk:    noSnapshot,
+		moves:   true,
+		downFor: longOutage,
+		phases:  []phase{{fault: misleads, lasts: 12 * time.Second}},
+	}),
+	scenario{
+		name:     "forsaken-client",
+		clients:  1,
+		entries:  liveAndRetired,
+		spelling: full,
+		dnsMode:  refusesEDNS,
+		adopting: true,
+	}.with(step{
+		event:   serversRestart,
+		stop:    terminated,
+		disk:    noSnapshot,
+		downFor: longOutage,
+		phases:  []phase{{fault: onlyAsker, lasts: 12 * time.Second}},
+	}).withoutKey(),
 }
 
-// dozen is what CI plays, the longest first.
-var dozen = []string{"merge", "dead-addresses", "late-network", "prepare-alone", "lock-holder", "cut-off", "1", "2", "7", "10", "11", "4"}
+// playedInCI has the longest first.
+var playedInCI = []string{
+	"merge", "dead-addresses", "late-network", "prepare-alone", "lock-holder", "cut-off",
+	"1", "2", "7", "10", "11", "4",
+}
 
-func named(name string, vary func(*scenario), only step) scenario {
+// with completes a known scenario. It gets three servers, a gossip key, the usual
+// choice wherever it makes none, and one step that consul-init must end healthy.
+func (s scenario) with(only step) scenario {
+	s.servers = 3
+	s.encrypted = true
+	s.launch = cmp.Or(s.launch, withRun)
+	s.identity = cmp.Or(s.identity, defaultIDs)
+	s.entries = cmp.Or(s.entries, headless)
+	s.spelling = cmp.Or(s.spelling, short)
+	s.dnsMode = cmp.Or(s.dnsMode, sound)
+
 	only.promised = true
-	s := scenario{name: name, servers: 3, encrypted: true, launch: withRun, identity: defaultIDs, entries: headless, spelling: short, trait: sound, steps: []step{only}}
-	if vary != nil {
-		vary(&s)
-	}
+	s.steps = []step{only}
+	return s
+}
+
+func (s scenario) withoutKey() scenario {
+	s.encrypted = false
 	return s
 }
 
@@ -61,11 +120,12 @@ func find(name string) (scenario, error) {
 	return scenario{}, fmt.Errorf("%q is no scenario: after all flags, give whole numbers or any of %v", name, names)
 }
 
-// defaultNames returns the dozen, and then the other seeds from 1 up.
+// defaultNames returns those that CI plays, and then the other seeds from 1 up.
 func defaultNames(count int) []string {
-	names := slices.Clone(dozen)
+	names := slices.Clone(playedInCI)
 	for seed := 1; len(names) < count; seed++ {
-		if name := strconv.Itoa(seed); !slices.Contains(dozen, name) {
+		name := strconv.Itoa(seed)
+		if !slices.Contains(playedInCI, name) {
 			names = append(names, name)
 		}
 	}

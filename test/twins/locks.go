@@ -14,52 +14,71 @@ import (
 // longOutage lasts at least this long, and until the other servers have found the agent dead.
 const longOutage = 14 * time.Second
 
+const lockPrefix = "lock/"
+
 // lock is held by a session that lives as long as its holder's serf check passes.
 type lock struct {
-	holder       *agent
-	key, session string
+	holder  *agent
+	session string
 }
 
-func takeLock(holder *agent) (l lock, err error) {
-	l = lock{holder: holder, key: "lock/" + uuid.NewString()}
-	if l.session, _, err = holder.api.Session().Create(nil, nil); err != nil {
-		return l, err
+func takeLock(holder *agent) (lock, error) {
+	session, _, err := holder.api.Session().Create(nil, nil)
+	if err != nil {
+		return lock{}, err
 	}
-	taken, _, err := holder.api.KV().Acquire(&api.KVPair{Key: l.key, Session: l.session}, nil)
-	if err == nil && !taken {
-		err = errors.New("a new lock was refused")
+	taken, _, err := holder.api.KV().Acquire(&api.KVPair{Key: lockPrefix + uuid.NewString(), Session: session}, nil)
+	if err != nil {
+		return lock{}, err
 	}
-	return l, err
+	if !taken {
+		return lock{}, errors.New("a new lock was refused")
+	}
+	return lock{holder: holder, session: session}, nil
 }
 
-// lockHarms judges the locks that were taken before the step.
+// lockHarms judges the locks that were taken before the step. A bystander must keep its lock,
+// and an actor whose session the step ends must lose it.
 func (w *world) lockHarms() (lost, outOfReach []harm) {
-	var held api.KVPairs
-	answered := slices.ContainsFunc(slices.Concat(w.bystanderAgents(), w.serverAgents), func(a *agent) bool {
-		if !a.hasLeader() {
-			return false
-		}
-		var err error
-		held, _, err = a.api.KV().List("lock/", consistent)
-		return err == nil
-	})
+	pairs, answered := w.listLocks()
 	for _, l := range w.locks {
-		lives := !slices.Contains(w.actors, l.holder)
-		if !lives && !w.killsHolders() {
+		mustHold := !slices.Contains(w.actors, l.holder)
+		if !mustHold && !w.endsSessions() {
 			continue
 		}
-		h := harm(w.title(l.holder) + map[bool]string{true: " lost its lock", false: " kept its lock when dead"}[lives])
-		if !answered {
+		h := harm(w.title(l.holder) + " kept its lock when dead")
+		if mustHold {
+			h = harm(w.title(l.holder) + " lost its lock")
+		}
+
+		holds := slices.ContainsFunc(pairs, func(p *api.KVPair) bool { return p.Session == l.session })
+		switch {
+		case !answered:
 			outOfReach = append(outOfReach, h)
-		} else if lives != slices.ContainsFunc(held, func(p *api.KVPair) bool { return p.Session == l.session }) {
+		case holds != mustHold:
 			lost = append(lost, h)
 		}
 	}
 	return lost, outOfReach
 }
 
-// killsHolders is false for a quick restart in place, which a session is meant
-// to outlive, and where no server is left to see the death.
-func (s step) killsHolders() bool {
-	return s.event != serversRestart && (s.moves || s.disk == wiped || s.downFor == longOutage || s.stop == leaves)
+// listLocks asks one agent after another, until the cluster answers.
+func (w *world) listLocks() (pairs api.KVPairs, answered bool) {
+	for _, a := range slices.Concat(w.bystanderAgents(), w.serverAgents) {
+		if !a.hasLeader() {
+			continue
+		}
+		if pairs, _, err := a.api.KV().List(lockPrefix, consistent); err == nil {
+			return pairs, true
+		}
+	}
+	return nil, false
+}
+
+// endsSessions reports whether the actors' sessions must end. A session is meant to outlive a quick restart in place.
+func (s step) endsSessions() bool {
+	if s.event == serversRestart {
+		return false // no server is left to see the death
+	}
+	return s.moves || s.disk == wiped || s.downFor == longOutage || s.stop == leaves
 }

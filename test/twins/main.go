@@ -35,53 +35,76 @@ func main() {
 	}
 	os.Exit(rig.Isolated(func(tools rig.Tools) int {
 		fmt.Printf("Scenarios: %d, on Consul %s\n", len(opts.scenarios), tools.ConsulVersion())
-		if !playAll(opts, tools).summarize() {
+		r := playAll(opts, tools)
+		r.printSummary()
+		if !r.promiseHeld() {
 			return 1
 		}
 		return 0
 	}))
 }
 
-func parseFlags() (opts options, err error) {
+func parseFlags() (options, error) {
+	var opts options
 	count := flag.Int("count", 12, "how many scenarios to play")
-	first := flag.Uint64("seed", 0, "the first seed, from which the others count up (default: CI's dozen, then the others from 1)")
+	first := flag.Uint64("seed", 0,
+		"the first seed, from which the others count up (default: CI's dozen, then the others from 1)")
 	flag.IntVar(&opts.parallel, "parallel", 6, "how many scenarios to play at once")
-	flag.IntVar(&opts.reruns, "reruns", 4, "how often a lost scenario is played again, to see whether plain Consul loses it too")
+	flag.IntVar(&opts.reruns, "reruns", 4,
+		"how often a lost scenario is played again, to see whether plain Consul loses it too")
 	flag.BoolVar(&opts.list, "list", false, "describe the scenarios, and play none")
-	flag.StringVar(&opts.consulInit, "consul-init", "", "the binary to test (default: $CONSUL_INIT, or a build of this checkout)")
+	flag.StringVar(&opts.consulInit, "consul-init", "",
+		"the binary to test (default: $CONSUL_INIT, or a build of this checkout)")
 	flag.StringVar(&opts.logs, "logs", "", "a directory for the agents' logs of each scenario")
 	flag.Parse()
 	if *count < 1 || opts.parallel < 1 || opts.reruns < 0 {
-		return opts, errors.New("-count and -parallel must be 1 or more, and -reruns 0 or more")
+		return options{}, errors.New("-count and -parallel must be 1 or more, and -reruns 0 or more")
 	}
-	names := flag.Args()
-	switch {
-	case len(names) > 0:
-	case *first == 0:
-		names = defaultNames(*count)
-	default:
-		for i := range uint64(*count) {
-			names = append(names, strconv.FormatUint(*first+i, 10))
-		}
-	}
-	for _, name := range names {
+
+	for _, name := range scenarioNames(flag.Args(), *first, *count) {
 		s, err := find(name)
 		if err != nil {
-			return opts, err
+			return options{}, err
 		}
 		opts.scenarios = append(opts.scenarios, s)
 	}
 	if opts.logs != "" {
-		err = os.MkdirAll(opts.logs, 0o755)
+		if err := os.MkdirAll(opts.logs, 0o755); err != nil {
+			return options{}, err
+		}
 	}
 	if opts.consulInit != "" {
-		path, absErr := filepath.Abs(opts.consulInit)
-		if _, statErr := os.Stat(path); statErr != nil {
-			return opts, fmt.Errorf("-consul-init: %w", statErr)
+		if err := useBinary(opts.consulInit); err != nil {
+			return options{}, fmt.Errorf("-consul-init: %w", err)
 		}
-		err = errors.Join(err, absErr, os.Setenv("CONSUL_INIT", path))
 	}
-	return opts, err
+	return opts, nil
+}
+
+func scenarioNames(args []string, firstSeed uint64, count int) []string {
+	if len(args) > 0 {
+		return args
+	}
+	if firstSeed == 0 {
+		return defaultNames(count)
+	}
+	var names []string
+	for i := range uint64(count) {
+		names = append(names, strconv.FormatUint(firstSeed+i, 10))
+	}
+	return names
+}
+
+// useBinary makes the rig test the consul-init at path.
+func useBinary(path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return err
+	}
+	return os.Setenv("CONSUL_INIT", path)
 }
 
 func playAll(opts options, tools rig.Tools) *report {
@@ -103,16 +126,22 @@ func playAll(opts options, tools rig.Tools) *report {
 	return r
 }
 
-// playOut plays s once, and for a rate if consul-init has lost. Every run counts.
+// playOut plays s once. If consul-init loses, it plays s again several times, and judges all runs together.
 func playOut(s scenario, tools rig.Tools, r *report) {
 	var runs []run
-	for len(runs) == 0 || len(runs) <= r.reruns && runs[0].lost() {
-		played, err := playBoth(s, tools)
-		if err = errors.Join(err, r.addRun(s, len(runs), played)); err != nil {
+	for number := range 1 + r.reruns {
+		played, playErr := playBoth(s, tools)
+		reportErr := r.addRun(s, number, played)
+		if err := errors.Join(playErr, reportErr); err != nil {
 			r.conclude(s, runs, unplayed, err.Error())
 			return
 		}
-		runs, s.steps = append(runs, played), s.steps[:max(len(played.steps), 1)]
+		runs = append(runs, played)
+		if !runs[0].lost() {
+			break
+		}
+		// The next run goes no further than this one did.
+		s.steps = s.steps[:max(len(played.steps), 1)]
 	}
 	result, why := judge(runs)
 	r.conclude(s, runs, result, why)

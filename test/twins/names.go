@@ -20,42 +20,54 @@ const (
 	// The names stop giving a latecomer's address well
 	// before it starts, so that no answer ever leads to it.
 	staleFor        = 6 * time.Second
-	strangerArrives = 15 * time.Second
+	latecomerStarts = 15 * time.Second
 )
 
-// nobody is an address that refuses every connection to Consul's ports.
-var nobody = netip.MustParseAddr(rig.DeadNameserver)
+// refusingAddr is an address that refuses every connection to Consul's ports.
+var refusingAddr = netip.MustParseAddr(rig.DeadNameserver)
 
-// nowhere is an address that no host has.
-var nowhere = netip.MustParseAddr("10.77.0.250")
+// unusedAddr is an address that no host has.
+var unusedAddr = netip.MustParseAddr("10.77.0.250")
 
 // joinFlags are the scenario's join entries, for the servers as they are now.
-func (w *world) joinFlags() (flags []string) {
-	names := func(names ...string) {
-		for _, name := range names {
-			flags = append(flags, "-retry-join="+name+map[spelling]string{full: rig.Domain, withPort: ":8301"}[w.spelling])
-		}
-	}
+func (w *world) joinFlags() []string {
+	var flags []string
 	switch w.entries {
 	case headless:
-		names(serviceName)
+		flags = w.retryJoin(serviceName)
 	case namePerServer:
 		for _, a := range w.serverAgents {
-			names(a.name + "." + serviceName)
+			flags = append(flags, w.retryJoin(a.name+"."+serviceName)...)
 		}
 	case seedName:
-		names("seed")
+		flags = w.retryJoin("seed")
 	case seedAndMissing:
-		names("seed", "seed2")
+		flags = w.retryJoin("seed", "seed2")
 	case liveAndRetired:
-		names("retired", serviceName)
+		flags = w.retryJoin("retired", serviceName)
 	case literals:
 		for _, a := range w.serverAgents {
 			flags = append(flags, "-retry-join="+a.host.Addr.String())
 		}
 	case joinFlagAndDead:
 		flags = append(flags, "-join="+w.serverAgents[0].host.Addr.String())
-		names("retired")
+		flags = append(flags, w.retryJoin("retired")...)
+	}
+	return flags
+}
+
+// retryJoin returns a flag for each name, in the scenario's spelling.
+func (s scenario) retryJoin(names ...string) []string {
+	var flags []string
+	for _, name := range names {
+		switch s.spelling {
+		case short:
+		case full:
+			name += rig.Domain
+		case withPort:
+			name += ":8301"
+		}
+		flags = append(flags, "-retry-join="+name)
 	}
 	return flags
 }
@@ -77,7 +89,7 @@ func records(servers []*agent) map[string][]netip.Addr {
 
 func (s scenario) resolvConf() string {
 	text := "nameserver " + rig.Nameserver + "\n" + rig.SearchList
-	switch s.trait {
+	switch s.dnsMode {
 	case useVC:
 		return text + "options use-vc\n"
 	case deadFirst:
@@ -92,15 +104,15 @@ func (s scenario) resolvConf() string {
 // zone is DNS from the event on.
 type zone struct {
 	step
-	trait trait
+	mode  dnsMode
 	began time.Time
 	// before holds the records as they were until the event.
-	before   map[string][]netip.Addr
-	stranger netip.Addr
+	before  map[string][]netip.Addr
+	foreign netip.Addr
 
 	mu      sync.Mutex
 	present map[string][]netip.Addr
-	// firstAsked starts each asker's flapping, so that its luck is no race.
+	// firstAsked is when each asker's flapping starts, so that no race decides its first answer.
 	firstAsked map[netip.Addr]time.Time
 }
 
@@ -110,7 +122,7 @@ func (z *zone) publish(servers []*agent) {
 	z.present = records(servers)
 }
 
-// flapAnew gives the Consul that follows a prepare the same luck as its twin, be that good or bad.
+// flapAnew restarts an asker's flapping, so that the Consul after a prepare gets the same first answer as its twin.
 func (z *zone) flapAnew(asker netip.Addr) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
@@ -120,51 +132,79 @@ func (z *zone) flapAnew(asker netip.Addr) {
 func (z *zone) answer(q rig.Query) rig.Reply {
 	reply := z.lookUp(q)
 	switch {
-	case z.trait == refusesEDNS && q.EDNS:
+	case z.mode == refusesEDNS && q.EDNS:
 		return rig.Reply{Rcode: dns.RcodeFormatError}
-	case z.trait == dropsAAAA && q.Type == dns.TypeAAAA:
+	case z.mode == dropsAAAA && q.Type == dns.TypeAAAA:
 		return rig.Silent(q)
-	case z.trait == slow:
+	case z.mode == slow:
 		time.Sleep(3 * time.Second)
-	case z.trait == withWildcard && strings.HasSuffix(q.Name, "."+wildcardDomain):
-		reply.Addrs = []netip.Addr{nobody}
+	case z.mode == withWildcard && strings.HasSuffix(q.Name, "."+wildcardDomain):
+		reply.Addrs = []netip.Addr{refusingAddr}
 	}
 	return reply
 }
 
+// lookUp applies the fault of the present phase.
 func (z *zone) lookUp(q rig.Query) rig.Reply {
-	const flapsEvery = 400 * time.Millisecond
+	current := z.faultAt(time.Since(z.began))
+	switch current {
+	case failing:
+		return rig.Failing(q)
+	case silent:
+		return rig.Silent(q)
+	default:
+		return rig.Reply{Addrs: z.addresses(q, current)}
+	}
+}
+
+// addresses returns none for NXDOMAIN.
+func (z *zone) addresses(q rig.Query, current fault) []netip.Addr {
 	z.mu.Lock()
 	defer z.mu.Unlock()
-	addrs, elapsed := z.present[q.Name], time.Since(z.began)
-	only := func(addrs ...netip.Addr) rig.Reply { return rig.Reply{Addrs: addrs} }
-	switch f := z.faultAt(elapsed); {
-	case f == noFault || f == unconfigured:
-		return only(addrs...)
-	case f == failing:
-		return rig.Failing(q)
-	case f == silent:
-		return rig.Silent(q)
-	case len(addrs) == 0:
-	case f == onlyAsker && slices.Contains(addrs, q.From):
-		return only(q.From)
-	case f == onlyFirst && slices.Contains(addrs, z.present["seed"+rig.Domain][0]):
-		return only(z.present["seed"+rig.Domain]...)
-	case f == askerAndDead && slices.Contains(addrs, q.From):
-		return only(q.From, nobody, nowhere)
-	case f == askerAndDead:
-		return only(nobody, nowhere)
-	case f == flapsFromUp || f == flapsFromDown:
-		if z.firstAsked[q.From].IsZero() {
-			z.firstAsked[q.From] = time.Now()
-		}
-		if asAtFirst := time.Since(z.firstAsked[q.From])/flapsEvery%2 == 0; asAtFirst == (f == flapsFromUp) {
-			return only(addrs...)
-		}
-	case f == lagging:
-		return only(z.before[q.Name]...)
-	case f == misleads:
-		return only(z.stranger)
+	addrs := z.present[q.Name]
+	if len(addrs) == 0 {
+		return nil
 	}
-	return only()
+
+	switch current {
+	case noFault, unconfigured:
+		return addrs
+	case onlyAsker:
+		if slices.Contains(addrs, q.From) {
+			return []netip.Addr{q.From}
+		}
+	case onlyFirst:
+		seed := z.present["seed"+rig.Domain]
+		if slices.Contains(addrs, seed[0]) {
+			return seed
+		}
+	case askerAndDead:
+		if slices.Contains(addrs, q.From) {
+			return []netip.Addr{q.From, refusingAddr, unusedAddr}
+		}
+		return []netip.Addr{refusingAddr, unusedAddr}
+	case flapsFromUp:
+		if !z.hasFlipped(q.From) {
+			return addrs
+		}
+	case flapsFromDown:
+		if z.hasFlipped(q.From) {
+			return addrs
+		}
+	case lagging:
+		return z.before[q.Name]
+	case misleads:
+		return []netip.Addr{z.foreign}
+	}
+	return nil
+}
+
+// hasFlipped reports whether a flapping name is in the other state than at the asker's first query. It needs z.mu.
+func (z *zone) hasFlipped(asker netip.Addr) bool {
+	const flapsEvery = 400 * time.Millisecond
+	if z.firstAsked[asker].IsZero() {
+		z.firstAsked[asker] = time.Now()
+	}
+	flips := time.Since(z.firstAsked[asker]) / flapsEvery
+	return flips%2 == 1
 }

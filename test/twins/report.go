@@ -31,17 +31,23 @@ func (r *report) addRun(s scenario, number int, played run) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, p := range played.steps {
-		fmt.Printf("         %s, run %d, step %d, %s. Plain: %v. With consul-init: %v.\n", s.name, number+1, i+1, s.steps[i].event, p.plain, p.wrapped)
+		fmt.Printf("         %s, run %d, step %d, %s. Plain: %v. With consul-init: %v.\n",
+			s.name, number+1, i+1, s.steps[i].event, p.plain, p.wrapped)
 	}
 	if played.lost() {
-		fmt.Print(lastWords(played.wrappedLogs))
+		fmt.Print(lastLines(played.wrappedLogs))
 	}
-	r.steps, r.operations = r.steps+len(played.steps), r.operations+played.operations
+	r.steps += len(played.steps)
+	r.operations += played.operations
+
 	if r.logs == "" {
 		return nil
 	}
 	prefix := filepath.Join(r.logs, fmt.Sprintf("%s.%d-", s.name, number+1))
-	return errors.Join(os.WriteFile(prefix+"plain.log", []byte(played.plainLogs), 0o644), os.WriteFile(prefix+"consul-init.log", []byte(played.wrappedLogs), 0o644))
+	return errors.Join(
+		os.WriteFile(prefix+"plain.log", []byte(played.plainLogs), 0o644),
+		os.WriteFile(prefix+"consul-init.log", []byte(played.wrappedLogs), 0o644),
+	)
 }
 
 func (r *report) conclude(s scenario, runs []run, result verdict, why string) {
@@ -67,8 +73,8 @@ func (r *report) replay(name string) string {
 	return command + name
 }
 
-// lastWords returns the last few lines that consul-init logged.
-func lastWords(logs string) string {
+// lastLines returns the last few lines that consul-init logged.
+func lastLines(logs string) string {
 	const most = 4
 	var lines []string
 	for line := range strings.Lines(logs) {
@@ -79,11 +85,14 @@ func lastWords(logs string) string {
 	return strings.Join(lines[max(0, len(lines)-most):], "")
 }
 
-// summarize reports whether the promise held.
-func (r *report) summarize() bool {
+func (r *report) printSummary() {
 	fmt.Printf("\nSteps played: %d. KV operations judged: %d.\n", r.steps, r.operations)
 	fmt.Printf("Better: %d. Same: %d, of which %d ended unhealthy both ways and %d were compared as a rate %v.\n",
 		len(r.namesOf[better]), len(r.namesOf[same]), r.neither, len(r.races), r.races)
-	fmt.Printf("Worse: %d %v. Unplayed: %d %v.\n", len(r.namesOf[worse]), r.namesOf[worse], len(r.namesOf[unplayed]), r.namesOf[unplayed])
-	return len(r.namesOf[worse])+len(r.namesOf[unplayed]) == 0
+	fmt.Printf("Worse: %d %v. Unplayed: %d %v.\n",
+		len(r.namesOf[worse]), r.namesOf[worse], len(r.namesOf[unplayed]), r.namesOf[unplayed])
+}
+
+func (r *report) promiseHeld() bool {
+	return len(r.namesOf[worse]) == 0 && len(r.namesOf[unplayed]) == 0
 }

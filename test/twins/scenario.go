@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// scenario is all that a seed decides. Each choice is its own description.
+// scenario is all that a seed decides. The value of each choice is the text that describes it.
 type scenario struct {
 	// name is its seed, or what it is known as.
 	name             string
@@ -20,7 +20,7 @@ type scenario struct {
 	identity  identity
 	entries   entries
 	spelling  spelling
-	trait     trait
+	dnsMode   dnsMode
 	neighbour neighbour
 	// adopting has the cluster run without consul-init until the first step.
 	adopting bool
@@ -32,12 +32,12 @@ type scenario struct {
 // step is one event, and what goes wrong around it.
 type step struct {
 	event event
-	// spells follow one another, from the event on.
-	spells []spell
+	// phases of DNS follow one another, from the event on.
+	phases []phase
 	// networkLate is how long the actors are cut off from all else.
 	networkLate time.Duration
-	// straggler is when the last actor starts, if not with the others.
-	straggler time.Duration
+	// lastStartsAt is when the last actor starts, if not with the others.
+	lastStartsAt time.Duration
 	// packetLoss is how long the actors lose 30% of the packets that reach them.
 	packetLoss time.Duration
 	// killedAfter is when each actor's first process is killed, be that consul-init or Consul.
@@ -50,7 +50,8 @@ type step struct {
 	// falseStart has each new server run alone for a moment beforehand.
 	falseStart bool
 
-	// leader and subject are places among the servers. The first is the seed.
+	// leader and subject are indexes among the servers, of which number 0 is the seed.
+	// The subject is the server that restarts, or whose name is taken.
 	leader, subject int
 	stop            stop
 	disk            disk
@@ -59,24 +60,27 @@ type step struct {
 	namesake        namesake
 }
 
-type spell struct {
+// phase is a stretch of time in which DNS has one fault.
+type phase struct {
 	fault fault
 	lasts time.Duration
 }
 
-// troubleLasts is when the last thing of the step has happened.
-func (s step) troubleLasts() (total time.Duration) {
-	for _, spell := range s.spells {
-		total += spell.lasts
+// troubleEnds is when the last thing of the step has happened.
+func (s step) troubleEnds() time.Duration {
+	var total time.Duration
+	for _, phase := range s.phases {
+		total += phase.lasts
 	}
-	return max(total, s.networkLate, s.straggler, s.packetLoss, s.killedAfter)
+	return max(total, s.networkLate, s.lastStartsAt, s.packetLoss, s.killedAfter)
 }
 
 func (s step) faultAt(elapsed time.Duration) fault {
-	for _, spell := range s.spells {
-		if elapsed -= spell.lasts; elapsed < 0 {
-			return spell.fault
+	for _, phase := range s.phases {
+		if elapsed < phase.lasts {
+			return phase.fault
 		}
+		elapsed -= phase.lasts
 	}
 	return noFault
 }
@@ -88,6 +92,7 @@ const (
 	withPrepare launch = "prepare"
 )
 
+// neighbour is the kind of foreign cluster that runs in the same network.
 type neighbour string
 
 const (
@@ -120,6 +125,7 @@ const (
 	configuredIDs identity = "configured node IDs"
 )
 
+// entries is what the agents are told to join.
 type entries string
 
 const (
@@ -140,18 +146,18 @@ const (
 	withPort spelling = "short, with a port"
 )
 
-// trait is how DNS always behaves.
-type trait string
+// dnsMode is how DNS always behaves.
+type dnsMode string
 
 const (
-	sound        trait = "is sound"
-	useVC        trait = "drops UDP, and resolv.conf has use-vc"
-	onlyTCP      trait = "drops UDP"
-	refusesEDNS  trait = "answers EDNS with FORMERR"
-	dropsAAAA    trait = "drops AAAA queries"
-	deadFirst    trait = "has a dead first nameserver"
-	slow         trait = "takes 3 s to answer"
-	withWildcard trait = "has a wildcard in its last search domain"
+	sound        dnsMode = "is sound"
+	useVC        dnsMode = "drops UDP, and resolv.conf has use-vc"
+	onlyTCP      dnsMode = "drops UDP"
+	refusesEDNS  dnsMode = "answers EDNS with FORMERR"
+	dropsAAAA    dnsMode = "drops AAAA queries"
+	deadFirst    dnsMode = "has a dead first nameserver"
+	slow         dnsMode = "takes 3 s to answer"
+	withWildcard dnsMode = "has a wildcard in its last search domain"
 )
 
 // fault is what DNS does for a while, from the event on.
@@ -180,6 +186,7 @@ const (
 	leaves     stop = "leaves on SIGINT"
 )
 
+// disk is what a restarted agent comes back with.
 type disk string
 
 const (
@@ -190,53 +197,66 @@ const (
 	fullDisk   disk = "a full disk"
 )
 
+// namesake describes a second agent that starts under a live member's name.
 type namesake string
 
 const (
-	emptyHanded  namesake = "has an empty disk"
+	emptyDisk    namesake = "has an empty disk"
 	cloned       namesake = "has a copy of the first one's node-id"
 	duringOutage namesake = "starts while the first one is paused and cut off for 2.5 s"
 	firewalled   namesake = "cannot reach the first one"
 )
 
-type prose []string
+// sentences collects a description.
+type sentences []string
 
-func (p *prose) say(applies bool, format string, args ...any) {
+func (s *sentences) add(format string, args ...any) {
+	*s = append(*s, fmt.Sprintf(format, args...)+".")
+}
+
+func (s *sentences) addIf(applies bool, format string, args ...any) {
 	if applies {
-		*p = append(*p, fmt.Sprintf(format, args...)+".")
+		s.add(format, args...)
 	}
 }
 
 func (s scenario) String() string {
-	var p prose
-	gossip := map[bool]string{true: "a gossip key", false: "no gossip key"}[s.encrypted]
-	p.say(true, "Servers: %d, clients: %d, with %s, %s and `%s`", s.servers, s.clients, gossip, s.identity, s.launch)
-	p.say(s.secured, "They use TLS and ACLs")
-	p.say(true, "They join %s", s.entries)
-	p.say(s.entries != literals, "Names are %s", s.spelling)
-	p.say(s.trait != sound, "DNS always %s", s.trait)
-	p.say(s.neighbour != noNeighbour, "A foreign cluster %s", s.neighbour)
-	p.say(s.adopting, "So far they have run without consul-init")
-	p.say(s.watched, "Each agent has a watch")
+	gossip := "no gossip key"
+	if s.encrypted {
+		gossip = "a gossip key"
+	}
+	var p sentences
+	p.add("Servers: %d, clients: %d, with %s, %s and `%s`", s.servers, s.clients, gossip, s.identity, s.launch)
+	p.addIf(s.secured, "They use TLS and ACLs")
+	p.add("They join %s", s.entries)
+	p.addIf(s.entries != literals, "Names are %s", s.spelling)
+	p.addIf(s.dnsMode != sound, "DNS always %s", s.dnsMode)
+	p.addIf(s.neighbour != noNeighbour, "A foreign cluster %s", s.neighbour)
+	p.addIf(s.adopting, "So far they have run without consul-init")
+	p.addIf(s.watched, "Each agent has a watch")
 	for i, step := range s.steps {
-		p.say(true, "Step %d: %s", i+1, step.event)
+		p.add("Step %d: %s", i+1, step.event)
 		step.describe(&p)
 	}
 	return strings.Join(p, " ")
 }
 
-func (s step) describe(p *prose) {
-	p.say(s.ordered, "Each server starts once the one before listens")
-	p.say(s.falseStart, "Each server has run alone before")
-	p.say(s.event == serverRestarts, "It is server %d, the leader is server %d, and the seed is server 0", s.subject, s.leader)
-	address := map[bool]string{true: "a new address", false: "its old address"}[s.moves]
-	p.say(s.stop != "", "Each such agent %s, and returns after %v at %s with %s", s.stop, s.downFor, address, s.disk)
-	p.say(s.straggler > 0, "The last one starts %v later", s.straggler)
-	p.say(s.namesake != "", "The second one %s", s.namesake)
-	p.say(s.networkLate > 0, "The network comes up %v late", s.networkLate)
-	p.say(s.packetLoss > 0, "For %v, 30%% of the packets are lost", s.packetLoss)
-	p.say(s.killedAfter > 0, "Each start is killed once, after %v", s.killedAfter)
-	for _, spell := range s.spells {
-		p.say(true, "For %v, DNS %s", spell.lasts, spell.fault)
+func (s step) describe(p *sentences) {
+	p.addIf(s.ordered, "Each server starts once the one before listens")
+	p.addIf(s.falseStart, "Each server has run alone before")
+	p.addIf(s.event == serverRestarts,
+		"It is server %d, the leader is server %d, and the seed is server 0", s.subject, s.leader)
+	address := "its old address"
+	if s.moves {
+		address = "a new address"
+	}
+	p.addIf(s.stop != "", "Each such agent %s, and returns after %v at %s with %s", s.stop, s.downFor, address, s.disk)
+	p.addIf(s.lastStartsAt > 0, "The last one starts %v later", s.lastStartsAt)
+	p.addIf(s.namesake != "", "The second one %s", s.namesake)
+	p.addIf(s.networkLate > 0, "The network comes up %v late", s.networkLate)
+	p.addIf(s.packetLoss > 0, "For %v, 30%% of the packets are lost", s.packetLoss)
+	p.addIf(s.killedAfter > 0, "Each start is killed once, after %v", s.killedAfter)
+	for _, phase := range s.phases {
+		p.add("For %v, DNS %s", phase.lasts, phase.fault)
 	}
 }

@@ -5,7 +5,6 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -28,27 +27,47 @@ func newSecurity(dir string) (*security, error) {
 	ca := pki.NewCA(pki.Spec{Name: "twins"})
 	leaf := ca.Issue(pki.Spec{Name: certifiedName})
 	cert, err := tls.X509KeyPair([]byte(leaf.CertPEM), []byte(leaf.KeyPEM))
-	for name, content := range leaf.Files(ca) {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	if err != nil {
+		return nil, err
 	}
+	for name, content := range leaf.Files(ca) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			return nil, err
+		}
+	}
+
 	roots := x509.NewCertPool()
 	roots.AddCert(ca.Cert)
-	return &security{dir, uuid.NewString(), &tls.Config{RootCAs: roots, ServerName: certifiedName, Certificates: []tls.Certificate{cert}}}, err
+	return &security{
+		dir:   dir,
+		token: uuid.NewString(),
+		tls:   &tls.Config{RootCAs: roots, ServerName: certifiedName, Certificates: []tls.Certificate{cert}},
+	}, nil
 }
+
+const securedHCL = `-hcl=ca_file = %q
+cert_file = %q
+key_file = %q
+verify_incoming = true
+verify_outgoing = true
+verify_server_hostname = true
+ports { http = -1, https = 8500 }`
+
+const aclHCL = `-hcl=primary_datacenter = "dc1"
+acl { enabled = true, default_policy = "deny", tokens { master = %[1]q, agent = %[1]q } }`
 
 func (s *security) flags(a *agent) []string {
 	file := func(name string) string { return filepath.Join(s.dir, name) }
 	return []string{
-		fmt.Sprintf("-hcl=ca_file = %q\ncert_file = %q\nkey_file = %q", file("ca.pem"), file("cert.pem"), file("key.pem")),
-		"-hcl=verify_incoming = true\nverify_outgoing = true\nverify_server_hostname = true\nports { http = -1, https = 8500 }",
-		fmt.Sprintf("-hcl=primary_datacenter = \"dc1\"\nacl { enabled = true, default_policy = \"deny\", tokens { master = %[1]q, agent = %[1]q } }", s.token),
+		fmt.Sprintf(securedHCL, file("ca.pem"), file("cert.pem"), file("key.pem")),
+		fmt.Sprintf(aclHCL, s.token),
 		fmt.Sprintf("-hcl=service { name = %q, token = %q }", a.service, s.token),
 	}
 }
 
 func (s *security) client(transport *http.Transport) http.RoundTripper {
 	transport.TLSClientConfig = s.tls
-	return operator{transport, s.token}
+	return operator{Transport: transport, token: s.token}
 }
 
 // operator sends each request over TLS, with the token.

@@ -18,31 +18,36 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// preludeTimeout bounds each wait before the event.
-const preludeTimeout = 90 * time.Second
+// setupTimeout bounds each wait before the event.
+const setupTimeout = 90 * time.Second
 
 var errUnsettled = errors.New("the cluster did not settle under sound DNS, before the event")
 
-// prelude starts all that runs before the first step. The traffic goes on until ctx ends.
-func (w *world) prelude(ctx context.Context) (err error) {
+// setUp starts all that runs before the first step. The traffic goes on until ctx ends.
+func (w *world) setUp(ctx context.Context) error {
 	first := w.steps[0]
 	if w.secured {
-		if w.security, err = newSecurity(w.dir); err != nil {
-			return err
-		}
-	}
-	for i := range w.servers + w.clients {
-		a, err := w.addMember(i < w.servers)
-		if err == nil && first.disk == fullDisk {
-			err = a.shrinkDisk()
-		}
+		security, err := newSecurity(w.dir)
 		if err != nil {
 			return err
 		}
+		w.security = security
 	}
-	if err := w.addStranger(ctx); err != nil {
+	for i := range w.servers + w.clients {
+		a, err := w.addMember(i < w.servers)
+		if err != nil {
+			return err
+		}
+		if first.disk == fullDisk {
+			if err := a.shrinkDisk(); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.addForeign(ctx); err != nil {
 		return err
 	}
+
 	w.ours.start(ctx, w.members())
 	if first.event != formation {
 		w.DNS.Serve(rig.Names(records(w.serverAgents)))
@@ -51,66 +56,79 @@ func (w *world) prelude(ctx context.Context) (err error) {
 		}
 	}
 	if first.falseStart {
-		ctx, cancel := context.WithTimeout(ctx, preludeTimeout)
-		defer cancel()
-		for _, a := range w.serverAgents {
-			w.start(a, false)
-			a.awaitListening(ctx)
-		}
-		stopAll(syscall.SIGKILL, w.serverAgents...)
-		return context.Cause(ctx)
+		return w.runServersAlone(ctx)
 	}
 	return nil
 }
 
-func (w *world) addStranger(ctx context.Context) (err error) {
+// runServersAlone runs each server without join entries until it listens, and then kills them all.
+func (w *world) runServersAlone(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	for _, a := range w.serverAgents {
+		w.start(a, false)
+		a.awaitListening(ctx)
+	}
+	stopAll(syscall.SIGKILL, w.serverAgents...)
+	return context.Cause(ctx)
+}
+
+// addForeign adds the scenario's foreign cluster, and gives it data to lose.
+func (w *world) addForeign(ctx context.Context) error {
 	if w.neighbour == noNeighbour {
 		return nil
 	}
-	if w.stranger, err = w.addAgent("stranger", true, nil); err != nil {
+	foreign, err := w.addAgent("stranger", true, nil)
+	if err != nil {
 		return err
 	}
-	w.stranger.flags = append(w.stranger.flags, "-server", "-bootstrap-expect=1")
-	w.theirs.start(ctx, []*agent{w.stranger})
-	switch ourKey := "-encrypt=" + map[bool]string{true: w.key}[w.encrypted]; w.neighbour {
-	case otherKey:
-		w.start(w.stranger, false, "-encrypt="+rig.NewKey(32))
-	case otherDC:
-		w.start(w.stranger, false, "-datacenter=elsewhere", ourKey)
-	case lookalike:
-		w.start(w.stranger, false, ourKey)
-	default:
-		return nil
+	foreign.flags = append(foreign.flags, "-server", "-bootstrap-expect=1")
+	w.foreign = foreign
+	w.theirs.start(ctx, []*agent{foreign})
+
+	ourKey := "-encrypt="
+	if w.encrypted {
+		ourKey += w.key
 	}
-	return rig.Poll(preludeTimeout, pollEvery/2, func() error {
-		if err := healthy([]*agent{w.stranger}); err != nil {
+	switch w.neighbour {
+	case otherKey:
+		w.start(w.foreign, false, "-encrypt="+rig.NewKey(32))
+	case otherDC:
+		w.start(w.foreign, false, "-datacenter=elsewhere", ourKey)
+	case lookalike:
+		w.start(w.foreign, false, ourKey)
+	default:
+		return nil // a latecomer starts during the event
+	}
+	return rig.Poll(setupTimeout, pollEvery/2, func() error {
+		if err := healthy([]*agent{w.foreign}); err != nil {
 			return err
 		}
-		return w.theirs.deposit(w.stranger)
+		return w.theirs.writeOnce(w.foreign)
 	})
 }
 
 // ready brings the world to the moment before next.
-func (w *world) ready(next step) (err error) {
-	if w.step = next; next.event != formation {
-		if err := rig.Poll(preludeTimeout, pollEvery/2, w.settle); err != nil {
+func (w *world) ready(next step) error {
+	w.step = next
+	if next.event != formation {
+		if err := rig.Poll(setupTimeout, pollEvery/2, w.settle); err != nil {
 			return fmt.Errorf("%w: %w", errUnsettled, err)
 		}
 	}
-	if err := w.cast(); err != nil {
+	if err := w.chooseActors(); err != nil {
 		return err
 	}
-	w.bystanders, err = w.noteHoldings(w.bystanderAgents())
-	return err
+	return w.noteBystanders()
 }
 
-// settle gives a healthy cluster something to lose.
+// settle fails unless the cluster is healthy. It then gives it something to lose: a key, and a lock for each member.
 func (w *world) settle() error {
 	if err := healthy(w.members()); err != nil {
 		return err
 	}
-	cluster, err := rig.Survey(clientsOf(w.members())...)
-	if err = errors.Join(err, w.snapshotsWritten(), w.ours.deposit(w.serverAgents[0])); err != nil {
+	cluster, err := rig.Survey(apisOf(w.members())...)
+	if err := errors.Join(err, w.snapshotsWritten(), w.ours.writeOnce(w.serverAgents[0])); err != nil {
 		return err
 	}
 	w.locks = nil
@@ -121,7 +139,8 @@ func (w *world) settle() error {
 		}
 		w.locks = append(w.locks, l)
 	}
-	// Who wins an election is a race, so the places go by its result.
+
+	// Who wins an election is a race, so the winner is moved to the place that the step gives the leader.
 	at := slices.IndexFunc(w.serverAgents, func(a *agent) bool { return a.name == cluster.Leader })
 	w.serverAgents[at], w.serverAgents[w.leader] = w.serverAgents[w.leader], w.serverAgents[at]
 	return nil

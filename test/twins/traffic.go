@@ -41,7 +41,8 @@ func (t *traffic) start(ctx context.Context, agents []*agent) {
 		random := rand.New(rand.NewPCG(worker, stream))
 		t.workers.Go(func() {
 			for sleep(ctx, time.Duration(random.Int64N(int64(2*time.Second)))) {
-				a, call := pick(random, agents...), pick(random, t.read, t.write, t.swap, t.deposit, fire)
+				a := pick(random, agents...)
+				call := pick(random, t.read, t.write, t.swap, t.writeOnce, fire)
 				if a.hasLeader() {
 					_ = call(a) // failures are part of the history
 				}
@@ -50,7 +51,10 @@ func (t *traffic) start(ctx context.Context, agents []*agent) {
 	}
 }
 
-func (t *traffic) key() string { return fmt.Sprint("register/", t.uncertain.Load()/uncertainPerKey) }
+// key moves on to a new key after every few writes that got no answer.
+func (t *traffic) key() string {
+	return fmt.Sprint("register/", t.uncertain.Load()/uncertainPerKey)
+}
 
 func (t *traffic) read(a *agent) error {
 	_, err := t.get(a, t.key())
@@ -82,13 +86,15 @@ func (t *traffic) swap(a *agent) error {
 	if err != nil {
 		return err
 	}
-	return t.change(operation{verb: cas, key: old.Key, expects: string(old.Value)}, func(pair *api.KVPair) (bool, error) {
+	op := operation{verb: cas, key: old.Key, expects: string(old.Value)}
+	return t.change(op, func(pair *api.KVPair) (bool, error) {
 		pair.ModifyIndex = old.ModifyIndex
 		done, _, err := a.api.KV().CAS(pair, nil)
 		return done, err
 	})
 }
 
+// change sends a new value, and notes in the history what came of it.
 func (t *traffic) change(op operation, send func(*api.KVPair) (done bool, err error)) error {
 	op.value = fmt.Sprint(t.serial.Add(1))
 	answered := t.history.begin(op)
@@ -102,7 +108,8 @@ func (t *traffic) change(op operation, send func(*api.KVPair) (done bool, err er
 	return nil
 }
 
-func (t *traffic) deposit(a *agent) error {
+// writeOnce writes a key that nothing changes again, and that must never go missing.
+func (t *traffic) writeOnce(a *agent) error {
 	key := fmt.Sprint(writtenPrefix, a.service, "-", t.serial.Add(1))
 	if _, err := a.api.KV().Put(&api.KVPair{Key: key}, nil); err != nil {
 		return err
@@ -123,11 +130,20 @@ func (t *traffic) lostAWrite(servers ...*agent) bool {
 	t.mu.Lock()
 	acknowledged := slices.Clone(t.acknowledged)
 	t.mu.Unlock()
-	return slices.ContainsFunc(servers, func(a *agent) bool {
+
+	for _, a := range servers {
 		if !a.hasLeader() {
-			return false
+			continue
 		}
 		stored, _, err := a.api.KV().Keys(writtenPrefix, "", consistent)
-		return err == nil && slices.ContainsFunc(acknowledged, func(key string) bool { return !slices.Contains(stored, key) })
-	})
+		if err != nil {
+			continue
+		}
+		for _, key := range acknowledged {
+			if !slices.Contains(stored, key) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -26,14 +26,16 @@ func TestTwoHundredSeedsHoldEveryChoice(t *testing.T) {
 	}
 	holdsAll(t, all.String(), events...)
 	holdsAll(t, all.String(), defaultIDs, hostIDs, configuredIDs)
-	holdsAll(t, all.String(), headless, namePerServer, seedName, seedAndMissing, liveAndRetired, literals, joinFlagAndDead)
+	holdsAll(t, all.String(), headless, namePerServer, seedName, seedAndMissing)
+	holdsAll(t, all.String(), liveAndRetired, literals, joinFlagAndDead)
 	holdsAll(t, all.String(), useVC, onlyTCP, refusesEDNS, dropsAAAA, deadFirst, slow, withWildcard)
-	holdsAll(t, all.String(), absent, failing, silent, onlyAsker, flapsFromUp, flapsFromDown, unconfigured, lagging, onlyFirst, askerAndDead, misleads, noFault)
+	holdsAll(t, all.String(), absent, failing, silent, onlyAsker, flapsFromUp, flapsFromDown)
+	holdsAll(t, all.String(), unconfigured, lagging, onlyFirst, askerAndDead, misleads, noFault)
 	holdsAll(t, all.String(), otherKey, otherDC, lookalike, latecomer)
 	holdsAll(t, all.String(), "Servers: 5", "`run`", "`prepare`", "TLS and ACLs", "Step 3", "The network comes up")
 	holdsAll(t, all.String(), killed, terminated, leaves)
 	holdsAll(t, all.String(), kept, wiped, noRaft, noSnapshot, fullDisk)
-	holdsAll(t, all.String(), emptyHanded, cloned, firewalled, duringOutage)
+	holdsAll(t, all.String(), emptyDisk, cloned, firewalled, duringOutage)
 	holdsAll(t, all.String(), "packets are lost", "killed once")
 }
 
@@ -58,84 +60,108 @@ func holdsAll[T ~string](t *testing.T, text string, choices ...T) {
 	}
 }
 
+// after is a twin that became healthy after so many seconds.
 func after(seconds time.Duration, harms ...harm) outcome {
 	return outcome{healthy: true, since: seconds * time.Second, harms: harms}
 }
 
 func TestVerdicts(t *testing.T) {
-	even, slow, harmed := pair{after(2), after(2)}, pair{after(2), after(32)}, pair{after(2), after(2, dataLost)}
-	plainSlow, plainHarmed := pair{after(32), after(2)}, pair{after(2, dataLost), after(2)}
-	for name, c := range map[string]struct {
-		runs []pair
-		want verdict
-	}{
-		"12 s later":                  {[]pair{{after(2), after(14)}}, same},
-		"13 s later":                  {[]pair{{after(2), after(15)}}, worse},
-		"13 s sooner":                 {[]pair{{after(15), after(2)}}, better},
-		"never":                       {[]pair{{after(90), outcome{}}}, worse},
-		"only with consul-init":       {[]pair{{outcome{}, after(90)}}, better},
-		"neither":                     {[]pair{{}}, same},
-		"sooner, at a cost":           {[]pair{{after(60), after(2, dataLost)}}, worse},
-		"harm in an unhealthy pair":   {[]pair{{outcome{}, outcome{harms: []harm{strangerJoined}}}}, worse},
-		"the same harm":               {[]pair{{after(2, dataLost), after(2, dataLost)}}, same},
-		"another harm":                {[]pair{{after(2, dataLost), after(2, strangerJoined)}}, worse},
-		"a harm is spared":            {[]pair{plainHarmed}, better},
-		"plain Consul cannot be used": {[]pair{{outcome{outOfReach: []harm{"a lost its vote"}}, after(2, "a lost its vote")}}, better},
-		"no replay forgives harm":     {[]pair{harmed, even, even, even, even}, worse},
-		"harm only in a replay":       {[]pair{slow, even, harmed, even, even}, worse},
-		"a harm that both risk":       {[]pair{harmed, even, plainHarmed, even, even}, same},
-		"but far more often":          {[]pair{harmed, harmed, plainHarmed, harmed, harmed}, worse},
-		"one stall":                   {[]pair{slow, even, even, even, even}, same},
-		"two stalls":                  {[]pair{slow, even, slow, even, even}, worse},
-		"a delay that both risk":      {[]pair{slow, plainSlow, slow, even, even}, same},
-	} {
+	var never outcome
+	versus := func(plain, wrapped outcome) pair { return pair{plain: plain, wrapped: wrapped} }
+	even := versus(after(2), after(2))
+	slow := versus(after(2), after(32))
+	harmed := versus(after(2), after(2, dataLost))
+	plainSlow := versus(after(32), after(2))
+	plainHarmed := versus(after(2, dataLost), after(2))
+	const lostVote harm = "a lost its vote"
+
+	// Each pair is the second step of one run.
+	expect := func(name string, want verdict, pairs ...pair) {
+		t.Helper()
 		var runs []run
-		for _, p := range c.runs {
+		for _, p := range pairs {
 			runs = append(runs, run{steps: []pair{even, p}})
 		}
-		if got, why := judge(runs); got != c.want || got == worse && !strings.HasPrefix(why, "step 2: ") {
-			t.Errorf("%s: %s (%s), want %s", name, got, why, c.want)
+		got, why := judge(runs)
+		if got != want {
+			t.Errorf("%s: %s (%s), want %s", name, got, why, want)
+		}
+		if got == worse && !strings.HasPrefix(why, "step 2: ") {
+			t.Errorf("%s: the reason %q does not name step 2", name, why)
 		}
 	}
+	expect("12 s later", same, versus(after(2), after(14)))
+	expect("13 s later", worse, versus(after(2), after(15)))
+	expect("13 s sooner", better, versus(after(15), after(2)))
+	expect("never", worse, versus(after(90), never))
+	expect("only with consul-init", better, versus(never, after(90)))
+	expect("neither", same, versus(never, never))
+	expect("sooner, at a cost", worse, versus(after(60), after(2, dataLost)))
+	expect("harm in an unhealthy pair", worse, versus(never, outcome{harms: []harm{foreignJoined}}))
+	expect("the same harm", same, versus(after(2, dataLost), after(2, dataLost)))
+	expect("another harm", worse, versus(after(2, dataLost), after(2, foreignJoined)))
+	expect("a harm is spared", better, plainHarmed)
+	expect("plain Consul cannot be used", better, versus(outcome{outOfReach: []harm{lostVote}}, after(2, lostVote)))
+	expect("no replay forgives harm", worse, harmed, even, even, even, even)
+	expect("harm only in a replay", worse, slow, even, harmed, even, even)
+	expect("a harm that both risk", same, harmed, even, plainHarmed, even, even)
+	expect("but far more often", worse, harmed, harmed, plainHarmed, harmed, harmed)
+	expect("one stall", same, slow, even, even, even, even)
+	expect("two stalls", worse, slow, even, slow, even, even)
+	expect("a delay that both risk", same, slow, plainSlow, slow, even, even)
 }
 
 func TestHistories(t *testing.T) {
 	wrote := func(value string) operation { return operation{verb: put, value: value} }
 	read := func(value string) operation { return operation{verb: get, value: value} }
-	for name, c := range map[string]struct {
-		operations []operation
-		want       bool
-	}{
-		"a read sees the last write": {[]operation{read(""), wrote("1"), wrote("2"), read("2")}, true},
-		"a stale read":               {[]operation{wrote("1"), wrote("2"), read("1")}, false},
-		"a write is lost":            {[]operation{wrote("1"), read("")}, false},
-		"an unanswered write lands":  {[]operation{{verb: put, value: "1", uncertain: true}, wrote("2"), read("1")}, true},
-		"or does not":                {[]operation{{verb: put, value: "1", uncertain: true}, read("")}, true},
-		"two swaps of one value":     {[]operation{{verb: cas, value: "1"}, {verb: cas, value: "2"}}, false},
-		"the second is refused":      {[]operation{{verb: cas, value: "1"}, {verb: cas, value: "2", refused: true}, read("1")}, true},
-		"a refusal for no reason":    {[]operation{{verb: cas, value: "1", refused: true}}, false},
-		"keys are apart":             {[]operation{wrote("1"), {verb: get, key: "other"}}, true},
-	} {
+	swapped := func(value string) operation { return operation{verb: cas, value: value} }
+	refused := func(value string) operation { return operation{verb: cas, value: value, refused: true} }
+	unanswered := func(value string) operation { return operation{verb: put, value: value, uncertain: true} }
+
+	expect := func(name string, linearizable bool, operations ...operation) {
+		t.Helper()
 		var h history
-		for _, op := range c.operations {
+		for _, op := range operations {
 			time.Sleep(time.Microsecond) // so that no two calls overlap
-			if answered := h.begin(op); !op.uncertain {
+			answered := h.begin(op)
+			if !op.uncertain {
 				answered(op)
 			}
 		}
-		if got := h.linearizable(); got != c.want {
+		if got := h.linearizable(); got != linearizable {
 			t.Errorf("%s: linearizable is %v\n%v", name, got, &h)
 		}
 	}
+	expect("a read sees the last write", true, read(""), wrote("1"), wrote("2"), read("2"))
+	expect("a stale read", false, wrote("1"), wrote("2"), read("1"))
+	expect("a write is lost", false, wrote("1"), read(""))
+	expect("an unanswered write lands", true, unanswered("1"), wrote("2"), read("1"))
+	expect("or does not", true, unanswered("1"), read(""))
+	expect("two swaps of one value", false, swapped("1"), swapped("2"))
+	expect("the second is refused", true, swapped("1"), refused("2"), read("1"))
+	expect("a refusal for no reason", false, refused("1"))
+	expect("keys are apart", true, wrote("1"), operation{verb: get, key: "other"})
 }
 
 func TestAnEventThatComesTwiceIsNoticed(t *testing.T) {
-	w := &watches{delivered: map[delivery]time.Time{}, repeated: map[string]bool{}}
-	a, b := &agent{service: "a"}, &agent{service: "b"}
-	for _, call := range [][2]string{{"/a", `[{"ID":"1"}]`}, {"/b", `[{"ID":"1"}]`}, {"/a", `[{"ID":"2"},{"ID":"1"}]`}} {
-		w.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, call[0], strings.NewReader(call[1])))
+	handler := newUserEvents()
+	deliver := func(a *agent, body string) {
+		request := httptest.NewRequest(http.MethodPost, "/"+a.service, strings.NewReader(body))
+		handler.ServeHTTP(httptest.NewRecorder(), request)
 	}
-	if !w.takeRepeat(a) || w.takeRepeat(b) || w.takeRepeat(a) {
-		t.Error("want one repeat, at a")
+	a := &agent{service: "a"}
+	b := &agent{service: "b"}
+	deliver(a, `[{"ID":"1"}]`)
+	deliver(b, `[{"ID":"1"}]`)
+	deliver(a, `[{"ID":"2"},{"ID":"1"}]`)
+
+	if !handler.takeRepeat(a) {
+		t.Error("the repeat at a was missed")
+	}
+	if handler.takeRepeat(b) {
+		t.Error("b has a repeat, though it delivered the event once")
+	}
+	if handler.takeRepeat(a) {
+		t.Error("the repeat at a was reported twice")
 	}
 }

@@ -17,14 +17,14 @@ import (
 )
 
 const (
-	watchAddr = rig.Nameserver + ":9000"
-	eventName = "deploy"
+	handlerAddr = rig.Nameserver + ":9000"
+	eventName   = "deploy"
 	// snapshotLag is how long serf may take to note an event on disk.
 	snapshotLag = 4 * time.Second
 )
 
-// watches is the handler of every agent's watch for user events.
-type watches struct {
+// userEvents notes which user events each agent delivers. It is the HTTP handler of a Consul watch on every agent.
+type userEvents struct {
 	http.Server
 
 	mu        sync.Mutex
@@ -35,51 +35,61 @@ type watches struct {
 
 type delivery struct{ service, eventID string }
 
-func listenForWatches(hub *rig.Host) (*watches, error) {
-	w := &watches{delivered: map[delivery]time.Time{}, repeated: map[string]bool{}}
-	w.Handler = w
-	var listener net.Listener
-	if err := hub.Do(func() (err error) { listener, err = net.Listen("tcp", watchAddr); return err }); err != nil {
-		return nil, err
-	}
-	go w.Serve(listener) //nolint:errcheck // it ends with Close
-	return w, nil
+func newUserEvents() *userEvents {
+	u := &userEvents{delivered: map[delivery]time.Time{}, repeated: map[string]bool{}}
+	u.Handler = u
+	return u
 }
 
-func (*watches) flag(a *agent) string {
-	return fmt.Sprintf(`-hcl=watches = [{ type = "event", name = %q, handler_type = "http", http_handler_config { path = %q } }]`,
-		eventName, "http://"+watchAddr+"/"+a.service)
+func (u *userEvents) listen(hub *rig.Host) error {
+	return hub.Do(func() error {
+		listener, err := net.Listen("tcp", handlerAddr)
+		if err != nil {
+			return err
+		}
+		go u.Serve(listener) //nolint:errcheck // it ends with Close
+		return nil
+	})
 }
 
-func (w *watches) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
+// flag makes a deliver its user events here, under the name of its service.
+func (*userEvents) flag(a *agent) string {
+	const watch = `-hcl=watches = [{ type = "event", name = %q, handler_type = "http", http_handler_config { path = %q } }]`
+	return fmt.Sprintf(watch, eventName, "http://"+handlerAddr+"/"+a.service)
+}
+
+func (u *userEvents) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
 	var events []api.UserEvent
 	if err := json.NewDecoder(request.Body).Decode(&events); err != nil {
 		http.Error(reply, err.Error(), http.StatusBadRequest)
 		return
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	for _, event := range events {
-		d := delivery{request.URL.Path[1:], event.ID}
-		if _, again := w.delivered[d]; again {
-			w.repeated[d.service] = true
+		d := delivery{service: request.URL.Path[1:], eventID: event.ID}
+		if _, again := u.delivered[d]; again {
+			u.repeated[d.service] = true
 		}
-		w.delivered[d] = time.Now()
+		u.delivered[d] = time.Now()
 	}
 }
 
 // forgetSince drops a's latest deliveries. Whether serf had noted them on disk
-// when the agent was stopped is chance.
-func (w *watches) forgetSince(a *agent, since time.Time) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	maps.DeleteFunc(w.delivered, func(d delivery, at time.Time) bool { return d.service == a.service && at.After(since) })
+// when the agent was stopped is a race.
+func (u *userEvents) forgetSince(a *agent, since time.Time) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	maps.DeleteFunc(u.delivered, func(d delivery, at time.Time) bool {
+		return d.service == a.service && at.After(since)
+	})
 }
 
 // takeRepeat reports whether a has delivered an event twice since the last call.
-func (w *watches) takeRepeat(a *agent) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	defer delete(w.repeated, a.service)
-	return w.repeated[a.service]
+func (u *userEvents) takeRepeat(a *agent) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	repeated := u.repeated[a.service]
+	delete(u.repeated, a.service)
+	return repeated
 }

@@ -48,15 +48,15 @@ type world struct {
 	actors     []*agent
 	bystanders []bystander
 	locks      []lock
-	// stranger is a cluster of one that belongs to somebody else.
-	stranger *agent
+	// foreign is a cluster of one that belongs to somebody else.
+	foreign  *agent
 	everyone []*agent
-	// script has the goroutines that play the event.
-	script sync.WaitGroup
+	// background has the goroutines that play the event.
+	background sync.WaitGroup
 
-	// ours and theirs run in the cluster and in the stranger.
+	// ours and theirs run in the cluster and in the foreign one.
 	ours, theirs traffic
-	watches      *watches
+	userEvents   *userEvents
 }
 
 func newWorld(s scenario, tools rig.Tools, wrapped bool, abort context.CancelCauseFunc) (*world, error) {
@@ -68,8 +68,18 @@ func newWorld(s scenario, tools rig.Tools, wrapped bool, abort context.CancelCau
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	w := &world{scenario: s, zone: &zone{}, Net: network, tools: tools, dir: dir, wrapped: wrapped, key: rig.NewKey(32), abort: abort}
-	if w.watches, err = listenForWatches(network.Hub); err != nil {
+	w := &world{
+		scenario:   s,
+		zone:       &zone{},
+		Net:        network,
+		tools:      tools,
+		dir:        dir,
+		wrapped:    wrapped,
+		key:        rig.NewKey(32),
+		abort:      abort,
+		userEvents: newUserEvents(),
+	}
+	if err := w.userEvents.listen(network.Hub); err != nil {
 		network.Close()
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
@@ -81,7 +91,7 @@ func (w *world) close() string {
 	stopAll(syscall.SIGKILL, w.everyone...)
 	w.ours.workers.Wait()
 	w.theirs.workers.Wait()
-	w.watches.Close()
+	w.userEvents.Close()
 	var logs strings.Builder
 	for _, h := range w.Hosts {
 		logs.WriteString(h.Logs())
@@ -101,7 +111,7 @@ func (w *world) title(a *agent) string {
 	if place := slices.Index(w.serverAgents, a); place >= 0 {
 		return fmt.Sprint("server ", place)
 	}
-	if slices.Contains(w.clientAgents, a) || a == w.stranger {
+	if slices.Contains(w.clientAgents, a) || a == w.foreign {
 		return a.name
 	}
 	return "the namesake"
@@ -111,8 +121,11 @@ func (w *world) title(a *agent) string {
 func (w *world) addAgent(name string, server bool, secured *security) (*agent, error) {
 	number := len(w.everyone)
 	a := &agent{
-		name: name, server: server, service: fmt.Sprint("service-", number),
-		machineID: uuid.NewString(), volume: filepath.Join(w.dir, fmt.Sprint("volume-", number)),
+		name:      name,
+		server:    server,
+		service:   fmt.Sprint("service-", number),
+		machineID: uuid.NewString(),
+		volume:    filepath.Join(w.dir, fmt.Sprint("volume-", number)),
 	}
 	w.everyone = append(w.everyone, a)
 	// Connections that outlast a poll, and no gzip, keep the looks cheap.
@@ -120,28 +133,45 @@ func (w *world) addAgent(name string, server bool, secured *security) (*agent, e
 	transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return w.Hub.Dial(ctx, network, a.addr.Load().String())
 	}
-	a.flags = []string{"-data-dir=" + a.data(), "-client=0.0.0.0", rig.QuietAndQuick, "-hcl=skip_leave_on_interrupt = false", withoutExtras}
+
+	a.flags = []string{
+		"-data-dir=" + a.data(),
+		"-client=0.0.0.0",
+		rig.QuietAndQuick,
+		"-hcl=skip_leave_on_interrupt = false",
+		withoutExtras,
+	}
 	if secured != nil {
 		a.api = rig.NewAPI("agent:8500", secured.client(transport))
 		a.flags = append(a.flags, secured.flags(a)...)
 	} else {
 		a.api = rig.NewAPI("agent:8500", transport)
-		a.flags = append(a.flags, fmt.Sprintf("-hcl=service { name = %q }", a.service), w.watches.flag(a))
+		a.flags = append(a.flags, fmt.Sprintf("-hcl=service { name = %q }", a.service), w.userEvents.flag(a))
 	}
-	return a, errors.Join(a.writeMachineID(), w.place(a))
+
+	if err := a.createVolume(); err != nil {
+		return nil, err
+	}
+	return a, w.place(a)
 }
 
 // place gives a a new host.
-func (w *world) place(a *agent) (err error) {
-	if a.host, err = w.AddHost(a.name); err == nil {
-		a.addr.Store(new(netip.AddrPortFrom(a.host.Addr, 8500)))
+func (w *world) place(a *agent) error {
+	host, err := w.AddHost(a.name)
+	if err != nil {
+		return err
 	}
-	return err
+	a.host = host
+	a.addr.Store(new(netip.AddrPortFrom(host.Addr, 8500)))
+	return nil
 }
 
 // addConfigured makes an agent with the settings of the scenario's cluster.
 func (w *world) addConfigured(name string, server bool) (*agent, error) {
 	a, err := w.addAgent(name, server, w.security)
+	if err != nil {
+		return nil, err
+	}
 	if server {
 		a.flags = append(a.flags, "-server", fmt.Sprint("-bootstrap-expect=", w.servers))
 	}
@@ -155,31 +185,36 @@ func (w *world) addConfigured(name string, server bool) (*agent, error) {
 	case configuredIDs:
 		a.flags = append(a.flags, "-node-id="+a.machineID)
 	}
-	return a, err
+	return a, nil
 }
 
 func (w *world) addMember(server bool) (*agent, error) {
-	group, role := &w.clientAgents, "client-"
+	group := &w.clientAgents
+	prefix := "client-"
 	if server {
-		group, role = &w.serverAgents, "server-"
+		group = &w.serverAgents
+		prefix = "server-"
 	}
-	a, err := w.addConfigured(fmt.Sprint(role, len(*group)), server)
+	a, err := w.addConfigured(fmt.Sprint(prefix, len(*group)), server)
+	if err != nil {
+		return nil, err
+	}
 	*group = append(*group, a)
-	return a, err
+	return a, nil
 }
 
+// start keeps a running until it is stopped, behind consul-init if wrapped.
 func (w *world) start(a *agent, wrapped bool, flags ...string) {
-	argv := slices.Concat([]string{w.tools.Consul, "agent"}, a.flags, flags)
-	commands := [][]string{argv}
-	switch out := filepath.Join(a.volume, "agent.json"); {
-	case !wrapped:
-	case w.launch == withRun:
-		commands = [][]string{slices.Concat([]string{w.tools.ConsulInit, "run", "--"}, argv)}
-	default:
-		commands = [][]string{slices.Concat([]string{w.tools.ConsulInit, "prepare", "--out", out, "--"}, argv), append(argv, "-config-file="+out)}
-	}
-	z, addr := w.zone, a.host.Addr
-	a.supervise(commands, w.killedAfter, func() { w.watches.forgetSince(a, time.Now().Add(-snapshotLag)) }, func() { z.flapAnew(addr) }, w.abort)
+	z := w.zone
+	addr := a.host.Addr
+	a.supervise(&supervision{
+		commands:    w.commands(a, wrapped, flags),
+		killedAfter: w.killedAfter,
+		onKilled:    func() { w.userEvents.forgetSince(a, time.Now().Add(-snapshotLag)) },
+		onPrepared:  func() { z.flapAnew(addr) },
+		onError:     w.abort,
+	})
+
 	// One watch outlives all the agent's runs on a host. It finds the agent by itself.
 	if wrapped && w.watched && a.watchedOn != a.host {
 		a.watchedOn = a.host
@@ -189,9 +224,24 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 	}
 }
 
-func clientsOf(agents []*agent) (clients []rig.API) {
-	for _, a := range agents {
-		clients = append(clients, a.api)
+// commands returns what starts a, in order.
+func (w *world) commands(a *agent, wrapped bool, flags []string) [][]string {
+	consul := slices.Concat([]string{w.tools.Consul, "agent"}, a.flags, flags)
+	if !wrapped {
+		return [][]string{consul}
 	}
-	return clients
+	if w.launch == withRun {
+		return [][]string{slices.Concat([]string{w.tools.ConsulInit, "run", "--"}, consul)}
+	}
+	out := filepath.Join(a.volume, "agent.json")
+	prepare := slices.Concat([]string{w.tools.ConsulInit, "prepare", "--out", out, "--"}, consul)
+	return [][]string{prepare, append(consul, "-config-file="+out)}
+}
+
+func apisOf(agents []*agent) []rig.API {
+	var apis []rig.API
+	for _, a := range agents {
+		apis = append(apis, a.api)
+	}
+	return apis
 }
