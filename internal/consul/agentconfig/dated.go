@@ -1,6 +1,7 @@
 package agentconfig
 
 import (
+	"flag"
 	"slices"
 	"strings"
 )
@@ -58,21 +59,4 @@ func datedKeys(root tree, source string) (found []Dated) {
 		}
 	}
 	return found
-}
-
-// hasKey looks through lists too. A key may hold a dot of its own.
-func hasKey(node any, key string) bool {
-	if list, is := node.([]any); is {
-		return slices.ContainsFunc(list, func(item any) bool { return hasKey(item, key) })
-	}
-	if list, is := node.([]tree); is {
-		return slices.ContainsFunc(list, func(item tree) bool { return hasKey(item, key) })
-	}
-	children, _ := asBlock(node)
-	for name, child := range children {
-		if rest, below := strings.CutPrefix(key, strings.ToLower(name)); below && (rest == "" || rest[0] == '.' && hasKey(child, rest[1:])) {
-			return true
-		}
-	}
-	return false
 }

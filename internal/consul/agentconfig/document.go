@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,10 +16,6 @@ type document struct {
 	source, format string
 	data           []byte
 }
-
-// tree is what both decoders produce. Its shape is the user's, so it has no
-// static type.
-type tree = map[string]any
 
 // parse returns a nil tree for an empty text, and beside a problem.
 func (d document) parse() (tree, []Problem) {
@@ -71,74 +66,6 @@ func (d document) decode() (root tree, err error) {
 	}()
 	err = hcl.Unmarshal(d.data, &root)
 	return root, err
-}
-
-var errNotBlock = errors.New("one block in braces, given once in the file")
-
-// lookUp follows a dotted key in any letter case. It also returns the part of
-// the key that it reached.
-func lookUp(root tree, key string) (node any, reached string, err error) {
-	node = root
-	for name := range strings.SplitSeq(key, ".") {
-		block, ok := asBlock(node)
-		if !ok {
-			return nil, reached, errNotBlock
-		}
-		reached = strings.TrimPrefix(reached+"."+name, ".")
-		if node, ok = block[name]; ok {
-			continue
-		}
-		for spelling, child := range block {
-			if strings.EqualFold(spelling, name) {
-				node = child
-			}
-		}
-		if node == nil {
-			break
-		}
-	}
-	return node, reached, nil
-}
-
-// asBlock unwraps the list of one that HCL makes of a block.
-func asBlock(node any) (tree, bool) {
-	switch node := node.(type) {
-	case nil:
-		return nil, true
-	case tree:
-		return node, true
-	case []tree:
-		if len(node) == 1 {
-			return node[0], true
-		}
-		return nil, len(node) == 0
-	case []any:
-		if len(node) == 1 {
-			return asBlock(node[0])
-		}
-		return nil, len(node) == 0
-	}
-	return nil, false
-}
-
-// eachText visits the strings below node in a fixed order, each with its dotted key.
-func eachText(key string, node any, visit func(key, text string)) {
-	switch node := node.(type) {
-	case string:
-		visit(key, node)
-	case tree:
-		for _, name := range slices.Sorted(maps.Keys(node)) {
-			eachText(strings.TrimPrefix(key+"."+strings.ToLower(name), "."), node[name], visit)
-		}
-	case []tree:
-		for _, child := range node {
-			eachText(key, child, visit)
-		}
-	case []any:
-		for _, child := range node {
-			eachText(key, child, visit)
-		}
-	}
 }
 
 func (d document) problem(line int, cause, fix string) Problem {

@@ -1,42 +1,20 @@
 package datadir
 
 import (
-	"errors"
-	"io/fs"
 	"maps"
 	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/consul-init/consul-init/internal/host/machine"
-	"github.com/consul-init/consul-init/keyring"
 )
-
-// LANKeyring returns the path of the keyring that beats the encrypt setting.
-func LANKeyring(dir string) string { return filepath.Join(dir, "serf", "local.keyring") }
-
-// WANKeyring returns the path of a server's keyring for other datacenters.
-func WANKeyring(dir string) string { return filepath.Join(dir, "serf", "remote.keyring") }
 
 // SerfSnapshot returns the path of the agent's log of LAN members.
 func SerfSnapshot(dir string) string { return filepath.Join(dir, "serf", "local.snapshot") }
 
 // WANSnapshot returns the path of a server's log of WAN members.
 func WANSnapshot(dir string) string { return filepath.Join(dir, "serf", "remote.snapshot") }
-
-// ReadKeyring returns no keys and no error if there is no such file.
-func ReadKeyring(disk machine.Files, path string) ([]keyring.Key, error) {
-	data, err := disk.ReadFile(path, 1<<20)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return keyring.ParseRing(data)
-}
 
 // Memory is what a serf snapshot holds.
 type Memory struct {

@@ -1,4 +1,3 @@
-// Package discover turns join entries into addresses, as Consul will.
 package discover
 
 import (

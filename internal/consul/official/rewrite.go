@@ -1,4 +1,3 @@
-// Package official knows what the entrypoint script of the official Consul image does with its arguments.
 package official
 
 import (

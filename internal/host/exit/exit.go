@@ -1,4 +1,3 @@
-// Package exit holds the exit codes, and the error that carries one.
 package exit
 
 import "fmt"

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/consul-init/consul-init/internal/host/neterr"
 )
 
 // Holdings are the files and the ports that one process has open.
@@ -91,34 +89,4 @@ func inTheWay(sockets []socket, addr netip.AddrPort, alsoUDP bool) bool {
 		a, b := s.addr.Addr(), addr.Addr().WithZone("").Unmap()
 		return (alsoUDP || !s.udp) && s.addr.Port() == addr.Port() && (a == b || a.IsUnspecified() || b.IsUnspecified())
 	})
-}
-
-// Without returns m as it will be once the process has ended.
-func (m Machine) Without(h Holdings) Machine {
-	m.Disk, m.Network = releasedDisk{m.Disk, h}, releasedNetwork{m.Network, h}
-	return m
-}
-
-type releasedDisk struct {
-	Disk
-	held Holdings
-}
-
-func (d releasedDisk) Locked(path string) bool { return !d.held.HasOpen(path) && d.Disk.Locked(path) }
-
-func (d releasedDisk) OpenForWriting(path string) bool {
-	return !d.held.HasOpen(path) && d.Disk.OpenForWriting(path)
-}
-
-type releasedNetwork struct {
-	Network
-	held Holdings
-}
-
-func (n releasedNetwork) TryListen(addr netip.AddrPort, alsoUDP bool) error {
-	err := n.Network.TryListen(addr, alsoUDP)
-	if neterr.InUse(err) && inTheWay(n.held.own, addr, alsoUDP) && !inTheWay(n.held.others, addr, alsoUDP) {
-		return nil
-	}
-	return err
 }

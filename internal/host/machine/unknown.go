@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
-	"strings"
 )
 
 // Unknown is the error for what cannot be known from here. It is also a Disk
@@ -62,13 +61,3 @@ func (u *Unknown) ExpandTemplate(string) (string, error) { return "", u }
 
 // TryListen implements Network.
 func (u *Unknown) TryListen(netip.AddrPort, bool) error { return u }
-
-// These marks are ordinary text to JSON, HCL and a shell, and are in no real setting.
-const placeholderOpen, placeholderClose = "⟦", "⟧"
-
-// Placeholder stands for a value that only the cluster knows, in an argument, a
-// variable or a file. what names it in messages, and must hold no quote or secret.
-func Placeholder(what string) string { return placeholderOpen + what + placeholderClose }
-
-// HasPlaceholder reports whether some of text is unknown.
-func HasPlaceholder(text string) bool { return strings.Contains(text, placeholderOpen) }

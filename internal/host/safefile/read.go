@@ -1,4 +1,3 @@
-// Package safefile reads files without hanging and writes them without tearing.
 package safefile
 
 import (

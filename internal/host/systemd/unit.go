@@ -2,17 +2,12 @@ package systemd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
@@ -82,25 +77,6 @@ func templateOf(name string) string {
 	return name
 }
 
-// assignment is a value of the [Service] section, and its file.
-type assignment struct{ value, file string }
-
-type service map[string][]assignment
-
-func (s service) last(key string) assignment {
-	if all := s[key]; len(all) > 0 {
-		return all[len(all)-1]
-	}
-	return assignment{}
-}
-
-func (s service) words(key string) (words []string) {
-	for _, a := range s[key] {
-		words = append(words, strings.Fields(a.value)...)
-	}
-	return words
-}
-
 func readUnit(files machine.Files, file, name string, dirs []string) (Unit, error) {
 	s := service{}
 	for _, part := range append([]string{file}, dropIns(files, name, dirs)...) {
@@ -147,90 +123,6 @@ func dropIns(files machine.Files, name string, dirs []string) (found []string) {
 		if target, _ := files.Resolve(byName[base]); target != "/dev/null" {
 			found = append(found, byName[base])
 		}
-	}
-	return found
-}
-
-func readText(files machine.Files, file string) (string, error) {
-	data, err := files.ReadFile(file, maxFileSize)
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), err
-}
-
-// noise is the lines that systemd passes over even inside a continued one, and the parser does not.
-var noise = regexp.MustCompile(`(?m)^[ \t]*[#;].*\n?`)
-
-func (s service) add(files machine.Files, file string) error {
-	text, err := readText(files, file)
-	if err != nil {
-		return err
-	}
-	options, err := unit.DeserializeOptions(strings.NewReader(noise.ReplaceAllString(text, "")))
-	if errors.Is(err, unit.ErrLineTooLong) {
-		return fmt.Errorf("a line is longer than %d bytes; continue it with a backslash", unit.SYSTEMD_LINE_MAX)
-	} else if err != nil { // its text may quote a secret
-		return errors.New("a line is neither [Section] nor Key=value; look for a missing backslash")
-	}
-	for _, option := range options {
-		switch value := strings.TrimSpace(strings.ReplaceAll(option.Value+"\n", "\\\n", " ")); {
-		case option.Section != "Service":
-		case value == "":
-			delete(s, option.Name)
-		default:
-			s[option.Name] = append(s[option.Name], assignment{value, file})
-		}
-	}
-	return nil
-}
-
-func (u *Unit) readEnvironment(files machine.Files, s service, name string) error {
-	fill := specifiers(name)
-	set := func(variable, value, file string) { u.Environment[variable], u.SetBy[variable] = value, file }
-	for key, root := range map[string]string{"State": "%S/", "Runtime": "%t/", "Configuration": "%E/", "Logs": "%L/", "Cache": "%C/"} {
-		if a := s.last(key + "Directory"); a.value != "" {
-			set(strings.ToUpper(key)+"_DIRECTORY", fill(root+strings.Join(strings.Fields(a.value), ":"+root)), a.file)
-		}
-	}
-	if a := cmp.Or(s.last("LoadCredential"), s.last("LoadCredentialEncrypted"), s.last("SetCredential"), s.last("ImportCredential")); a.value != "" {
-		set("CREDENTIALS_DIRECTORY", fill("%d"), a.file)
-	}
-	for _, a := range s["Environment"] {
-		words, _ := splitWords(a.value) // systemd keeps what precedes a fault
-		for _, word := range words {
-			if variable, value, found := strings.Cut(fill(word), "="); found && variableName.MatchString(variable) {
-				set(variable, value, a.file)
-			}
-		}
-	}
-	for _, a := range s["EnvironmentFile"] {
-		pattern, optional := strings.CutPrefix(fill(a.value), "-")
-		for _, file := range matches(files, pattern) {
-			text, err := readText(files, file)
-			switch {
-			case machine.AsUnknown(err) != nil || machine.HasPlaceholder(file):
-				u.Unread = append(u.Unread, file)
-			case err != nil && (!optional || !errors.Is(err, fs.ErrNotExist)):
-				return fmt.Errorf("%s: its EnvironmentFile cannot be read: %w", a.file, err)
-			}
-			for variable, value := range parseEnvironmentFile(text) {
-				set(variable, value, file)
-			}
-		}
-	}
-	return nil
-}
-
-// matches expands wildcards in a path's last part. With no match it returns the pattern.
-func matches(files machine.Files, pattern string) (found []string) {
-	if dir, base := path.Split(pattern); strings.ContainsAny(base, "*?[") {
-		entries, _ := files.ReadDir(dir)
-		for _, entry := range entries {
-			if fits, _ := path.Match(base, entry.Name()); fits {
-				found = append(found, dir+entry.Name())
-			}
-		}
-	}
-	if found == nil {
-		return []string{pattern}
 	}
 	return found
 }

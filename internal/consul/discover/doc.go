@@ -1,0 +1,2 @@
+// Package discover turns join entries into addresses, as Consul will.
+package discover

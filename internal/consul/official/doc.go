@@ -1,0 +1,2 @@
+// Package official knows what the entrypoint script of the official Consul image does with its arguments.
+package official

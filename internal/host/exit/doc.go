@@ -1,0 +1,2 @@
+// Package exit holds the exit codes, and the error that carries one.
+package exit

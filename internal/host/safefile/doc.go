@@ -1,0 +1,2 @@
+// Package safefile reads files without hanging and writes them without tearing.
+package safefile
