@@ -1,13 +1,21 @@
 package agentconfig
 
+import "slices"
+
 // binding ties a setting to its dotted config key, and to its flag if it has one.
 type binding struct {
 	key, flag string
 	setting   setting
 }
 
+// bindings lists every setting that consul-init reads. Each row is a key, its flag, and the field that they set.
 func (c *Config) bindings() []binding {
-	all := []binding{
+	return slices.Concat(c.memberBindings(), c.listenerBindings(), c.operationBindings(), c.aclBindings(), c.tls.bindings())
+}
+
+// memberBindings say who the agent is, and how it joins its cluster.
+func (c *Config) memberBindings() []binding {
+	return []binding{
 		{"data_dir", "data-dir", &c.DataDir},
 		{"datacenter", "datacenter", &c.Datacenter},
 		{"partition", "", &c.Partition},
@@ -30,6 +38,12 @@ func (c *Config) bindings() []binding {
 		{"auto_config.enabled", "", &c.AutoConfig},
 		{"cloud.resource_id", "", &c.Cloud},
 		{"auto_encrypt.tls", "", &c.AutoEncrypt},
+	}
+}
+
+// listenerBindings say where the agent listens.
+func (c *Config) listenerBindings() []binding {
+	return []binding{
 		{"bind_addr", "bind", &c.Bind},
 		{"advertise_addr", "advertise", &c.Advertise},
 		{"advertise_addr_wan", "advertise-wan", &c.AdvertiseWAN},
@@ -49,6 +63,12 @@ func (c *Config) bindings() []binding {
 		{"ports.server", "server-port", &c.ServerPort},
 		{"addresses.grpc_tls", "", &c.GRPCTLS.Address},
 		{"ports.grpc_tls", "grpc-tls-port", &c.GRPCTLS.Port},
+	}
+}
+
+// operationBindings cover federation, scripts, logs, raft and autopilot.
+func (c *Config) operationBindings() []binding {
+	return []binding{
 		{"retry_join_wan", "retry-join-wan", &c.RetryJoinWAN},
 		{"start_join_wan", "join-wan", &c.StartJoinWAN},
 		{"primary_datacenter", "", &c.PrimaryDatacenter},
@@ -65,6 +85,12 @@ func (c *Config) bindings() []binding {
 		{"autopilot.min_quorum", "", &c.Autopilot.MinQuorum},
 		{"autopilot.last_contact_threshold", "", &c.Autopilot.LastContactThreshold},
 		{"autopilot.server_stabilization_time", "", &c.Autopilot.ServerStabilizationTime},
+	}
+}
+
+// aclBindings say who may use the API, and which tokens the agent uses.
+func (c *Config) aclBindings() []binding {
+	return []binding{
 		{"http_config.block_endpoints", "", &c.blockedEndpoints},
 		{"acl.enabled", "", &c.aclEnabled},
 		{"acl_datacenter", "", &c.aclDatacenter},
@@ -80,5 +106,4 @@ func (c *Config) bindings() []binding {
 		{"acl.tokens.master", "", &c.Tokens.InitialManagement},
 		{"acl.tokens.initial_management", "", &c.Tokens.InitialManagement},
 	}
-	return append(all, c.tls.bindings()...)
 }

@@ -39,8 +39,10 @@ type Config struct {
 	// WatchesEvents means that a handler runs for each user event.
 	WatchesEvents bool
 
-	// Watch and ScriptCheck are the source of one such definition, if there is any.
-	Watch, ScriptCheck                         string
+	// Watch and ScriptCheck name the file or flag that last defines a watch, or a
+	// check that runs a script. They are empty if nothing does.
+	Watch, ScriptCheck string
+
 	Scripts, LocalScripts, Syslog, AutoEncrypt Value[bool]
 	LogLevel, DefaultPolicy, PrimaryDatacenter Value[string]
 	RetryJoinWAN, StartJoinWAN                 List
@@ -79,17 +81,21 @@ type Service struct {
 	Port    Value[int]
 }
 
-// Sockets returns the paths of its Unix sockets.
-func (s Service) Sockets() (paths []string) {
+// Sockets returns the paths of the service's Unix sockets. A service whose port is off has none.
+func (s Service) Sockets() []string {
+	if s.Port.V <= 0 {
+		return nil
+	}
+	var paths []string
 	for word := range strings.FieldsSeq(s.Address.V) {
-		if path, is := strings.CutPrefix(word, "unix://"); is && s.Port.V > 0 {
+		if path, ok := strings.CutPrefix(word, "unix://"); ok {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// Autopilot is what a server gives a cluster that it founds.
+// Autopilot holds the autopilot settings. They take effect only when the server bootstraps a new cluster.
 type Autopilot struct {
 	CleanupDeadServers                            Value[bool]
 	MaxTrailingLogs, MinQuorum                    Value[int]
@@ -103,15 +109,23 @@ type Tokens struct {
 	Persist Value[bool]
 }
 
+// defaults returns the settings of an agent that is given no flag and no file.
 func defaults() *Config {
 	c := &Config{}
-	c.Datacenter.V, c.Domain.V = "dc1", "consul."
+	c.Datacenter.V = "dc1"
+	c.Domain.V = "consul."
 	c.DisableHostNodeID.V = true
-	c.EncryptVerifyIncoming.V, c.EncryptVerifyOutgoing.V = true, true
-	c.Bind.V, c.Client.V = "0.0.0.0", "127.0.0.1"
-	c.ServerPort.V, c.SerfLANPort.V, c.SerfWANPort.V = 8300, 8301, 8302
+	c.EncryptVerifyIncoming.V = true
+	c.EncryptVerifyOutgoing.V = true
 	c.RejoinAgeMax.V = "168h"
-	c.HTTP.Port.V, c.DNS.Port.V = 8500, 8600
+
+	c.Bind.V = "0.0.0.0"
+	c.Client.V = "127.0.0.1"
+	c.ServerPort.V = 8300
+	c.SerfLANPort.V = 8301
+	c.SerfWANPort.V = 8302
+	c.HTTP.Port.V = 8500
+	c.DNS.Port.V = 8600
 	return c
 }
 

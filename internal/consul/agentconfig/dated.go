@@ -1,7 +1,6 @@
 package agentconfig
 
 import (
-	"flag"
 	"slices"
 	"strings"
 )
@@ -15,47 +14,69 @@ type Dated struct {
 	Instead string
 }
 
-func datedSettings() (all []Dated) {
-	add := func(added, removed int, instead, names string) {
-		for name := range strings.FieldsSeq(names) {
-			all = append(all, Dated{Name: name, Added: added, Removed: removed, Instead: instead})
-		}
+// datedSettings lists the flags, which start with a dash, and the dotted keys that a release added or removed.
+var datedSettings = slices.Concat(
+	removedIn(0, "", `-atlas -atlas-token -atlas-join -atlas-endpoint atlas_infrastructure atlas_token
+		atlas_acl_token atlas_join atlas_endpoint addresses.rpc ports.rpc`),
+	removedIn(0, "-datacenter", "-dc"),
+	removedIn(0, "a provider= join entry", `-retry-join-azure-tag-name -retry-join-azure-tag-value
+		-retry-join-ec2-region -retry-join-ec2-tag-key -retry-join-ec2-tag-value -retry-join-gce-credentials-file
+		-retry-join-gce-project-name -retry-join-gce-tag-value -retry-join-gce-zone-pattern
+		retry_join_azure retry_join_ec2 retry_join_gce`),
+	removedIn(0, "advertise_addr", "advertise_addrs"),
+	removedIn(0, "the telemetry block", "dogstatsd_addr dogstatsd_tags statsd_addr statsite_addr statsite_prefix"),
+	removedIn(0, "telemetry.metrics_prefix", "telemetry.statsite_prefix"),
+	removedIn(0, "http_config.response_headers", "http_api_response_headers"),
+	removedIn(0, "recursors", "recursor"),
+	removedIn(1, "args", `check.script checks.script service.check.script service.checks.script
+		services.check.script services.checks.script`),
+	removedIn(13, "", "telemetry.disable_compat_1.9"),
+
+	addedIn(9, "ui", "ui_config"),
+	addedIn(12, "the top-level TLS keys", "tls"),
+	addedIn(13, "", "peering"),
+	addedIn(14, "ports.grpc", "ports.grpc_tls -grpc-tls-port"),
+)
+
+// removedIn describes the names, separated by white space, that Consul 1.minor stopped taking.
+func removedIn(minor int, instead, names string) []Dated {
+	return Dated{Added: -1, Removed: minor, Instead: instead}.forEach(names)
+}
+
+// addedIn describes the names, separated by white space, that Consul 1.minor began to take.
+func addedIn(minor int, instead, names string) []Dated {
+	return Dated{Added: minor, Removed: -1, Instead: instead}.forEach(names)
+}
+
+// forEach returns a copy of d for each of the names.
+func (d Dated) forEach(names string) []Dated {
+	var all []Dated
+	for name := range strings.FieldsSeq(names) {
+		d.Name = name
+		all = append(all, d)
 	}
-	add(-1, 0, "", `-atlas -atlas-token -atlas-join -atlas-endpoint atlas_infrastructure atlas_token atlas_acl_token atlas_join
-		atlas_endpoint addresses.rpc ports.rpc`)
-	add(-1, 0, "-datacenter", "-dc")
-	add(-1, 0, "a provider= join entry", `-retry-join-azure-tag-name -retry-join-azure-tag-value -retry-join-ec2-region
-		-retry-join-ec2-tag-key -retry-join-ec2-tag-value -retry-join-gce-credentials-file -retry-join-gce-project-name
-		-retry-join-gce-tag-value -retry-join-gce-zone-pattern retry_join_azure retry_join_ec2 retry_join_gce`)
-	add(-1, 0, "advertise_addr", "advertise_addrs")
-	add(-1, 0, "the telemetry block", "dogstatsd_addr dogstatsd_tags statsd_addr statsite_addr statsite_prefix")
-	add(-1, 0, "telemetry.metrics_prefix", "telemetry.statsite_prefix")
-	add(-1, 0, "http_config.response_headers", "http_api_response_headers")
-	add(-1, 0, "recursors", "recursor")
-	add(-1, 1, "args", "check.script checks.script service.check.script service.checks.script services.check.script services.checks.script")
-	add(-1, 13, "", "telemetry.disable_compat_1.9")
-	add(9, -1, "ui", "ui_config")
-	add(12, -1, "the top-level TLS keys", "tls")
-	add(13, -1, "", "peering")
-	add(14, -1, "ports.grpc", "ports.grpc_tls -grpc-tls-port")
 	return all
 }
 
-var dated = datedSettings()
-
-func datedFlags(flags Flags) (found []Dated) {
-	for _, d := range dated {
-		if d.Source = d.Name; slices.ContainsFunc(flags, func(flag Flag) bool { return d.Name[0] == '-' && d.Name[1:] == flag.Name }) {
-			found = append(found, d)
+func datedFlags(flags Flags) []Dated {
+	var found []Dated
+	for _, dated := range datedSettings {
+		isGiven := slices.ContainsFunc(flags, func(flag Flag) bool { return "-"+flag.Name == dated.Name })
+		if isGiven {
+			dated.Source = dated.Name
+			found = append(found, dated)
 		}
 	}
 	return found
 }
 
-func datedKeys(root tree, source string) (found []Dated) {
-	for _, d := range dated {
-		if d.Source = source; d.Name[0] != '-' && hasKey(root, d.Name) {
-			found = append(found, d)
+func datedKeys(root tree, source string) []Dated {
+	var found []Dated
+	for _, dated := range datedSettings {
+		isFlag := strings.HasPrefix(dated.Name, "-")
+		if !isFlag && hasKey(root, dated.Name) {
+			dated.Source = source
+			found = append(found, dated)
 		}
 	}
 	return found

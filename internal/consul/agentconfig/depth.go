@@ -12,22 +12,30 @@ const maxDepth = 100
 
 // tooDeepAt returns the line at which the nesting passes maxDepth, or 0.
 func (d document) tooDeepAt() int {
-	if bytes.Count(d.data, []byte("{"))+bytes.Count(d.data, []byte("[")) <= maxDepth {
+	openings := bytes.Count(d.data, []byte("{")) + bytes.Count(d.data, []byte("["))
+	switch {
+	case openings <= maxDepth:
 		return 0
-	}
-	if d.looksLikeJSON() {
+	case d.looksLikeJSON():
 		return d.jsonTooDeepAt()
 	}
+	return d.hclTooDeepAt()
+}
+
+func (d document) hclTooDeepAt() int {
 	tokens := scanner.New(d.data)
-	tokens.Error = func(token.Pos, string) {}
-	for depth := 0; ; {
-		switch next := tokens.Scan(); next.Type {
+	tokens.Error = func(token.Pos, string) {} // the parser reports syntax errors later
+	depth := 0
+	for {
+		next := tokens.Scan()
+		switch next.Type {
 		case token.EOF:
 			return 0
 		case token.RBRACE, token.RBRACK:
 			depth--
 		case token.LBRACE, token.LBRACK:
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return next.Pos.Line
 			}
 		}
@@ -41,7 +49,8 @@ func (d document) jsonTooDeepAt() int {
 		case '}', ']':
 			depth--
 		case '{', '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return d.lineAt(offset)
 			}
 		}
@@ -58,13 +67,16 @@ func (d document) looksLikeJSON() bool {
 func (d document) outsideStrings(yield func(offset int, c byte) bool) {
 	inString := false
 	for i := 0; i < len(d.data); i++ {
-		switch c := d.data[i]; {
+		c := d.data[i]
+		switch {
 		case c == '"':
 			inString = !inString
 		case inString && c == '\\':
-			i++
-		case !inString && !yield(i, c):
-			return
+			i++ // the escaped byte may be a quote
+		case !inString:
+			if !yield(i, c) {
+				return
+			}
 		}
 	}
 }

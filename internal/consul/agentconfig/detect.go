@@ -25,7 +25,9 @@ func publicIPv6(host machine.Interfaces) []netip.Addr {
 
 // isPrivate is Consul's meaning of the word, which is wider than RFC 1918's.
 func isPrivate(addr netip.Addr) bool {
-	others := []string{"100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "fec0::/10", "2001:db8::/32"}
-	return addr.IsPrivate() || addr.IsLoopback() || addr.IsLinkLocalUnicast() ||
-		slices.ContainsFunc(others, func(block string) bool { return netip.MustParsePrefix(block).Contains(addr) })
+	if addr.IsPrivate() || addr.IsLoopback() || addr.IsLinkLocalUnicast() {
+		return true
+	}
+	otherBlocks := []string{"100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "fec0::/10", "2001:db8::/32"}
+	return slices.ContainsFunc(otherBlocks, func(block string) bool { return netip.MustParsePrefix(block).Contains(addr) })
 }

@@ -17,13 +17,13 @@ type document struct {
 	data           []byte
 }
 
-// parse returns a nil tree for an empty text, and beside a problem.
+// parse decodes the document. The tree is nil if the text is empty, or has a problem.
 func (d document) parse() (tree, []Problem) {
 	if len(d.data) == 0 {
 		return nil, nil
 	}
 	if line := d.tooDeepAt(); line > 0 {
-		return nil, []Problem{d.problem(line, fmt.Sprintf("it nests deeper than the limit of %d", maxDepth), pastLimit)}
+		return nil, []Problem{d.problem(line, fmt.Sprintf("it nests deeper than the limit of %d", maxDepth), pastLimitFix)}
 	}
 	root, err := d.decode()
 	if err != nil {
@@ -32,11 +32,13 @@ func (d document) parse() (tree, []Problem) {
 	return root, nil
 }
 
+// apply sets each bound setting that the document holds, and returns the document's tree.
 func (d document) apply(bindings []binding) (tree, []Problem) {
 	root, problems := d.parse()
 	if root == nil {
 		return nil, problems
 	}
+
 	for _, b := range bindings {
 		node, key, err := lookUp(root, b.key)
 		if err == nil && node != nil {
@@ -45,12 +47,18 @@ func (d document) apply(bindings []binding) (tree, []Problem) {
 		if err == nil {
 			continue
 		}
-		p := d.problem(d.lineOfKey(key), key+" has the wrong type", fmt.Sprintf("It must be %v.", err))
-		if !slices.Contains(problems, p) {
-			problems = append(problems, p)
+		// A block of the wrong type fails every key below it, and is reported once.
+		problem := d.problem(d.lineOfKey(key), key+" has the wrong type", fmt.Sprintf("It must be %v.", err))
+		if !slices.Contains(problems, problem) {
+			problems = append(problems, problem)
 		}
 	}
 	return root, problems
+}
+
+// hclFragment returns the document that an -hcl flag holds.
+func hclFragment(flag Flag) document {
+	return document{source: "-hcl", format: "hcl", data: []byte(flag.Value)}
 }
 
 // decode makes the same calls as Consul, so that it accepts the same texts.
@@ -76,14 +84,15 @@ func (d document) problem(line int, cause, fix string) Problem {
 }
 
 func (d document) lineAt(offset int) int {
-	return 1 + bytes.Count(d.data[:max(0, min(offset, len(d.data)))], []byte("\n"))
+	offset = max(0, min(offset, len(d.data)))
+	return 1 + bytes.Count(d.data[:offset], []byte("\n"))
 }
 
 // lineOfKey returns 0 unless the key's name stands only once in the text: the
 // decoders keep no positions.
 func (d document) lineOfKey(key string) int {
-	name, text := []byte(key[strings.LastIndex(key, ".")+1:]), bytes.ToLower(d.data)
-	before, after, found := bytes.Cut(text, name)
+	name := []byte(key[strings.LastIndex(key, ".")+1:])
+	before, after, found := bytes.Cut(bytes.ToLower(d.data), name)
 	if !found || bytes.Contains(after, name) {
 		return 0
 	}

@@ -17,39 +17,45 @@ type Export struct {
 	secrets []string
 }
 
-// Part is a JSON file at Source, or else the Data that stands for Source.
+// Part is one JSON config. If Data is nil, it is the JSON file at Source.
+// Otherwise Data is the JSON form of Source, which is an HCL file or flags.
 type Part struct {
 	Source string
 	Data   []byte
 }
 
-// AsJSON is for `consul validate`, which takes no agent flags, and only one
-// format for all configs that have no extension.
-func (c *Config) AsJSON(files machine.Files) (e Export, err error) {
+// AsJSON converts the settings for `consul validate`, which takes no agent flags,
+// and only one format for all configs that have no extension.
+func (c *Config) AsJSON(files machine.Files) (Export, error) {
 	if c.Incomplete() {
-		return e, errors.New("some of the config is left for the agent to read")
+		return Export{}, errors.New("some of the config is left for the agent to read")
 	}
+
+	var export Export
 	for _, file := range c.files {
 		data, err := files.ReadFile(file.path, maxFileSize)
-		if err == nil {
-			err = e.addDocument(document{file.path, file.format, data})
-		}
 		if err != nil {
-			return e, err
+			return export, err
+		}
+		if err := export.addDocument(document{source: file.path, format: file.format, data: data}); err != nil {
+			return export, err
 		}
 	}
-	// The place of the list flags, before the files, changes only the order of entries.
-	if err := e.add("the flags", flagsAsTree(c.flags)); err != nil {
-		return e, err
+
+	// Consul merges list flags before the files. Adding them after changes only the order of a list's entries.
+	if err := export.add("the flags", flagsAsTree(c.flags)); err != nil {
+		return export, err
 	}
+
 	for _, flag := range c.flags {
-		if flag.Name == "hcl" {
-			if err := e.addDocument(document{"-hcl", "hcl", []byte(flag.Value)}); err != nil {
-				return e, err
-			}
+		if flag.Name != "hcl" {
+			continue
+		}
+		if err := export.addDocument(hclFragment(flag)); err != nil {
+			return export, err
 		}
 	}
-	return e, nil
+	return export, nil
 }
 
 func (e *Export) addDocument(d document) error {
@@ -70,61 +76,81 @@ func (e *Export) addDocument(d document) error {
 func (e *Export) add(source string, root tree) error {
 	data, err := json.Marshal(root)
 	e.noteSecrets(root)
-	e.Parts = append(e.Parts, Part{source, data})
+	e.Parts = append(e.Parts, Part{Source: source, Data: data})
 	return err
 }
 
+// noteSecrets collects what Hide must remove: each secret as it is, and as %q escapes it.
 func (e *Export) noteSecrets(root tree) {
-	const shortest = 4
+	const shortestSecret = 4
 	eachText("", root, func(key, text string) {
-		isSecret := secret.IsNamedIn(key) && !strings.HasSuffix(key, "_file") || strings.Contains(key, "header") || mayHoldSecret(text)
-		if isSecret && len(text) >= shortest {
+		isSecret := isSecretKey(key) || mayHoldSecret(text)
+		if isSecret && len(text) >= shortestSecret {
 			quoted := strconv.Quote(text)
 			e.secrets = append(e.secrets, text, quoted[1:len(quoted)-1])
 		}
 	})
 }
 
+// isSecretKey reports whether a config key's value may be a secret, whatever it looks like.
+func isSecretKey(key string) bool {
+	if strings.Contains(key, "header") { // an HTTP header may carry credentials
+		return true
+	}
+	return secret.IsNamedIn(key) && !strings.HasSuffix(key, "_file")
+}
+
 // Hide takes the settings' secrets out of what Consul has said of them.
 func (e Export) Hide(text string) string {
-	// The longest first, since one may hold another.
-	for _, hidden := range slices.SortedFunc(slices.Values(e.secrets), func(a, b string) int { return len(b) - len(a) }) {
+	// The longest goes first, since one secret may hold another.
+	longestFirst := func(a, b string) int { return len(b) - len(a) }
+	for _, hidden := range slices.SortedFunc(slices.Values(e.secrets), longestFirst) {
 		text = strings.ReplaceAll(text, hidden, secret.Redacted)
 	}
 	return text
 }
 
+// flagsAsTree returns the config that says what the flags say.
 func flagsAsTree(flags Flags) tree {
 	root := tree{}
 	for _, flag := range flags {
-		key, value := keyOfFlag(flag.Name), flag.Value
-		if flag.Name == "node-meta" {
-			key, value, _ = strings.Cut(value, ":")
-			blockOf(root, "node_meta")[key] = value
+		key := keyOfFlag(flag.Name)
+		if key == "" {
 			continue
 		}
+
 		block := root
 		if parent, child, nested := strings.Cut(key, "."); nested {
-			block, key = blockOf(root, parent), child
+			block = blockOf(root, parent)
+			key = child
 		}
-		number, notNumber := strconv.Atoi(value)
-		truth, notBool := strconv.ParseBool(value)
 		switch {
-		case key == "":
+		case flag.Name == "node-meta":
+			name, value, _ := strings.Cut(flag.Value, ":")
+			blockOf(root, "node_meta")[name] = value
 		case isListFlag(flag.Name):
 			list, _ := block[key].([]any)
-			block[key] = append(list, value)
-		case isNumberFlag(flag.Name) && notNumber == nil:
-			block[key] = number
-		case slices.Contains(boolFlags, flag.Name) && notBool == nil:
-			block[key] = truth
+			block[key] = append(list, flag.Value)
 		default:
-			block[key] = value
+			block[key] = typedValue(flag)
 		}
 	}
 	return root
 }
 
+// typedValue returns a flag's value as the number or boolean that its key takes.
+// A value that does not parse stays a string, for Consul to refuse.
+func typedValue(flag Flag) any {
+	if number, err := strconv.Atoi(flag.Value); err == nil && isNumberFlag(flag.Name) {
+		return number
+	}
+	if truth, err := strconv.ParseBool(flag.Value); err == nil && isBoolFlag(flag.Name) {
+		return truth
+	}
+	return flag.Value
+}
+
+// blockOf returns the top-level block of that name, and adds it if it is missing.
 func blockOf(root tree, name string) tree {
 	block, exists := root[name].(tree)
 	if !exists {

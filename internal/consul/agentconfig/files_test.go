@@ -54,14 +54,25 @@ func TestLimitsAndOddFiles(t *testing.T) {
 		if err := c.make(filepath.Join(dir, "a.hcl")); err != nil {
 			t.Fatal(err)
 		}
-		if got := loadDir(dir).FileProblems; len(got) != min(len(c.want), 1) || !strings.Contains(fmt.Sprint(got), c.want) {
+		wantCount := 1
+		if c.want == "" {
+			wantCount = 0
+		}
+		got := loadDir(dir).FileProblems
+		if len(got) != wantCount || !strings.Contains(fmt.Sprint(got), c.want) {
 			t.Errorf("%s: got %.200v, want %q", name, got, c.want)
 		}
 	}
 }
 
 func FuzzDocument(f *testing.F) {
-	for _, seed := range []string{`{"ports": [{"http": 1}]}`, "acl { tokens { agent = <<E\nx\nE\n} }", "a = 1\r\nb = \xff", `{"a":1,}`, "retry_join = [1]"} {
+	for _, seed := range []string{
+		`{"ports": [{"http": 1}]}`,
+		"acl { tokens { agent = <<E\nx\nE\n} }",
+		"a = 1\r\nb = \xff",
+		`{"a":1,}`,
+		"retry_join = [1]",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

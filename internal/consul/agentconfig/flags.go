@@ -28,9 +28,12 @@ var (
 type Flag struct {
 	// Name is empty for an argument that is unknown as a whole.
 	Name, Value string
-	// at is the index of the argument that holds Value, or -1.
-	at int
+	// valueIndex is the index of the argument that holds Value, or noArgument.
+	valueIndex int
 }
+
+// noArgument is the valueIndex of a flag whose value is not written out.
+const noArgument = -1
 
 // Flags are a command line's flags, in order.
 type Flags []Flag
@@ -41,46 +44,32 @@ func ParseFlags(args []string) (Flags, []Problem) {
 	var flags Flags
 	var problems []Problem
 	for i := 0; i < len(args); i++ {
-		if args[i] == "--" && i == len(args)-1 {
+		arg := args[i]
+		if arg == "--" && i == len(args)-1 {
 			break
 		}
-		name, value, inline := splitFlag(args[i])
-		if name == "" && machine.HasPlaceholder(args[i]) {
-			flags = append(flags, Flag{Value: args[i], at: -1})
-			continue
-		}
+
+		name, _, _ := splitFlag(arg)
 		if name == "" {
-			problems = append(problems, strayArgument(args[i], i, flags))
-			continue
-		}
-		flag := Flag{Name: name, Value: value, at: i}
-		hasNext := i+1 < len(args)
-		switch {
-		case inline:
-		case slices.Contains(boolFlags, name):
-			flag.Value, flag.at = "true", -1
-		case !slices.Contains(valueFlags, name):
-			// A flag of a newer Consul: a word after it can only be its value.
-			if flag.at = -1; hasNext && (!strings.HasPrefix(args[i+1], "-") || isNumber(args[i+1])) {
-				i++
-				flag.Value, flag.at = args[i], i
+			if machine.HasPlaceholder(arg) {
+				flags = append(flags, Flag{Value: arg, valueIndex: noArgument})
+			} else {
+				problems = append(problems, notAFlag(arg, i, flags))
 			}
-		case !hasNext:
-			problems = append(problems, Problem{"-" + name + " has no value", emptyVariable, "-" + name})
 			continue
-		case swallows(name, args[i+1]):
-			problems = append(problems, swallowed(name, args[i+1]))
-			continue
-		default:
-			i++
-			flag.Value, flag.at = args[i], i
 		}
+
+		flag, problem := readFlag(args, i)
+		if problem != nil {
+			problems = append(problems, *problem)
+			continue
+		}
+		if flag.valueIndex > i {
+			i++ // the next argument was the value
+		}
+
 		if inner := flagInside(flag); inner != "" {
-			problems = append(problems, Problem{
-				Cause:  fmt.Sprintf("the value of -%s holds -%s: several flags are in one argument", name, inner),
-				Fix:    "Make each flag an argument of its own: an item of the list in YAML, and no quotes around them all in a shell.",
-				Source: "-" + name,
-			})
+			problems = append(problems, severalInOneArgument(name, inner))
 			continue
 		}
 		flags = append(flags, flag)
@@ -88,21 +77,59 @@ func ParseFlags(args []string) (Flags, []Problem) {
 	return flags, problems
 }
 
-// flagInside returns a flag that is a later word of f's value. Free text may
-// hold such a word, so there only the key's flag counts.
+// readFlag returns the flag at args[i] with its value, which may be the next argument.
+func readFlag(args []string, i int) (Flag, *Problem) {
+	name, value, inline := splitFlag(args[i])
+	hasNext := i+1 < len(args)
+	switch {
+	case inline:
+		return Flag{Name: name, Value: value, valueIndex: i}, nil
+	case isBoolFlag(name):
+		return Flag{Name: name, Value: "true", valueIndex: noArgument}, nil
+	case !isKnownFlag(name):
+		// This may be a flag of a newer Consul. A plain word after it can only be its value.
+		if !hasNext || !looksLikeValue(args[i+1]) {
+			return Flag{Name: name, valueIndex: noArgument}, nil
+		}
+	case !hasNext:
+		return Flag{}, &Problem{Cause: "-" + name + " has no value", Fix: emptyVariableFix, Source: "-" + name}
+	case swallows(name, args[i+1]):
+		return Flag{}, swallowed(name, args[i+1])
+	}
+	return Flag{Name: name, Value: args[i+1], valueIndex: i + 1}, nil
+}
+
+// flagInside returns the name of a flag that is a later word of f's value, or nothing.
+// Free text may hold such a word by right, so there only -encrypt counts, which a secret follows.
 func flagInside(f Flag) string {
 	isFreeText := f.Name == "hcl" || f.Name == "node-meta" || !isKnownFlag(f.Name)
-	for _, word := range strings.Fields("=" + f.Value)[1:] {
-		if name, _, _ := splitFlag(word); isKnownFlag(name) && (!isFreeText || name == "encrypt") {
+	// With the = in front, the first word of a value that starts with a space is a later word too.
+	laterWords := strings.Fields("=" + f.Value)[1:]
+	for _, word := range laterWords {
+		name, _, _ := splitFlag(word)
+		if isFreeText && name != "encrypt" {
+			continue
+		}
+		if isKnownFlag(name) {
 			return name
 		}
 	}
 	return ""
 }
 
-const emptyVariable = "A variable or $(lookup) after it was probably empty. Give it a value, or drop the flag."
+func severalInOneArgument(outer, inner string) Problem {
+	return Problem{
+		Cause: fmt.Sprintf("the value of -%s holds -%s: several flags are in one argument", outer, inner),
+		Fix: "Make each flag an argument of its own: " +
+			"an item of the list in YAML, and no quotes around them all in a shell.",
+		Source: "-" + outer,
+	}
+}
 
-// splitFlag returns an empty name for an argument that is no flag.
+const emptyVariableFix = "A variable or $(lookup) after it was probably empty. Give it a value, or drop the flag."
+
+// splitFlag cuts -name=value, which may have two dashes. inline says that the = is there.
+// The name is empty for an argument that is no flag.
 func splitFlag(arg string) (name, value string, inline bool) {
 	rest, dashed := strings.CutPrefix(arg, "-")
 	name, value, inline = strings.Cut(strings.TrimPrefix(rest, "-"), "=")
@@ -112,64 +139,76 @@ func splitFlag(arg string) (name, value string, inline bool) {
 	return name, value, inline
 }
 
-func isKnownFlag(name string) bool {
-	return slices.Contains(boolFlags, name) || slices.Contains(valueFlags, name)
-}
+func isKnownFlag(name string) bool { return isBoolFlag(name) || slices.Contains(valueFlags, name) }
 
-func isNumber(arg string) bool {
+func isBoolFlag(name string) bool { return slices.Contains(boolFlags, name) }
+
+// looksLikeValue is true for a word without a leading dash, and for a number such as -1.
+func looksLikeValue(arg string) bool {
 	_, err := strconv.Atoi(arg)
-	return err == nil
+	return err == nil || !strings.HasPrefix(arg, "-")
 }
 
-// swallows reports whether next is a flag, and not a value that starts with a
-// dash. No host name does, so after a join flag any flag counts.
+// swallows reports whether the flag called name would take the next flag for its value.
 func swallows(name, next string) bool {
 	nextName, _, _ := splitFlag(next)
-	return isKnownFlag(nextName) || nextName != "" && strings.Contains(name, "join")
+	if strings.Contains(name, "join") {
+		// No host name starts with a dash, so here even an unknown flag cannot be meant as the value.
+		return nextName != ""
+	}
+	return isKnownFlag(nextName)
 }
 
-func swallowed(name, next string) Problem {
-	lost, _, _ := splitFlag(next)
-	if !isKnownFlag(lost) {
-		lost = "the next flag"
-	} else {
-		lost = "-" + lost
+func swallowed(name, next string) *Problem {
+	lost := "the next flag"
+	if nextName, _, _ := splitFlag(next); isKnownFlag(nextName) {
+		lost = "-" + nextName
 	}
-	return Problem{
+	return &Problem{
 		Cause:  fmt.Sprintf("-%s has no value and swallows %s, so the agent would start without that flag", name, lost),
-		Fix:    emptyVariable,
+		Fix:    emptyVariableFix,
 		Source: "-" + name,
 	}
 }
 
-func strayArgument(arg string, index int, before Flags) Problem {
-	p := Problem{
+// notAFlag names the argument by its position, since its text may be a secret.
+func notAFlag(arg string, index int, before Flags) Problem {
+	return Problem{
 		Cause:  fmt.Sprintf("argument %d after `agent` is not a flag, and Consul takes only flags", index+1),
-		Fix:    "Remove it, or quote the value that it belongs to. A flag that takes several values must be repeated.",
+		Fix:    notAFlagFix(arg, before),
 		Source: "the command line",
 	}
-	_, notBool := strconv.ParseBool(arg)
+}
+
+func notAFlagFix(arg string, before Flags) string {
+	previous := ""
+	if len(before) > 0 {
+		previous = before[len(before)-1].Name
+	}
+	_, err := strconv.ParseBool(arg)
+	isBool := err == nil
+
 	switch {
 	case strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, " \t"):
-		p.Fix = "It holds a flag and a space. Write -flag=value, or make them two arguments."
+		return "It holds a flag and a space. Write -flag=value, or make them two arguments."
 	case strings.HasPrefix(arg, "–") || strings.HasPrefix(arg, "—"):
-		p.Fix = "It starts with a typographic dash. Type a plain - instead."
+		return "It starts with a typographic dash. Type a plain - instead."
 	case strings.TrimSpace(arg) == "":
-		p.Fix = "It is empty, as a quoted variable that is unset would be. Remove it."
-	case notBool == nil && len(before) > 0 && slices.Contains(boolFlags, before[len(before)-1].Name):
-		p.Fix = fmt.Sprintf("Write -%s=%s: a true or false flag needs the =.", before[len(before)-1].Name, arg)
+		return "It is empty, as a quoted variable that is unset would be. Remove it."
+	case isBool && isBoolFlag(previous):
+		return fmt.Sprintf("Write -%s=%s: a true or false flag needs the =.", previous, arg)
 	}
-	return p
+	return "Remove it, or quote the value that it belongs to. A flag that takes several values must be repeated."
 }
 
 // Last returns the value of the last flag called name.
-func (flags Flags) Last(name string) (value string) {
-	for _, flag := range flags {
+func (flags Flags) Last(name string) string {
+	for _, flag := range slices.Backward(flags) {
 		if flag.Name == name {
-			value = flag.Value
+			return flag.Value
 		}
 	}
-	return value
+	return ""
 }
 
 // AskForDev reports whether the flags ask for a -dev agent.
@@ -179,4 +218,4 @@ func (flags Flags) AskForDev() bool {
 }
 
 // AskForHelp reports whether Consul will only print its help.
-func (flags Flags) AskForHelp() bool { return flags.Last("h")+flags.Last("help") != "" }
+func (flags Flags) AskForHelp() bool { return flags.Last("h") != "" || flags.Last("help") != "" }

@@ -69,8 +69,14 @@ func FuzzParseFlags(f *testing.F) {
 		for _, f := range flags {
 			got = append(got, f.Name+"="+f.Value)
 		}
-		swallow := len(problems) > 0 && (strings.Contains(problems[0].Cause, "swallows") || strings.Contains(problems[0].Cause, "in one argument"))
-		if accepted && !swallow && (len(problems) > 0 || !slices.Equal(got, want)) {
+		// ParseFlags refuses on purpose two mistakes that the flag package accepts.
+		firstCause := ""
+		if len(problems) > 0 {
+			firstCause = problems[0].Cause
+		}
+		stricter := strings.Contains(firstCause, "swallows") || strings.Contains(firstCause, "in one argument")
+		agrees := len(problems) == 0 && slices.Equal(got, want)
+		if accepted && !stricter && !agrees {
 			t.Fatalf("%q gives %q and %v, want %q", args, got, problems, want)
 		}
 		for at := range len(args) + 1 {

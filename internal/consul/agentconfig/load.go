@@ -18,70 +18,89 @@ import (
 func Load(m machine.Machine, args []string, isGenerated func(path string) bool) *Config {
 	c := defaults()
 	bindings := c.bindings()
-	var flags Flags
-	flags, c.ArgumentProblems = ParseFlags(args)
-	if flags.AskForDev() {
-		c.Bind.V = "127.0.0.1"
+	c.readArguments(args)
+
+	listBindings, scalarBindings := splitByKind(bindings)
+	c.applyFlags(listBindings)
+	c.applyFiles(m.Files, bindings, isGenerated)
+	c.applyFlags(scalarBindings)
+	for _, flag := range c.flags {
+		if flag.Name == "hcl" {
+			c.applyDocument(hclFragment(flag), bindings)
+		}
 	}
 
-	for _, flag := range flags {
+	c.dropOverriddenVariables(bindings)
+	c.finish(m)
+	return c
+}
+
+// readArguments parses the flags, and notes what is wrong or unknown about them.
+func (c *Config) readArguments(args []string) {
+	c.flags, c.ArgumentProblems = ParseFlags(args)
+	if c.flags.AskForDev() {
+		c.Bind.V = "127.0.0.1" // -dev changes the default
+	}
+
+	for _, flag := range c.flags {
 		if flag.Name == "" {
 			c.Unread = append(c.Unread, Value[string]{V: flag.Value, Source: "the command line"})
 		}
 	}
+	c.Misspelt = misspeltFlags(c.flags)
+	c.Dated = datedFlags(c.flags)
+	c.noteFlagVariables(c.flags)
+}
 
-	c.flags, c.Misspelt, c.Dated = flags, misspeltFlags(flags), datedFlags(flags)
-	c.noteFlagVariables(flags)
-	c.applyFlags(flags, bindings, true)
-	finder := fileFinder{from: m.Files, config: c, format: c.configFormat(flags)}
-	for _, flag := range flags {
-		if (flag.Name == "config-dir" || flag.Name == "config-file") && (isGenerated == nil || !isGenerated(flag.Value)) {
+func splitByKind(bindings []binding) (lists, scalars []binding) {
+	for _, b := range bindings {
+		if _, isList := b.setting.(*List); isList {
+			lists = append(lists, b)
+		} else {
+			scalars = append(scalars, b)
+		}
+	}
+	return lists, scalars
+}
+
+// applyFiles merges the files that -config-dir and -config-file name.
+func (c *Config) applyFiles(files machine.Files, bindings []binding, isGenerated func(path string) bool) {
+	finder := fileFinder{from: files, config: c, format: c.configFormat()}
+	for _, flag := range c.flags {
+		if flag.Name != "config-dir" && flag.Name != "config-file" {
+			continue
+		}
+		if isGenerated == nil || !isGenerated(flag.Value) {
 			finder.add(flag)
 		}
 	}
+	c.files = finder.files
+
 	for doc := range finder.read {
 		c.Files++
-		c.take(doc, bindings)
+		c.applyDocument(doc, bindings)
 	}
-	c.applyFlags(flags, bindings, false)
-	for _, flag := range flags {
-		if flag.Name == "hcl" {
-			c.take(document{source: "-hcl", format: "hcl", data: []byte(flag.Value)}, bindings)
-		}
-	}
-
-	c.files = finder.files
-	c.dropOverriddenVariables(bindings)
-
-	if c.Server.V && !c.GRPCTLS.Port.IsSet() {
-		c.GRPCTLS.Port.V = 8503
-	}
-	if c.NodeName.V == "" {
-		var err error
-		if c.NodeName.V, err = m.Hostname(); err != nil {
-			c.NodeName.V, c.NodeName.Unknown = machine.Placeholder("its host name"), true
-		}
-	}
-	c.NodeName.V = strings.TrimSpace(c.NodeName.V)
-	c.Datacenter.V = strings.ToLower(c.Datacenter.V)
-	return c
 }
 
-// take does not blame a text for the gaps that a placeholder leaves in it.
-func (c *Config) take(doc document, bindings []binding) {
+// applyDocument merges one file or -hcl fragment, and notes what is wrong with it.
+func (c *Config) applyDocument(doc document, bindings []binding) {
 	root, problems := doc.apply(bindings)
 	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
 	c.Dated = append(c.Dated, datedKeys(root, doc.source)...)
 	eachText("", root, func(key, text string) {
-		c.WatchesEvents = c.WatchesEvents || key == "watches.type" && text == "event"
-		switch top, _, _ := strings.Cut(strings.Replace(key, "s.", ".", 1), "."); {
+		switch {
 		case key == "watches.type":
 			c.Watch = doc.source
-		case (top == "check" || top == "service") && (strings.HasSuffix(key, "check.args") || strings.HasSuffix(key, "checks.args")):
+			if text == "event" {
+				c.WatchesEvents = true
+			}
+		case isScriptCheckKey(key):
 			c.ScriptCheck = doc.source
 		}
 		c.noteVariable(Variable{Setting: key, Key: key, Source: doc.source}, text)
 	})
+
+	// The text may be valid once its placeholder is filled in, so it counts as unread and not as faulty.
 	if len(problems) > 0 && machine.HasPlaceholder(string(doc.data)) {
 		c.Unread = append(c.Unread, Value[string]{V: doc.source, Source: doc.source})
 		return
@@ -89,20 +108,46 @@ func (c *Config) take(doc document, bindings []binding) {
 	c.FileProblems = append(c.FileProblems, problems...)
 }
 
+// isScriptCheckKey is true for the args of a check, whether it stands alone or in a service.
+func isScriptCheckKey(key string) bool {
+	top, _, _ := strings.Cut(key, ".")
+	switch top {
+	case "check", "checks", "service", "services":
+		return strings.HasSuffix(key, "check.args") || strings.HasSuffix(key, "checks.args")
+	}
+	return false
+}
+
+// finish fills in the defaults that depend on other settings or on the host, and normalises names as Consul does.
+func (c *Config) finish(m machine.Machine) {
+	if c.Server.V && !c.GRPCTLS.Port.IsSet() {
+		c.GRPCTLS.Port.V = 8503
+	}
+	if c.NodeName.V == "" {
+		hostname, err := m.Hostname()
+		if err != nil {
+			hostname = machine.Placeholder("its host name")
+			c.NodeName.Unknown = true
+		}
+		c.NodeName.V = hostname
+	}
+	c.NodeName.V = strings.TrimSpace(c.NodeName.V)
+	c.Datacenter.V = strings.ToLower(c.Datacenter.V)
+}
+
 // Validate returns the faults of one config that is not yet a file. An empty
 // format means JSON.
 func Validate(source, format string, data []byte) []Problem {
-	_, problems := document{source: source, format: format, data: data}.apply(defaults().bindings())
+	doc := document{source: source, format: format, data: data}
+	_, problems := doc.apply(defaults().bindings())
 	return problems
 }
 
-func (c *Config) applyFlags(flags Flags, bindings []binding, lists bool) {
-	for _, flag := range flags {
+// applyFlags merges the flags that have one of the bindings.
+func (c *Config) applyFlags(bindings []binding) {
+	for _, flag := range c.flags {
 		i := slices.IndexFunc(bindings, func(b binding) bool { return b.flag == flag.Name })
 		if i < 0 || flag.Name == "" {
-			continue
-		}
-		if _, isList := bindings[i].setting.(*List); isList != lists {
 			continue
 		}
 		source := "-" + flag.Name
@@ -116,11 +161,14 @@ func (c *Config) applyFlags(flags Flags, bindings []binding, lists bool) {
 	}
 }
 
-func (c *Config) configFormat(flags Flags) string {
-	format := flags.Last("config-format")
+// configFormat returns the value of -config-format. One that Consul refuses is noted as a problem, and left out.
+func (c *Config) configFormat() string {
+	format := c.flags.Last("config-format")
 	if format != "" && format != "json" && format != "hcl" {
 		c.ArgumentProblems = append(c.ArgumentProblems, Problem{
-			Cause: fmt.Sprintf("-config-format cannot be %q", secret.Show(format)), Fix: "It must be json or hcl.", Source: "-config-format",
+			Cause:  fmt.Sprintf("-config-format cannot be %q", secret.Show(format)),
+			Fix:    "It must be json or hcl.",
+			Source: "-config-format",
 		})
 		return ""
 	}

@@ -22,8 +22,9 @@ type Network struct {
 type Self struct {
 	// Advertise is invalid where it could not be worked out.
 	Advertise netip.Addr
-	// Serf is what the agent binds, and Local what its host has.
-	Serf  netip.AddrPort
+	// Serf is the address that the agent binds for LAN gossip.
+	Serf netip.AddrPort
+	// Local holds the addresses of the host's interfaces.
 	Local []netip.Addr
 }
 
@@ -38,15 +39,16 @@ func (n Self) Reach() netip.AddrPort {
 	case slices.Contains(n.Local, n.Advertise):
 		return n.Member()
 	}
-	return n.near(n.Serf)
+	return n.dialable(n.Serf)
 }
 
-// near puts loopback in the place of a wildcard. Some hosts have no IPv4 at all.
-func (n Self) near(addr netip.AddrPort) netip.AddrPort {
-	switch loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1}); {
-	case !addr.Addr().IsUnspecified():
+// dialable puts loopback in the place of a wildcard. That is ::1 on a host that has no IPv4 at all.
+func (n Self) dialable(addr netip.AddrPort) netip.AddrPort {
+	if !addr.Addr().IsUnspecified() {
 		return addr
-	case addr.Addr().Is4() || slices.Contains(n.Local, loopback):
+	}
+	loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	if addr.Addr().Is4() || slices.Contains(n.Local, loopback) {
 		return netip.AddrPortFrom(loopback, addr.Port())
 	}
 	return netip.AddrPortFrom(netip.IPv6Loopback(), addr.Port())
@@ -56,9 +58,9 @@ func (n Self) near(addr netip.AddrPort) netip.AddrPort {
 func (n Network) Listening(name string) (addr netip.AddrPort, open bool) {
 	i := slices.IndexFunc(n.Listeners, func(l Listener) bool { return l.Name == name })
 	if i < 0 {
-		return addr, false
+		return netip.AddrPort{}, false
 	}
-	return n.near(n.Listeners[i].Addr), true
+	return n.dialable(n.Listeners[i].Addr), true
 }
 
 // Listener is one socket that the agent will open.
@@ -76,8 +78,10 @@ const GRPCTLS = "grpc_tls"
 
 // Collides reports whether the two cannot both be open. Go's wildcards cover IPv4 and IPv6 alike.
 func (l Listener) Collides(other Listener) bool {
-	a, b := l.Addr.Addr(), other.Addr.Addr()
-	return l.Addr.Port() == other.Addr.Port() && (a == b || a.IsUnspecified() || b.IsUnspecified())
+	a := l.Addr.Addr()
+	b := other.Addr.Addr()
+	overlap := a == b || a.IsUnspecified() || b.IsUnspecified()
+	return overlap && l.Addr.Port() == other.Addr.Port()
 }
 
 // IsSelf reports whether joining addr would reach this very agent.
@@ -86,6 +90,11 @@ func (n Self) IsSelf(addr netip.AddrPort) bool {
 		return false
 	}
 	ip := addr.Addr().WithZone("")
-	underWildcard := n.Serf.Addr().IsUnspecified() && (ip.IsLoopback() || slices.Contains(n.Local, ip))
-	return ip == n.Advertise || ip == n.Serf.Addr() || underWildcard
+	switch {
+	case ip == n.Advertise, ip == n.Serf.Addr():
+		return true
+	case n.Serf.Addr().IsUnspecified(): // a wildcard takes in every address of the host
+		return ip.IsLoopback() || slices.Contains(n.Local, ip)
+	}
+	return false
 }

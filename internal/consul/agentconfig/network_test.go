@@ -16,7 +16,8 @@ type hostWith struct {
 func (h hostWith) Interfaces() (machine.Interfaces, error) { return h.interfaces, nil }
 
 func TestIsSelf(t *testing.T) {
-	host := hostWith{interfaces: machine.Interfaces{{Name: "eth0", Up: true, Addrs: []netip.Addr{netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("fd00::1")}}}}
+	addrs := []netip.Addr{netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("fd00::1")}
+	host := hostWith{interfaces: machine.Interfaces{{Name: "eth0", Up: true, Addrs: addrs}}}
 	for _, c := range []struct{ args, self, others string }{
 		{"", "10.0.0.1:8301 [fd00::1]:8301 127.0.1.1:8301", "10.0.0.2:8301 10.0.0.1:9301"},
 		{"-advertise=192.0.2.9 -serf-lan-port=9301", "192.0.2.9:9301 10.0.0.1:9301", "10.0.0.1:8301"},

@@ -9,31 +9,40 @@ import (
 )
 
 // RedactArgs returns the arguments after `consul agent` with all that may be a
-// secret replaced. What it cannot place, it hides.
+// secret replaced. An argument that is neither a flag nor a flag's value is hidden whole.
 func RedactArgs(args []string) []string {
+	// First hide everything but the bare names of flags.
 	shown := make([]string, len(args))
 	for i, arg := range args {
-		shown[i] = secret.Redacted
-		if name, _, inline := splitFlag(arg); isFlagName(name) && !inline || arg == "--" {
+		name, _, inline := splitFlag(arg)
+		isBareFlag := isFlagName(name) && !inline
+		if isBareFlag || arg == "--" {
 			shown[i] = arg
+		} else {
+			shown[i] = secret.Redacted
 		}
 	}
+
+	// Then show the values that are safe.
 	flags, _ := ParseFlags(args)
 	for _, flag := range flags {
-		if flag.at < 0 || !isFlagName(flag.Name) {
+		i := flag.valueIndex
+		if i == noArgument || !isFlagName(flag.Name) {
 			continue
 		}
-		shown[flag.at] = args[flag.at]
 		if mayBeSecret(flag) {
-			shown[flag.at] = strings.TrimSuffix(args[flag.at], flag.Value) + secret.Redacted
+			shown[i] = strings.TrimSuffix(args[i], flag.Value) + secret.Redacted
+		} else {
+			shown[i] = args[i]
 		}
 	}
 	return shown
 }
 
-// isFlagName is false for a key that has run into the flag before it.
+// isFlagName reports whether name is safe to show. In -encryptKEY, with the = forgotten, it holds the gossip key.
 func isFlagName(name string) bool {
-	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == "" && secret.Scrub(name) == name
+	onlyFlagLetters := strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
+	return name != "" && onlyFlagLetters && secret.Scrub(name) == name
 }
 
 func mayBeSecret(flag Flag) bool {

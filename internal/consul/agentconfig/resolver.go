@@ -15,54 +15,56 @@ import (
 func (c *Config) Network(host machine.Network) Network {
 	interfaces, err := host.Interfaces()
 	r := networkResolver{Network: Network{Interfaces: interfaces, Known: err == nil}, host: host}
-	bind := r.one("bind_addr", c.Bind)
+	r.Local = interfaces.Addrs(anyInterface)
+
+	bind := r.oneAddress("bind_addr", c.Bind)
 	if c.Bind.V == "" {
 		r.problem("bind_addr is empty", "Set the variable that it comes from, or drop the setting.", c.Bind)
 	}
-	r.Advertise = r.advertised("advertise_addr", c.Advertise)
-	r.advertised("advertise_addr_wan", c.AdvertiseWAN)
-	if !r.Advertise.IsValid() && len(r.Problems) == 0 && r.canRead(c.Advertise) {
-		r.Advertise = bind
-	}
-	if r.Advertise.IsUnspecified() {
-		r.Advertise = r.detect(r.Advertise, c)
-	}
+	r.Advertise = r.chooseAdvertise(c, bind)
 
-	r.Serf = r.listenOne("serf_lan", c.SerfLANPort, c.SerfLANBind, bind, c.Bind)
+	r.Serf = r.listenSerf("serf_lan", c.SerfLANPort, c.SerfLANBind, bind, c.Bind)
 	if c.Server.V {
-		r.listenOne("serf_wan", c.SerfWANPort, c.SerfWANBind, bind, c.Bind)
+		r.listenSerf("serf_wan", c.SerfWANPort, c.SerfWANBind, bind, c.Bind)
 		r.listen("server", c.ServerPort, bind, c.Bind)
 	}
-	clients := r.all("client_addr", c.Client)
-	r.listenEach("dns", c.DNS, clients, c.Client)
-	r.listenEach("http", c.HTTP, clients, c.Client)
-	r.listenEach("https", c.HTTPS, clients, c.Client)
-	r.listenEach("grpc", c.GRPC, clients, c.Client)
-	r.listenEach(GRPCTLS, c.GRPCTLS, clients, c.Client)
+
+	clients := r.allAddresses("client_addr", c.Client)
+	r.listenService("dns", c.DNS, clients, c.Client)
+	r.listenService("http", c.HTTP, clients, c.Client)
+	r.listenService("https", c.HTTPS, clients, c.Client)
+	r.listenService("grpc", c.GRPC, clients, c.Client)
+	r.listenService(GRPCTLS, c.GRPCTLS, clients, c.Client)
+
 	for _, entry := range slices.Concat(c.RetryJoinWAN, c.StartJoinWAN) {
-		if _, err := ExpandTemplate(host, entry.V); err != nil && machine.AsUnknown(err) == nil {
+		_, err := ExpandTemplate(host, entry.V)
+		if err != nil && machine.AsUnknown(err) == nil {
 			r.problem("the template in a WAN join entry fails: "+err.Error(), "Correct it.", entry)
 		}
 	}
-	r.Local = interfaces.Addrs(anyInterface)
 	return r.Network
 }
 
+// networkResolver fills in a Network, and collects its problems along the way.
 type networkResolver struct {
 	Network
 	host machine.Network
 }
 
+// canRead reports whether the setting's addresses can be worked out from here.
 func (r *networkResolver) canRead(value Value[string]) bool {
-	return !value.Unknown && (r.Known || !IsTemplate(value.V))
+	if value.Unknown {
+		return false
+	}
+	return r.Known || !IsTemplate(value.V)
 }
 
 func (r *networkResolver) problem(cause, fix string, from Value[string]) {
-	r.Problems = append(r.Problems, Problem{cause, fix, from.Source})
+	r.Problems = append(r.Problems, Problem{Cause: cause, Fix: fix, Source: from.Source})
 }
 
-// all returns the addresses of a setting that may hold several.
-func (r *networkResolver) all(key string, value Value[string]) []netip.Addr {
+// allAddresses returns the IP addresses of a setting that may hold several.
+func (r *networkResolver) allAddresses(key string, value Value[string]) []netip.Addr {
 	if !r.canRead(value) {
 		return nil
 	}
@@ -71,25 +73,32 @@ func (r *networkResolver) all(key string, value Value[string]) []netip.Addr {
 		r.problem(fmt.Sprintf("the template in %s fails: %v", key, err), "Correct it. "+r.Interfaces.Describe(), value)
 		return nil
 	}
+
 	var addrs []netip.Addr
+	takesSockets := strings.HasPrefix(key, "addresses.")
 	for word := range strings.FieldsSeq(strings.Join(words, " ")) {
+		if takesSockets && strings.HasPrefix(word, "unix://") {
+			continue
+		}
 		if word == "[::]" {
 			word = "::"
 		}
-		if addr, err := netip.ParseAddr(word); err == nil && addr.Zone() == "" {
-			addrs = append(addrs, addr.Unmap())
-		} else if !strings.HasPrefix(word, "unix://") || !strings.HasPrefix(key, "addresses.") {
-			r.problem(fmt.Sprintf("%s is %q, which is not an IP address", key, secret.Show(word)), addressFix(word), value)
+		addr, err := netip.ParseAddr(word)
+		if err != nil || addr.Zone() != "" {
+			cause := fmt.Sprintf("%s is %q, which is not an IP address", key, secret.Show(word))
+			r.problem(cause, addressFix(word), value)
 			return nil
 		}
+		addrs = append(addrs, addr.Unmap())
 	}
 	return addrs
 }
 
 func addressFix(word string) string {
-	_, notAddrPort := netip.ParseAddrPort(word)
+	_, err := netip.ParseAddrPort(word)
+	hasPort := err == nil
 	switch {
-	case notAddrPort == nil:
+	case hasPort:
 		return "Leave the port and any brackets out; ports have settings of their own."
 	case strings.HasPrefix(word, "["):
 		return "Write an IPv6 address without brackets."
@@ -101,85 +110,121 @@ func addressFix(word string) string {
 	return `Give an address, or a template such as {{ GetInterfaceIP "eth0" }}. Consul takes no host name or prefix here.`
 }
 
-func (r *networkResolver) one(key string, value Value[string]) netip.Addr {
-	before := len(r.Problems)
-	addrs := r.all(key, value)
-	switch {
-	case len(addrs) == 1:
+// oneAddress returns the address of a setting that may hold only one. It is invalid if there is none.
+func (r *networkResolver) oneAddress(key string, value Value[string]) netip.Addr {
+	problemsBefore := len(r.Problems)
+	addrs := r.allAddresses(key, value)
+	if len(addrs) == 1 {
 		return addrs[0]
-	case len(addrs) > 1:
-		r.problem(fmt.Sprintf("%s gives several addresses: %s", key, machine.List(addrs)), `Give one, or end the template with | limit 1 | attr "address".`, value)
-	case key == "bind_addr" && IsTemplate(value.V) && r.canRead(value) && len(r.Problems) == before:
-		r.emptyTemplate(key, value)
+	}
+	if len(addrs) > 1 {
+		cause := fmt.Sprintf("%s gives several addresses: %s", key, machine.List(addrs))
+		r.problem(cause, `Give one, or end the template with | limit 1 | attr "address".`, value)
+		return netip.Addr{}
+	}
+
+	// If advertise_addr's template gave nothing, Consul would fall back to another address, and say nothing.
+	needsAddress := key == "bind_addr" || key == "advertise_addr"
+	templateWasEvaluated := IsTemplate(value.V) && r.canRead(value) && len(r.Problems) == problemsBefore
+	if needsAddress && templateWasEvaluated {
+		cause := fmt.Sprintf("the template in %s, %s, gives no address", key, value.V)
+		r.problem(cause, "Name an interface that has one. "+r.Interfaces.Describe(), value)
 	}
 	return netip.Addr{}
 }
 
-func (r *networkResolver) emptyTemplate(key string, value Value[string]) {
-	r.problem(fmt.Sprintf("the template in %s, %s, gives no address", key, value.V), "Name an interface that has one. "+r.Interfaces.Describe(), value)
-}
+// chooseAdvertise takes advertise_addr, or else the bind address. For a wildcard it picks an address of the host.
+func (r *networkResolver) chooseAdvertise(c *Config, bind netip.Addr) netip.Addr {
+	addr := r.advertiseSetting("advertise_addr", c.Advertise)
+	r.advertiseSetting("advertise_addr_wan", c.AdvertiseWAN) // only its problems matter
 
-func (r *networkResolver) advertised(key string, value Value[string]) netip.Addr {
-	before := len(r.Problems)
-	addr := r.one(key, value)
-	switch {
-	case addr.IsUnspecified() && !IsTemplate(value.V):
-		r.problem(key+" cannot be the wildcard "+addr.String(), "Give the address at which other agents reach this one.", value)
-		return netip.Addr{}
-	case key == "advertise_addr" && !addr.IsValid() && IsTemplate(value.V) && r.canRead(value) && len(r.Problems) == before:
-		// Consul would fall back to another address, and say nothing.
-		r.emptyTemplate(key, value)
+	isUnset := !addr.IsValid() && len(r.Problems) == 0 && r.canRead(c.Advertise)
+	if isUnset {
+		addr = bind
+	}
+	if addr.IsUnspecified() {
+		return r.detect(addr, c)
 	}
 	return addr
 }
 
+// advertiseSetting is oneAddress for a setting in which Consul refuses a literal wildcard.
+func (r *networkResolver) advertiseSetting(key string, value Value[string]) netip.Addr {
+	addr := r.oneAddress(key, value)
+	if addr.IsUnspecified() && !IsTemplate(value.V) {
+		cause := key + " cannot be the wildcard " + addr.String()
+		r.problem(cause, "Give the address at which other agents reach this one.", value)
+		return netip.Addr{}
+	}
+	return addr
+}
+
+// detect returns the address that Consul advertises for a wildcard. The host must have exactly one that fits.
 func (r *networkResolver) detect(wildcard netip.Addr, c *Config) netip.Addr {
 	if !r.Known {
 		return netip.Addr{}
 	}
-	kind, found := "private IPv4", privateIPv4(r.Interfaces)
+	kind := "private IPv4"
+	found := privateIPv4(r.Interfaces)
 	if wildcard.Is6() {
-		kind, found = "public IPv6", publicIPv6(r.Interfaces)
+		kind = "public IPv6"
+		found = publicIPv6(r.Interfaces)
 	}
 	if len(found) == 1 {
 		return found[0]
 	}
-	const fix = "Choose one with -advertise or -bind. "
-	switch {
-	case c.Incomplete():
-	case len(found) == 0:
-		r.problem("the bind address is a wildcard, and this host has no "+kind+" address to advertise", fix+r.Interfaces.Describe(), c.Bind)
-	default:
-		r.problem("the bind address is a wildcard, and this host has several "+kind+" addresses: "+machine.List(found), fix+r.Interfaces.Describe(), c.Bind)
+	if c.Incomplete() { // a file that was not read may choose the address
+		return netip.Addr{}
 	}
+
+	cause := "the bind address is a wildcard, and this host has no " + kind + " address to advertise"
+	if len(found) > 1 {
+		cause = "the bind address is a wildcard, and this host has several " + kind + " addresses: " + machine.List(found)
+	}
+	r.problem(cause, "Choose one with -advertise or -bind. "+r.Interfaces.Describe(), c.Bind)
 	return netip.Addr{}
 }
 
-func (r *networkResolver) listenOne(name string, port Value[int], own Value[string], bind netip.Addr, from Value[string]) netip.AddrPort {
-	if addr := r.one(name, own); addr.IsValid() {
-		bind, from = addr, own
+// listenSerf adds a gossip listener, on the pool's own address if that is set and else on bind.
+func (r *networkResolver) listenSerf(
+	name string, port Value[int], own Value[string], bind netip.Addr, from Value[string],
+) netip.AddrPort {
+	if addr := r.oneAddress(name, own); addr.IsValid() {
+		bind = addr
+		from = own
 	}
 	r.listen(name, port, bind, from)
 	return netip.AddrPortFrom(bind, uint16(port.V))
 }
 
-func (r *networkResolver) listenEach(name string, service Service, addrs []netip.Addr, from Value[string]) {
-	if own := r.all("addresses."+name, service.Address); len(own) > 0 || strings.Contains(service.Address.V, "unix://") {
-		addrs, from = own, service.Address
+// listenService adds a listener on each of the service's own addresses. If it has none, it uses addrs.
+func (r *networkResolver) listenService(name string, service Service, addrs []netip.Addr, from Value[string]) {
+	own := r.allAddresses("addresses."+name, service.Address)
+	if len(own) > 0 || strings.Contains(service.Address.V, "unix://") {
+		addrs = own
+		from = service.Address
 	}
 	for _, addr := range addrs {
 		r.listen(name, service.Port, addr, from)
 	}
 }
 
+// listen adds one listener, unless its port is off or unknown. from is the setting that gave addr.
 func (r *networkResolver) listen(name string, port Value[int], addr netip.Addr, from Value[string]) {
 	switch {
 	case port.V > 65535:
-		r.Problems = append(r.Problems, Problem{fmt.Sprintf("ports.%s is %d", name, port.V), "A port is at most 65535.", port.Source})
+		r.Problems = append(r.Problems, Problem{
+			Cause:  fmt.Sprintf("ports.%s is %d", name, port.V),
+			Fix:    "A port is at most 65535.",
+			Source: port.Source,
+		})
 	case port.V > 0 && addr.IsValid() && !port.Unknown:
 		r.Listeners = append(r.Listeners, Listener{
-			Name: name, Addr: netip.AddrPortFrom(addr, uint16(port.V)), AddrFrom: from.Source, PortFrom: port.Source,
-			UDP: name == "dns" || strings.HasPrefix(name, "serf"),
+			Name:     name,
+			Addr:     netip.AddrPortFrom(addr, uint16(port.V)),
+			UDP:      name == "dns" || strings.HasPrefix(name, "serf"),
+			AddrFrom: from.Source,
+			PortFrom: port.Source,
 		})
 	}
 }

@@ -14,70 +14,102 @@ type Misspelling struct {
 	IsFlag                bool
 }
 
-func misspeltFlags(flags Flags) (found []Misspelling) {
+func misspeltFlags(flags Flags) []Misspelling {
+	var found []Misspelling
 	for _, flag := range flags {
 		if flag.Name == "" || isKnownFlag(flag.Name) || machine.HasPlaceholder(flag.Name) {
 			continue
 		}
-		known := slices.Concat(boolFlags, valueFlags)
-		likely := Nearest(flag.Name, known)
-		// The config key may have been given for its flag.
-		if i := slices.IndexFunc(known, func(name string) bool { return keyOfFlag(name) == underscored(flag.Name) }); i >= 0 {
-			likely = known[i]
+		likely := likelyFlag(flag.Name)
+		if likely == "" {
+			continue
 		}
-		if word := (Misspelling{"-" + flag.Name, "-" + likely, "-" + flag.Name, true}); likely != "" && !slices.Contains(found, word) {
-			found = append(found, word)
+		misspelling := Misspelling{Given: "-" + flag.Name, Likely: "-" + likely, Source: "-" + flag.Name, IsFlag: true}
+		if !slices.Contains(found, misspelling) {
+			found = append(found, misspelling)
 		}
 	}
 	return found
 }
 
-func misspeltKeys(block string, node any, source string) (found []Misspelling) {
-	// Text that is not Consul's config at all must not be searched key by key.
-	const mostKeys = 500
+// likelyFlag returns the flag that an unknown one was probably meant to be, or nothing.
+func likelyFlag(given string) string {
+	known := slices.Concat(boolFlags, valueFlags)
+	// The config key may have been given for its flag.
+	for _, name := range known {
+		if keyOfFlag(name) == underscored(given) {
+			return name
+		}
+	}
+	return Nearest(given, known)
+}
+
+// misspeltKeys searches node and the blocks below it. block is node's dotted key, which is empty at the top level.
+func misspeltKeys(block string, node any, source string) []Misspelling {
+	// A block of more keys is not Consul's config at all, and would be slow to search key by key.
+	const maxKeys = 500
 	children, _ := asBlock(node)
-	if len(children) == 0 || len(children) > mostKeys {
+	if len(children) == 0 || len(children) > maxKeys {
 		return nil
 	}
-	known, prefix := strings.Fields(keysOf(block)), strings.TrimPrefix(block+".", ".")
+
+	var found []Misspelling
+	known := strings.Fields(keysOf(block))
 	for _, name := range slices.Sorted(maps.Keys(children)) {
 		lower := strings.ToLower(name)
 		if slices.Contains(known, lower) {
-			found = append(found, misspeltKeys(prefix+lower, children[name], source)...)
+			found = append(found, misspeltKeys(joinKey(block, lower), children[name], source)...)
 			continue
 		}
+
 		likely := Nearest(name, known)
 		// The flag may have been given for its key.
 		if key := keyOfFlag(strings.ReplaceAll(lower, "_", "-")); block == "" && key != "" {
 			likely = key
 		}
-		if likely != "" {
-			found = append(found, Misspelling{Given: prefix + name, Likely: prefix + likely, Source: source})
+		if likely == "" {
+			continue
 		}
+		found = append(found, Misspelling{Given: joinKey(block, name), Likely: joinKey(block, likely), Source: source})
 	}
 	return found
 }
 
 func underscored(word string) string { return strings.ReplaceAll(strings.ToLower(word), "-", "_") }
 
-// Nearest returns the known word that a slip of the hand turns into word, or
-// nothing. Short words get less leeway, since a new one is easily close to an old one.
-func Nearest(word string, known []string) (likely string) {
+// Nearest returns the known word of which word is most likely a typo, or nothing.
+// Among words that are equally near, the first wins.
+func Nearest(word string, known []string) string {
 	word = underscored(word)
-	leeway := min(len(word)/4, 1) + min(len(word)/12, 1)
+	allowed := allowedEdits(word)
+	nearest := ""
 	for _, candidate := range known {
-		if max(len(word)-len(candidate), len(candidate)-len(word)) > leeway {
+		lengthDifference := max(len(word)-len(candidate), len(candidate)-len(word))
+		if lengthDifference > allowed {
 			continue
 		}
-		if d := slips(word, underscored(candidate)); d <= leeway {
-			likely, leeway = candidate, d-1
+		if edits := editDistance(word, underscored(candidate)); edits <= allowed {
+			nearest = candidate
+			allowed = edits - 1 // only a nearer word can replace it
 		}
 	}
-	return likely
+	return nearest
 }
 
-// slips counts the letters added, dropped, changed or swapped between a and b.
-func slips(a, b string) int {
+// allowedEdits is smaller for a short word, since a new setting of a newer Consul is easily close to an old one.
+func allowedEdits(word string) int {
+	switch {
+	case len(word) < 4:
+		return 0
+	case len(word) < 12:
+		return 1
+	}
+	return 2
+}
+
+// editDistance counts the letters added, dropped, changed or swapped between a and b.
+func editDistance(a, b string) int {
+	// d[i][j] is the distance between a[:i] and b[:j].
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)
@@ -89,7 +121,8 @@ func slips(a, b string) int {
 				d[i][j] = d[i-1][j-1]
 			default:
 				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				swapped := i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]
+				if swapped {
 					d[i][j] = min(d[i][j], d[i-2][j-2]+1)
 				}
 			}

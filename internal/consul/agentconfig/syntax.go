@@ -14,10 +14,13 @@ import (
 // syntaxProblem explains a decoder's error in our own words. The decoders quote
 // the text at fault, which may be a key or a token.
 func (d document) syntaxProblem(err error) Problem {
-	switch head := d.data[:min(len(d.data), 4)]; {
+	head := d.data[:min(len(d.data), 4)]
+	hasUTF16Mark := bytes.HasPrefix(head, []byte{0xff, 0xfe}) || bytes.HasPrefix(head, []byte{0xfe, 0xff})
+	hasZeroByte := bytes.IndexByte(head, 0) >= 0
+	switch {
 	case bytes.HasPrefix(head, []byte("\ufeff")):
 		return d.problem(1, "it starts with a byte order mark (BOM)", "Save it as UTF-8 without a BOM.")
-	case bytes.HasPrefix(head, []byte{0xff, 0xfe}), bytes.HasPrefix(head, []byte{0xfe, 0xff}), bytes.IndexByte(head, 0) >= 0:
+	case hasUTF16Mark || hasZeroByte:
 		return d.problem(1, "it is UTF-16 or UTF-32", "Save it as UTF-8 without a BOM.")
 	case d.looksLikeJSON():
 		return d.jsonProblem()
@@ -30,17 +33,22 @@ func (d document) jsonProblem() Problem {
 	if err := json.Unmarshal(d.data, new(json.RawMessage)); !errors.As(err, &syntax) {
 		return d.problem(1, "it is not a JSON object that Consul can read", "Put the settings between { and }.")
 	}
+
 	offset := max(int(syntax.Offset)-1, 0)
-	line, before := d.lineAt(offset), bytes.TrimSpace(d.data[:offset])
-	switch at, _ := utf8.DecodeRune(d.data[offset:]); {
+	line := d.lineAt(offset)
+	before := bytes.TrimSpace(d.data[:offset])
+	at, _ := utf8.DecodeRune(d.data[offset:])
+	atClosingBracket := at == '}' || at == ']'
+	switch {
 	case len(bytes.TrimSpace(d.data)) == 0:
 		return d.problem(1, "it holds only white space, which is not JSON", "Write {} in it, or remove it.")
 	case strings.Contains(syntax.Error(), "unexpected end"):
 		return d.problem(line, "the JSON is cut short", "Close every quote, bracket and brace.")
 	case at == '/' || at == '#':
 		return d.problem(line, "JSON cannot hold a comment", "Remove the comment, or write the file as HCL.")
-	case (at == '}' || at == ']') && bytes.HasSuffix(before, []byte(",")):
-		return d.problem(d.lineAt(bytes.LastIndexByte(d.data[:offset], ',')), "JSON allows no trailing comma", "Remove the comma.")
+	case atClosingBracket && bytes.HasSuffix(before, []byte(",")):
+		comma := bytes.LastIndexByte(d.data[:offset], ',')
+		return d.problem(d.lineAt(comma), "JSON allows no trailing comma", "Remove the comma.")
 	case at == '\'':
 		return d.problem(line, "JSON has no single quotes", `Use ".`)
 	case at >= utf8.RuneSelf:
@@ -58,17 +66,22 @@ func (d document) hclProblem(err error) Problem {
 		line = positioned.Pos.Line
 		// The parser counts offsets after it has replaced each CRLF.
 		text := bytes.ReplaceAll(d.data, []byte("\r\n"), []byte("\n"))
-		if at, size := utf8.DecodeRune(text[min(positioned.Pos.Offset, len(text)):]); size > 0 && at >= utf8.RuneSelf {
+		offset := min(positioned.Pos.Offset, len(text))
+		at, size := utf8.DecodeRune(text[offset:])
+		if size > 0 && at >= utf8.RuneSelf {
 			return d.oddCharacter(line, at)
 		}
 	}
-	switch text := err.Error(); {
+
+	text := err.Error()
+	switch {
 	case strings.Contains(text, "illegal UTF-8"):
 		return d.oddCharacter(line, utf8.RuneError)
 	case strings.Contains(text, "not terminated"):
 		return d.problem(line, "a string or comment is not closed", "Close it.")
 	case strings.Contains(text, "Unknown token"):
-		return d.problem(line, "a value is missing or has no quotes", "Put strings in double quotes. A shell removes them unless the whole fragment is in single quotes.")
+		return d.problem(line, "a value is missing or has no quotes",
+			"Put strings in double quotes. A shell removes them unless the whole fragment is in single quotes.")
 	}
 	return d.problem(line, "it is not valid HCL 1", "Look for a missing =, double quote, comma or brace there.")
 }

@@ -22,10 +22,10 @@ func ExpandTemplate(host machine.Network, text string) ([]string, error) {
 	case machine.HasPlaceholder(text):
 		return nil, &machine.Unknown{Why: "is known only where the agent runs"}
 	case machine.AsUnknown(err) != nil:
-		// The syntax is the same on every host.
+		// The host is unknown, but a template's syntax is the same on every host.
 		syntax := parse.Tree{Mode: parse.SkipFuncCheck}
-		if _, broken := syntax.Parse(text, "", "", map[string]*parse.Tree{}); broken != nil {
-			err = broken
+		if _, syntaxErr := syntax.Parse(text, "", "", map[string]*parse.Tree{}); syntaxErr != nil {
+			err = syntaxErr
 		}
 	}
 	if err != nil && machine.AsUnknown(err) == nil && mayHoldSecret(text) {

@@ -22,6 +22,7 @@ func (p Protocol) HasCA() bool { return p.CAFile.V != "" || p.CAPath.V != "" }
 // HasCertificate is false for half a pair, which Consul ignores.
 func (p Protocol) HasCertificate() bool { return p.CertFile.V != "" && p.KeyFile.V != "" }
 
+// tlsStanza mirrors the blocks under "tls".
 type tlsStanza struct {
 	defaults, rpc, https, grpc Protocol
 }
@@ -63,18 +64,22 @@ type turnsOff struct{ *Value[bool] }
 
 func (t turnsOff) fromTree(_ any, source string) error { return t.Value.fromTree(false, source) }
 
-func (p Protocol) over(defaults Protocol, name string) Protocol {
+// withDefaults takes from defaults each setting that p lacks.
+func (p Protocol) withDefaults(defaults Protocol, name string) Protocol {
 	return Protocol{
-		Name:   name,
-		CAFile: cmp.Or(p.CAFile, defaults.CAFile), CAPath: cmp.Or(p.CAPath, defaults.CAPath),
-		CertFile: cmp.Or(p.CertFile, defaults.CertFile), KeyFile: cmp.Or(p.KeyFile, defaults.KeyFile),
-		VerifyIncoming: cmp.Or(p.VerifyIncoming, defaults.VerifyIncoming), VerifyOutgoing: cmp.Or(p.VerifyOutgoing, defaults.VerifyOutgoing),
+		Name:           name,
+		CAFile:         cmp.Or(p.CAFile, defaults.CAFile),
+		CAPath:         cmp.Or(p.CAPath, defaults.CAPath),
+		CertFile:       cmp.Or(p.CertFile, defaults.CertFile),
+		KeyFile:        cmp.Or(p.KeyFile, defaults.KeyFile),
+		VerifyIncoming: cmp.Or(p.VerifyIncoming, defaults.VerifyIncoming),
+		VerifyOutgoing: cmp.Or(p.VerifyOutgoing, defaults.VerifyOutgoing),
 	}
 }
 
 // RPC returns the TLS settings for the servers' RPC port.
 func (c *Config) RPC() Protocol {
-	p := c.tls.rpc.over(c.tls.defaults, "internal_rpc")
+	p := c.tls.rpc.withDefaults(c.tls.defaults, "internal_rpc")
 	p.VerifyServerHostname = cmp.Or(c.tls.rpc.VerifyServerHostname, c.tls.defaults.VerifyServerHostname)
 	if p.VerifyServerHostname.V && !p.VerifyOutgoing.V {
 		p.VerifyOutgoing = p.VerifyServerHostname
@@ -83,12 +88,12 @@ func (c *Config) RPC() Protocol {
 }
 
 // API returns the TLS settings for HTTPS.
-func (c *Config) API() Protocol { return c.tls.https.over(c.tls.defaults, "https") }
+func (c *Config) API() Protocol { return c.tls.https.withDefaults(c.tls.defaults, "https") }
 
 // Protocols returns RPC, HTTPS and gRPC. Consul loads the files of all three,
 // even of one whose port is off.
 func (c *Config) Protocols() []Protocol {
-	grpc := c.tls.grpc.over(c.tls.defaults, "grpc")
+	grpc := c.tls.grpc.withDefaults(c.tls.defaults, "grpc")
 	grpc.VerifyOutgoing = Value[bool]{}
 	return []Protocol{c.RPC(), c.API(), grpc}
 }
@@ -106,8 +111,15 @@ func (c *Config) SpeaksTLS() bool { return c.RPC().VerifyOutgoing.V || c.AutoTLS
 
 // UsesTLS reports whether the agent has any TLS setting, for any protocol.
 func (c *Config) UsesTLS() bool {
-	return c.HTTPS.Port.V > 0 || c.GRPCTLS.Port.IsSet() && c.GRPCTLS.Port.V > 0 || c.AutoTLS() || c.Cloud.V != "" ||
-		slices.ContainsFunc(c.Protocols(), func(p Protocol) bool {
-			return p.HasCA() || p.CertFile.V != "" || p.KeyFile.V != "" || p.VerifyIncoming.V || p.VerifyOutgoing.V
-		})
+	switch {
+	case c.HTTPS.Port.V > 0:
+		return true
+	case c.GRPCTLS.Port.IsSet() && c.GRPCTLS.Port.V > 0: // a server has this port by default, even without TLS
+		return true
+	case c.AutoTLS(), c.Cloud.V != "":
+		return true
+	}
+	return slices.ContainsFunc(c.Protocols(), func(p Protocol) bool {
+		return p.HasCA() || p.CertFile.V != "" || p.KeyFile.V != "" || p.VerifyIncoming.V || p.VerifyOutgoing.V
+	})
 }

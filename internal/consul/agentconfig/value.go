@@ -44,41 +44,51 @@ var (
 
 func (v *Value[T]) fromFlag(text, source string) error {
 	if machine.HasPlaceholder(text) && !v.isText() {
-		v.Source, v.Unknown = source, true
+		v.Source = source
+		v.Unknown = true
 		return nil
 	}
+
 	var parsed T
-	var err error
 	switch target := any(&parsed).(type) {
 	case *string:
 		*target = text
 	case *secret.Text:
 		*target = secret.New(text)
 	case *int:
-		if *target, err = strconv.Atoi(text); err != nil {
+		number, err := strconv.Atoi(text)
+		if err != nil {
 			return errNotInt
 		}
+		*target = number
 	case *bool:
-		if *target, err = strconv.ParseBool(text); err != nil {
+		truth, err := strconv.ParseBool(text)
+		if err != nil {
 			return errNotBool
 		}
+		*target = truth
 	}
-	*v = Value[T]{parsed, source, machine.HasPlaceholder(text)}
+	*v = Value[T]{V: parsed, Source: source, Unknown: machine.HasPlaceholder(text)}
 	return nil
 }
 
 func (v *Value[T]) fromTree(node any, source string) error {
 	// Consul takes a list of one for its element, and cuts a fraction off.
 	if list, ok := node.([]any); ok && len(list) == 1 {
-		if node = list[0]; node == nil {
+		node = list[0]
+		if node == nil {
 			return nil
 		}
 	}
 	if number, ok := node.(float64); ok {
 		node = int(number)
 	}
-	if text, ok := node.(string); ok && (v.isText() || machine.HasPlaceholder(text)) {
-		return v.fromFlag(text, source)
+
+	if text, ok := node.(string); ok {
+		// A placeholder may stand for a number or a boolean too.
+		if v.isText() || machine.HasPlaceholder(text) {
+			return v.fromFlag(text, source)
+		}
 	}
 	if parsed, ok := node.(T); ok {
 		*v = Value[T]{V: parsed, Source: source}
@@ -102,7 +112,7 @@ func (v *Value[T]) isText() bool {
 }
 
 func (l *List) fromFlag(text, source string) error {
-	*l = append(*l, Value[string]{text, source, machine.HasPlaceholder(text)})
+	*l = append(*l, Value[string]{V: text, Source: source, Unknown: machine.HasPlaceholder(text)})
 	return nil
 }
 
@@ -113,8 +123,10 @@ func (l *List) fromTree(node any, source string) error {
 	}
 	for _, node := range entries {
 		entry := Value[string]{Source: source}
-		if node != nil && entry.fromTree(node, source) != nil {
-			return errNotList
+		if node != nil {
+			if err := entry.fromTree(node, source); err != nil {
+				return errNotList
+			}
 		}
 		*l = append(*l, entry)
 	}

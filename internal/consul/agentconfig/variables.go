@@ -17,25 +17,40 @@ type Variable struct {
 	// Fatal means that Consul takes only a number or a boolean there.
 	Fatal bool
 
+	// text is the setting's whole value, by which an override is noticed.
 	text secret.Text
 }
 
 func (c *Config) noteFlagVariables(flags Flags) {
 	for _, flag := range flags {
-		if flag.Name != "" && flag.Name != "hcl" && isFlagName(flag.Name) {
-			name := "-" + flag.Name
-			typed := isKnownFlag(flag.Name) && isNumberFlag(flag.Name) || slices.Contains(boolFlags, flag.Name)
-			c.noteVariable(Variable{Setting: name, Key: keyOfFlag(flag.Name), Source: name, IsFlag: true, Fatal: typed}, flag.Value)
+		if flag.Name == "hcl" || !isFlagName(flag.Name) {
+			continue
 		}
+		takesNumber := isKnownFlag(flag.Name) && isNumberFlag(flag.Name)
+		variable := Variable{
+			Setting: "-" + flag.Name,
+			Key:     keyOfFlag(flag.Name),
+			Source:  "-" + flag.Name,
+			IsFlag:  true,
+			Fatal:   takesNumber || isBoolFlag(flag.Name),
+		}
+		c.noteVariable(variable, flag.Value)
 	}
 }
 
+// noteVariable records the first variable in a setting's text, if there is one. v says which setting that is.
 func (c *Config) noteVariable(v Variable, text string) {
-	const mostVariables = 100
-	if !strings.Contains(text, "$") || len(c.Variables) == mostVariables || slices.ContainsFunc(strings.Split(v.Key, "."), isForOthersToExpand) {
+	const maxVariables = 100
+	if !strings.Contains(text, "$") || len(c.Variables) == maxVariables {
 		return
 	}
-	v.Name, v.text = firstVariable(text, secret.IsNamedIn(v.Setting) || mayHoldSecret(text)), secret.New(text)
+	if slices.ContainsFunc(strings.Split(v.Key, "."), isForOthersToExpand) {
+		return
+	}
+
+	isSecret := secret.IsNamedIn(v.Setting) || mayHoldSecret(text)
+	v.Name = firstVariable(text, isSecret)
+	v.text = secret.New(text)
 	if v.Name != "" && !slices.Contains(c.Variables, v) {
 		c.Variables = append(c.Variables, v)
 	}
@@ -43,9 +58,11 @@ func (c *Config) noteVariable(v Variable, text string) {
 
 // isForOthersToExpand is true for text that Consul hands to a shell, a proxy or a template.
 func isForOthersToExpand(key string) bool {
-	return hasWord("args scriptargs script handler body notes tags config config_entries claim_assertions dashboard_url_templates", key)
+	return hasWord(`args scriptargs script handler body notes tags config config_entries claim_assertions
+		dashboard_url_templates`, key)
 }
 
+// dropOverriddenVariables forgets each variable whose setting a later flag or file has replaced.
 func (c *Config) dropOverriddenVariables(bindings []binding) {
 	c.Variables = slices.DeleteFunc(c.Variables, func(v Variable) bool {
 		i := slices.IndexFunc(bindings, func(b binding) bool { return b.key == v.Key })
@@ -62,35 +79,60 @@ func (c *Config) dropOverriddenVariables(bindings []binding) {
 	})
 }
 
-const (
-	capitals    = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-	nameLetters = capitals + "abcdefghijklmnopqrstuvwxyz0123456789"
-)
+const nameLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz0123456789"
 
-// firstVariable takes a bare $NAME only in capitals. In a secret, where a dollar
-// may be chance, it must also be the whole text.
+// firstVariable returns the first $(NAME), ${NAME} or $NAME in text, or nothing.
 func firstVariable(text string, isSecret bool) string {
 	for _, after := range strings.Split(text, "$")[1:] {
-		opening, closing := "", ""
-		if strings.HasPrefix(after, "(") {
-			opening, closing = "(", ")"
-		} else if strings.HasPrefix(after, "{") {
-			opening, closing = "{", "}"
-		}
-		inside := after[len(opening):]
-		rest := strings.TrimLeft(inside, nameLetters)
-		name := inside[:len(inside)-len(rest)]
+		var variable string
 		switch {
-		case name == "" || name[0] <= '9':
-		case opening == "":
-			if len(name) > 1 && name == strings.ToUpper(name) && (!isSecret || text == "$"+name) {
-				return "$" + name
+		case strings.HasPrefix(after, "("):
+			variable = bracketedVariable(after[1:], "(", ")")
+		case strings.HasPrefix(after, "{"):
+			variable = bracketedVariable(after[1:], "{", "}")
+		default:
+			variable = bareVariable(after)
+			// A secret may hold a dollar sign of its own, so there a bare $NAME must be the whole text.
+			if isSecret && variable != text {
+				continue
 			}
-		case strings.HasPrefix(rest, closing):
-			return "$" + opening + name + closing
-		case strings.Contains(rest, closing) && strings.ContainsRune(" :-.", rune(rest[0])):
-			return "$" + opening + name + "…" + closing
+		}
+		if variable != "" {
+			return variable
 		}
 	}
 	return ""
+}
+
+// bracketedVariable reads what follows $( or ${. It writes … for a default or arguments, which may be secret.
+func bracketedVariable(inside, opening, closing string) string {
+	name, rest := cutVariableName(inside)
+	switch {
+	case name == "":
+		return ""
+	case strings.HasPrefix(rest, closing):
+		return "$" + opening + name + closing
+	case strings.Contains(rest, closing) && strings.ContainsRune(" :-.", rune(rest[0])):
+		return "$" + opening + name + "…" + closing
+	}
+	return ""
+}
+
+// bareVariable reads what follows a lone $. Only a name of several characters, in capitals, counts.
+func bareVariable(after string) string {
+	name, _ := cutVariableName(after)
+	if len(name) < 2 || name != strings.ToUpper(name) {
+		return ""
+	}
+	return "$" + name
+}
+
+// cutVariableName returns the name at the start of text, if there is one. No name starts with a digit.
+func cutVariableName(text string) (name, rest string) {
+	rest = strings.TrimLeft(text, nameLetters)
+	name = strings.TrimSuffix(text, rest)
+	if name == "" || name[0] <= '9' {
+		return "", text
+	}
+	return name, rest
 }

@@ -36,7 +36,8 @@ func TestNoKnownWordIsMisspelt(t *testing.T) {
 	// A key that is read, or that a flag stands for, must be in the vocabulary.
 	var keys []string
 	for _, b := range defaults().bindings() {
-		if keys = append(keys, b.key); b.flag != "" && keyOfFlag(b.flag) != b.key {
+		keys = append(keys, b.key)
+		if b.flag != "" && keyOfFlag(b.flag) != b.key {
 			t.Errorf("-%s sets %s, and is exported as %s", b.flag, b.key, keyOfFlag(b.flag))
 		}
 	}
@@ -72,7 +73,8 @@ func TestAsJSONKeepsConsulsOrder(t *testing.T) {
 	}
 	var got []string
 	for _, part := range export.Parts {
-		if got = append(got, part.Source+string(part.Data)); part.Data != nil && !json.Valid(part.Data) {
+		got = append(got, part.Source+string(part.Data))
+		if part.Data != nil && !json.Valid(part.Data) {
 			t.Errorf("%s is no JSON", part.Data)
 		}
 	}

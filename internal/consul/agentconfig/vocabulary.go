@@ -70,22 +70,38 @@ func keysOf(block string) string {
 
 // renamedFlags are those whose config key is not the same word with underscores.
 // The keys for -ui are the old ones, which every version takes.
-const renamedFlags = `advertise=advertise_addr advertise-wan=advertise_addr_wan
-	allow-write-http-from=http_config.allow_write_http_from bind=bind_addr client=client_addr dns-port=ports.dns
-	grpc-port=ports.grpc grpc-tls-port=ports.grpc_tls http-port=ports.http https-port=ports.https join=start_join
-	join-wan=start_join_wan node=node_name primary-gateway=primary_gateways recursor=recursors
-	rejoin=rejoin_after_leave serf-lan-bind=serf_lan serf-lan-port=ports.serf_lan serf-wan-bind=serf_wan
-	serf-wan-port=ports.serf_wan server-port=ports.server syslog=enable_syslog`
+var renamedFlags = map[string]string{
+	"advertise":             "advertise_addr",
+	"advertise-wan":         "advertise_addr_wan",
+	"allow-write-http-from": "http_config.allow_write_http_from",
+	"bind":                  "bind_addr",
+	"client":                "client_addr",
+	"dns-port":              "ports.dns",
+	"grpc-port":             "ports.grpc",
+	"grpc-tls-port":         "ports.grpc_tls",
+	"http-port":             "ports.http",
+	"https-port":            "ports.https",
+	"join":                  "start_join",
+	"join-wan":              "start_join_wan",
+	"node":                  "node_name",
+	"primary-gateway":       "primary_gateways",
+	"recursor":              "recursors",
+	"rejoin":                "rejoin_after_leave",
+	"serf-lan-bind":         "serf_lan",
+	"serf-lan-port":         "ports.serf_lan",
+	"serf-wan-bind":         "serf_wan",
+	"serf-wan-port":         "ports.serf_wan",
+	"server-port":           "ports.server",
+	"syslog":                "enable_syslog",
+}
 
 // keyOfFlag returns the dotted config key that a flag sets, or nothing if there is none.
 func keyOfFlag(name string) string {
 	if !isKnownFlag(name) || hasWord("config-dir config-file config-format dev h hcl help", name) {
 		return ""
 	}
-	for pair := range strings.FieldsSeq(renamedFlags) {
-		if flag, key, _ := strings.Cut(pair, "="); flag == name {
-			return key
-		}
+	if key, ok := renamedFlags[name]; ok {
+		return key
 	}
 	return strings.ReplaceAll(name, "-", "_")
 }
