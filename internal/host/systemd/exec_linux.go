@@ -23,64 +23,98 @@ import (
 func (u Unit) ExecSelf(args []string) error {
 	account, gids, err := u.account()
 	if err != nil {
-		return exit.Errorf(exit.CheckFailed, "Create it, or correct the unit.", "the unit's user or group is not in /etc/passwd and /etc/group: %v", err)
+		return exit.Errorf(exit.CheckFailed, "Create it, or correct the unit.",
+			"the unit's user or group is not in /etc/passwd and /etc/group: %v", err)
 	}
+
 	runtime.LockOSThread() // capabilities belong to a thread
-	if uid, _ := strconv.Atoi(account.Uid); os.Geteuid() == 0 {
+	uid, _ := strconv.Atoi(account.Uid)
+	switch {
+	case os.Geteuid() == 0:
 		if err := u.become(uid, gids); err != nil {
-			return exit.Errorf(exit.CannotExecute, "Run it as that user.", "cannot become %s, the unit's user: %v", account.Username, err)
+			return exit.Errorf(exit.CannotExecute, "Run it as that user.",
+				"cannot become %s, the unit's user: %v", account.Username, err)
 		}
-	} else if uid != os.Geteuid() {
-		return exit.Errorf(exit.Usage, "Run it with sudo.", "only root or %s can judge files as the unit's user finds them", account.Username)
+	case os.Geteuid() != uid:
+		return exit.Errorf(exit.Usage, "Run it with sudo.",
+			"only root or %s can judge files as the unit's user finds them", account.Username)
 	}
+
 	dir := cmp.Or(u.WorkingDirectory, "/")
 	if dir == "~" {
 		dir = account.HomeDir
 	}
 	if err := os.Chdir(dir); err != nil {
-		return exit.Errorf(exit.CheckFailed, "Create it for that user, or correct the unit.", "%s cannot enter the unit's WorkingDirectory: %v", account.Username, err)
+		return exit.Errorf(exit.CheckFailed, "Create it for that user, or correct the unit.",
+			"%s cannot enter the unit's WorkingDirectory: %v", account.Username, err)
 	}
-	variables := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": account.HomeDir, "USER": account.Username}
+
+	// /proc/self/exe works even if the program is in a directory that is closed to the user.
+	err = syscall.Exec("/proc/self/exe", append([]string{os.Args[0]}, args...), u.environ(account))
+	return exit.Errorf(exit.CannotExecute, "Let that user execute it.",
+		"%s cannot run %s: %v", account.Username, os.Args[0], err)
+}
+
+// environ returns the unit's variables over those that systemd sets by itself, as NAME=value.
+func (u Unit) environ(account *user.User) []string {
+	variables := map[string]string{
+		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"HOME": account.HomeDir,
+		"USER": account.Username,
+	}
 	if strings.HasPrefix(u.Type, "notify") {
-		variables["NOTIFY_SOCKET"] = os.DevNull
+		variables["NOTIFY_SOCKET"] = os.DevNull // it is set, as under systemd, but nothing listens there
 	}
 	maps.Copy(variables, u.Environment)
+
 	var env []string
 	for name, value := range variables {
 		env = append(env, name+"="+value)
 	}
-	// That path also leads to a program in a directory that is closed to the user.
-	err = syscall.Exec("/proc/self/exe", append([]string{os.Args[0]}, args...), env)
-	return exit.Errorf(exit.CannotExecute, "Let that user execute it.", "%s cannot run %s: %v", account.Username, os.Args[0], err)
+	return env
 }
 
 // account returns the unit's user and its groups, the primary one first.
-func (u Unit) account() (account *user.User, gids []int, err error) {
-	name := cmp.Or(u.User, "0")
-	if _, notNumber := strconv.Atoi(name); notNumber == nil {
-		account, err = user.LookupId(name)
-	} else {
-		account, err = user.Lookup(name)
-	}
+func (u Unit) account() (*user.User, []int, error) {
+	account, err := lookUpUser(cmp.Or(u.User, "0"))
 	if err != nil {
 		return nil, nil, err
 	}
+
+	primary := cmp.Or(u.Group, account.Gid)
 	memberOf, _ := account.GroupIds()
-	for _, group := range slices.Concat([]string{cmp.Or(u.Group, account.Gid)}, memberOf, u.SupplementaryGroups) {
-		gid, err := strconv.Atoi(group)
+	var gids []int
+	for _, group := range slices.Concat([]string{primary}, memberOf, u.SupplementaryGroups) {
+		gid, err := lookUpGID(group)
 		if err != nil {
-			found, err := user.LookupGroup(group)
-			if err != nil {
-				return nil, nil, err
-			}
-			gid, _ = strconv.Atoi(found.Gid)
+			return nil, nil, err
 		}
 		gids = append(gids, gid)
 	}
 	return account, gids, nil
 }
 
-// become keeps the one capability that an agent has use for, if the unit grants it.
+func lookUpUser(nameOrID string) (*user.User, error) {
+	if _, err := strconv.Atoi(nameOrID); err == nil {
+		return user.LookupId(nameOrID)
+	}
+	return user.Lookup(nameOrID)
+}
+
+func lookUpGID(nameOrID string) (int, error) {
+	if gid, err := strconv.Atoi(nameOrID); err == nil {
+		return gid, nil
+	}
+	group, err := user.LookupGroup(nameOrID)
+	if err != nil {
+		return 0, err
+	}
+	gid, _ := strconv.Atoi(group.Gid)
+	return gid, nil
+}
+
+// become changes user and groups. It keeps CAP_NET_BIND_SERVICE if the unit grants
+// it, since that is the one capability that an agent has use for.
 func (u Unit) become(uid int, gids []int) error {
 	lowPorts := uid != 0 && slices.Contains(u.AmbientCapabilities, "CAP_NET_BIND_SERVICE")
 	if lowPorts {
@@ -88,8 +122,17 @@ func (u Unit) become(uid int, gids []int) error {
 			return err
 		}
 	}
-	if err := errors.Join(syscall.Setgroups(gids), syscall.Setgid(gids[0]), syscall.Setuid(uid)); err != nil || !lowPorts {
+
+	// The user changes last, since only root may change the groups.
+	groupsErr := syscall.Setgroups(gids)
+	gidErr := syscall.Setgid(gids[0])
+	uidErr := syscall.Setuid(uid)
+	if err := errors.Join(groupsErr, gidErr, uidErr); err != nil {
 		return err
 	}
-	return process.PassOnBindService()
+
+	if lowPorts {
+		return process.PassOnBindService()
+	}
+	return nil
 }

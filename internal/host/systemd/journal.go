@@ -6,9 +6,10 @@ import (
 	"github.com/coreos/go-systemd/v22/journal"
 )
 
-// MarkNextLineAsError gives it the priority that `journalctl -p err` shows, if stderr leads to the journal.
+// MarkNextLineAsError gives the next line on stderr the priority that `journalctl -p err`
+// shows. It does nothing unless stderr leads to the journal.
 func MarkNextLineAsError() {
-	if is, _ := journal.StderrIsJournalStream(); is {
+	if toJournal, _ := journal.StderrIsJournalStream(); toJournal {
 		_, _ = os.Stderr.WriteString("<3>")
 	}
 }

@@ -18,8 +18,10 @@ func Waiting(status string) {
 	// A line break would start another assignment, and systemd drops a message
 	// of over 4 KiB whole.
 	oneLine := strings.Join(strings.Fields(status), " ")
-	message := fmt.Sprintf("EXTEND_TIMEOUT_USEC=%d\nSTATUS=%.500s", extension.Microseconds(), strings.ToValidUTF8(oneLine, "?"))
-	// The variable stays set for Consul. A failure is no reason to stop a start.
+	oneLine = strings.ToValidUTF8(oneLine, "?")
+	message := fmt.Sprintf("EXTEND_TIMEOUT_USEC=%d\nSTATUS=%.500s", extension.Microseconds(), oneLine)
+
+	// NOTIFY_SOCKET stays set for Consul. A failure is no reason to stop a start.
 	_, _ = daemon.SdNotify(false, message)
 }
 

@@ -14,49 +14,66 @@ import (
 // assignment is a value of the [Service] section, and its file.
 type assignment struct{ value, file string }
 
-type service map[string][]assignment
+// serviceSection is the [Service] section of a unit and its drop-ins: for each key, its assignments in order.
+type serviceSection map[string][]assignment
 
-func (s service) last(key string) assignment {
+// last returns the assignment that wins, for a key that takes one value.
+func (s serviceSection) last(key string) assignment {
 	if all := s[key]; len(all) > 0 {
 		return all[len(all)-1]
 	}
 	return assignment{}
 }
 
-func (s service) words(key string) (words []string) {
+// words returns the words of all assignments, for a key that takes a list.
+func (s serviceSection) words(key string) []string {
+	var words []string
 	for _, a := range s[key] {
 		words = append(words, strings.Fields(a.value)...)
 	}
 	return words
 }
 
-// noise is the lines that systemd passes over even inside a continued one, and the parser does not.
-var noise = regexp.MustCompile(`(?m)^[ \t]*[#;].*\n?`)
+// commentLine is removed before parsing. systemd skips a comment even inside a continued line, and the parser does not.
+var commentLine = regexp.MustCompile(`(?m)^[ \t]*[#;].*\n?`)
 
-func (s service) add(files machine.Files, file string) error {
+// add applies one file over those before it.
+func (s serviceSection) add(files machine.Files, file string) error {
 	text, err := readText(files, file)
 	if err != nil {
 		return err
 	}
-	options, err := unit.DeserializeOptions(strings.NewReader(noise.ReplaceAllString(text, "")))
+	text = commentLine.ReplaceAllString(text, "")
+	options, err := unit.DeserializeOptions(strings.NewReader(text))
 	if errors.Is(err, unit.ErrLineTooLong) {
 		return fmt.Errorf("a line is longer than %d bytes; continue it with a backslash", unit.SYSTEMD_LINE_MAX)
-	} else if err != nil { // its text may quote a secret
+	}
+	if err != nil { // the parser's own message may quote a secret
 		return errors.New("a line is neither [Section] nor Key=value; look for a missing backslash")
 	}
+
 	for _, option := range options {
-		switch value := strings.TrimSpace(strings.ReplaceAll(option.Value+"\n", "\\\n", " ")); {
-		case option.Section != "Service":
-		case value == "":
-			delete(s, option.Name)
-		default:
-			s[option.Name] = append(s[option.Name], assignment{value, file})
+		if option.Section != "Service" {
+			continue
 		}
+		value := joinContinuedLines(option.Value)
+		if value == "" { // an empty assignment resets the key
+			delete(s, option.Name)
+			continue
+		}
+		s[option.Name] = append(s[option.Name], assignment{value: value, file: file})
 	}
 	return nil
 }
 
+// joinContinuedLines puts a space for each backslash that ends a line, the last line included.
+func joinContinuedLines(value string) string {
+	return strings.TrimSpace(strings.ReplaceAll(value+"\n", "\\\n", " "))
+}
+
+// readText returns a file without its byte order mark, and with Unix line ends.
 func readText(files machine.Files, file string) (string, error) {
 	data, err := files.ReadFile(file, maxFileSize)
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), err
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }

@@ -42,9 +42,15 @@ func (u *Unit) Fill(specifier, value string) {
 	}
 }
 
-// unitDirs are where a system unit may be, strongest first.
+// unitDirs are where a system unit may be, in order of precedence.
 func unitDirs() []string {
-	return []string{"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
+	return []string{
+		"/etc/systemd/system",
+		"/run/systemd/system",
+		"/usr/local/lib/systemd/system",
+		"/usr/lib/systemd/system",
+		"/lib/systemd/system",
+	}
 }
 
 // FindUnit reads the installed service of that name, with or without ".service".
@@ -70,6 +76,7 @@ func ReadUnit(files machine.Files, file string) (Unit, error) {
 	return readUnit(files, file, filepath.Base(file), dirs)
 }
 
+// templateOf turns consul@dc2.service into consul@.service. Any other name stays as it is.
 func templateOf(name string) string {
 	if prefix, _, found := strings.Cut(name, "@"); found {
 		return prefix + "@.service"
@@ -77,47 +84,64 @@ func templateOf(name string) string {
 	return name
 }
 
+// readUnit reads the unit called name from file, and from its drop-ins in dirs.
 func readUnit(files machine.Files, file, name string, dirs []string) (Unit, error) {
-	s := service{}
+	section := serviceSection{}
 	for _, part := range append([]string{file}, dropIns(files, name, dirs)...) {
-		if err := s.add(files, part); err != nil {
+		if err := section.add(files, part); err != nil {
 			return Unit{}, fmt.Errorf("%s: %w", part, err)
 		}
 	}
-	fill := specifiers(name)
+
+	fill := specifierFiller(name)
+	execStart := section.last("ExecStart")
 	u := Unit{
-		User: fill(s.last("User").value), Group: fill(s.last("Group").value), Type: cmp.Or(s.last("Type").value, "simple"),
-		WorkingDirectory: fill(strings.TrimPrefix(s.last("WorkingDirectory").value, "-")),
-		CommandFile:      s.last("ExecStart").file, Environment: map[string]string{}, SetBy: map[string]string{},
+		CommandFile:         execStart.file,
+		Environment:         map[string]string{},
+		SetBy:               map[string]string{},
+		User:                fill(section.last("User").value),
+		Group:               fill(section.last("Group").value),
+		WorkingDirectory:    fill(strings.TrimPrefix(section.last("WorkingDirectory").value, "-")),
+		Type:                cmp.Or(section.last("Type").value, "simple"),
+		SupplementaryGroups: section.words("SupplementaryGroups"),
+		AmbientCapabilities: section.words("AmbientCapabilities"),
 	}
-	u.SupplementaryGroups, u.AmbientCapabilities = s.words("SupplementaryGroups"), s.words("AmbientCapabilities")
-	if count := len(s["ExecStart"]); count == 0 {
+
+	commands := len(section["ExecStart"])
+	if commands == 0 {
 		return u, fmt.Errorf("%s: its [Service] section has no ExecStart", file)
-	} else if count > 1 && u.Type != "oneshot" {
+	}
+	if commands > 1 && u.Type != "oneshot" {
 		return u, fmt.Errorf("%s: systemd refuses a second ExecStart; put an empty ExecStart= before it", u.CommandFile)
 	}
-	if err := u.readEnvironment(files, s, name); err != nil {
+
+	if err := u.readEnvironment(files, section, fill); err != nil {
 		return u, err
 	}
-	if err := u.expandCommand(s.last("ExecStart").value, fill); err != nil {
+	if err := u.expandCommand(execStart.value, fill); err != nil {
 		return u, fmt.Errorf("%s: ExecStart: %w", u.CommandFile, err)
 	}
 	return u, nil
 }
 
-// dropIns apply in the order of their names, and of two namesakes only the stronger counts.
-func dropIns(files machine.Files, name string, dirs []string) (found []string) {
+// dropIns returns the unit's drop-in files in the order in which they apply, which
+// is that of their names. Of two with the same name, only the one found first counts.
+func dropIns(files machine.Files, name string, dirs []string) []string {
 	byName := map[string]string{}
 	for _, dir := range dirs {
 		for _, owner := range []string{name, templateOf(name), "service"} {
-			entries, _ := files.ReadDir(filepath.Join(dir, owner+".d"))
+			dropInDir := filepath.Join(dir, owner+".d")
+			entries, _ := files.ReadDir(dropInDir)
 			for _, entry := range entries {
-				if base := entry.Name(); strings.HasSuffix(base, ".conf") && byName[base] == "" {
-					byName[base] = filepath.Join(dir, owner+".d", base)
+				base := entry.Name()
+				if strings.HasSuffix(base, ".conf") && byName[base] == "" {
+					byName[base] = filepath.Join(dropInDir, base)
 				}
 			}
 		}
 	}
+
+	var found []string
 	for _, base := range slices.Sorted(maps.Keys(byName)) {
 		// A link to /dev/null masks a drop-in.
 		if target, _ := files.Resolve(byName[base]); target != "/dev/null" {

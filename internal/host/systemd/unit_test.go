@@ -63,7 +63,12 @@ func TestAFaultNamesItsFileAndNoSecret(t *testing.T) {
 		"ExecStart=/a\nEnvironmentFile=/absent": "absent",
 	} {
 		_, err := ReadUnit(new(machine.Memory).Add(packaged, "[Service]\n"+lines+"\n"), packaged)
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), packaged) || strings.Contains(err.Error(), "hunter2") {
+		if err == nil {
+			t.Errorf("%q: got no error", lines)
+			continue
+		}
+		message := err.Error()
+		if !strings.Contains(message, want) || !strings.Contains(message, packaged) || strings.Contains(message, "hunter2") {
 			t.Errorf("%q: got %v", lines, err)
 		}
 	}
