@@ -11,8 +11,10 @@ import (
 
 func (local) Writable(path string) error { return unix.Access(path, unix.W_OK) }
 
+// isLocked takes a shared lock if it can. Closing f gives it up.
 func isLocked(f *os.File) bool {
-	return errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+	err := unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	return errors.Is(err, unix.EWOULDBLOCK)
 }
 
 func (local) Room(path string) Room {
@@ -21,12 +23,13 @@ func (local) Room(path string) Room {
 	if unix.Statfs(path, &system) != nil || unix.Stat(path, &dir) != nil {
 		return Room{}
 	}
-	free, size := uint64(max(system.Bavail, 0)), uint64(system.Bsize) //nolint:unconvert // signed on some systems
+	blockSize := uint64(system.Bsize)           //nolint:unconvert // signed on some systems
+	freeBlocks := uint64(max(system.Bavail, 0)) //nolint:unconvert // signed on some systems
 	if dir.Uid == 0 {
-		free = system.Bfree
+		freeBlocks = system.Bfree // root may use the reserved blocks too
 	}
 	if system.Files > 0 && system.Ffree == 0 {
-		free = 0
+		freeBlocks = 0 // without a free inode, no file can be made
 	}
-	return Room{free * size, system.Blocks * size}
+	return Room{Free: freeBlocks * blockSize, Total: system.Blocks * blockSize}
 }

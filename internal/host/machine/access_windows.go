@@ -14,7 +14,8 @@ func (local) Writable(string) error { return nil }
 // isLocked tries the byte that bbolt locks, which lies past the end of any file.
 func isLocked(f *os.File) bool {
 	last := windows.Overlapped{Offset: math.MaxUint32, OffsetHigh: math.MaxUint32}
-	return errors.Is(windows.LockFileEx(windows.Handle(f.Fd()), windows.LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &last), windows.ERROR_LOCK_VIOLATION)
+	err := windows.LockFileEx(windows.Handle(f.Fd()), windows.LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &last)
+	return errors.Is(err, windows.ERROR_LOCK_VIOLATION)
 }
 
 func (local) Room(string) Room { return Room{} }

@@ -19,15 +19,16 @@ type Interface struct {
 
 // Describe lists the first few interfaces that have an address, as a sentence.
 func (all Interfaces) Describe() string {
-	const most = 12
+	const maxListed = 12
 	var parts []string
 	for _, iface := range all {
-		if addrs := slices.DeleteFunc(slices.Clone(iface.Addrs), netip.Addr.IsLinkLocalUnicast); len(addrs) > 0 {
+		addrs := slices.DeleteFunc(slices.Clone(iface.Addrs), netip.Addr.IsLinkLocalUnicast)
+		if len(addrs) > 0 {
 			parts = append(parts, iface.Name+" ("+List(addrs)+")")
 		}
 	}
-	if len(parts) > most {
-		parts = append(parts[:most], "more")
+	if len(parts) > maxListed {
+		parts = append(parts[:maxListed], "more")
 	}
 	if len(parts) == 0 {
 		return "No interface of this host has an address."

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OpenForWriting asks for a read lease, which the kernel refuses on such a file,
-// whichever container the writer is in.
+// OpenForWriting asks for a read lease. The kernel refuses one while any process
+// has the file open for writing, whichever container that process is in.
 func (local) OpenForWriting(path string) bool {
 	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"net"
 	"net/netip"
@@ -18,7 +17,15 @@ import (
 
 // Local returns this host.
 func Local() Machine {
-	return Machine{Files: local{}, Disk: local{}, Network: local{}, Hostname: os.Hostname, LookupEnv: os.LookupEnv, TempDir: os.TempDir(), UID: os.Geteuid()}
+	return Machine{
+		Files:     local{},
+		Disk:      local{},
+		Network:   local{},
+		Hostname:  os.Hostname,
+		LookupEnv: os.LookupEnv,
+		TempDir:   os.TempDir(),
+		UID:       os.Geteuid(),
+	}
 }
 
 type local struct{}
@@ -38,9 +45,11 @@ func (local) Same(a, b string) bool {
 	if errA == nil && errB == nil {
 		return os.SameFile(infoA, infoB)
 	}
-	a, errA = filepath.Abs(a)
-	b, errB = filepath.Abs(b)
-	return errA == nil && errB == nil && a == b
+
+	// A file that does not exist yet can be compared only by its path.
+	absA, errA := filepath.Abs(a)
+	absB, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && absA == absB
 }
 
 func (local) Open(path string) (File, error) {
@@ -77,7 +86,11 @@ func (local) Interfaces() (Interfaces, error) {
 		if err != nil {
 			return nil, err
 		}
-		iface := Interface{Name: system.Name, Up: system.Flags&net.FlagUp != 0, Loopback: system.Flags&net.FlagLoopback != 0}
+		iface := Interface{
+			Name:     system.Name,
+			Up:       system.Flags&net.FlagUp != 0,
+			Loopback: system.Flags&net.FlagLoopback != 0,
+		}
 		for _, addr := range addrs {
 			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
 				iface.Addrs = append(iface.Addrs, prefix.Addr())
@@ -88,21 +101,32 @@ func (local) Interfaces() (Interfaces, error) {
 	return interfaces, nil
 }
 
-// TryListen tries a few times, since another consul-init may be trying too.
-func (local) TryListen(addr netip.AddrPort, alsoUDP bool) (err error) {
+// TryListen tries a few times, since another consul-init may hold the port for a moment to make the same test.
+func (local) TryListen(addr netip.AddrPort, alsoUDP bool) error {
+	var err error
 	for attempt := range 4 {
 		time.Sleep(time.Duration(attempt) * 7 * time.Millisecond)
-		var socket io.Closer
-		if socket, err = net.Listen("tcp", addr.String()); err == nil && alsoUDP {
-			socket.Close()
-			socket, err = net.ListenPacket("udp", addr.String())
-		}
-		if err == nil {
-			return socket.Close()
-		}
+		err = listenAndClose(addr, alsoUDP)
 		if !neterr.InUse(err) {
 			break
 		}
 	}
 	return err
+}
+
+func listenAndClose(addr netip.AddrPort, alsoUDP bool) error {
+	tcp, err := net.Listen("tcp", addr.String())
+	if err != nil {
+		return err
+	}
+	if !alsoUDP {
+		return tcp.Close()
+	}
+	tcp.Close()
+
+	udp, err := net.ListenPacket("udp", addr.String())
+	if err != nil {
+		return err
+	}
+	return udp.Close()
 }

@@ -48,7 +48,7 @@ type Disk interface {
 	Locked(path string) bool
 }
 
-// Room is counted in bytes. Free is what the owner of the directory may use.
+// Room is a file system's space, in bytes. Free is what the owner of the directory may use.
 type Room struct{ Free, Total uint64 }
 
 // File is an open regular file.
@@ -82,7 +82,11 @@ func (m Machine) Offline(source string) Machine {
 // MadeUp returns a Machine of which only files and environment are known.
 func MadeUp(files Files, env map[string]string, unknown *Unknown) Machine {
 	return Machine{
-		Files: files, Disk: unknown, Network: unknown, UID: -1, TempDir: "/tmp",
+		Files:    files,
+		Disk:     unknown,
+		Network:  unknown,
+		UID:      -1,
+		TempDir:  "/tmp",
 		Hostname: func() (string, error) { return "", unknown },
 		LookupEnv: func(name string) (string, bool) {
 			value, set := env[name]

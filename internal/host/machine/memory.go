@@ -19,18 +19,20 @@ type Memory struct {
 	unknown map[string]*Unknown
 }
 
-func inMemory(name string) string {
-	if name = strings.TrimPrefix(path.Clean("/"+name), "/"); name != "" {
-		return name
+// mapKey returns a path as fstest.MapFS names it: clean, with no leading slash, and "." for the root.
+func mapKey(name string) string {
+	key := strings.TrimPrefix(path.Clean("/"+name), "/")
+	if key == "" {
+		return "."
 	}
-	return "."
+	return key
 }
 
 func (m *Memory) put(name string, file *fstest.MapFile) *Memory {
 	if m.files == nil {
 		m.files = fstest.MapFS{}
 	}
-	m.files[inMemory(name)] = file
+	m.files[mapKey(name)] = file
 	return m
 }
 
@@ -50,12 +52,13 @@ func (m *Memory) AddUnknown(name string, why *Unknown) *Memory {
 	if m.unknown == nil {
 		m.unknown = map[string]*Unknown{}
 	}
-	m.unknown[inMemory(name)] = why
+	m.unknown[mapKey(name)] = why
 	return m
 }
 
+// unknownAt returns why name is unknown, or nil. It walks up to the first path that was marked or added.
 func (m *Memory) unknownAt(name string) error {
-	for name = inMemory(name); ; name = path.Dir(name) {
+	for name = mapKey(name); ; name = path.Dir(name) {
 		if why := m.unknown[name]; why != nil {
 			return why
 		}
@@ -70,12 +73,13 @@ func (m *Memory) Stat(name string) (fs.FileInfo, error) {
 	if err := m.unknownAt(name); err != nil {
 		return nil, err
 	}
-	return m.files.Stat(inMemory(name))
+	return m.files.Stat(mapKey(name))
 }
 
 // ReadFile implements Files.
 func (m *Memory) ReadFile(name string, limit int64) ([]byte, error) {
-	switch info, err := m.Stat(name); {
+	info, err := m.Stat(name)
+	switch {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
@@ -83,15 +87,15 @@ func (m *Memory) ReadFile(name string, limit int64) ([]byte, error) {
 	case info.Size() > limit:
 		return nil, safefile.TooLarge(name, limit)
 	}
-	return m.files.ReadFile(inMemory(name))
+	return m.files.ReadFile(mapKey(name))
 }
 
 // ReadDir implements Files. With the entries that it knows, it returns the
 // reason if there may be others.
 func (m *Memory) ReadDir(name string) ([]fs.DirEntry, error) {
-	entries, err := m.files.ReadDir(inMemory(name))
+	entries, err := m.files.ReadDir(mapKey(name))
 	for marked, why := range m.unknown {
-		if marked != "." && path.Dir(marked) == inMemory(name) {
+		if marked != "." && path.Dir(marked) == mapKey(name) {
 			err = why
 		}
 	}
@@ -105,7 +109,7 @@ func (m *Memory) ReadDir(name string) ([]fs.DirEntry, error) {
 func (m *Memory) Resolve(name string) (string, error) { return name, nil }
 
 // Same implements Files.
-func (m *Memory) Same(a, b string) bool { return a != "" && b != "" && inMemory(a) == inMemory(b) }
+func (m *Memory) Same(a, b string) bool { return a != "" && b != "" && mapKey(a) == mapKey(b) }
 
 // Writable implements Disk.
 func (m *Memory) Writable(name string) error { return m.unknownAt(name) }

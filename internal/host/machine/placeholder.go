@@ -6,7 +6,7 @@ import "strings"
 const placeholderOpen, placeholderClose = "⟦", "⟧"
 
 // Placeholder stands for a value that only the cluster knows, in an argument, a
-// variable or a file. what names it in messages, and must hold no quote or secret.
+// variable or a file. Messages show it as what, which must hold no quote or secret.
 func Placeholder(what string) string { return placeholderOpen + what + placeholderClose }
 
 // HasPlaceholder reports whether some of text is unknown.

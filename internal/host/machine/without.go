@@ -8,10 +8,12 @@ import (
 
 // Without returns m as it will be once the process has ended.
 func (m Machine) Without(h Holdings) Machine {
-	m.Disk, m.Network = releasedDisk{m.Disk, h}, releasedNetwork{m.Network, h}
+	m.Disk = releasedDisk{Disk: m.Disk, held: h}
+	m.Network = releasedNetwork{Network: m.Network, held: h}
 	return m
 }
 
+// releasedDisk takes the files that the process has open for free.
 type releasedDisk struct {
 	Disk
 	held Holdings
@@ -23,6 +25,7 @@ func (d releasedDisk) OpenForWriting(path string) bool {
 	return !d.held.HasOpen(path) && d.Disk.OpenForWriting(path)
 }
 
+// releasedNetwork takes a port for free if only the process is in its way.
 type releasedNetwork struct {
 	Network
 	held Holdings

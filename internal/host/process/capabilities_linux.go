@@ -16,10 +16,13 @@ func HasFileCapabilities(path string) bool {
 // the rest. Unlike setcap, it needs no writable root.
 func PassOnBindService() error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	const only = 1 << unix.CAP_NET_BIND_SERVICE
-	sets := [2]unix.CapUserData{{Effective: only, Permitted: only, Inheritable: only}}
+	const bindService = 1 << unix.CAP_NET_BIND_SERVICE
+	// Version 3 takes two structs, of 32 capabilities each.
+	sets := [2]unix.CapUserData{{Effective: bindService, Permitted: bindService, Inheritable: bindService}}
 	if err := unix.Capset(&header, &sets[0]); err != nil {
-		return errors.Join(err, unix.Capset(&header, &new([2]unix.CapUserData)[0]))
+		// The rest must go even if this one cannot be kept.
+		var none [2]unix.CapUserData
+		return errors.Join(err, unix.Capset(&header, &none[0]))
 	}
 	return unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_NET_BIND_SERVICE, 0, 0)
 }

@@ -7,14 +7,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// deathSignal is what a supervisor asked the kernel to send when it dies. Only
-// the first thread has it, which is the one that initialises variables.
-var deathSignal = func() (signal int32) {
+// deathSignal is the signal that this process gets when its parent dies, if a
+// supervisor has set one. Only the first thread has that setting. Go initialises
+// package variables on that thread, so it is read here and not when it is needed.
+var deathSignal = readDeathSignal()
+
+func readDeathSignal() int32 {
+	var signal int32
 	_, _, _ = unix.RawSyscall(unix.SYS_PRCTL, unix.PR_GET_PDEATHSIG, uintptr(unsafe.Pointer(&signal)), 0)
 	return signal
-}()
+}
 
-// keepDeathSignal gives it to the thread that is about to exec.
+// keepDeathSignal sets deathSignal on the thread that is about to exec, so that the next program inherits it.
 func keepDeathSignal() {
 	if deathSignal != 0 {
 		runtime.LockOSThread()

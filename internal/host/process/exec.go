@@ -20,24 +20,42 @@ func Find(name string) (string, error) {
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		return path, nil
 	}
-	if secret.ShowPath(name) != name {
-		return "", exit.Errorf(exit.NotFound, "Make each word of the command an argument of its own.", "the command's first argument is not the name of a program")
+	if secret.ShowPath(name) != name { // it may be a whole command line, and hold a secret
+		return "", exit.Errorf(exit.NotFound, "Make each word of the command an argument of its own.",
+			"the command's first argument is not the name of a program")
 	}
-	if errors.Is(err, exec.ErrNotFound) {
-		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-				return "", cannotExecute(filepath.Join(dir, name), fs.ErrPermission)
-			}
+
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		// LookPath passes over a file that is not executable, where a shell names it.
+		if file, found := anyFileOnPath(name); found {
+			return "", cannotExecute(file, fs.ErrPermission)
 		}
-	}
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		where := " on the PATH"
-		if strings.Contains(name, "/") {
-			where = ""
-		}
-		return "", exit.Errorf(exit.NotFound, "Install it, use an image that has it, or give its full path.", "%q was not found%s", name, where)
+		return "", notFound(name)
+	case errors.Is(err, fs.ErrNotExist):
+		return "", notFound(name)
 	}
 	return "", cannotExecute(name, errors.Unwrap(err))
+}
+
+// anyFileOnPath returns the first file of that name on the PATH, executable or not.
+func anyFileOnPath(name string) (string, bool) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func notFound(name string) error {
+	where := " on the PATH"
+	if strings.Contains(name, "/") {
+		where = ""
+	}
+	return exit.Errorf(exit.NotFound, "Install it, use an image that has it, or give its full path.",
+		"%q was not found%s", name, where)
 }
 
 // Exec replaces this process with argv: same PID, same signals. It returns only
@@ -51,7 +69,8 @@ func Exec(ctx context.Context, argv []string) error {
 		return err
 	}
 	keepDeathSignal()
-	return cannotExecute(path, syscall.Exec(path, argv, os.Environ()))
+	err = syscall.Exec(path, argv, os.Environ())
+	return cannotExecute(path, err)
 }
 
 func cannotExecute(path string, err error) error {

@@ -7,16 +7,22 @@ import (
 	"strings"
 )
 
-// Life tells one run of a program from every other, even from one that had the
-// same PID in an earlier container. It is empty if the process has ended, even if
-// its parent has not reaped it.
+// Life identifies one run of a program, by its PID and start time. It differs even
+// from a run that had the same PID in an earlier container. It is empty if the
+// process has ended, whether or not its parent has reaped it.
 func Life(pid int) string {
-	// The start time is the 22nd field, and the second may hold spaces.
-	const startTime = 19
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	if len(fields) <= startTime || fields[0] == "Z" {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	stat := string(data)
+
+	// The second field is the program's name in parentheses, which may hold spaces. These indexes start after it.
+	const (
+		stateField     = 0
+		startTimeField = 19
+		zombie         = "Z"
+	)
+	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	if len(fields) <= startTimeField || fields[stateField] == zombie {
 		return ""
 	}
-	return strconv.Itoa(pid) + "@" + fields[startTime]
+	return strconv.Itoa(pid) + "@" + fields[startTimeField]
 }

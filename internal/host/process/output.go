@@ -9,19 +9,24 @@ import (
 // ErrFloods is Output's error for a program that has printed more than the limit.
 var ErrFloods = errors.New("it prints more than the limit")
 
-// Output runs a command that has a context, and leaves none of its processes behind.
+// Output runs cmd and returns at most limit bytes of what it prints. It leaves none
+// of the command's processes behind. cmd must come from exec.CommandContext.
 func Output(cmd *exec.Cmd, limit int, withStderr bool) (string, error) {
 	endWithChildren(cmd)
-	out := &bounded{limit: limit, end: cmd.Cancel}
-	if cmd.Stdout, cmd.WaitDelay = out, 200*time.Millisecond; withStderr {
+	cmd.WaitDelay = 200 * time.Millisecond
+	out := &limitedBuffer{limit: limit, kill: cmd.Cancel}
+	cmd.Stdout = out
+	if withStderr {
 		cmd.Stderr = out
 	}
+
 	err := cmd.Run()
 	if cmd.Process != nil {
-		_ = cmd.Cancel() // mostly there is nothing left to end
+		_ = cmd.Cancel() // this ends any children, and fails if there are none
 	}
+
 	switch {
-	case out.flooded:
+	case out.exceeded:
 		err = ErrFloods
 	case errors.Is(err, exec.ErrWaitDelay): // a child held the output open
 		err = nil
@@ -29,16 +34,18 @@ func Output(cmd *exec.Cmd, limit int, withStderr bool) (string, error) {
 	return string(out.data), err
 }
 
-type bounded struct {
-	data    []byte
-	limit   int
-	flooded bool
-	end     func() error
+// limitedBuffer collects a command's output, and kills the command when that passes the limit.
+type limitedBuffer struct {
+	data     []byte
+	limit    int
+	exceeded bool
+	kill     func() error
 }
 
-func (b *bounded) Write(data []byte) (int, error) {
-	if b.flooded = len(b.data)+len(data) > b.limit; b.flooded {
-		return 0, errors.Join(ErrFloods, b.end())
+func (b *limitedBuffer) Write(data []byte) (int, error) {
+	b.exceeded = len(b.data)+len(data) > b.limit
+	if b.exceeded {
+		return 0, errors.Join(ErrFloods, b.kill())
 	}
 	b.data = append(b.data, data...)
 	return len(data), nil

@@ -10,6 +10,7 @@ import (
 	"github.com/consul-init/consul-init/internal/host/exit"
 )
 
+// stopWatchingKey is the context key of the function that undoes WatchSignals.
 type stopWatchingKey struct{}
 
 // WatchSignals returns a context that a signal ends, with an *exit.Error of
@@ -24,6 +25,7 @@ func WatchSignals(parent context.Context, beforeAgent bool) context.Context {
 			signal.Notify(signals, s)
 		}
 	}
+
 	handled := make(chan struct{})
 	go func() {
 		defer close(handled)
@@ -32,14 +34,17 @@ func WatchSignals(parent context.Context, beforeAgent bool) context.Context {
 			if s == syscall.SIGHUP && beforeAgent {
 				continue
 			}
-			cancel(exit.Errorf(exit.Signalled+int(s), "Nothing was started; run it again to start.", "stopped by signal %d (%v)", s, s))
+			cancel(exit.Errorf(exit.Signalled+int(s), "Nothing was started; run it again to start.",
+				"stopped by signal %d (%v)", s, s))
 		}
 	}()
-	return context.WithValue(ctx, stopWatchingKey{}, sync.OnceFunc(func() {
+
+	stop := sync.OnceFunc(func() {
 		signal.Stop(signals)
 		close(signals)
-		<-handled
-	}))
+		<-handled // a signal that was already queued must still end ctx
+	})
+	return context.WithValue(ctx, stopWatchingKey{}, stop)
 }
 
 // stopWatching hands signals back to the system, so that none that comes just

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Sleep reports whether ctx outlasted the pause.
+// Sleep waits for the pause, or until ctx ends. It returns false if ctx has ended.
 func Sleep(ctx context.Context, pause time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 )
 
+// groupWrite is the mode bit that lets a file's group write to it.
+const groupWrite fs.FileMode = 0o020
+
 // Writer writes files that the owner of one directory can read, and others cannot.
 type Writer struct {
 	// uid and gid are -1 where they stay as the system sets them.
@@ -28,7 +31,8 @@ func For(dir string) Writer {
 	}
 	w.uid, w.gid = Owner(info)
 	if w.uid == 0 {
-		w.fileMode, w.dirMode = 0o640, 0o750|info.Mode()&0o020
+		w.fileMode = 0o640
+		w.dirMode = 0o750 | (info.Mode() & groupWrite)
 	}
 	return w
 }
@@ -43,7 +47,7 @@ func (w Writer) ForSameUser() Writer {
 // ForUpdates is for files that the agent rewrites in place. Where it reads them
 // as a member of the group, it must be able to write as one too.
 func (w Writer) ForUpdates() Writer {
-	w.fileMode |= w.dirMode & 0o020
+	w.fileMode |= w.dirMode & groupWrite
 	return w
 }
 

@@ -33,6 +33,7 @@ func (w Writer) Write(path string, data []byte) error {
 	if w.alreadyHolds(path, data) {
 		return nil
 	}
+
 	temp, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o600))
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (w Writer) Write(path string, data []byte) error {
 	if _, err := temp.Write(data); err != nil {
 		return err
 	}
-	if err := w.handOver(temp.File, w.fileMode); err != nil {
+	if err := w.setModeAndOwner(temp.File, w.fileMode); err != nil {
 		return err
 	}
 	if err := temp.CloseAtomicallyReplace(); err != nil {
@@ -54,32 +55,38 @@ func (w Writer) Write(path string, data []byte) error {
 // MkdirAll creates dir and its parents for the Writer's owner.
 func (w Writer) MkdirAll(dir string) error {
 	info, err := os.Stat(dir)
-	switch {
-	case err == nil && !w.abandoned(dir, info):
+	if err == nil && !w.isHalfMade(dir, info) {
 		return nil
-	case os.IsNotExist(err):
-		if err = w.MkdirAll(filepath.Dir(dir)); err == nil {
-			err = os.Mkdir(dir, 0o700)
-		}
 	}
-	if err != nil && !os.IsExist(err) {
+	if os.IsNotExist(err) {
+		err = w.mkdirWithParents(dir)
+	}
+	if err != nil && !os.IsExist(err) { // another process may have made it meanwhile
 		return err
 	}
+
 	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	return w.handOver(f, w.dirMode)
+	return w.setModeAndOwner(f, w.dirMode)
 }
 
-// abandoned recognises OwnDir as root leaves it when a kill comes right after mkdir.
-func (w Writer) abandoned(dir string, info fs.FileInfo) bool {
+func (w Writer) mkdirWithParents(dir string) error {
+	if err := w.MkdirAll(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	return os.Mkdir(dir, 0o700)
+}
+
+// isHalfMade recognises OwnDir as root leaves it when it is killed between mkdir and setting the mode and owner.
+func (w Writer) isHalfMade(dir string, info fs.FileInfo) bool {
 	uid, _ := Owner(info)
 	return filepath.Base(dir) == OwnDir && w.uid >= 0 && uid == 0 && info.Mode().Perm() == 0o700
 }
 
-func (w Writer) handOver(f *os.File, mode fs.FileMode) error {
+func (w Writer) setModeAndOwner(f *os.File, mode fs.FileMode) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
@@ -87,7 +94,7 @@ func (w Writer) handOver(f *os.File, mode fs.FileMode) error {
 	// Some network file systems fix modes at mount time and refuse a chmod. Consul
 	// runs there all the same.
 	_ = f.Chmod(mode | info.Mode()&fs.ModeSetgid)
-	if w.owns(info) {
+	if w.hasRightOwner(info) {
 		return nil
 	}
 	if err := f.Chown(w.uid, w.gid); err != nil && !w.ownerIsOptional {
@@ -96,14 +103,19 @@ func (w Writer) handOver(f *os.File, mode fs.FileMode) error {
 	return nil
 }
 
-func (w Writer) owns(info fs.FileInfo) bool {
+// hasRightOwner reports whether the file needs no chown.
+func (w Writer) hasRightOwner(info fs.FileInfo) bool {
+	if w.uid < 0 {
+		return true
+	}
 	uid, gid := Owner(info)
-	return w.uid < 0 || uid == w.uid && gid == w.gid
+	return uid == w.uid && gid == w.gid
 }
 
+// alreadyHolds reports whether path is what Write would make it: in content, mode and owner.
 func (w Writer) alreadyHolds(path string, data []byte) bool {
 	info, err := os.Lstat(path)
-	if err != nil || info.Mode() != w.fileMode || !w.owns(info) || info.Size() != int64(len(data)) {
+	if err != nil || info.Mode() != w.fileMode || !w.hasRightOwner(info) || info.Size() != int64(len(data)) {
 		return false
 	}
 	held, err := Read(path, info.Size())
@@ -117,7 +129,8 @@ func RemoveTemps(dir, prefix string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		name := entry.Name()
-		if strings.HasPrefix(name, "."+prefix) && len(name)-len(strings.TrimRight(name, "0123456789")) >= fewestDigits {
+		trailingDigits := len(name) - len(strings.TrimRight(name, "0123456789"))
+		if strings.HasPrefix(name, "."+prefix) && trailingDigits >= fewestDigits {
 			_ = os.Remove(filepath.Join(dir, name))
 		}
 	}

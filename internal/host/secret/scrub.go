@@ -7,13 +7,15 @@ import (
 	"sync"
 )
 
+// lazily compiles a pattern when it is first used, so that a start that needs none does not pay for it.
 func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 var (
 	pemBlock = lazily(`-----BEGIN [A-Z ]+-----(?:[A-Za-z0-9+/=\s]|\\+[nr])*(?:-----END [A-Z ]+-----)?`)
-	// An escape is matched by itself, so that quoted text and JSON stay whole.
+	// longWord also matches an escape such as \n by itself. Its letter is then not hidden
+	// with the word after it, and quoted text and JSON stay valid.
 	longWord  = lazily(`\\+(?:[nrt]|u[0-9a-f]{4})|[\w+/.-]{22,}=*`)
 	base64Key = lazily(`[A-Za-z0-9+/]{22}=+$|^[A-Za-z0-9+][A-Za-z0-9+/]{31,}\.?$`)
 	token     = lazily(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
@@ -29,20 +31,30 @@ func Scrub(text string) string {
 		return text
 	}
 	text = pemBlock().ReplaceAllLiteralString(text, Redacted)
+
 	var out strings.Builder
-	done := 0
-	for _, at := range longWord().FindAllStringIndex(text, -1) {
-		before, word := text[done:at[0]], text[at[0]:at[1]]
-		switch {
-		case base64Key().MatchString(word) && (strings.HasSuffix(word, "=") || strings.ToLower(word) != word):
-			word = Redacted
-		case !beforeID().MatchString(before):
-			word = token().ReplaceAllLiteralString(word, Redacted)
-		}
-		out.WriteString(before + word)
-		done = at[1]
+	copied := 0
+	for _, match := range longWord().FindAllStringIndex(text, -1) {
+		start, end := match[0], match[1]
+		before := text[copied:start]
+		out.WriteString(before)
+		out.WriteString(scrubWord(before, text[start:end]))
+		copied = end
 	}
-	return out.String() + text[done:]
+	return out.String() + text[copied:]
+}
+
+// scrubWord hides a word that is a key or a token. before is the text that leads up to it.
+func scrubWord(before, word string) string {
+	// A long word with neither padding nor capitals is more likely a path than base64.
+	hasPaddingOrCapitals := strings.HasSuffix(word, "=") || strings.ToLower(word) != word
+	switch {
+	case base64Key().MatchString(word) && hasPaddingOrCapitals:
+		return Redacted
+	case beforeID().MatchString(before):
+		return word
+	}
+	return token().ReplaceAllLiteralString(word, Redacted)
 }
 
 // Scrubbing returns a writer that scrubs each write, which must hold whole lines.

@@ -11,7 +11,8 @@ const Redacted = "<redacted>"
 
 // Text is a secret. Texts compare with ==, and the zero value is the empty one.
 type Text struct {
-	// fmt calls no method of a value in an unexported field, but it does not follow a pointer there either.
+	// When a Text is in an unexported field, fmt prints its contents without calling Format.
+	// But fmt follows no pointer there, so behind a handle the secret stays hidden.
 	handle unique.Handle[string]
 }
 
@@ -20,14 +21,14 @@ func New(text string) Text {
 	if text == "" {
 		return Text{}
 	}
-	return Text{unique.Make(text)}
+	return Text{handle: unique.Make(text)}
 }
 
 // IsSet is false for the empty Text.
 func (t Text) IsSet() bool { return t != Text{} }
 
-// Reveal is for a parser, for the agent's own files, and for an address to which
-// the agent itself would send the secret, or which the user gave.
+// Reveal returns the secret. Use it only to parse it, to write the agent's own files, or to
+// send it to an address that the user gave or that the agent itself would send it to.
 func (t Text) Reveal() string {
 	if !t.IsSet() {
 		return ""

@@ -51,7 +51,13 @@ func TestShowHidesWhatWasNotAskedFor(t *testing.T) {
 			t.Errorf("%q is hidden", value)
 		}
 	}
-	for _, value := range []string{key, uuid, block, `{"acl": {"tokens": {"agent": "x"}}}`, "provider:aws secret_access_key:x", "agent -encrypt x", "http://u:x@host"} {
+	for _, value := range []string{
+		key, uuid, block,
+		`{"acl": {"tokens": {"agent": "x"}}}`,
+		"provider:aws secret_access_key:x",
+		"agent -encrypt x",
+		"http://u:x@host",
+	} {
 		if Show(value) != Redacted {
 			t.Errorf("%q is shown", value)
 		}

@@ -1,34 +1,62 @@
 package secret
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
-// Show returns a value that was asked for as a name, an address or a number, if it looks like one.
+// Show is for a value that should be a name, an address or a number. It returns
+// the value if it looks like one, and otherwise Redacted.
 func Show(value string) string {
-	// These mark credentials in a URL, and settings for a cloud.
-	hasSettings := strings.ContainsAny(value, "=@?") || strings.HasPrefix(strings.ToLower(value), "provider:")
-	if hasSettings || strings.Count(value, ":") > 1 && IsNamedIn(value) {
+	switch {
+	case strings.ContainsAny(value, "=@?"): // credentials in a URL, or settings for a cloud
+		return Redacted
+	case strings.HasPrefix(strings.ToLower(value), "provider:"): // settings for a cloud, with : for =
+		return Redacted
+	case strings.Count(value, ":") > 1 && IsNamedIn(value): // other name:value pairs
 		return Redacted
 	}
 	return ShowPath(value)
 }
 
-// ShowPath returns a value that was asked for as a file or a program, if it looks
-// like one: not like a file's content, a whole command line or a secret.
+// ShowPath is for a value that should name a file or a program. It returns Redacted
+// if the value looks like a file's content, a whole command line or a secret.
 func ShowPath(value string) string {
-	// An address template and a placeholder have braces too, but start with them.
-	isDocument := strings.Contains(strings.TrimSpace(value), "\n") || strings.Contains(value, "{") && strings.ContainsAny(value, `"'`) && !strings.HasPrefix(value, "{{")
-	isPhrase := strings.Contains(value, " ") && (strings.Contains(value, "=") || strings.Contains(value, " -") || IsNamedIn(value) && !strings.HasPrefix(value, "/"))
-	if isDocument || isPhrase || strings.HasSuffix(strings.TrimRight(value, "\"' \r\n"), "=") || Scrub(value) != value {
+	endsLikeBase64 := strings.HasSuffix(strings.TrimRight(value, "\"' \r\n"), "=")
+	if looksLikeDocument(value) || looksLikeCommandLine(value) || endsLikeBase64 || Scrub(value) != value {
 		return Redacted
 	}
 	return value
 }
 
+// looksLikeDocument is true for several lines, and for JSON or HCL on one line.
+func looksLikeDocument(value string) bool {
+	switch {
+	case strings.Contains(strings.TrimSpace(value), "\n"):
+		return true
+	case strings.HasPrefix(value, "{{"): // an address template has braces and quotes too
+		return false
+	}
+	return strings.Contains(value, "{") && strings.ContainsAny(value, `"'`)
+}
+
+// looksLikeCommandLine is true for several words with a flag, a setting or the name of a secret among them.
+func looksLikeCommandLine(value string) bool {
+	switch {
+	case !strings.Contains(value, " "):
+		return false
+	case strings.Contains(value, "="), strings.Contains(value, " -"):
+		return true
+	case strings.HasPrefix(value, "/"): // a path such as "/etc/my keys.hcl"
+		return false
+	}
+	return IsNamedIn(value)
+}
+
 // IsNamedIn reports whether text has a word after which a secret may follow.
 func IsNamedIn(text string) bool {
 	text = strings.ToLower(text)
-	return slices.ContainsFunc([]string{"encrypt", "token", "secret", "password", "key"}, func(word string) bool { return strings.Contains(text, word) })
+	for _, word := range []string{"encrypt", "token", "secret", "password", "key"} {
+		if strings.Contains(text, word) {
+			return true
+		}
+	}
+	return false
 }

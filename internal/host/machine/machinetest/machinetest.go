@@ -19,7 +19,9 @@ func New(files map[string]string, busy ...uint16) machine.Machine {
 		disk.Add(path, content)
 	}
 	m := machine.MadeUp(disk, nil, nil)
-	m.Disk, m.Network, m.UID = disk, network{busy}, 100
+	m.Disk = disk
+	m.Network = network{busy: busy}
+	m.UID = 100
 	m.Hostname = func() (string, error) { return "worker-1", nil }
 	return m
 }
@@ -33,7 +35,8 @@ func (network) Interfaces() (machine.Interfaces, error) {
 func (network) ExpandTemplate(string) (string, error) { return "", errors.ErrUnsupported }
 
 func (n network) TryListen(addr netip.AddrPort, _ bool) error {
-	switch ip := addr.Addr(); {
+	ip := addr.Addr()
+	switch {
 	case slices.Contains(n.busy, addr.Port()):
 		return syscall.EADDRINUSE
 	case ip != Addr && !ip.IsLoopback() && !ip.IsUnspecified():
