@@ -19,14 +19,16 @@ func (c Command) With(flags ...string) []string { return slices.Concat(c.Head, f
 func ParseCommand(words []string) (Command, error) {
 	firstFlag := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") })
 	agent := slices.Index(words, "agent")
+	agentPrecedesFlags := firstFlag < 0 || agent < firstFlag
 	switch {
 	case firstFlag == 0:
-		return Command{[]string{"consul", "agent"}, words}, nil
+		return Command{Head: []string{"consul", "agent"}, Args: words}, nil
 	case agent == 0:
-		return Command{[]string{"consul", "agent"}, words[1:]}, nil
-	case agent > 0 && (firstFlag < 0 || agent < firstFlag):
-		return Command{words[:agent+1], words[agent+1:]}, nil
+		return Command{Head: []string{"consul", "agent"}, Args: words[1:]}, nil
+	case agent > 0 && agentPrecedesFlags:
+		return Command{Head: words[:agent+1], Args: words[agent+1:]}, nil
 	}
 	return Command{}, exit.Errorf(exit.Usage,
-		"End the command line with: -- consul agent ARGS, each word as an argument of its own.", "there is no `consul agent` command after --")
+		"End the command line with: -- consul agent ARGS, each word as an argument of its own.",
+		"there is no `consul agent` command after --")
 }

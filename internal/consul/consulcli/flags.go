@@ -6,14 +6,17 @@ import (
 )
 
 // AskFlags returns the names of the flags that `consul agent -help` lists, or none if it does not tell.
-func AskFlags(ctx context.Context, command Command) (names []string) {
-	path, err := find(command)
+func AskFlags(ctx context.Context, command Command) []string {
+	path, err := findBinary(command)
 	if err != nil {
 		return nil
 	}
-	output, _ := ask(ctx, path, []string{"agent", "-help"}, nil)
-	for _, found := range regexp.MustCompile(`(?m)^  -([\w-]+)`).FindAllStringSubmatch(output, -1) {
-		names = append(names, found[1])
+	help, _ := runBinary(ctx, path, []string{"agent", "-help"}, nil)
+
+	var names []string
+	flagLine := regexp.MustCompile(`(?m)^  -([\w-]+)`)
+	for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
+		names = append(names, match[1])
 	}
 	return names
 }

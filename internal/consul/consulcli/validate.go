@@ -12,8 +12,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
-// Validate returns the words with which `consul validate` refuses the settings,
-// or none if it accepts them. Any other outcome is unknown.
+// Validate returns the words with which `consul validate` refuses the settings, or
+// none if it accepts them. An error means that it is not known which it would do.
 func Validate(ctx context.Context, command Command, config *agentconfig.Config) (refusal string, err error) {
 	export, err := config.AsJSON(machine.Local().Files)
 	if err != nil {
@@ -24,43 +24,50 @@ func Validate(ctx context.Context, command Command, config *agentconfig.Config) 
 
 // ValidateExport is Validate for settings that need not be in this host's files.
 func ValidateExport(ctx context.Context, command Command, export agentconfig.Export) (refusal string, err error) {
-	path, err := find(command)
+	path, err := findBinary(command)
 	if err != nil {
 		return "", err
 	}
-	var in input
+
+	var in validateInput
 	defer in.close()
 	for _, part := range export.Parts {
 		if err := in.add(part); err != nil {
 			return "", err
 		}
 	}
-	output, err := ask(ctx, path, append([]string{"validate", "-config-format=json", "--"}, in.paths...), in.pipes)
-	_, words, refused := strings.Cut(export.Hide(output), "Config validation failed:")
+
+	args := append([]string{"validate", "-config-format=json", "--"}, in.paths...)
+	output, err := runBinary(ctx, path, args, in.pipes)
+	_, reason, refused := strings.Cut(export.Hide(output), "Config validation failed:")
+	blamesPipe := strings.Contains(reason, "failed on /dev/fd/") || strings.Contains(reason, "failed to read /dev/fd/")
 	switch {
 	case err == nil && strings.Contains(output, "Configuration is valid"):
 		return "", nil
-	case refused && strings.Contains(words, "failed on /dev/fd/"), refused && strings.Contains(words, "failed to read /dev/fd/"):
+	case refused && blamesPipe:
 		return "", errors.New("it cannot read a pipe on this system")
-	case err != nil && refused && strings.TrimSpace(words) != "":
-		return fmt.Sprintf("%.1000s", strings.Join(strings.Fields(in.withSources(words)), " ")), nil
 	case err == nil:
-		err = errors.New("it does not answer as Consul does")
+		return "", errors.New("it does not answer as Consul does")
+	case refused && strings.TrimSpace(reason) != "":
+		oneLine := strings.Join(strings.Fields(in.withSources(reason)), " ")
+		return fmt.Sprintf("%.1000s", oneLine), nil
 	}
 	return "", err
 }
 
-// input is the configs, as paths that the child can open.
-type input struct {
+// validateInput is the configs, as paths that `consul validate` can open.
+type validateInput struct {
 	paths []string
 	pipes []*os.File
 	// sources has an entry for each pipe.
 	sources []string
 }
 
+// pipePath is where the child finds one of its extra files, which come after stdin, stdout and stderr.
 func pipePath(index int) string { return fmt.Sprint("/dev/fd/", 3+index) }
 
-func (in *input) add(part agentconfig.Part) error {
+// add passes a JSON file by its path, and any other part through a pipe.
+func (in *validateInput) add(part agentconfig.Part) error {
 	if part.Data == nil {
 		in.paths = append(in.paths, part.Source)
 		return nil
@@ -69,7 +76,9 @@ func (in *input) add(part agentconfig.Part) error {
 	if err != nil {
 		return err
 	}
-	in.paths, in.pipes, in.sources = append(in.paths, pipePath(len(in.pipes))), append(in.pipes, reader), append(in.sources, part.Source)
+	in.paths = append(in.paths, pipePath(len(in.pipes)))
+	in.pipes = append(in.pipes, reader)
+	in.sources = append(in.sources, part.Source)
 	go func() {
 		_, _ = writer.Write(part.Data) // it fails only if Consul has stopped reading
 		writer.Close()
@@ -77,14 +86,15 @@ func (in *input) add(part agentconfig.Part) error {
 	return nil
 }
 
-func (in *input) close() {
+func (in *validateInput) close() {
 	for _, pipe := range in.pipes {
 		pipe.Close()
 	}
 }
 
-// withSources names each pipe as the user knows it. /dev/fd/30 must go before /dev/fd/3.
-func (in *input) withSources(text string) string {
+// withSources replaces each pipe's path with the file or flag that it stands for.
+// It goes backward, so that /dev/fd/30 is replaced before /dev/fd/3 can match it.
+func (in *validateInput) withSources(text string) string {
 	for i, source := range slices.Backward(in.sources) {
 		text = strings.ReplaceAll(text, pipePath(i), source)
 	}

@@ -10,7 +10,8 @@ import (
 type Version struct{ Major, Minor int }
 
 // ParseVersion reads the start of a text such as 1.14.11.
-func ParseVersion(text string) (v Version) {
+func ParseVersion(text string) Version {
+	var v Version
 	if _, err := fmt.Sscanf(text, "%d.%d", &v.Major, &v.Minor); err != nil {
 		return Version{}
 	}
@@ -22,15 +23,21 @@ func (v Version) Known() bool { return v != Version{} }
 
 // Before reports whether v is known to be older than a release.
 func (v Version) Before(major, minor int) bool {
-	return v.Known() && (v.Major < major || v.Major == major && v.Minor < minor)
+	switch {
+	case !v.Known():
+		return false
+	case v.Major != major:
+		return v.Major < major
+	}
+	return v.Minor < minor
 }
 
 // AskVersion returns the zero value if the binary does not tell.
 func AskVersion(ctx context.Context, command Command) Version {
-	path, err := find(command)
+	path, err := findBinary(command)
 	if err != nil {
 		return Version{}
 	}
-	output, _ := ask(ctx, path, []string{"version"}, nil)
+	output, _ := runBinary(ctx, path, []string{"version"}, nil)
 	return ParseVersion(strings.TrimPrefix(output, "Consul v"))
 }

@@ -23,14 +23,21 @@ func dirWith(t *testing.T, name, content string) string {
 func TestRememberedPeers(t *testing.T) {
 	const me, peer = "alive: me 10.0.0.1:8301\n", "alive: a peer 10.0.0.2:8301\nclock: 4\n"
 	for _, c := range []struct {
-		snapshot     string
-		rejoin, want bool
+		snapshot string
+		rejoin   bool
+		want     string
 	}{
-		{me, false, false}, {me + peer, false, true}, {me + peer + "not-alive: a peer\n", false, false},
-		{peer + "leave\n", false, false}, {peer + "leave\n", true, true}, {me + "alive: cut 10.", false, false},
+		{snapshot: me, want: "[]"},
+		{snapshot: me + peer, want: "[10.0.0.2:8301]"},
+		{snapshot: me + peer + "not-alive: a peer\n", want: "[]"},
+		{snapshot: peer + "leave\n", want: "[]"},
+		{snapshot: peer + "leave\n", rejoin: true, want: "[10.0.0.2:8301]"},
+		{snapshot: me + "alive: cut 10.", want: "[]"},
 	} {
-		if got := ReadMemory(machine.Local().Disk, dirWith(t, "serf/local.snapshot", c.snapshot), "me", c.rejoin).Peers; (fmt.Sprint(got) == "[10.0.0.2:8301]") != c.want || !c.want && len(got) > 0 {
-			t.Errorf("%q gives %v", c.snapshot, got)
+		dir := dirWith(t, "serf/local.snapshot", c.snapshot)
+		got := ReadMemory(machine.Local().Disk, dir, "me", c.rejoin).Peers
+		if fmt.Sprint(got) != c.want {
+			t.Errorf("%q gives %v, want %s", c.snapshot, got, c.want)
 		}
 	}
 }

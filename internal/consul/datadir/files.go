@@ -11,6 +11,9 @@ import (
 	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
+// maxFileSize limits what is read of each of the small files.
+const maxFileSize = 1 << 20
+
 // ServerMetadata returns the path of the file in which newer servers note that they run.
 func ServerMetadata(dir string) string { return filepath.Join(dir, "server_metadata.json") }
 
@@ -27,7 +30,8 @@ func LastSeen(disk machine.Files, dir string) (time.Time, error) {
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}
-	if found, err := readJSON(disk, ServerMetadata(dir), &metadata); !found {
+	found, err := readJSON(disk, ServerMetadata(dir), &metadata)
+	if !found {
 		return time.Time{}, err
 	}
 	return time.Unix(metadata.LastSeen, 0), nil
@@ -40,16 +44,19 @@ type Tokens struct {
 }
 
 // ReadTokens returns no tokens and no error if there is no such file.
-func ReadTokens(disk machine.Files, dir string) (tokens Tokens, err error) {
-	if found, err := readJSON(disk, TokensFile(dir), &tokens); !found {
+func ReadTokens(disk machine.Files, dir string) (Tokens, error) {
+	var tokens Tokens
+	found, err := readJSON(disk, TokensFile(dir), &tokens)
+	if !found {
 		return Tokens{}, err
 	}
 	return tokens, nil
 }
 
-// readJSON's errors never quote the file.
+// readJSON decodes a file. One that is absent or unknown is not found, and is no error.
+// Its errors never quote the file, which may hold tokens.
 func readJSON[T any](disk machine.Files, path string, into *T) (found bool, err error) {
-	data, err := disk.ReadFile(path, 1<<20)
+	data, err := disk.ReadFile(path, maxFileSize)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), machine.AsUnknown(err) != nil:
 		return false, nil
@@ -57,7 +64,8 @@ func readJSON[T any](disk machine.Files, path string, into *T) (found bool, err 
 		return false, err
 	case len(data) == 0:
 		return false, errors.New("it is empty")
-	case json.Unmarshal(data, into) != nil:
+	}
+	if err := json.Unmarshal(data, into); err != nil {
 		return false, errors.New("it is not the JSON that Consul writes")
 	}
 	return true, nil

@@ -18,7 +18,7 @@ func WANKeyring(dir string) string { return filepath.Join(dir, "serf", "remote.k
 
 // ReadKeyring returns no keys and no error if there is no such file.
 func ReadKeyring(disk machine.Files, path string) ([]keyring.Key, error) {
-	data, err := disk.ReadFile(path, 1<<20)
+	data, err := disk.ReadFile(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}

@@ -20,7 +20,7 @@ func HeedsPeersJSON(disk machine.Files, dir string) bool {
 
 // ValidatePeersJSON applies raft's rules for a recovery file.
 func ValidatePeersJSON(disk machine.Files, dir string) error {
-	data, err := disk.ReadFile(PeersJSON(dir), 1<<20)
+	data, err := disk.ReadFile(PeersJSON(dir), maxFileSize)
 	if err != nil {
 		return err
 	}
@@ -30,10 +30,13 @@ func ValidatePeersJSON(disk machine.Files, dir string) error {
 		NonVoter bool   `json:"non_voter"`
 	}
 	// Raft reads one value, and ignores what follows it.
-	if json.NewDecoder(bytes.NewReader(data)).Decode(&servers) != nil {
+	if err := json.NewDecoder(bytes.NewReader(data)).Decode(&servers); err != nil {
 		return errors.New("it is not a JSON list of objects")
 	}
-	ids, addresses, hasVoter := map[string]bool{}, map[string]bool{}, false
+
+	ids := map[string]bool{}
+	addresses := map[string]bool{}
+	hasVoter := false
 	for _, server := range servers {
 		switch {
 		case server.ID == "" || server.Address == "":
@@ -41,7 +44,8 @@ func ValidatePeersJSON(disk machine.Files, dir string) error {
 		case ids[server.ID] || addresses[server.Address]:
 			return errors.New("an id or address stands twice")
 		}
-		ids[server.ID], addresses[server.Address] = true, true
+		ids[server.ID] = true
+		addresses[server.Address] = true
 		hasVoter = hasVoter || !server.NonVoter
 	}
 	if !hasVoter {

@@ -24,17 +24,32 @@ type Memory struct {
 	Self netip.AddrPort
 }
 
-// ReadMemory reads the serf snapshot. A graceful leave empties it, unless
-// rejoinAfterLeave is set.
+// ReadMemory reads the serf snapshot of the agent whose node name is self.
+// A graceful leave empties it, unless rejoinAfterLeave is set.
 func ReadMemory(disk machine.Files, dir, self string, rejoinAfterLeave bool) Memory {
-	data, _ := disk.ReadFile(SerfSnapshot(dir), 16<<20)
+	const maxSnapshotSize = 16 << 20
+	data, _ := disk.ReadFile(SerfSnapshot(dir), maxSnapshotSize)
+	alive := replaySnapshot(string(data), rejoinAfterLeave)
+
+	formerAddress := alive[self]
+	delete(alive, self)
+	return Memory{Peers: slices.Collect(maps.Values(alive)), Self: formerAddress}
+}
+
+// replaySnapshot returns the members that are alive at the end of a snapshot, by name.
+// The lines that matter are "alive: NAME ADDRESS", "not-alive: NAME" and "leave".
+func replaySnapshot(snapshot string, rejoinAfterLeave bool) map[string]netip.AddrPort {
 	alive := map[string]netip.AddrPort{}
-	for line := range strings.Lines(string(data)) {
-		line, whole := strings.CutSuffix(line, "\n")
-		switch kind, rest, _ := strings.Cut(line, ": "); {
-		case !whole:
+	for line := range strings.Lines(snapshot) {
+		line, complete := strings.CutSuffix(line, "\n")
+		if !complete { // a crash may have cut the last line short
+			break
+		}
+
+		kind, rest, _ := strings.Cut(line, ": ")
+		switch {
 		case kind == "alive" && strings.Contains(rest, " "):
-			space := strings.LastIndex(rest, " ")
+			space := strings.LastIndex(rest, " ") // a name may hold spaces too
 			if addr, err := netip.ParseAddrPort(rest[space+1:]); err == nil {
 				alive[rest[:space]] = addr
 			}
@@ -44,7 +59,5 @@ func ReadMemory(disk machine.Files, dir, self string, rejoinAfterLeave bool) Mem
 			clear(alive)
 		}
 	}
-	former := alive[self]
-	delete(alive, self)
-	return Memory{Peers: slices.Collect(maps.Values(alive)), Self: former}
+	return alive
 }

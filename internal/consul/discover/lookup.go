@@ -10,13 +10,15 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 )
 
-// Patient gives a slow nameserver the time that Consul does, which a gate gives it over several rounds.
+// Patient repeats a lookup that times out, so that a slow nameserver gets as long as Consul
+// would give it. It is for callers that look a name up once; the gate's rounds have the same effect.
 func Patient(lookup dnswait.LookupFunc) dnswait.LookupFunc {
 	const resolverTimeout = 5 * time.Second
 	return func(ctx context.Context, name string) dnswait.Answer {
 		answer := lookup(ctx, name)
-		// The query for the last name of the search list has only just gone out.
-		for sent := time.Now(); os.IsTimeout(answer.Err) && time.Since(sent) < resolverTimeout && ctx.Err() == nil; {
+		// The time counts from here, since the query for the last name of the search list has only just gone out.
+		sent := time.Now()
+		for os.IsTimeout(answer.Err) && time.Since(sent) < resolverTimeout && ctx.Err() == nil {
 			time.Sleep(100 * time.Millisecond)
 			answer = lookup(ctx, name)
 		}
@@ -30,14 +32,16 @@ func NewLookup(nameservers []string) dnswait.LookupFunc {
 	switch {
 	case len(nameservers) > 0:
 		config.Nameservers = nameservers
-	case runtime.GOOS == "windows": // which has no resolv.conf
-		return func(ctx context.Context, name string) dnswait.Answer {
-			addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-			for i := range addrs {
-				addrs[i] = addrs[i].Unmap()
-			}
-			return dnswait.Answer{Addrs: addrs, Err: err}
-		}
+	case runtime.GOOS == "windows": // it has no resolv.conf to take the nameservers from
+		return lookUpThroughSystem
 	}
 	return dnswait.NewResolver(config).Lookup
+}
+
+func lookUpThroughSystem(ctx context.Context, name string) dnswait.Answer {
+	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+	for i := range addrs {
+		addrs[i] = addrs[i].Unmap()
+	}
+	return dnswait.Answer{Addrs: addrs, Err: err}
 }

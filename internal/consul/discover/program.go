@@ -22,25 +22,29 @@ import (
 const ProgramPrefix = "exec="
 
 const (
-	programPause, programTime = 2 * time.Second, 10 * time.Second
-	maxProgramOutput          = 64 << 10
+	// programPause is the least time between two runs of a program.
+	programPause     = 2 * time.Second
+	programTimeout   = 10 * time.Second
+	maxProgramOutput = 64 << 10
 )
 
 // Program prints the addresses of peers.
 type Program struct {
 	// Host stands for it among the join names, and is all that is ever shown of it.
 	Host string
-	// Command has its words. Its arguments may hold secrets.
+	// Command is the program and its arguments, separated by white space. The arguments may hold secrets.
 	Command secret.Text
 }
 
-// ParseProgram takes what follows ProgramPrefix. number tells programs of one name apart.
+// ParseProgram takes what follows ProgramPrefix. A number above 0 is added to the
+// Host, counted from 1, to tell programs of the same name apart.
 func ParseProgram(command string, number int) (Program, error) {
 	words := strings.Fields(command)
 	if len(words) == 0 || strings.ContainsAny(words[0], `="'`) {
 		return Program{}, errors.New("exec= is not followed by the name of a program")
 	}
-	p := Program{ProgramPrefix + secret.ShowPath(filepath.Base(words[0])), secret.New(command)}
+	name := secret.ShowPath(filepath.Base(words[0]))
+	p := Program{Host: ProgramPrefix + name, Command: secret.New(command)}
 	if number > 0 {
 		p.Host += fmt.Sprint("#", number+1)
 	}
@@ -48,34 +52,43 @@ func ParseProgram(command string, number int) (Program, error) {
 }
 
 // Find returns the path of the program.
-func (p Program) Find() (string, error) { return process.Find(strings.Fields(p.Command.Reveal())[0]) }
+func (p Program) Find() (string, error) { return process.Find(p.words()[0]) }
 
-// With returns lookup, with programs answering for their Hosts. One answer stands until the program may run again.
+func (p Program) words() []string { return strings.Fields(p.Command.Reveal()) }
+
+// With returns a lookup in which each program answers for its Host. Other names go to lookup.
 func With(programs []Program, lookup dnswait.LookupFunc) dnswait.LookupFunc {
-	type last struct {
-		sync.Mutex
-		answer dnswait.Answer
-		at     time.Time
-	}
-	lasts := make([]last, len(programs))
+	caches := make([]programCache, len(programs))
 	return func(ctx context.Context, name string) dnswait.Answer {
 		i := slices.IndexFunc(programs, func(p Program) bool { return p.Host == name })
 		if i < 0 {
 			return lookup(ctx, name)
 		}
-		l := &lasts[i]
-		l.Lock()
-		defer l.Unlock()
-		if time.Since(l.at) >= programPause {
-			l.answer.Addrs, l.answer.Err = programs[i].run(ctx)
-			l.at = time.Now()
-		}
-		return l.answer
+		return caches[i].answerOf(ctx, programs[i])
 	}
 }
 
-// run never quotes the program, which may repeat its arguments.
-func (p Program) run(ctx context.Context) (addrs []netip.Addr, err error) {
+// programCache keeps a program's last answer until the program may run again.
+type programCache struct {
+	mu         sync.Mutex
+	answer     dnswait.Answer
+	answeredAt time.Time
+}
+
+func (c *programCache) answerOf(ctx context.Context, program Program) dnswait.Answer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.answeredAt) >= programPause {
+		addrs, err := program.run(ctx)
+		c.answer = dnswait.Answer{Addrs: addrs, Err: err}
+		c.answeredAt = time.Now()
+	}
+	return c.answer
+}
+
+// run returns the addresses that the program prints. Its errors never quote the
+// program's output, which may repeat a secret argument.
+func (p Program) run(ctx context.Context) ([]netip.Addr, error) {
 	path, err := p.Find()
 	if err == nil {
 		path, err = filepath.Abs(path)
@@ -83,26 +96,31 @@ func (p Program) run(ctx context.Context) (addrs []netip.Addr, err error) {
 	if err != nil {
 		return nil, errors.New("the program cannot be found, or is not executable")
 	}
+
 	started := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, programTime)
+	ctx, cancel := context.WithTimeout(ctx, programTimeout)
 	defer cancel()
-	output, err := process.Output(exec.CommandContext(ctx, path, strings.Fields(p.Command.Reveal())[1:]...), maxProgramOutput, false)
+	cmd := exec.CommandContext(ctx, path, p.words()[1:]...)
+	output, err := process.Output(cmd, maxProgramOutput, false)
 	switch {
 	case errors.Is(err, process.ErrFloods):
 		return nil, fmt.Errorf("the program printed more than %s, and was ended", safefile.Size(maxProgramOutput))
 	case err != nil && ctx.Err() != nil:
-		return nil, fmt.Errorf("the program gave no answer in %v, and was ended", time.Since(started).Round(time.Second))
+		waited := time.Since(started).Round(time.Second)
+		return nil, fmt.Errorf("the program gave no answer in %v, and was ended", waited)
 	case err != nil:
 		return nil, fmt.Errorf("the program failed (%w); run it by hand to see why", err)
 	}
 	return parseAddresses(output)
 }
 
-func parseAddresses(output string) (addrs []netip.Addr, err error) {
+func parseAddresses(output string) ([]netip.Addr, error) {
+	var addrs []netip.Addr
 	for i, word := range strings.Fields(output) {
 		addr, err := netip.ParseAddr(word)
 		if err != nil || addr.Zone() != "" || addr.IsUnspecified() {
-			return nil, fmt.Errorf("word %d of the program's output is not an IP address: it must print only those, with no ports", i+1)
+			return nil, fmt.Errorf("word %d of the program's output is not an IP address: "+
+				"it must print only those, with no ports", i+1)
 		}
 		addrs = append(addrs, addr.Unmap())
 	}

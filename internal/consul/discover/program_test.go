@@ -62,7 +62,8 @@ func TestWhatAProgramMayDo(t *testing.T) {
 
 func TestOneAnswerStandsForTheNextRounds(t *testing.T) {
 	p, path := scripted(t, `echo >>"$0.runs"; echo 10.0.0.1`)
-	lookup, started := With([]Program{p}, nil), time.Now()
+	lookup := With([]Program{p}, nil)
+	started := time.Now()
 	for range 50 {
 		if answer := lookup(t.Context(), p.Host); len(answer.Addrs) != 1 {
 			t.Fatal(answer)
@@ -77,7 +78,10 @@ func FuzzProgramOutput(f *testing.F) {
 	f.Add("10.0.0.1 fd00::1\n")
 	f.Add("fe80::1%eth0 0.0.0.0")
 	f.Fuzz(func(t *testing.T, output string) {
-		if addrs, err := parseAddresses(output); err == nil && len(addrs) != len(strings.Fields(output)) || err != nil && addrs != nil {
+		addrs, err := parseAddresses(output)
+		losesAWord := err == nil && len(addrs) != len(strings.Fields(output))
+		failsWithAddresses := err != nil && addrs != nil
+		if losesAWord || failsWithAddresses {
 			t.Errorf("%q gives %v, %v", output, addrs, err)
 		}
 	})
