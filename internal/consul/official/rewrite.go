@@ -55,10 +55,12 @@ func Rewrite(args []string, c Container) (Launch, error) {
 		if err != nil {
 			return Launch{}, err
 		}
-		launch.Command = slices.Concat([]string{"consul", "agent", "-data-dir=" + launch.DataDir, "-config-dir=" + launch.ConfigDir}, addresses, args[1:])
+		head := []string{"consul", "agent", "-data-dir=" + launch.DataDir, "-config-dir=" + launch.ConfigDir}
+		launch.Command = slices.Concat(head, addresses, args[1:])
 	case c.goesToConsul(args):
 		launch.Command = slices.Concat([]string{"consul"}, args)
 	}
+
 	launch.IsAgent = len(launch.Command) > 1 && path.Base(launch.Command[0]) == "consul" && launch.Command[1] == "agent"
 	_, staysRoot := c.LookupEnv("CONSUL_DISABLE_PERM_MGMT")
 	launch.DropsRoot = launch.Command[0] == "consul" && !staysRoot
@@ -73,6 +75,7 @@ func (c Container) getenv(name string) string {
 	return value
 }
 
+// goesToConsul reports whether args are for consul, and are not a command of their own.
 func (c Container) goesToConsul(args []string) bool {
 	switch {
 	case len(args) == 0 || args[0] == "version" || strings.HasPrefix(args[0], "-"):
@@ -84,16 +87,23 @@ func (c Container) goesToConsul(args []string) bool {
 }
 
 // addressFlags returns the -bind and -client flags that the variables ask for.
-func (c Container) addressFlags() (flags []string, err error) {
+// CONSUL_BIND holds a whole flag, and beats CONSUL_BIND_INTERFACE. The same goes for CONSUL_CLIENT.
+func (c Container) addressFlags() ([]string, error) {
+	var flags []string
 	for _, name := range []string{"bind", "client"} {
-		variable := "CONSUL_" + strings.ToUpper(name)
-		whole, iface := c.getenv(variable), c.getenv(variable+"_INTERFACE")
-		if whole != "" || iface == "" {
+		flagVariable := "CONSUL_" + strings.ToUpper(name)
+		if flag := c.getenv(flagVariable); flag != "" {
 			// The script leaves the variable unquoted, so it splits at white space.
-			flags = append(flags, strings.Fields(whole)...)
+			flags = append(flags, strings.Fields(flag)...)
 			continue
 		}
-		addr, err := c.FirstIPv4(variable+"_INTERFACE", strings.TrimSpace(iface))
+
+		interfaceVariable := flagVariable + "_INTERFACE"
+		iface := c.getenv(interfaceVariable)
+		if iface == "" {
+			continue
+		}
+		addr, err := c.FirstIPv4(interfaceVariable, strings.TrimSpace(iface))
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,10 @@ var errNoInterface = errors.New("no such interface")
 
 func madeUp(env map[string]string) Container {
 	return Container{
-		LookupEnv:    func(name string) (string, bool) { value, set := env[name]; return value, set },
+		LookupEnv: func(name string) (string, bool) {
+			value, set := env[name]
+			return value, set
+		},
 		IsSubcommand: func(name string) bool { return name == "members" },
 		FirstIPv4: func(_, iface string) (netip.Addr, error) {
 			if iface != "eth0" {
@@ -32,7 +35,8 @@ func TestRewrite(t *testing.T) {
 		isAgent, dropsRoot bool
 	}{
 		{"agent -server", nil, agent + " -server", true, true},
-		{"agent", env{"CONSUL_DATA_DIR": "/d", "CONSUL_CONFIG_DIR": ""}, "consul agent -data-dir=/d -config-dir=/consul/config", true, true},
+		{"agent", env{"CONSUL_DATA_DIR": "/d", "CONSUL_CONFIG_DIR": ""},
+			"consul agent -data-dir=/d -config-dir=/consul/config", true, true},
 		{"agent -ui", env{"CONSUL_BIND_INTERFACE": "eth0", "CONSUL_CLIENT": "-client 0.0.0.0", "CONSUL_CLIENT_INTERFACE": "ignored"},
 			agent + " -bind=10.0.0.5 -client 0.0.0.0 -ui", true, true},
 		{"agent", env{"CONSUL_DISABLE_PERM_MGMT": ""}, agent, true, false},
@@ -59,7 +63,8 @@ func TestRewriteGivesTheLocalConfig(t *testing.T) {
 }
 
 func TestRewriteFailsWithoutTheInterface(t *testing.T) {
-	if _, err := Rewrite([]string{"agent"}, madeUp(map[string]string{"CONSUL_CLIENT_INTERFACE": "eth9"})); !errors.Is(err, errNoInterface) {
+	_, err := Rewrite([]string{"agent"}, madeUp(map[string]string{"CONSUL_CLIENT_INTERFACE": "eth9"}))
+	if !errors.Is(err, errNoInterface) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/consul/official"
-
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/process"
@@ -34,6 +33,7 @@ func thisContainer(ctx context.Context, log hclog.Logger) official.Container {
 	}
 }
 
+// consulHasSubcommand asks as the script does: the help of a subcommand has the words "consul NAME".
 func consulHasSubcommand(ctx context.Context, name string) bool {
 	path, err := process.Find("consul")
 	if err != nil {
@@ -45,11 +45,14 @@ func consulHasSubcommand(ctx context.Context, name string) bool {
 	return bytes.Contains(help, []byte("consul "+name))
 }
 
+// firstIPv4 returns an address of the interface called name. variable is where the name came from.
 func firstIPv4(variable, name string) (netip.Addr, error) {
 	host, err := machine.Local().Network.Interfaces()
 	if err != nil {
-		return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Give the address itself, with -bind or -client.", "%s: cannot list the interfaces: %v", variable, err)
+		return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Give the address itself, with -bind or -client.",
+			"%s: cannot list the interfaces: %v", variable, err)
 	}
+
 	problem := "does not exist"
 	for _, iface := range host {
 		if iface.Name != name {
@@ -60,5 +63,6 @@ func firstIPv4(variable, name string) (netip.Addr, error) {
 		}
 		problem = "has no IPv4 address"
 	}
-	return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Name one that has an IPv4 address. "+host.Describe(), "%s: the interface %q %s", variable, secret.Show(name), problem)
+	return netip.Addr{}, exit.Errorf(exit.CheckFailed, "Name one that has an IPv4 address. "+host.Describe(),
+		"%s: the interface %q %s", variable, secret.Show(name), problem)
 }

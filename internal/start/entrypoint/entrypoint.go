@@ -6,10 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/consul-init/consul-init/internal/consul/official"
-
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/consul-init/consul-init/internal/consul/official"
 	"github.com/consul-init/consul-init/internal/host/process"
 )
 
@@ -22,9 +21,15 @@ func Prepare(ctx context.Context, args []string, log hclog.Logger) (command []st
 	if err != nil {
 		return nil, false, err
 	}
-	if err := cmp.Or(validateLocalConfig(launch), noticeMoves(args, launch, official.DefaultDataDir, official.DefaultConfigDir, log)); err != nil {
+
+	// Both checks run before either stops the start, so that the warnings of the second are always logged.
+	configErr := validateLocalConfig(launch)
+	movedErr := checkMovedDirectories(args, launch, official.DefaultDataDir, official.DefaultConfigDir, log)
+	if err := cmp.Or(configErr, movedErr); err != nil {
 		return nil, false, err
 	}
+
+	// local.json is opened before the change of user and written after it, so that a new file belongs to Consul's user.
 	localConfig := openLocalConfig(launch)
 	defer localConfig.Close()
 	if launch.DropsRoot {
@@ -32,7 +37,8 @@ func Prepare(ctx context.Context, args []string, log hclog.Logger) (command []st
 			return nil, false, err
 		}
 	}
-	return launch.Command, launch.IsAgent, writeLocalConfig(launch, localConfig)
+	err = writeLocalConfig(launch, localConfig)
+	return launch.Command, launch.IsAgent, err
 }
 
 // ReaperCommand returns this process's own command line under dumb-init, if it

@@ -5,9 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/consul-init/consul-init/internal/consul/official"
-
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/consul/official"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 )
@@ -19,14 +18,30 @@ func validateLocalConfig(launch official.Launch) error {
 		return nil
 	}
 	flags, _ := agentconfig.ParseFlags(launch.Command[2:])
-	loaded := slices.ContainsFunc(flags, func(flag agentconfig.Flag) bool {
-		return flag.Name == "config-dir" && filepath.Clean(flag.Value) == filepath.Clean(launch.ConfigDir) ||
-			flag.Name == "config-file" && filepath.Clean(flag.Value) == filepath.Clean(launch.LocalConfigPath())
-	})
-	if problems := agentconfig.Validate(official.LocalConfigVariable, flags.Last("config-format"), []byte(launch.LocalConfig)); loaded && len(problems) > 0 {
-		return exit.Errorf(exit.CheckFailed, problems[0].Fix, "%s is invalid: %s", official.LocalConfigVariable, problems[0].Cause)
+	if !loadsLocalConfig(flags, launch) {
+		return nil
 	}
-	return nil
+
+	format := flags.Last("config-format")
+	problems := agentconfig.Validate(official.LocalConfigVariable, format, []byte(launch.LocalConfig))
+	if len(problems) == 0 {
+		return nil
+	}
+	first := problems[0]
+	return exit.Errorf(exit.CheckFailed, first.Fix, "%s is invalid: %s", official.LocalConfigVariable, first.Cause)
+}
+
+// loadsLocalConfig reports whether one of the flags names local.json or its directory.
+func loadsLocalConfig(flags agentconfig.Flags, launch official.Launch) bool {
+	return slices.ContainsFunc(flags, func(flag agentconfig.Flag) bool {
+		switch flag.Name {
+		case "config-dir":
+			return filepath.Clean(flag.Value) == filepath.Clean(launch.ConfigDir)
+		case "config-file":
+			return filepath.Clean(flag.Value) == filepath.Clean(launch.LocalConfigPath())
+		}
+		return false
+	})
 }
 
 // openLocalConfig returns local.json if it can be written in place, and else nil.
@@ -47,20 +62,28 @@ func writeLocalConfig(launch official.Launch, opened *os.File) error {
 	if launch.LocalConfig == "" {
 		return nil
 	}
-	path, data := launch.LocalConfigPath(), []byte(launch.LocalConfig)
+	path := launch.LocalConfigPath()
+	data := []byte(launch.LocalConfig)
+
 	err := safefile.For(launch.ConfigDir).Write(path, data)
-	switch {
-	case err == nil:
-	case opened != nil:
-		if err = opened.Truncate(0); err == nil {
-			_, err = opened.Write(data)
-		}
-	default:
-		err = os.WriteFile(path, data, 0o600)
+	if err != nil {
+		err = writeInPlace(path, opened, data)
 	}
 	if err != nil {
 		return exit.Errorf(exit.CannotWrite, "Mount a writable volume there, or set CONSUL_CONFIG_DIR to one.",
 			"cannot write %s to %s: %v", official.LocalConfigVariable, path, err)
 	}
 	return nil
+}
+
+// writeInPlace writes through opened if there is one, and otherwise opens path.
+func writeInPlace(path string, opened *os.File, data []byte) error {
+	if opened == nil {
+		return os.WriteFile(path, data, 0o600)
+	}
+	if err := opened.Truncate(0); err != nil {
+		return err
+	}
+	_, err := opened.Write(data)
+	return err
 }

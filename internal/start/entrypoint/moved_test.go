@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/consul-init/consul-init/internal/consul/official"
-
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/consul-init/consul-init/internal/consul/official"
 )
 
 func TestMovedDirectoriesAreNoticed(t *testing.T) {
@@ -36,8 +36,11 @@ func TestMovedDirectoriesAreNoticed(t *testing.T) {
 			}
 			var logged strings.Builder
 			launch := official.Launch{DataDir: cmp.Or(row.dataDir, "data"), ConfigDir: cmp.Or(row.configDir, "config")}
-			err := noticeMoves(strings.Fields(cmp.Or(row.args, "agent")), launch, "data", "config", hclog.New(&hclog.LoggerOptions{Output: &logged}))
-			if (err != nil) != (row.stops != "") || err != nil && !strings.Contains(err.Error(), row.stops) {
+			args := strings.Fields(cmp.Or(row.args, "agent"))
+			log := hclog.New(&hclog.LoggerOptions{Output: &logged})
+			err := checkMovedDirectories(args, launch, "data", "config", log)
+			wrongError := err != nil && !strings.Contains(err.Error(), row.stops)
+			if (err != nil) != (row.stops != "") || wrongError {
 				t.Errorf("the error is %v, want %q", err, row.stops)
 			}
 			if (logged.Len() > 0) != (row.warns != "") || !strings.Contains(logged.String(), row.warns) {
