@@ -19,30 +19,38 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Cause }
 
-const makeOne = "Use the cluster's key, or make one for a new cluster with `consul keygen`."
+const useOrMakeKeyFix = "Use the cluster's key, or make one for a new cluster with `consul keygen`."
 
+// diagnose explains why text is no key.
 func diagnose(text string) *Problem {
 	raw, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return diagnoseText(text)
+		return diagnoseBadBase64(text)
 	}
-	p := &Problem{
-		Cause:   fmt.Sprintf("the key decodes to %d bytes; Consul needs 16, 24 or 32", len(raw)),
-		Fix:     makeOne,
-		Decodes: true,
-	}
-	if _, twice := decode(strings.TrimSpace(string(raw))); twice {
-		p.Fix = "It is base64 of a valid key, so it was encoded twice. Put it under stringData in the Secret, not data, " +
-			"or use --from-literal: both encode for you."
-	} else if fromHex, err := hex.DecodeString(strings.TrimSpace(text)); err == nil && legalSize(len(fromHex)) {
-		p.Fix = "It looks like hexadecimal. Give the same bytes in base64: xxd -r -p | base64."
-	} else if len(raw) == 0 {
-		p.Cause = "the key is empty"
-	}
-	return p
+	return diagnoseWrongLength(text, raw)
 }
 
-func diagnoseText(text string) *Problem {
+// diagnoseWrongLength is for text that is valid base64, and decodes to raw.
+func diagnoseWrongLength(text string, raw []byte) *Problem {
+	problem := &Problem{
+		Cause:   fmt.Sprintf("the key decodes to %d bytes; Consul needs 16, 24 or 32", len(raw)),
+		Fix:     useOrMakeKeyFix,
+		Decodes: true,
+	}
+	_, encodedTwice := decode(strings.TrimSpace(string(raw)))
+	switch {
+	case encodedTwice:
+		problem.Fix = "It is base64 of a valid key, so it was encoded twice. " +
+			"Put it under stringData in the Secret, not data, or use --from-literal: both encode for you."
+	case isHexKey(strings.TrimSpace(text)):
+		problem.Fix = "It looks like hexadecimal. Give the same bytes in base64: xxd -r -p | base64."
+	case len(raw) == 0:
+		problem.Cause = "the key is empty"
+	}
+	return problem
+}
+
+func diagnoseBadBase64(text string) *Problem {
 	trimmed := strings.TrimSpace(text)
 	switch {
 	case strings.HasPrefix(text, "\ufeff"):
@@ -50,40 +58,73 @@ func diagnoseText(text string) *Problem {
 	case isRaw(text):
 		return &Problem{
 			Cause: fmt.Sprintf("the key is %d raw bytes; Consul wants their base64 text", len(text)),
-			Fix:   "Store the text that `consul keygen` prints. In a Secret it goes under stringData, since data is decoded for you.",
+			Fix: "Store the text that `consul keygen` prints. " +
+				"In a Secret it goes under stringData, since data is decoded for you.",
 		}
-	case isPlaceholder(strings.Trim(trimmed, `"'`)):
+	case isVariable(strings.Trim(trimmed, `"'`)):
 		return &Problem{
 			Cause: "the key is a variable that was not expanded",
-			Fix:   "Kubernetes expands $(NAME) only if the container's env defines NAME, and ${NAME} needs a shell. Or use --gossip-key-file.",
+			Fix: "Kubernetes expands $(NAME) only if the container's env defines NAME, and ${NAME} needs a shell. " +
+				"Or use --gossip-key-file.",
 		}
 	case strings.ContainsAny(text, "\"'`“”‘’"):
 		return &Problem{Cause: "the key has literal quotes in it", Fix: "Remove the quotes: no shell took them off."}
-	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) && r != '\r' && r != '\n' }):
-		return &Problem{Cause: "the key has a space or other white space in it", Fix: "Remove it: Consul forgives only line ends."}
-	case strings.ContainsAny(text, "-_") && decodesUnpadded(strings.NewReplacer("-", "+", "_", "/").Replace(trimmed)):
-		return &Problem{Cause: "the key is in the URL-safe base64 alphabet", Fix: "Replace - with + and _ with /, and keep the = padding."}
-	case decodesUnpadded(trimmed):
-		return &Problem{Cause: "the key's = padding is missing or wrong", Fix: "Restore it: a 32-byte key ends in one =, a 16-byte key in two."}
+	case strings.ContainsFunc(text, isSpaceWithinLine):
+		return &Problem{
+			Cause: "the key has a space or other white space in it",
+			Fix:   "Remove it: Consul forgives only line ends.",
+		}
+	case isURLSafeKey(trimmed):
+		return &Problem{
+			Cause: "the key is in the URL-safe base64 alphabet",
+			Fix:   "Replace - with + and _ with /, and keep the = padding.",
+		}
+	case isKeyButForPadding(trimmed):
+		return &Problem{
+			Cause: "the key's = padding is missing or wrong",
+			Fix:   "Restore it: a 32-byte key ends in one =, a 16-byte key in two.",
+		}
 	case len(strings.Fields(text)) > 1:
 		return &Problem{Cause: "the key has several lines", Fix: "Give one key and nothing else."}
 	}
-	return &Problem{Cause: "the key is not base64", Fix: makeOne}
+	return &Problem{Cause: "the key is not base64", Fix: useOrMakeKeyFix}
 }
 
-func isPlaceholder(text string) bool {
-	return strings.HasPrefix(text, "$") || strings.HasPrefix(text, "{{") ||
-		len(text) > 2 && strings.HasPrefix(text, "%") && strings.HasSuffix(text, "%")
+// isVariable is true for $NAME and its like, for a {{ template }}, and for Windows' %NAME%.
+func isVariable(text string) bool {
+	if strings.HasPrefix(text, "$") || strings.HasPrefix(text, "{{") {
+		return true
+	}
+	return len(text) > 2 && strings.HasPrefix(text, "%") && strings.HasSuffix(text, "%")
 }
 
+// isRaw is true for a key's own bytes, with or without a line end after them.
 func isRaw(text string) bool {
-	binary := strings.ContainsFunc(text, func(r rune) bool {
-		return r == unicode.ReplacementChar || unicode.IsControl(r) && !unicode.IsSpace(r)
-	})
-	return binary && (legalSize(len(text)) || legalSize(len(strings.TrimRight(text, "\r\n"))))
+	hasKeySize := legalSize(len(text)) || legalSize(len(strings.TrimRight(text, "\r\n")))
+	return hasKeySize && strings.ContainsFunc(text, isBinary)
 }
 
-func decodesUnpadded(text string) bool {
+// isBinary is true for a character that text does not have.
+func isBinary(r rune) bool {
+	if r == unicode.ReplacementChar { // a byte that is not UTF-8
+		return true
+	}
+	return unicode.IsControl(r) && !unicode.IsSpace(r)
+}
+
+func isSpaceWithinLine(r rune) bool { return unicode.IsSpace(r) && r != '\r' && r != '\n' }
+
+func isHexKey(text string) bool {
+	raw, err := hex.DecodeString(text)
+	return err == nil && legalSize(len(raw))
+}
+
+func isURLSafeKey(text string) bool {
+	standard := strings.NewReplacer("-", "+", "_", "/").Replace(text)
+	return standard != text && isKeyButForPadding(standard)
+}
+
+func isKeyButForPadding(text string) bool {
 	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
 	return err == nil && legalSize(len(raw))
 }

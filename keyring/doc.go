@@ -1,5 +1,5 @@
 // Package keyring parses Consul gossip keys and keyring files, and names the
-// slip behind a key that Consul would reject.
+// mistake behind a key that Consul would reject.
 //
 // No error and no formatted Key holds key material.
 package keyring

@@ -34,6 +34,7 @@ func ParseFile(data []byte) (Key, error) {
 	if key, ok := decode(text); ok {
 		return key, nil
 	}
+	// Raw bytes are judged untrimmed, since they may begin or end with what looks like white space.
 	if isRaw(string(data)) {
 		return Key{}, diagnose(string(data))
 	}
@@ -73,7 +74,8 @@ func decode(text string) (Key, bool) {
 
 func legalSize(n int) bool { return n == 16 || n == 24 || n == 32 }
 
-// fileText goes by a byte order mark. Windows PowerShell writes UTF-16 for `consul keygen > key`.
+// fileText decodes data as its byte order mark says, if it has one.
+// Windows PowerShell writes UTF-16 for `consul keygen > key`.
 func fileText(data []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what is not text is no key either
 	return string(text)

@@ -65,7 +65,8 @@ func TestParseNamesTheSlip(t *testing.T) {
 func TestParseFileForgivesHowItWasSaved(t *testing.T) {
 	var littleEndian, bigEndian = "\xff\xfe", "\xfe\xff"
 	for _, c := range k32 + "\r\n" {
-		littleEndian, bigEndian = littleEndian+string(c)+"\x00", bigEndian+"\x00"+string(c)
+		littleEndian += string(c) + "\x00"
+		bigEndian += "\x00" + string(c)
 	}
 	for _, text := range []string{k32, k32 + "\r\n", "\ufeff" + k32, "\n\t " + k32 + " \n\n", k32 + "\r", littleEndian, bigEndian} {
 		if key, err := keyring.ParseFile([]byte(text)); err != nil || key.Base64() != k32 {
@@ -80,7 +81,13 @@ func TestParseFileForgivesHowItWasSaved(t *testing.T) {
 }
 
 func TestEncodedTwice(t *testing.T) {
-	for text, want := range map[string]bool{k16: false, k32: false, encode(k16): true, encode(k32[:32]): true, encode(strings.Repeat("abcd", 8)): false} {
+	for text, want := range map[string]bool{
+		k16:                               false,
+		k32:                               false,
+		encode(k16):                       true,
+		encode(k32[:32]):                  true,
+		encode(strings.Repeat("abcd", 8)): false,
+	} {
 		if got := mustParse(t, text).EncodedTwice(); got != want {
 			t.Errorf("EncodedTwice(%q) = %v", text, got)
 		}
@@ -89,7 +96,8 @@ func TestEncodedTwice(t *testing.T) {
 
 func TestFormattingHidesTheKey(t *testing.T) {
 	key := mustParse(t, encode("0123456789abcdef"))
-	if text := fmt.Sprintf("%v %+v %#v %q %v", key, key, key, key, []keyring.Key{key}); strings.Contains(text, "0123") || strings.Contains(text, key.Base64()) {
+	text := fmt.Sprintf("%v %+v %#v %q %v", key, key, key, key, []keyring.Key{key})
+	if strings.Contains(text, "0123") || strings.Contains(text, key.Base64()) {
 		t.Errorf("the key is in %s", text)
 	}
 }
@@ -99,7 +107,13 @@ func TestParseRing(t *testing.T) {
 	if err != nil || !slices.Equal(ring, []keyring.Key{mustParse(t, k32), mustParse(t, k16)}) {
 		t.Errorf("got %v, %v", ring, err)
 	}
-	for text, want := range map[string]string{"": "empty", "null": "no key", `["` + k32: "cut short", `{}`: "not a JSON list", `["` + k32 + `", "x"]`: "entry 2"} {
+	for text, want := range map[string]string{
+		"":                     "empty",
+		"null":                 "no key",
+		`["` + k32:             "cut short",
+		`{}`:                   "not a JSON list",
+		`["` + k32 + `", "x"]`: "entry 2",
+	} {
 		if _, err := keyring.ParseRing([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("ParseRing(%q) = %v, want %q", text, err, want)
 		}
@@ -115,10 +129,13 @@ func FuzzParse(f *testing.F) {
 		raw, err := base64.StdEncoding.DecodeString(text)
 		legal := err == nil && memberlist.ValidateKey(raw) == nil
 		key, err := keyring.Parse(text)
-		if legal != (err == nil) || legal && !bytes.Equal(key.Bytes(), raw) {
+		wrongKey := legal && !bytes.Equal(key.Bytes(), raw)
+		if legal != (err == nil) || wrongKey {
 			t.Fatalf("Parse(%q) = %v, %v", text, key, err)
 		}
-		if fromFile, err := keyring.ParseFile([]byte(text)); legal && (err != nil || fromFile != key) {
+		fromFile, err := keyring.ParseFile([]byte(text))
+		sameKey := err == nil && fromFile == key
+		if legal && !sameKey {
 			t.Fatalf("ParseFile(%q) = %v, %v", text, fromFile, err)
 		}
 		if ring, err := keyring.ParseRing([]byte(text)); (err == nil) != (len(ring) > 0) {

@@ -10,27 +10,45 @@ import (
 // ParseList is ParseFile for a file that may hold several keys, one to a line or
 // as a JSON list. It returns each key once, in the file's order.
 func ParseList(data []byte) ([]Key, error) {
-	whole, err := ParseFile(data)
-	if err == nil {
-		return []Key{whole}, nil
+	// This comes first, since a single key may be wrapped over several lines.
+	single, singleErr := ParseFile(data)
+	if singleErr == nil {
+		return []Key{single}, nil
 	}
+	if isRaw(string(data)) {
+		return nil, singleErr
+	}
+
 	text := strings.TrimSpace(fileText(data))
-	entries := lines(text)
-	switch {
-	case isRaw(string(data)):
-		return nil, err
-	case strings.HasPrefix(text, "["):
-		if entries = nil; json.Unmarshal([]byte(text), &entries) != nil || len(entries) == 0 {
-			return nil, &Problem{Cause: "the key file is not a JSON list of keys", Fix: `Write it as ["KEY", "KEY"], or put one key on each line.`}
-		}
-	case len(entries) < 2:
-		return nil, err
+	if strings.HasPrefix(text, "[") {
+		return parseJSONList(text)
 	}
+	lines := nonBlankLines(text)
+	if len(lines) < 2 {
+		return nil, singleErr
+	}
+	return parseEntries(lines)
+}
+
+func parseJSONList(text string) ([]Key, error) {
+	var entries []string
+	if err := json.Unmarshal([]byte(text), &entries); err != nil || len(entries) == 0 {
+		return nil, &Problem{
+			Cause: "the key file is not a JSON list of keys",
+			Fix:   `Write it as ["KEY", "KEY"], or put one key on each line.`,
+		}
+	}
+	return parseEntries(entries)
+}
+
+// parseEntries returns each key once, or the problem of the first entry that is no key.
+func parseEntries(entries []string) ([]Key, error) {
 	var keys []Key
 	for i, entry := range entries {
-		key, ok := decode(strings.TrimSpace(entry))
+		entry = strings.TrimSpace(entry)
+		key, ok := decode(entry)
 		if !ok {
-			problem := diagnose(strings.TrimSpace(entry))
+			problem := diagnose(entry)
 			problem.Cause = fmt.Sprintf("entry %d of %d: %s", i+1, len(entries), problem.Cause)
 			return nil, problem
 		}
@@ -41,7 +59,7 @@ func ParseList(data []byte) ([]Key, error) {
 	return keys, nil
 }
 
-func lines(text string) []string {
-	all := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
-	return slices.DeleteFunc(all, func(line string) bool { return strings.TrimSpace(line) == "" })
+func nonBlankLines(text string) []string {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
 }

@@ -27,7 +27,11 @@ func TestParseList(t *testing.T) {
 		}
 	}
 	for text, says := range map[string]string{
-		"": "empty", "[]": "not a JSON list", `["` + first: "not a JSON list", first + "\nAAAA": "entry 2 of 2: the key decodes to 3 bytes", first + " " + second: "space",
+		"":                   "empty",
+		"[]":                 "not a JSON list",
+		`["` + first:         "not a JSON list",
+		first + "\nAAAA":     "entry 2 of 2: the key decodes to 3 bytes",
+		first + " " + second: "space",
 	} {
 		if _, err := keyring.ParseList([]byte(text)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q gives %v", text, err)
@@ -40,7 +44,8 @@ func FuzzParseList(f *testing.F) {
 	f.Add(`["` + first + `", 1]`)
 	f.Fuzz(func(t *testing.T, text string) {
 		keys, err := keyring.ParseList([]byte(text))
-		if (err == nil) == (len(keys) == 0) || err != nil && strings.Contains(err.Error(), first[:12]) {
+		leaksKey := err != nil && strings.Contains(err.Error(), first[:12])
+		if (err == nil) == (len(keys) == 0) || leaksKey {
 			t.Fatalf("%q gives %v and %v", text, keys, err)
 		}
 	})
