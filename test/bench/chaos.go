@@ -18,7 +18,13 @@ func init() { benchmarks["chaos"] = chaos }
 
 // chaos forms clusters under faults of DNS and of identity.
 func chaos(tools rig.Tools, args []string) error {
-	c := contest{tools: tools, title: "Seconds to one healthy cluster", scenarios: faults(), timeout: 90 * time.Second, parallel: 28}
+	c := contest{
+		tools:     tools,
+		title:     "Seconds to one healthy cluster",
+		scenarios: faults(),
+		timeout:   90 * time.Second,
+		parallel:  28,
+	}
 	flags := flag.NewFlagSet("chaos", flag.ExitOnError)
 	c.addFlags(flags)
 	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
@@ -27,7 +33,10 @@ func chaos(tools rig.Tools, args []string) error {
 		return err
 	}
 	c.contenders = []contender{
-		plainConsul(), quickRetry(), behindScript("shell loop", shellLoop), behindScript("wait4x", wait4xThenExec),
+		plainConsul(),
+		quickRetry(),
+		behindScript("shell loop", shellLoop),
+		behindScript("wait4x", wait4xThenExec),
 		consulInit(tools, strings.Fields(*ourFlags)),
 	}
 	return c.run()
@@ -55,14 +64,19 @@ func lateDNS(t *trial, servers []*rig.Host) error {
 
 // flapping answers each host's first lookup, and then fails and answers by turns.
 func flapping(t *trial, servers []*rig.Host) error {
-	const length, oneLookup = 25 * time.Second, 20 * time.Millisecond
+	const length = 25 * time.Second
+	// oneLookup is how long the queries of one lookup may be apart.
+	const oneLookup = 20 * time.Millisecond
+	// flips has the times at which DNS comes up and goes down, by turns.
 	var flips []time.Duration
 	for at := time.Duration(0); at < length; {
 		up := at + t.between(500*time.Millisecond, 3*time.Second)
 		at = up + t.between(200*time.Millisecond, 1500*time.Millisecond)
 		flips = append(flips, up, at)
 	}
-	start, healthy := time.Now(), listing(servers)
+
+	start := time.Now()
+	healthy := listing(servers)
 	var mu sync.Mutex
 	firstAsked := map[netip.Addr]time.Time{}
 	t.serveUntil(length, func(q rig.Query) rig.Reply {
@@ -71,7 +85,10 @@ func flapping(t *trial, servers []*rig.Host) error {
 		if firstAsked[q.From].IsZero() {
 			firstAsked[q.From] = time.Now()
 		}
-		if passed, _ := slices.BinarySearch(flips, time.Since(start)); passed%2 == 1 || time.Since(firstAsked[q.From]) < oneLookup {
+		flipsSoFar, _ := slices.BinarySearch(flips, time.Since(start))
+		isUp := flipsSoFar%2 == 1
+		isFirstLookup := time.Since(firstAsked[q.From]) < oneLookup
+		if isUp || isFirstLookup {
 			return healthy(q)
 		}
 		return rig.Failing(q)
@@ -92,7 +109,8 @@ func onlySelfForLong(t *trial, servers []*rig.Host) error {
 
 // cachedNXDomain has the records appear after 2 s. A miss before that is held for 30 s.
 func cachedNXDomain(t *trial, servers []*rig.Host) error {
-	published, healthy := time.Now().Add(2*time.Second), listing(servers)
+	published := time.Now().Add(2 * time.Second)
+	healthy := listing(servers)
 	var mu sync.Mutex
 	var heldUntil time.Time
 	t.DNS.Serve(func(q rig.Query) rig.Reply {
@@ -110,8 +128,9 @@ func cachedNXDomain(t *trial, servers []*rig.Host) error {
 }
 
 func deadNameserver(t *trial, servers []*rig.Host) error {
+	const resolvConf = "nameserver " + rig.DeadNameserver + "\nnameserver " + rig.Nameserver + "\n" + rig.SearchList
 	for _, h := range servers {
-		if err := h.SetResolvConf("nameserver " + rig.DeadNameserver + "\nnameserver " + rig.Nameserver + "\n" + rig.SearchList); err != nil {
+		if err := h.SetResolvConf(resolvConf); err != nil {
 			return err
 		}
 	}
@@ -136,7 +155,7 @@ func wipedClient(t *trial, servers []*rig.Host) error {
 
 // newAddresses kills all servers and moves their disks. DNS lags behind.
 func newAddresses(t *trial, old []*rig.Host) error {
-	moved, err := t.addServers()
+	moved, err := addServers(t.Net)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ done`
 const wait4xThenExec = `wait4x dns A "$0" --timeout 5m --interval 100ms --quiet && exec "$@"`
 
 func withFlags(name string, flags ...string) contender {
-	return contender{name, func(agent []string) []string { return slices.Concat(agent, flags) }}
+	return contender{name: name, wrap: func(agent []string) []string { return slices.Concat(agent, flags) }}
 }
 
 func plainConsul() contender { return withFlags(plainName) }
@@ -42,13 +42,13 @@ func quickRetry() contender { return withFlags("retry 1s", "-retry-interval=1s")
 
 // behindScript gives a waiting tool Consul's quick retry as well, since nothing forbids it.
 func behindScript(name, script string) contender {
-	return contender{name, func(agent []string) []string {
+	return contender{name: name, wrap: func(agent []string) []string {
 		return slices.Concat([]string{"sh", "-c", script, serviceName}, quickRetry().wrap(agent))
 	}}
 }
 
 func consulInit(tools rig.Tools, flags []string) contender {
-	return contender{ourName, func(agent []string) []string {
+	return contender{name: ourName, wrap: func(agent []string) []string {
 		return slices.Concat([]string{tools.ConsulInit, "run"}, flags, []string{"--"}, agent)
 	}}
 }

@@ -53,8 +53,16 @@ type cell struct {
 	contender string
 	runs      int
 	limit     time.Duration
+
+	mu sync.Mutex
 	// times has an entry for each run that got there within the limit.
 	times []time.Duration
+}
+
+func (c *cell) add(took time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.times = append(c.times, took)
 }
 
 // addFlags takes c's own values as the defaults.
@@ -64,7 +72,8 @@ func (c *contest) addFlags(flags *flag.FlagSet) {
 	flags.Uint64Var(&c.seed, "seed", 1, "seed of the first run")
 	flags.DurationVar(&c.timeout, "timeout", c.timeout, "time after which a run has failed")
 	flags.IntVar(&c.parallel, "parallel", c.parallel, "clusters at once; each takes about a twentieth of a CPU")
-	flags.DurationVar(&c.stagger, "stagger", 750*time.Millisecond, "least time between two starts, which keeps them from competing for CPU")
+	flags.DurationVar(&c.stagger, "stagger", 750*time.Millisecond,
+		"least time between two starts, which keeps them from competing for CPU")
 	flags.TextVar(c.only, "only", regexp.MustCompile(""), "regular expression for SCENARIO/CONTENDER")
 	flags.StringVar(&c.chart, "svg", "", "file for the chart")
 	flags.StringVar(&c.logs, "logs", "", "directory for each run's logs, to see where the time goes")
@@ -75,11 +84,14 @@ func (c *contest) run() error {
 	if len(jobs) == 0 {
 		return fmt.Errorf("-only %q and -runs %d leave nothing to run", c.only, c.runs)
 	}
-	rand.New(rand.NewPCG(c.seed, 0)).Shuffle(len(jobs), func(i, j int) { jobs[i], jobs[j] = jobs[j], jobs[i] })
+	random := rand.New(rand.NewPCG(c.seed, 0))
+	random.Shuffle(len(jobs), func(i, j int) { jobs[i], jobs[j] = jobs[j], jobs[i] })
 	if err := runStaggered(jobs, c.parallel, c.stagger); err != nil {
 		return err
 	}
-	fmt.Printf("Consul %s, %d CPUs, %d runs from seed %d, limit %v. Runs within the limit, then their median / worst seconds.\n\n",
+
+	fmt.Printf("Consul %s, %d CPUs, %d runs from seed %d, limit %v. "+
+		"Runs within the limit, then their median / worst seconds.\n\n",
 		c.tools.ConsulVersion(), runtime.NumCPU(), c.runs, c.seed, c.timeout)
 	printContest(table)
 	if c.chart != "" {
@@ -92,82 +104,92 @@ func (c *contest) run() error {
 
 // plan returns a row for each lap, and the jobs that fill them in.
 func (c *contest) plan() (table [][]*cell, jobs []func() error) {
-	var mu sync.Mutex
 	for _, s := range c.scenarios {
-		names, jobsBefore := s.rowNames(), len(jobs)
-		rows := make([][]*cell, len(names))
-		for column, who := range c.contenders {
-			runs := 0
-			if c.only.MatchString(s.name + "/" + who.name) {
-				runs = c.runs
-			}
-			for lap, name := range names {
-				rows[lap] = append(rows[lap], &cell{row: name, scenario: s, contender: who.name, runs: runs, limit: c.timeout})
-			}
-			for run := range uint64(runs) {
-				jobs = append(jobs, func() error {
-					laps, err := c.play(s, who, c.seed+run)
-					mu.Lock()
-					defer mu.Unlock()
-					for lap, took := range laps {
-						rows[lap][column].times = append(rows[lap][column].times, took)
-					}
-					if errors.Is(err, errOverLimit) {
-						return nil
-					}
-					return err
-				})
-			}
-		}
-		if len(jobs) > jobsBefore {
+		rows, scenarioJobs := c.planScenario(s)
+		if len(scenarioJobs) > 0 {
 			table = append(table, rows...)
+			jobs = append(jobs, scenarioJobs...)
 		}
 	}
 	return table, jobs
 }
 
-func (s scenario) rowNames() (names []string) {
+func (c *contest) planScenario(s scenario) (rows [][]*cell, jobs []func() error) {
+	names := s.rowNames()
+	rows = make([][]*cell, len(names))
+	for _, who := range c.contenders {
+		runs := 0
+		if c.only.MatchString(s.name + "/" + who.name) {
+			runs = c.runs
+		}
+		var column []*cell
+		for lap, name := range names {
+			next := &cell{row: name, scenario: s, contender: who.name, runs: runs, limit: c.timeout}
+			column = append(column, next)
+			rows[lap] = append(rows[lap], next)
+		}
+		for run := range uint64(runs) {
+			jobs = append(jobs, func() error { return c.fill(column, s, who, c.seed+run) })
+		}
+	}
+	return rows, jobs
+}
+
+// fill plays one run, and adds each lap's time to its cell. A run that is over the limit is a result, not an error.
+func (c *contest) fill(cells []*cell, s scenario, who contender, seed uint64) error {
+	err := withNet(func(network *rig.Net) error {
+		// Every contender gets the same faults for the same seed.
+		t := &trial{
+			Net:       network,
+			tools:     c.tools,
+			contender: who,
+			random:    rand.New(rand.NewPCG(seed, 1)),
+			timeout:   c.timeout,
+			key:       rig.NewKey(32),
+			running:   map[*rig.Host]*rig.Process{},
+		}
+		playErr := t.play(s)
+		for lap, took := range t.laps {
+			cells[lap].add(took)
+		}
+		if playErr != nil && who.name == ourName {
+			fmt.Fprintf(os.Stderr, "%s, seed %d: %v\n%s", s.name, seed, playErr, t.logs())
+		}
+		if err := c.saveLogs(fmt.Sprintf("%s, %s, seed %d.log", s.name, who.name, seed), t); err != nil {
+			return err
+		}
+		return playErr
+	})
+	if errors.Is(err, errOverLimit) {
+		return nil
+	}
+	return err
+}
+
+func (c *contest) saveLogs(name string, t *trial) error {
+	if c.logs == "" {
+		return nil
+	}
+	if err := os.MkdirAll(c.logs, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(c.logs, name), []byte(t.logs()), 0o644)
+}
+
+func (s scenario) rowNames() []string {
 	if len(s.laps) == 0 {
 		return []string{s.name}
 	}
+	var names []string
 	for _, lap := range s.laps {
 		names = append(names, s.name+": "+lap)
 	}
 	return names
 }
 
-// play gives every contender the same faults for the same seed.
-func (c *contest) play(s scenario, who contender, seed uint64) (laps []time.Duration, err error) {
-	err = withNet(func(network *rig.Net) error {
-		t := &trial{
-			Net: network, tools: c.tools, contender: who, random: rand.New(rand.NewPCG(seed, 1)),
-			timeout: c.timeout, key: rig.NewKey(32), running: map[*rig.Host]*rig.Process{},
-		}
-		servers, err := t.addServers()
-		if err != nil {
-			return err
-		}
-		t.DNS.Serve(listing(servers))
-		err = s.play(t, servers)
-		if laps = t.laps; err == nil && len(s.laps) == 0 {
-			laps = []time.Duration{time.Since(t.began)}
-		}
-		if err != nil && who.name == ourName {
-			fmt.Fprintf(os.Stderr, "%s, seed %d: %v\n%s", s.name, seed, err, t.logs())
-		}
-		if c.logs != "" {
-			name := filepath.Join(c.logs, fmt.Sprintf("%s, %s, seed %d.log", s.name, who.name, seed))
-			if err := errors.Join(os.MkdirAll(c.logs, 0o755), os.WriteFile(name, []byte(t.logs()), 0o644)); err != nil {
-				return err
-			}
-		}
-		return err
-	})
-	return laps, err
-}
-
 func runStaggered(jobs []func() error, parallel int, stagger time.Duration) error {
-	slots, errs := make(chan struct{}, max(parallel, 1)), make([]error, len(jobs))
+	slots := make(chan struct{}, max(parallel, 1))
+	errs := make([]error, len(jobs))
 	var wg sync.WaitGroup
 	for i, job := range jobs {
 		slots <- struct{}{}
@@ -184,13 +206,24 @@ func runStaggered(jobs []func() error, parallel int, stagger time.Duration) erro
 	return errors.Join(errs...)
 }
 
-// assertOutcomes judges no time.
-func assertOutcomes(cells []*cell) (err error) {
+// assertOutcomes judges who got there, and never how fast.
+func assertOutcomes(cells []*cell) error {
+	var errs []error
 	for _, c := range cells {
-		mustSucceed := c.contender == ourName || c.scenario.harmless
-		if mustSucceed && len(c.times) < c.runs || c.contender == plainName && c.scenario.breaksPlain && len(c.times) > 0 {
-			err = errors.Join(err, fmt.Errorf("%s: %s got there in %d of %d runs", c.row, c.contender, len(c.times), c.runs))
+		if !c.isAsExpected() {
+			errs = append(errs, fmt.Errorf("%s: %s got there in %d of %d runs", c.row, c.contender, len(c.times), c.runs))
 		}
 	}
-	return err
+	return errors.Join(errs...)
+}
+
+func (c *cell) isAsExpected() bool {
+	switch {
+	case c.contender == ourName || c.scenario.harmless:
+		return len(c.times) == c.runs
+	case c.contender == plainName && c.scenario.breaksPlain:
+		return len(c.times) == 0
+	default:
+		return true
+	}
 }

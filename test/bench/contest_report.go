@@ -16,12 +16,14 @@ func (c *cell) String() string {
 	case len(c.times) == 0:
 		return fmt.Sprintf("0/%d", c.runs)
 	}
-	return fmt.Sprintf("%d/%d, %.1f / %.1f", len(c.times), c.runs, median(c.times).Seconds(), slices.Max(c.times).Seconds())
+	return fmt.Sprintf("%d/%d, %.1f / %.1f",
+		len(c.times), c.runs, median(c.times).Seconds(), slices.Max(c.times).Seconds())
 }
 
 // atLeast is the median, with the limit standing in for each run that exceeded it.
 func (c *cell) atLeast() time.Duration {
-	return median(slices.Concat(c.times, slices.Repeat([]time.Duration{c.limit}, c.runs-len(c.times))))
+	missed := slices.Repeat([]time.Duration{c.limit}, c.runs-len(c.times))
+	return median(slices.Concat(c.times, missed))
 }
 
 func printContest(table [][]*cell) {
@@ -47,7 +49,7 @@ func lead(row []*cell) string {
 		return "none"
 	}
 	best := slices.MinFunc(rivals, func(a, b *cell) int { return cmp.Compare(a.atLeast(), b.atLeast()) })
-	if 2*len(best.times) <= best.runs {
+	if 2*len(best.times) <= best.runs { // its median lies beyond the limit
 		return "over " + ratio(best.atLeast(), ours.atLeast())
 	}
 	return ratio(best.atLeast(), ours.atLeast())

@@ -36,7 +36,8 @@ func startCoreDNS(h *rig.Host) (*queryLog, error) {
 	}
 	log := &queryLog{}
 	cmd := rig.Command("coredns", "-conf", "Corefile")
-	cmd.Dir, cmd.Stdout = h.Dir, log
+	cmd.Dir = h.Dir
+	cmd.Stdout = log
 	err := errors.Join(
 		os.WriteFile(filepath.Join(h.Dir, "zone"), zone, 0o600),
 		os.WriteFile(filepath.Join(h.Dir, "Corefile"), []byte(corefile), 0o600),
@@ -77,6 +78,7 @@ func (l *queryLog) reset() []time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	times := l.times
-	l.start, l.times = time.Now(), nil
+	l.start = time.Now()
+	l.times = nil
 	return times
 }

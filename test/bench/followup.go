@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,14 +31,18 @@ func watchFollowUp(tools rig.Tools, network *rig.Net, window time.Duration) erro
 		return rig.OnlySelf(serviceName)(q)
 	})
 	start := func(h *rig.Host, flags ...string) (*rig.Process, error) {
-		agent := append([]string{tools.Consul, "agent", "-data-dir=" + dataDir(h), "-retry-join=" + serviceName, rig.QuietAndQuick}, asServer...)
+		agent := []string{tools.Consul, "agent", "-data-dir=" + dataDir(h), "-retry-join=" + serviceName, rig.QuietAndQuick}
+		agent = append(agent, asServer...)
 		return h.Start(rig.Command(consulInit(tools, flags).wrap(agent)...))
 	}
-	agent, agentErr := start(started)
-	_, gateErr := start(waiting, "--min-peers=2")
-	if err := errors.Join(agentErr, gateErr); err != nil {
+	agent, err := start(started)
+	if err != nil {
 		return err
 	}
+	if _, err := start(waiting, "--min-peers=2"); err != nil {
+		return err
+	}
+
 	// Consul asks no more once it has joined itself, so the queries that follow are the follow-up's.
 	err = rig.Until(2*time.Minute, func() error {
 		if !agent.Logged("Join cluster completed") && !agent.Logged("Join LAN completed") {
@@ -59,23 +62,35 @@ func watchFollowUp(tools rig.Tools, network *rig.Net, window time.Duration) erro
 	for _, row := range []struct {
 		name string
 		host *rig.Host
-	}{{"The follow-up", started}, {"A waiting gate", waiting}} {
+	}{
+		{name: "The follow-up", host: started},
+		{name: "A waiting gate", host: waiting},
+	} {
 		resident, err := peakResident(row.host, tools.ConsulInit)
 		if err != nil {
 			return fmt.Errorf("%s: %w\n%s", row.name, err, row.host.Logs())
 		}
-		printRow(row.name, mebibytes(resident), fmt.Sprintf("%.1f", float64(queries[row.host.Addr].Load())/window.Seconds()))
+		rate := float64(queries[row.host.Addr].Load()) / window.Seconds()
+		printRow(row.name, mebibytes(resident), fmt.Sprintf("%.1f", rate))
 	}
 	return nil
 }
 
 // peakResident finds the process on h that runs binary. The follow-up is no child of ours.
 func peakResident(h *rig.Host, binary string) (int64, error) {
-	var network os.FileInfo
 	program, err := os.Stat(binary)
-	if err := errors.Join(err, h.Do(func() (err error) { network, err = os.Stat("/proc/thread-self/ns/net"); return err })); err != nil {
+	if err != nil {
 		return 0, err
 	}
+	var network os.FileInfo
+	err = h.Do(func() (err error) {
+		network, err = os.Stat("/proc/thread-self/ns/net")
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+
 	is := func(path string, want os.FileInfo) bool {
 		info, err := os.Stat(path)
 		return err == nil && os.SameFile(info, want)
@@ -83,10 +98,7 @@ func peakResident(h *rig.Host, binary string) (int64, error) {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		if is(process+"/ns/net", network) && is(process+"/exe", program) {
-			status, _ := os.ReadFile(process + "/status")
-			_, figure, _ := strings.Cut(string(status), "VmHWM:")
-			var kibibytes int64
-			_, err := fmt.Sscan(figure, &kibibytes)
+			kibibytes, err := procNumber(process+"/status", "VmHWM:", 0)
 			return kibibytes << 10, err
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"time"
 
 	"github.com/consul-init/consul-init/test/rig"
 )
 
 func init() { benchmarks["footprint"] = footprint }
 
+// footprint compares the time, memory and size of `run` and `probe` with those of the usual alternatives.
 func footprint(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("footprint", flag.ExitOnError)
 	rounds := flags.Int("runs", 31, "runs of each command")
@@ -29,40 +29,60 @@ func footprint(tools rig.Tools, args []string) error {
 			return fmt.Errorf("-baseline: %w", err)
 		}
 	}
-	return withNet(func(network *rig.Net) error {
-		server, fresh, err := serverAndFreshHost(tools, network)
-		if err != nil {
-			return err
-		}
-		const url = "http://127.0.0.1:8500/v1/status/leader"
-		gated, alone, probe := ourCommands(tools.ConsulInit, "", fresh)
-		rivalDNS := &subject{name: "`wait4x dns A`", argv: []string{"wait4x", "dns", "A", serviceName, "--quiet", "--", "true"}, binary: "wait4x"}
-		rivalHTTP := &subject{name: "`wait4x http`", argv: []string{"wait4x", "http", url, "--quiet", "--expect-body-regex", `".+"`}, binary: "wait4x"}
-		curl := &subject{name: "`curl \\| grep`", argv: []string{"sh", "-c", `curl -s ` + url + ` | grep -E '".+"'`}}
-		starts, probes := []*subject{gated, alone, rivalDNS}, []*subject{probe, rivalHTTP, curl}
-		pairs := [][2]*subject{{gated, rivalDNS}, {probe, rivalHTTP}, {probe, curl}}
-		if *baseline != "" {
-			oldGated, oldAlone, oldProbe := ourCommands(*baseline, "baseline ", fresh)
-			starts, probes = append(starts, oldGated, oldAlone), append(probes, oldProbe)
-			pairs = append(pairs, [][2]*subject{{gated, oldGated}, {alone, oldAlone}, {probe, oldProbe}}...)
-		}
-		if err := measure(fresh, *rounds, dataDir(fresh), starts...); err != nil {
-			return err
-		}
-		if err := measure(server, *rounds, dataDir(fresh), probes...); err != nil {
-			return err
-		}
-		printFootprints(slices.Concat(starts, probes))
-		fmt.Println()
-		printRatios(pairs)
-		return nil
-	})
+	return withNet(func(network *rig.Net) error { return compareFootprints(tools, network, *rounds, *baseline) })
 }
 
-// ourCommands lets `true` stand in for Consul, so that the figures end at the exec.
+// comparison is one row of the table of ratios.
+type comparison struct{ of, to *subject }
+
+func compareFootprints(tools rig.Tools, network *rig.Net, rounds int, baseline string) error {
+	server, fresh, err := serverAndFreshHost(tools, network)
+	if err != nil {
+		return err
+	}
+
+	const url = "http://127.0.0.1:8500/v1/status/leader"
+	gated, alone, probe := ourCommands(tools.ConsulInit, "", fresh)
+	wait4xDNS := &subject{
+		name:   "`wait4x dns A`",
+		argv:   []string{"wait4x", "dns", "A", serviceName, "--quiet", "--", "true"},
+		binary: "wait4x",
+	}
+	wait4xHTTP := &subject{
+		name:   "`wait4x http`",
+		argv:   []string{"wait4x", "http", url, "--quiet", "--expect-body-regex", `".+"`},
+		binary: "wait4x",
+	}
+	curl := &subject{name: "`curl \\| grep`", argv: []string{"sh", "-c", `curl -s ` + url + ` | grep -E '".+"'`}}
+	starts := []*subject{gated, alone, wait4xDNS}
+	probes := []*subject{probe, wait4xHTTP, curl}
+	comparisons := []comparison{{of: gated, to: wait4xDNS}, {of: probe, to: wait4xHTTP}, {of: probe, to: curl}}
+	if baseline != "" {
+		oldGated, oldAlone, oldProbe := ourCommands(baseline, "baseline ", fresh)
+		starts = append(starts, oldGated, oldAlone)
+		probes = append(probes, oldProbe)
+		comparisons = append(comparisons,
+			comparison{of: gated, to: oldGated},
+			comparison{of: alone, to: oldAlone},
+			comparison{of: probe, to: oldProbe})
+	}
+
+	if err := measure(fresh, rounds, dataDir(fresh), starts...); err != nil {
+		return err
+	}
+	if err := measure(server, rounds, dataDir(fresh), probes...); err != nil {
+		return err
+	}
+	printFootprints(slices.Concat(starts, probes))
+	fmt.Println()
+	printRatios(comparisons)
+	return nil
+}
+
 func ourCommands(binary, prefix string, fresh *rig.Host) (gated, alone, probe *subject) {
-	run := []string{binary, "run", "--", "true", "agent", "-data-dir=" + dataDir(fresh)}
-	return &subject{name: prefix + "`run`, healthy DNS", argv: append(slices.Clone(run), "-retry-join="+serviceName), binary: binary},
+	run := []string{binary, "run", "--", noConsul, "agent", "-data-dir=" + dataDir(fresh)}
+	runWithPeer := append(slices.Clone(run), "-retry-join="+serviceName)
+	return &subject{name: prefix + "`run`, healthy DNS", argv: runWithPeer, binary: binary},
 		&subject{name: prefix + "`run`, no peers", argv: run, binary: binary},
 		&subject{name: prefix + "`probe`", argv: []string{binary, "probe"}, binary: binary}
 }
@@ -78,15 +98,18 @@ func printFootprints(subjects []*subject) {
 	}
 }
 
-func printRatios(pairs [][2]*subject) {
+func printRatios(comparisons []comparison) {
 	printHeader("Ratio of", "To", "Wall time", "CPU", "Peak resident", "Binary")
-	for _, pair := range pairs {
-		of, to, size := pair[0], pair[1], "none"
-		if to.binary != "" {
-			size = ratio(of.megabytes(), to.megabytes())
+	for _, c := range comparisons {
+		size := "none"
+		if c.to.binary != "" {
+			size = ratio(c.of.megabytes(), c.to.megabytes())
 		}
-		printRow(of.name, to.name, ratio(median(of.wall), median(to.wall)), ratio(median(of.cpu), median(to.cpu)),
-			ratio(median(of.resident), median(to.resident)), size)
+		printRow(c.of.name, c.to.name,
+			ratio(median(c.of.wall), median(c.to.wall)),
+			ratio(median(c.of.cpu), median(c.to.cpu)),
+			ratio(median(c.of.resident), median(c.to.resident)),
+			size)
 	}
 }
 
@@ -101,15 +124,19 @@ func (s *subject) megabytes() float64 {
 
 // serverAndFreshHost starts a cluster of one, so that there is a live peer to ask.
 func serverAndFreshHost(tools rig.Tools, network *rig.Net) (server, fresh *rig.Host, err error) {
-	if server, err = network.AddHost("server-0"); err != nil {
+	server, err = network.AddHost("server-0")
+	if err != nil {
 		return nil, nil, err
 	}
-	if fresh, err = network.AddHost("worker-1"); err != nil {
+	fresh, err = network.AddHost("worker-1")
+	if err != nil {
 		return nil, nil, err
 	}
 	network.DNS.Serve(listing([]*rig.Host{server}))
-	if _, err = server.Start(rig.Command(tools.Consul, "agent", "-server", "-bootstrap", "-client=0.0.0.0", "-data-dir="+dataDir(server), rig.QuietAndQuick)); err != nil {
+	_, err = server.Start(rig.Command(tools.Consul, "agent", "-server", "-bootstrap",
+		"-client=0.0.0.0", "-data-dir="+dataDir(server), rig.QuietAndQuick))
+	if err != nil {
 		return nil, nil, err
 	}
-	return server, fresh, rig.Until(time.Minute, func() error { return rig.Healthy(network.Agent(server)) })
+	return server, fresh, awaitCluster(network, server)
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"net/netip"
@@ -32,44 +31,75 @@ func limits(tools rig.Tools, args []string) error {
 		}
 		network.DNS.Serve(func(rig.Query) rig.Reply { return rig.Reply{Addrs: []netip.Addr{network.Hub.Addr}} })
 		printHeader("Input", "Usual", "10 times", "100 times")
-		for _, input := range []struct {
-			name  string
-			usual int
-			make  func(dir string, count int) error
-		}{
-			{"50 config files", 50, manyFiles},
-			{"200 services in one HCL file", 200, largeHCL},
-			{"200 services in one JSON file", 200, largeJSON},
-			{"10 peer names", 10, manyPeers},
-		} {
-			var sizes []*subject
-			for _, factor := range []int{1, 10, 100} {
-				dir, err := os.MkdirTemp(h.Dir, "config")
-				if err := errors.Join(err, input.make(dir, input.usual*factor)); err != nil {
-					return err
-				}
-				sizes = append(sizes, &subject{argv: []string{tools.ConsulInit, "check", "--strict", "--", noConsul, "agent", "-data-dir=" + dataDir(h), "-config-dir=" + dir}})
-			}
-			if err := measure(h, *rounds, dataDir(h), sizes...); err != nil {
+		for _, input := range configInputs {
+			if err := input.printRow(tools, h, *rounds); err != nil {
 				return err
 			}
-			cells := []string{input.name}
-			for _, s := range sizes {
-				cells = append(cells, milliseconds(median(s.cpu))+", "+mebibytes(median(s.resident)))
-			}
-			printRow(cells...)
 		}
 		return nil
 	})
 }
 
-const serviceHCL = "services {\n  name = \"web-%d\"\n  port = 8080\n  tags = [\"a\", \"b\"]\n  check {\n    tcp = \"localhost:8080\"\n    interval = \"10s\"\n  }\n}\n"
+// configInput is one way in which a config can be large.
+type configInput struct {
+	name  string
+	usual int
+	write func(dir string, count int) error
+}
 
-func manyFiles(dir string, count int) (err error) {
-	for i := range count {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".hcl")), fmt.Appendf(nil, serviceHCL, i), 0o600))
+var configInputs = []configInput{
+	{name: "50 config files", usual: 50, write: manyFiles},
+	{name: "200 services in one HCL file", usual: 200, write: largeHCL},
+	{name: "200 services in one JSON file", usual: 200, write: largeJSON},
+	{name: "10 peer names", usual: 10, write: manyPeers},
+}
+
+func (input configInput) printRow(tools rig.Tools, h *rig.Host, rounds int) error {
+	var sizes []*subject
+	for _, factor := range []int{1, 10, 100} {
+		dir, err := os.MkdirTemp(h.Dir, "config")
+		if err != nil {
+			return err
+		}
+		if err := input.write(dir, input.usual*factor); err != nil {
+			return err
+		}
+		sizes = append(sizes, &subject{argv: []string{
+			tools.ConsulInit, "check", "--strict",
+			"--", noConsul, "agent", "-data-dir=" + dataDir(h), "-config-dir=" + dir,
+		}})
 	}
-	return err
+	if err := measure(h, rounds, dataDir(h), sizes...); err != nil {
+		return err
+	}
+
+	cells := []string{input.name}
+	for _, s := range sizes {
+		cells = append(cells, milliseconds(median(s.cpu))+", "+mebibytes(median(s.resident)))
+	}
+	printRow(cells...)
+	return nil
+}
+
+const serviceHCL = `services {
+  name = "web-%d"
+  port = 8080
+  tags = ["a", "b"]
+  check {
+    tcp = "localhost:8080"
+    interval = "10s"
+  }
+}
+`
+
+func manyFiles(dir string, count int) error {
+	for i := range count {
+		path := filepath.Join(dir, fmt.Sprint(i, ".hcl"))
+		if err := os.WriteFile(path, fmt.Appendf(nil, serviceHCL, i), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func largeHCL(dir string, count int) error {
@@ -82,7 +112,8 @@ func largeHCL(dir string, count int) error {
 
 func largeJSON(dir string, count int) error {
 	const service = `{"name": "web", "port": 8080, "tags": ["a", "b"], "check": {"tcp": "localhost:8080", "interval": "10s"}}`
-	return os.WriteFile(filepath.Join(dir, "all.json"), []byte(`{"services": [`+strings.Repeat(service+",\n", count-1)+service+"]}"), 0o600)
+	text := `{"services": [` + strings.Repeat(service+",\n", count-1) + service + "]}"
+	return os.WriteFile(filepath.Join(dir, "all.json"), []byte(text), 0o600)
 }
 
 func manyPeers(dir string, count int) error {
@@ -91,5 +122,8 @@ func manyPeers(dir string, count int) error {
 		names = append(names, fmt.Sprintf("server-%d.%s", i, serviceName))
 	}
 	data, err := json.Marshal(map[string][]string{"retry_join": names})
-	return errors.Join(err, os.WriteFile(filepath.Join(dir, "peers.json"), data, 0o600))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "peers.json"), data, 0o600)
 }

@@ -18,7 +18,8 @@ func init() { benchmarks["lint"] = lint }
 func lint(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("lint", flag.ExitOnError)
 	rounds := flags.Int("runs", 5, "runs of each size")
-	chartFile := flags.String("chart", "internal/lint/testdata/chart.yaml", "rendered chart, repeated with another namespace each time")
+	chartFile := flags.String("chart", "internal/lint/testdata/chart.yaml",
+		"rendered chart, repeated with another namespace each time")
 	_ = flags.Parse(args) // it exits on an error
 	chart, err := os.ReadFile(*chartFile)
 	if err != nil {
@@ -27,52 +28,87 @@ func lint(tools rig.Tools, args []string) error {
 	if err := need("time"); err != nil {
 		return err
 	}
-	// With a Secret in the input lint judges everything twice, which is its slowest case.
-	chart = append(chart, "---\nkind: Secret\nmetadata: {name: consul-gossip, namespace: infra}\nstringData: {key: 3Zk9yU0hQm5vR2x8cE1hTw==}\n"...)
+	chart = append(chart, gossipSecret...)
+	chartCopy := func(i int) []byte { return bytes.ReplaceAll(chart, []byte("infra"), fmt.Append(nil, "team-", i)) }
+	inputs := []lintInput{
+		{unit: "copies of the chart", part: chartCopy},
+		{unit: "Compose services", head: "services:\n", part: composeService},
+	}
+
 	return withNet(func(network *rig.Net) error {
 		h, err := network.AddHost("worker-1")
 		if err != nil {
 			return err
 		}
 		var sizes []*subject
-		for _, input := range []struct {
-			unit, head string
-			part       func(i int) []byte
-		}{
-			{"copies of the chart", "", func(i int) []byte { return bytes.ReplaceAll(chart, []byte("infra"), fmt.Append(nil, "team-", i)) }},
-			{"Compose services", "services:\n", composeService},
-		} {
-			for _, lines := range []int{5_000, 50_000, 500_000} {
-				stream, each, copies := []byte(input.head), bytes.Count(input.part(0), []byte("\n")), 0
-				for ; copies*each < lines; copies++ {
-					stream = append(stream, input.part(copies)...)
-				}
+		for _, input := range inputs {
+			for _, lines := range lintLines {
+				name, text := input.ofLength(lines)
 				path := filepath.Join(h.Dir, fmt.Sprint(len(sizes), ".yaml"))
-				if err := os.WriteFile(path, stream, 0o600); err != nil {
+				if err := os.WriteFile(path, text, 0o600); err != nil {
 					return err
 				}
-				name := fmt.Sprintf("%d lines, %d %s", copies*each, copies, input.unit)
 				sizes = append(sizes, &subject{name: name, argv: []string{tools.ConsulInit, "lint", path}})
 			}
 		}
 		if err := measure(h, *rounds, dataDir(h), sizes...); err != nil {
 			return err
 		}
-		printHeader("Input", "Wall time", "CPU time", "Peak memory", "CPU time and memory, against a tenth of it")
-		for i, s := range sizes {
-			growth := ""
-			if i%3 > 0 {
-				ratio := float64(median(s.cpu)) / float64(median(sizes[i-1].cpu))
-				growth = fmt.Sprintf("%.1f× and %.1f×", ratio, float64(median(s.resident))/float64(median(sizes[i-1].resident)))
-			}
-			printRow(s.name, milliseconds(median(s.wall)), milliseconds(median(s.cpu)), mebibytes(median(s.resident)), growth)
-		}
+		printGrowth(sizes)
 		return nil
 	})
 }
 
+var lintLines = []int{5_000, 50_000, 500_000}
+
+// With a Secret in the input lint judges everything twice, which is its slowest case.
+const gossipSecret = `---
+kind: Secret
+metadata: {name: consul-gossip, namespace: infra}
+stringData: {key: 3Zk9yU0hQm5vR2x8cE1hTw==}
+`
+
+// lintInput is a file that grows by repeating one part.
+type lintInput struct {
+	// unit is what the parts are called in the table.
+	unit string
+	head string
+	part func(i int) []byte
+}
+
+// ofLength returns a text of at least so many lines, and its name in the table.
+func (input lintInput) ofLength(lines int) (name string, text []byte) {
+	linesPerPart := bytes.Count(input.part(0), []byte("\n"))
+	parts := (lines + linesPerPart - 1) / linesPerPart
+	text = []byte(input.head)
+	for i := range parts {
+		text = append(text, input.part(i)...)
+	}
+	return fmt.Sprintf("%d lines, %d %s", parts*linesPerPart, parts, input.unit), text
+}
+
+// printGrowth takes the subjects of each input in the order of lintLines.
+func printGrowth(sizes []*subject) {
+	printHeader("Input", "Wall time", "CPU time", "Peak memory", "CPU time and memory, against a tenth of it")
+	for i, s := range sizes {
+		growth := ""
+		if i%len(lintLines) > 0 {
+			tenth := sizes[i-1]
+			cpu := float64(median(s.cpu)) / float64(median(tenth.cpu))
+			memory := float64(median(s.resident)) / float64(median(tenth.resident))
+			growth = fmt.Sprintf("%.1f× and %.1f×", cpu, memory)
+		}
+		printRow(s.name, milliseconds(median(s.wall)), milliseconds(median(s.cpu)), mebibytes(median(s.resident)), growth)
+	}
+}
+
 // composeService is an agent of one large cluster, whose first three are its servers.
 func composeService(i int) []byte {
+	isServer := i < 3
+	expect := 0
+	if isServer {
+		expect = 3
+	}
 	return fmt.Appendf(nil, `  agent-%[1]d:
     image: hashicorp/consul:1.14.11
     hostname: agent-%[1]d
@@ -98,5 +134,5 @@ func composeService(i int) []byte {
       - "8500"
     volumes:
       - agent-%[1]d:/consul/data
-`, i, i < 3, map[bool]int{true: 3}[i < 3])
+`, i, isServer, expect)
 }

@@ -25,20 +25,24 @@ var benchmarks = map[string]func(tools rig.Tools, args []string) error{}
 
 func main() {
 	if len(os.Args) < 2 || benchmarks[os.Args[1]] == nil {
-		fmt.Fprintf(os.Stderr, "usage: bench %s [flags]\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
+		names := slices.Sorted(maps.Keys(benchmarks))
+		fmt.Fprintf(os.Stderr, "usage: bench %s [flags]\n", strings.Join(names, "|"))
 		os.Exit(2)
 	}
 	os.Exit(rig.Isolated(func(tools rig.Tools) int {
-		err := uncache(tools.ConsulInit)
-		if err == nil {
-			err = benchmarks[os.Args[1]](tools, os.Args[2:])
-		}
-		if err != nil {
+		if err := runBenchmark(tools, os.Args[1], os.Args[2:]); err != nil {
 			fmt.Fprintln(os.Stderr, "bench:", err)
 			return 1
 		}
 		return 0
 	}))
+}
+
+func runBenchmark(tools rig.Tools, name string, args []string) error {
+	if err := uncache(tools.ConsulInit); err != nil {
+		return err
+	}
+	return benchmarks[name](tools, args)
 }
 
 // withNet runs body in a network of its own.
@@ -56,8 +60,8 @@ func withNet(body func(*rig.Net) error) error {
 	return body(network)
 }
 
-// uncache drops a program from the page cache. As the linker leaves it there, it
-// is mapped in large pieces, and counts up to 4 MiB more than once installed.
+// uncache drops a program from the page cache. A binary that the linker has just left there is mapped
+// in large pieces, so its resident size comes out up to 4 MiB above that of an installed one.
 func uncache(program string) error {
 	path, err := exec.LookPath(program)
 	if err != nil {
@@ -71,10 +75,13 @@ func uncache(program string) error {
 	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
 }
 
-func need(programs ...string) (err error) {
+// need returns an error for each program that is not on the PATH.
+func need(programs ...string) error {
+	var missing []error
 	for _, program := range programs {
-		_, missing := exec.LookPath(program)
-		err = errors.Join(err, missing)
+		if _, err := exec.LookPath(program); err != nil {
+			missing = append(missing, err)
+		}
 	}
-	return err
+	return errors.Join(missing...)
 }

@@ -29,40 +29,70 @@ type subject struct {
 // Before each run it removes scratch.
 func measure(h *rig.Host, rounds int, scratch string, subjects ...*subject) error {
 	report := filepath.Join(h.Dir, "resident")
-	run := func(argv []string) (*os.ProcessState, time.Duration, error) {
-		if err := os.RemoveAll(scratch); err != nil {
-			return nil, 0, err
-		}
-		start := time.Now()
-		p, err := h.Start(rig.Command(argv...))
-		if err != nil {
-			return nil, 0, err
-		}
-		if !p.State().Success() {
-			return nil, 0, fmt.Errorf("%.200q failed: %.2000s", argv, p.Output())
-		}
-		return p.State(), time.Since(start), nil
-	}
 	for range rounds {
 		for _, s := range subjects {
-			state, wall, err := run(s.argv)
+			wall, cpu, err := runOnce(h, scratch, s.argv)
 			if err != nil {
 				return err
 			}
-			// A child's peak starts from its parent's, so a small parent must take it.
-			if _, _, err := run(slices.Concat([]string{"time", "-f", "%M", "-o", report}, s.argv)); err != nil {
+			// Memory gets a run of its own, so that GNU time adds nothing to the times.
+			if _, _, err := runOnce(h, scratch, underTime(report, s.argv...)); err != nil {
 				return err
 			}
-			text, _ := os.ReadFile(report)
-			kibibytes, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+			peak, err := readPeak(report)
 			if err != nil {
-				return fmt.Errorf("GNU time is needed: %w", err)
+				return err
 			}
-			s.wall, s.cpu, s.resident = append(s.wall, wall), append(s.cpu, state.UserTime()+state.SystemTime()), append(s.resident, kibibytes<<10)
+			s.wall = append(s.wall, wall)
+			s.cpu = append(s.cpu, cpu)
+			s.resident = append(s.resident, peak)
 		}
 	}
 	return nil
 }
 
-// noConsul stands in for Consul where `check` is measured, so that it does not run `consul validate`.
+func runOnce(h *rig.Host, scratch string, argv []string) (wall, cpu time.Duration, err error) {
+	if err := os.RemoveAll(scratch); err != nil {
+		return 0, 0, err
+	}
+	start := time.Now()
+	p, err := h.Start(rig.Command(argv...))
+	if err != nil {
+		return 0, 0, err
+	}
+	if !p.State().Success() {
+		return 0, 0, fmt.Errorf("%.200q failed: %.2000s", argv, p.Output())
+	}
+	return time.Since(start), cpuTime(p), nil
+}
+
+// cpuTime waits for p to end.
+func cpuTime(p *rig.Process) time.Duration {
+	state := p.State()
+	return state.UserTime() + state.SystemTime()
+}
+
+// underTime has GNU time write a command's peak resident size to report.
+// A child's peak starts from its parent's, so this large process cannot be the parent.
+func underTime(report string, argv ...string) []string {
+	return slices.Concat([]string{"time", "-f", "%M", "-o", report}, argv)
+}
+
+// readPeak returns the figure in a report of underTime, in bytes.
+func readPeak(report string) (int64, error) {
+	data, err := os.ReadFile(report)
+	if err != nil {
+		return 0, fmt.Errorf("GNU time is needed: %w", err)
+	}
+	// If the command failed, a line about that comes first.
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	kibibytes, err := strconv.ParseInt(lines[len(lines)-1], 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("GNU time is needed: %w", err)
+	}
+	return kibibytes << 10, nil
+}
+
+// noConsul stands in for Consul where consul-init alone is measured: `check` then runs
+// no `consul validate`, and the figures of `run` end at the exec.
 const noConsul = "true"

@@ -18,12 +18,14 @@ func init() { benchmarks["members"] = members }
 func members(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("members", flag.ExitOnError)
 	rounds := flags.Int("runs", 15, "runs of each size of list")
-	window := flags.Duration("window", 20*time.Second, "time over which the follow-up's queries are counted; 0 leaves it out")
+	window := flags.Duration("window", 20*time.Second,
+		"time over which the follow-up's queries are counted; 0 leaves it out")
 	_ = flags.Parse(args) // it exits on an error
 	if err := need("time"); err != nil {
 		return err
 	}
-	if err := withNet(func(network *rig.Net) error { return readLists(tools, network, *rounds) }); err != nil || *window == 0 {
+	err := withNet(func(network *rig.Net) error { return readLists(tools, network, *rounds) })
+	if err != nil || *window == 0 {
 		return err
 	}
 	fmt.Println()
@@ -38,22 +40,26 @@ func readLists(tools rig.Tools, network *rig.Net, rounds int) error {
 	}
 	key := rig.NewKey(32)
 	var subjects []*subject
-	var peers []*crowd
+	var peers []*largePool
 	for _, size := range []int{5, 500, 5000, 20000} {
 		host, err := network.AddHost("peer")
 		if err != nil {
 			return err
 		}
-		peer, err := startCrowd(host, key, size)
+		peer, err := startLargePool(host, key, size)
 		if err != nil {
 			return err
 		}
 		defer peer.Shutdown() //nolint:errcheck // it never fails
-		argv := []string{tools.ConsulInit, "check", "--", noConsul, "agent", "-data-dir=" + dataDir(h), "-encrypt=" + key, "-retry-join=" + host.Addr.String()}
+		argv := []string{
+			tools.ConsulInit, "check",
+			"--", noConsul, "agent", "-data-dir=" + dataDir(h), "-encrypt=" + key, "-retry-join=" + host.Addr.String(),
+		}
 		if err := provesRead(h, argv, peer); err != nil {
 			return err
 		}
-		subjects, peers = append(subjects, &subject{name: fmt.Sprint(size), argv: argv}), append(peers, peer)
+		subjects = append(subjects, &subject{name: fmt.Sprint(size), argv: argv})
+		peers = append(peers, peer)
 	}
 	if err := measure(h, rounds, dataDir(h), subjects...); err != nil {
 		return err
@@ -68,13 +74,14 @@ func readLists(tools rig.Tools, network *rig.Net, rounds int) error {
 	return nil
 }
 
-// provesRead claims a member's ID. Only the list can tell whose it is.
-func provesRead(h *rig.Host, argv []string, peer *crowd) error {
-	p, err := h.Start(rig.Command(append(slices.Clone(argv), "-node-id="+peer.lastID)...))
+// provesRead shows that argv reads the list: given the last member's ID as its own, it must name that member.
+func provesRead(h *rig.Host, argv []string, peer *largePool) error {
+	p, err := h.Start(rig.Command(append(slices.Clone(argv), "-node-id="+madeUpID(peer.lastName))...))
 	if err != nil {
 		return err
 	}
-	if p.State(); !p.Logged(peer.lastName) {
+	<-p.Done()
+	if !p.Logged(peer.lastName) {
 		return fmt.Errorf("check did not find %s among %d members:\n%s", peer.lastName, peer.NumMembers(), p.Output())
 	}
 	return nil

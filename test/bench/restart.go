@@ -16,7 +16,6 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/consul-init/consul-init/test/pki"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -29,15 +28,18 @@ func restart(tools rig.Tools, args []string) error {
 	c.addFlags(flags)
 	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
 	gently := flags.Bool("sigterm", false, "stop agents with SIGTERM, which lets them leave, and not with SIGKILL")
-	refuses := flags.Bool("refuse", false, "leave the old host on the network, so that it refuses connections and is not silent")
+	refuses := flags.Bool("refuse", false,
+		"leave the old host on the network, so that it refuses connections and is not silent")
 	_ = flags.Parse(args) // it exits on an error
 
 	brief := outage{signal: syscall.SIGKILL, length: time.Second, unplugs: !*refuses}
 	if *gently {
 		brief.signal = syscall.SIGTERM
 	}
-	long, wiping := brief, brief
-	long.length, wiping.wipes = 15*time.Second, true
+	long := brief
+	long.length = 15 * time.Second
+	wiping := brief
+	wiping.wipes = true
 	wipingAndRefusing := wiping
 	wipingAndRefusing.unplugs = false
 	memberThenVoter := []string{"a member", "a voter"}
@@ -54,7 +56,9 @@ func restart(tools rig.Tools, args []string) error {
 		{name: "all servers", play: brief.ofAllServers, laps: []string{"a leader", "then a client's write", "all agree"}},
 	}
 	c.contenders = []contender{
-		plainConsul(), quickRetry(), withFlags("leave_on_terminate", "-hcl=leave_on_terminate = true"),
+		plainConsul(),
+		quickRetry(),
+		withFlags("leave_on_terminate", "-hcl=leave_on_terminate = true"),
 		consulInit(tools, strings.Fields(*ourFlags)),
 	}
 	return c.run()
@@ -81,15 +85,16 @@ func (o outage) ofClient(t *trial, servers []*rig.Host) error {
 
 // ofAutoEncryptClient has a client that may not ask the servers' RPC port before it runs.
 func (o outage) ofAutoEncryptClient(t *trial, servers []*rig.Host) error {
-	ca := pki.NewCA(pki.Spec{Name: "bench"})
-	file := func(name string) string { return filepath.Join(t.Hub.Dir, name) }
-	for name, content := range ca.Issue(pki.Spec{Name: "server.dc1.consul"}).Files(ca) {
-		if err := os.WriteFile(file(name), []byte(content), 0o600); err != nil {
-			return err
-		}
+	if err := writeCertificates(t.Hub.Dir, "bench"); err != nil {
+		return err
 	}
+	file := func(name string) string { return filepath.Join(t.Hub.Dir, name) }
 	verifies := fmt.Sprintf("-hcl=ca_file = %q\nverify_outgoing = true\nverify_server_hostname = true", file("ca.pem"))
-	t.serverFlags = []string{verifies, fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\nauto_encrypt { allow_tls = true }", file("cert.pem"), file("key.pem"))}
+	t.serverFlags = []string{
+		verifies,
+		fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q", file("cert.pem"), file("key.pem")),
+		"-hcl=verify_incoming_rpc = true\nauto_encrypt { allow_tls = true }",
+	}
 	t.clientFlags = []string{verifies, "-hcl=auto_encrypt { tls = true }"}
 	return o.ofClient(t, servers)
 }
@@ -164,24 +169,30 @@ func (o outage) ofAllServers(t *trial, servers []*rig.Host) error {
 }
 
 // move returns the hosts that take the place of old, once the outage has passed.
-func (o outage) move(t *trial, old ...*rig.Host) (moved []*rig.Host, err error) {
+func (o outage) move(t *trial, old ...*rig.Host) ([]*rig.Host, error) {
 	for _, h := range old {
 		t.running[h].Signal(o.signal)
 	}
 	for _, h := range old {
-		t.running[h].State()
+		<-t.running[h].Done()
 	}
+
 	back := time.After(o.length)
+	var moved []*rig.Host
 	for _, h := range old {
 		next, err := t.AddHost(h.Name)
-		if err == nil && o.unplugs {
-			err = h.Unplug()
-		}
-		if err == nil && !o.wipes {
-			err = os.Rename(dataDir(h), dataDir(next))
-		}
 		if err != nil {
 			return nil, err
+		}
+		if o.unplugs {
+			if err := h.Unplug(); err != nil {
+				return nil, err
+			}
+		}
+		if !o.wipes {
+			if err := os.Rename(dataDir(h), dataDir(next)); err != nil {
+				return nil, err
+			}
 		}
 		moved = append(moved, next)
 	}
@@ -190,6 +201,7 @@ func (o outage) move(t *trial, old ...*rig.Host) (moved []*rig.Host, err error) 
 }
 
 // formWithClient returns the client of a healthy cluster whose gossip has died down.
+// The pause is random, so that the outage meets Consul's timers at a different point in each run.
 func (t *trial) formWithClient(servers []*rig.Host) (*rig.Host, error) {
 	client, err := t.addClient(servers)
 	time.Sleep(t.between(2*time.Second, 3*time.Second))
@@ -205,7 +217,7 @@ func anyKnowsALeader(agents []rig.API) error {
 	return errors.New("no leader")
 }
 
-// write does not sit out a call that the client has sent to a server's old address.
+// write gives up quickly, because the client may have sent the call to a server's old address.
 func write(agent rig.API) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
 	defer cancel()

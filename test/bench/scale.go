@@ -44,31 +44,48 @@ func scale(tools rig.Tools, args []string) error {
 		if err != nil {
 			return err
 		}
-		// By then every pause has widened, and no gate has timed out.
-		const from, to = 8 * time.Second, 18 * time.Second
-		settled := slices.DeleteFunc(slices.Clone(outage), func(at time.Duration) bool { return at < from || at >= to })
-		settledRate := float64(len(settled)) / (to - from).Seconds()
-
-		printHeader("DNS", "Queries per agent", "Peak in one second", "Settled rate")
-		printRow("healthy", fmt.Sprintf("%.1f", float64(len(healthy))/float64(*gates)), fmt.Sprint(peak(healthy, time.Second)), "none: the gates are open")
-		printRow("20 s outage", fmt.Sprintf("%.1f", float64(len(outage))/float64(*gates)), fmt.Sprint(peak(outage, time.Second)), fmt.Sprintf("%.0f a second", settledRate))
-		fmt.Println()
-		fmt.Printf("- In an outage the rate settles at %.2f of its peak.\n", settledRate/float64(peak(outage, time.Second)))
-		bunching := float64(peak(settled, 100*time.Millisecond)) / (settledRate / 10)
-		fmt.Printf("- The busiest 100 ms then has %.1f times the mean; gates in lockstep would give 7.5.\n", bunching)
-
-		check, err := h.Start(rig.Command(tools.ConsulInit, "check", "--", "-data-dir="+dataDir(h), "-bind="+h.Addr.String(), "-retry-join=large"))
-		if err != nil {
-			return err
-		}
-		whole := check.State().Success() && check.Logged(fmt.Sprintf("large: %d other agents", largeRecords))
-		// A first round costs 8 queries and a wildcard probe, and each of the 9 others 2.
-		// A busy machine loses some, and walking the search list in every round would cost 80.
-		if due := *gates * (8 + 1 + 9*2); !whole || len(healthy) < due/2 || len(healthy) > 2*due {
-			return fmt.Errorf("%d queries where %d were due, or an incomplete answer:\n%s", len(healthy), due, check.Output())
-		}
-		return nil
+		printRates(*gates, healthy, outage)
+		return assertQueries(tools, h, *gates, len(healthy))
 	})
+}
+
+// printRates takes the time of each query, with healthy DNS and in an outage.
+func printRates(gates int, healthy, outage []time.Duration) {
+	// Between these times every pause has widened, and no gate has timed out.
+	const from, to = 8 * time.Second, 18 * time.Second
+	settled := slices.DeleteFunc(slices.Clone(outage), func(at time.Duration) bool { return at < from || at >= to })
+	settledRate := float64(len(settled)) / (to - from).Seconds()
+
+	row := func(name string, queries []time.Duration, rate string) {
+		perAgent := float64(len(queries)) / float64(gates)
+		printRow(name, fmt.Sprintf("%.1f", perAgent), fmt.Sprint(peak(queries, time.Second)), rate)
+	}
+	printHeader("DNS", "Queries per agent", "Peak in one second", "Settled rate")
+	row("healthy", healthy, "none: the gates are open")
+	row("20 s outage", outage, fmt.Sprintf("%.0f a second", settledRate))
+
+	fmt.Println()
+	fmt.Printf("- In an outage the rate settles at %.2f of its peak.\n", settledRate/float64(peak(outage, time.Second)))
+	bunching := float64(peak(settled, 100*time.Millisecond)) / (settledRate / 10)
+	fmt.Printf("- The busiest 100 ms then has %.1f times the mean; gates in lockstep would give 7.5.\n", bunching)
+}
+
+// assertQueries wants about the expected number of queries with healthy DNS, and a large answer to be read whole.
+func assertQueries(tools rig.Tools, h *rig.Host, gates, queries int) error {
+	check, err := h.Start(rig.Command(tools.ConsulInit, "check",
+		"--", "-data-dir="+dataDir(h), "-bind="+h.Addr.String(), "-retry-join=large"))
+	if err != nil {
+		return err
+	}
+	whole := check.State().Success() && check.Logged(fmt.Sprintf("large: %d other agents", largeRecords))
+
+	// A first round costs 8 queries and a wildcard probe, and each of the 9 others 2.
+	// A busy machine loses some, and walking the search list in every round would cost 80.
+	due := gates * (8 + 1 + 9*2)
+	if !whole || queries < due/2 || queries > 2*due {
+		return fmt.Errorf("%d queries where %d were due, or an incomplete answer:\n%s", queries, due, check.Output())
+	}
+	return nil
 }
 
 // startGates returns the time of each query. Every gate must log want.
@@ -76,8 +93,10 @@ func startGates(tools rig.Tools, h *rig.Host, log *queryLog, gates int, name, wa
 	var all []*rig.Process
 	for i := range gates {
 		// Each stops itself, so that one round of signals starts them all together.
-		p, err := h.Start(rig.Command("sh", "-c", `kill -STOP $$; exec "$@"`, "sh", tools.ConsulInit, "prepare", "--skip=address", "--min-peers=1", "--timeout=20s", "--",
-			"-bind="+h.Addr.String(), "-retry-join="+name, fmt.Sprint("-node=worker-", i), "-data-dir="+filepath.Join(h.Dir, name, fmt.Sprint(i))))
+		p, err := h.Start(rig.Command("sh", "-c", `kill -STOP $$; exec "$@"`, "sh",
+			tools.ConsulInit, "prepare", "--skip=address", "--min-peers=1", "--timeout=20s",
+			"--", "-bind="+h.Addr.String(), "-retry-join="+name, fmt.Sprint("-node=worker-", i),
+			"-data-dir="+filepath.Join(h.Dir, name, fmt.Sprint(i))))
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +129,8 @@ func isStopped(p *rig.Process) bool {
 }
 
 // peak returns the most of the sorted times that fit in one window.
-func peak(times []time.Duration, window time.Duration) (most int) {
+func peak(times []time.Duration, window time.Duration) int {
+	most := 0
 	for i, at := range times {
 		end, _ := slices.BinarySearch(times, at+window)
 		most = max(most, end-i)

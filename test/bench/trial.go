@@ -36,9 +36,27 @@ func (t *trial) between(low, high time.Duration) time.Duration {
 	return low + time.Duration(t.random.Int64N(int64(high-low)))
 }
 
-func (t *trial) addServers() (hosts []*rig.Host, err error) {
+// play leaves the times in t.laps.
+func (t *trial) play(s scenario) error {
+	servers, err := addServers(t.Net)
+	if err != nil {
+		return err
+	}
+	t.DNS.Serve(listing(servers))
+	if err := s.play(t, servers); err != nil {
+		return err
+	}
+	if len(s.laps) == 0 {
+		t.laps = []time.Duration{time.Since(t.began)}
+	}
+	return nil
+}
+
+// addServers adds the hosts of three servers.
+func addServers(network *rig.Net) ([]*rig.Host, error) {
+	var hosts []*rig.Host
 	for i := range 3 {
-		h, err := t.AddHost(fmt.Sprint("server-", i))
+		h, err := network.AddHost(fmt.Sprint("server-", i))
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +65,8 @@ func (t *trial) addServers() (hosts []*rig.Host, err error) {
 	return hosts, nil
 }
 
-func (t *trial) logs() (text string) {
+func (t *trial) logs() string {
+	text := ""
 	for _, h := range t.Hosts {
 		text += h.Logs()
 	}
@@ -62,15 +81,21 @@ var asServer = []string{"-server", "-bootstrap-expect=3"}
 
 // start starts the clock, and an agent on each host, a little apart as pods are.
 func (t *trial) start(hosts []*rig.Host, args ...string) error {
+	roleFlags := t.clientFlags
+	if slices.Contains(args, "-server") {
+		roleFlags = t.serverFlags
+	}
+
 	t.began = time.Now()
 	for _, h := range hosts {
 		config := filepath.Join(h.Dir, "join.json")
 		if err := os.WriteFile(config, []byte(`{"retry_join": ["`+serviceName+`"]}`), 0o600); err != nil {
 			return err
 		}
-		agent := append([]string{t.tools.Consul, "agent", "-data-dir=" + dataDir(h), "-config-file=" + config,
-			"-client=0.0.0.0", "-encrypt=" + t.key, rig.QuietAndQuick}, args...)
-		agent = append(agent, map[bool][]string{true: t.serverFlags, false: t.clientFlags}[slices.Contains(args, "-server")]...)
+		agent := slices.Concat([]string{
+			t.tools.Consul, "agent", "-data-dir=" + dataDir(h), "-config-file=" + config,
+			"-client=0.0.0.0", "-encrypt=" + t.key, rig.QuietAndQuick,
+		}, args, roleFlags)
 		p, err := h.Start(rig.Command(t.contender.wrap(agent)...))
 		if err != nil {
 			return err
