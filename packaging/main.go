@@ -4,17 +4,27 @@ package main
 
 import (
 	"crypto/sha256"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 )
 
-var extensions = map[string][]string{"darwin": {"tar.gz"}, "linux": {"tar.gz", "deb", "rpm"}, "windows": {"zip"}}
+type platform struct {
+	goos, goarch string
+	// extensions are those of the files that are made for it.
+	extensions []string
+}
+
+var platforms = []platform{
+	{goos: "darwin", goarch: "amd64", extensions: []string{"tar.gz"}},
+	{goos: "darwin", goarch: "arm64", extensions: []string{"tar.gz"}},
+	{goos: "linux", goarch: "amd64", extensions: []string{"tar.gz", "deb", "rpm"}},
+	{goos: "linux", goarch: "arm64", extensions: []string{"tar.gz", "deb", "rpm"}},
+	{goos: "windows", goarch: "amd64", extensions: []string{"zip"}},
+}
 
 func main() {
 	version := flag.String("version", "devel", "version in the files' names")
@@ -38,26 +48,29 @@ func release(version, out, nfpm string) error {
 		return err
 	}
 	packages, err := newPackager(nfpm, stage, version, native)
-	if err := errors.Join(err, os.MkdirAll(out, 0o755)); err != nil {
+	if err != nil {
 		return err
 	}
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return err
+	}
+
 	var sums []byte
-	for _, platform := range []string{"darwin/amd64", "darwin/arm64", "linux/amd64", "linux/arm64", "windows/amd64"} {
-		goos, goarch, _ := strings.Cut(platform, "/")
-		binary, err := build(version, goos, goarch)
+	for _, p := range platforms {
+		binary, err := build(version, p.goos, p.goarch)
 		if err != nil {
 			return err
 		}
-		for _, extension := range extensions[goos] {
-			name := fmt.Sprintf("consul-init_%s_%s_%s.%s", version, goos, goarch, extension)
+		for _, extension := range p.extensions {
+			name := fmt.Sprintf("consul-init_%s_%s_%s.%s", version, p.goos, p.goarch, extension)
 			path := filepath.Join(out, name)
 			switch extension {
 			case "tar.gz":
-				err = writeArchive(path, packTarGz, file{"consul-init", 0o755, binary})
+				err = writeArchive(path, packTarGz, file{name: "consul-init", mode: 0o755, data: binary})
 			case "zip":
-				err = writeArchive(path, packZip, file{"consul-init.exe", 0o755, binary})
+				err = writeArchive(path, packZip, file{name: "consul-init.exe", mode: 0o755, data: binary})
 			default:
-				err = packages.pack(binary, goarch, path)
+				err = packages.pack(binary, p.goarch, path)
 			}
 			if err != nil {
 				return err
@@ -96,7 +109,7 @@ func writeArchive(path string, pack func([]file) ([]byte, error), binary file) e
 		if err != nil {
 			return err
 		}
-		files = append(files, file{name, 0o644, data})
+		files = append(files, file{name: name, mode: 0o644, data: data})
 	}
 	archive, err := pack(files)
 	if err != nil {

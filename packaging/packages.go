@@ -21,31 +21,87 @@ type packager struct {
 
 // newPackager stages what all packages share. native is a binary that runs here.
 func newPackager(nfpm, stage, version string, native []byte) (packager, error) {
-	p := packager{nfpm, stage, packageVersion(version), cmp.Or(os.Getenv("MAINTAINER"), "The consul-init authors <nobody@consul-init.invalid>")}
+	p := packager{
+		nfpm:       nfpm,
+		stage:      stage,
+		version:    packageVersion(version),
+		maintainer: cmp.Or(os.Getenv("MAINTAINER"), "The consul-init authors <nobody@consul-init.invalid>"),
+	}
 	program := filepath.Join(stage, "consul-init")
-	err := os.WriteFile(program, native, 0o755)
-	must := func(data []byte, failure error) []byte {
-		err = errors.Join(err, failure)
-		return data
+	if err := os.WriteFile(program, native, 0o755); err != nil {
+		return packager{}, err
 	}
-	printed := func(args ...string) []byte { return must(exec.Command(program, args...).Output()) }
-	dropIn := must(os.ReadFile("deploy/systemd/consul-init.conf"))
-	for name, data := range map[string][]byte{
-		"consul-init.1.gz": must(compress(printed("man"))),
-		"bash":             printed("completion", "bash"),
-		"fish":             printed("completion", "fish"),
-		// zsh runs this file at the first Tab, which it must answer too.
-		"zsh":              fmt.Appendf(nil, "#compdef consul-init\n%s_bash_complete -o default -F _consul_init\n", printed("completion", "zsh")),
-		"consul-init.conf": bytes.ReplaceAll(dropIn, []byte("/usr/local/bin/"), []byte("/usr/bin/")),
-		"changelog.gz":     must(compress(must(os.ReadFile("CHANGELOG.md")))),
-		"changelog.Debian.gz": must(compress(fmt.Appendf(nil, "consul-init (%s-1) unstable; urgency=medium\n\n  * The changes are listed in changelog.gz.\n\n -- %s  %s\n",
-			p.version, p.maintainer, fixedTime.Format(time.RFC1123Z)))),
-	} {
-		path := filepath.Join(stage, name)
-		// The package takes the file's mode, which must not depend on the umask.
-		err = errors.Join(err, os.WriteFile(path, data, 0o644), os.Chmod(path, 0o644))
+	return p, errors.Join(p.stageManPage(program), p.stageCompletions(program), p.stageDropIn(), p.stageChangelogs())
+}
+
+func (p packager) stageManPage(program string) error {
+	page, err := exec.Command(program, "man").Output()
+	if err != nil {
+		return err
 	}
-	return p, err
+	return p.stageCompressed("consul-init.1.gz", page)
+}
+
+func (p packager) stageCompletions(program string) error {
+	for _, shell := range []string{"bash", "fish", "zsh"} {
+		script, err := exec.Command(program, "completion", shell).Output()
+		if err != nil {
+			return err
+		}
+		if shell == "zsh" {
+			// zsh runs this file at the first Tab, which it must answer too.
+			script = fmt.Appendf(nil, "#compdef consul-init\n%s_bash_complete -o default -F _consul_init\n", script)
+		}
+		if err := p.stageFile(shell, script); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stageDropIn points systemd's drop-in at the place where a package puts the binary.
+func (p packager) stageDropIn() error {
+	dropIn, err := os.ReadFile("deploy/systemd/consul-init.conf")
+	if err != nil {
+		return err
+	}
+	return p.stageFile("consul-init.conf", bytes.ReplaceAll(dropIn, []byte("/usr/local/bin/"), []byte("/usr/bin/")))
+}
+
+const debianChangelog = `consul-init (%s-1) unstable; urgency=medium
+
+  * The changes are listed in changelog.gz.
+
+ -- %s  %s
+`
+
+func (p packager) stageChangelogs() error {
+	changes, err := os.ReadFile("CHANGELOG.md")
+	if err != nil {
+		return err
+	}
+	if err := p.stageCompressed("changelog.gz", changes); err != nil {
+		return err
+	}
+	debian := fmt.Appendf(nil, debianChangelog, p.version, p.maintainer, fixedTime.Format(time.RFC1123Z))
+	return p.stageCompressed("changelog.Debian.gz", debian)
+}
+
+func (p packager) stageCompressed(name string, data []byte) error {
+	compressed, err := compress(data)
+	if err != nil {
+		return err
+	}
+	return p.stageFile(name, compressed)
+}
+
+func (p packager) stageFile(name string, data []byte) error {
+	path := filepath.Join(p.stage, name)
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		return err
+	}
+	// The package takes the file's mode, which must not depend on the umask.
+	return os.Chmod(path, 0o644)
 }
 
 // pack takes the format from target's extension.
@@ -54,7 +110,11 @@ func (p packager) pack(binary []byte, goarch, target string) error {
 		return err
 	}
 	cmd := exec.Command(p.nfpm, "package", "--config", "packaging/nfpm.yaml", "--target", target)
-	cmd.Env = append(os.Environ(), "STAGE="+p.stage, "GOARCH="+goarch, "PACKAGE_VERSION="+p.version, "MAINTAINER="+p.maintainer,
+	cmd.Env = append(os.Environ(),
+		"STAGE="+p.stage,
+		"GOARCH="+goarch,
+		"PACKAGE_VERSION="+p.version,
+		"MAINTAINER="+p.maintainer,
 		fmt.Sprint("SOURCE_DATE_EPOCH=", fixedTime.Unix()))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("making %s: %w\n%s", target, err, out)

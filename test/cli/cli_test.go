@@ -16,6 +16,11 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
+const (
+	gossipKey      = "q+3Jm/8ZpL0sVb6TnYc2Xw9Rk4HdGf7aUe1oIi5MNBQ="
+	otherGossipKey = "3Zk9yU0hQm5vR2x8cE1hTw=="
+)
+
 var tools rig.Tools
 
 func TestMain(m *testing.M) {
@@ -31,9 +36,12 @@ func TestTranscripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			bin := filepath.Join(env.WorkDir, "bin")
 			env.Setenv("PATH", bin+":/usr/bin:/bin")
-			env.Setenv("K16", "3Zk9yU0hQm5vR2x8cE1hTw==")
-			env.Setenv("K32", "q+3Jm/8ZpL0sVb6TnYc2Xw9Rk4HdGf7aUe1oIi5MNBQ=")
-			return errors.Join(os.MkdirAll(bin, 0o755), os.Symlink(tools.ConsulInit, filepath.Join(bin, "consul-init")))
+			env.Setenv("K16", otherGossipKey)
+			env.Setenv("K32", gossipKey)
+			if err := os.MkdirAll(bin, 0o755); err != nil {
+				return err
+			}
+			return os.Symlink(tools.ConsulInit, filepath.Join(bin, "consul-init"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})
@@ -41,11 +49,14 @@ func TestTranscripts(t *testing.T) {
 
 // exits CODE COMMAND... runs a command, and wants that exit code.
 func exits(script *testscript.TestScript, _ bool, args []string) {
-	code, err := 0, script.Exec(args[1], args[2:]...)
+	code := 0
+	err := script.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
+		code = exit.ExitCode()
+	} else {
+		script.Check(err)
 	}
-	if err != nil || strconv.Itoa(code) != args[0] {
-		script.Fatalf("exit code %d, want %s (%v)", code, args[0], err)
+	if strconv.Itoa(code) != args[0] {
+		script.Fatalf("exit code %d, want %s", code, args[0])
 	}
 }

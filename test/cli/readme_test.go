@@ -21,7 +21,8 @@ func TestREADMEShowsRealOutput(t *testing.T) {
 	command, want, _ := strings.Cut(example, "\n")
 	cmd := rig.Command("sh", "-c", command)
 	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(tools.ConsulInit))
-	if got, _ := cmd.Output(); want == "" || !strings.HasPrefix(string(got), want) {
+	got, _ := cmd.Output() // only the text is compared, whatever the exit code
+	if want == "" || !strings.HasPrefix(string(got), want) {
 		t.Errorf("%s prints:\n%s", command, got)
 	}
 }

@@ -19,7 +19,8 @@ import (
 const mark = "c4d5e6f7"
 
 func markedSecrets() map[string]string {
-	const key, token = "q+3Jm/8Zp" + mark + "Yc2Xw9Rk4HdGf7aUe1oIi5MNBQ=", "6f1c2a9e-3b7d-4e58-9a10-" + mark + "0812"
+	const key = "q+3Jm/8Zp" + mark + "Yc2Xw9Rk4HdGf7aUe1oIi5MNBQ="
+	const token = "6f1c2a9e-3b7d-4e58-9a10-" + mark + "0812"
 	return map[string]string{
 		"key":      key,
 		"token":    token,
@@ -30,9 +31,11 @@ func markedSecrets() map[string]string {
 	}
 }
 
-func namesIn(t *testing.T, pattern string, command ...string) (names []string) {
+// namesIn returns the first group of each match of pattern in what a command prints.
+func namesIn(t *testing.T, pattern string, command ...string) []string {
 	t.Helper()
 	help, _ := rig.Command(command...).CombinedOutput()
+	var names []string
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(help), -1) {
 		names = append(names, match[1])
 	}
@@ -44,7 +47,8 @@ func namesIn(t *testing.T, pattern string, command ...string) (names []string) {
 
 func ownFlags(t *testing.T, command string) []string {
 	t.Helper()
-	return slices.DeleteFunc(namesIn(t, `(?m)^ +--([a-z-]+)`, tools.ConsulInit, command, "--help"), func(flag string) bool { return flag == "help" })
+	flags := namesIn(t, `(?m)^ +--([a-z-]+)`, tools.ConsulInit, command, "--help")
+	return slices.DeleteFunc(flags, func(flag string) bool { return flag == "help" })
 }
 
 func variableOf(flag string) string { return strings.ToUpper(strings.ReplaceAll(flag, "-", "_")) }
@@ -70,40 +74,87 @@ type place struct {
 	config    map[string]json.RawMessage
 }
 
-func placesFor(t *testing.T, value string) (places []place) {
+var agentCommand = []string{"--", "consul", "agent", "-data-dir=data", "-bind=127.0.0.1"}
+
+// checkWith is a run of check that says all it can, of an agent with one more flag.
+func checkWith(flag string) []string {
+	check := []string{"check", "--offline", "--format=json", "--log-level=trace"}
+	return slices.Concat(check, agentCommand, []string{flag})
+}
+
+func placesFor(t *testing.T, value string) []place {
 	t.Helper()
-	ofAgent := []string{"--", "consul", "agent", "-data-dir=data", "-bind=127.0.0.1"}
-	check := slices.Concat([]string{"check", "--offline", "--format=json", "--log-level=trace"}, ofAgent)
-	briefly := []string{"CONSUL_INIT_TIMEOUT=1ms"}
+	return slices.Concat(inOwnArguments(t, value), inVariables(value), inAgentFlags(t, value), inConfig(value))
+}
+
+func inOwnArguments(t *testing.T, value string) []place {
+	t.Helper()
+	places := []place{
+		{args: []string{value}},
+		{args: []string{"entrypoint", value}},
+		{args: []string{"run", "--", value}},
+		{args: []string{"watch", "--listen=" + value}},
+	}
 	for _, command := range []string{"check", "lint", "doctor", "probe"} {
-		for _, flag := range ownFlags(t, command) {
-			var rest []string
-			if command == "check" {
-				rest = ofAgent
-			}
-			places = append(places, place{args: slices.Concat([]string{command, "--" + flag + "=" + value}, rest)})
-		}
 		places = append(places, place{args: []string{command, value}})
+		for _, flag := range ownFlags(t, command) {
+			args := []string{command, "--" + flag + "=" + value}
+			if command == "check" {
+				args = append(args, agentCommand...)
+			}
+			places = append(places, place{args: args})
+		}
 	}
+	return places
+}
+
+func inVariables(value string) []place {
+	var places []place
 	for _, setting := range agent.Settings() {
-		places = append(places, place{args: append([]string{"prepare"}, ofAgent...), env: append(briefly, agent.VariablePrefix+setting+"="+value)})
+		places = append(places, place{
+			args: append([]string{"prepare"}, agentCommand...),
+			env:  []string{"CONSUL_INIT_TIMEOUT=1ms", agent.VariablePrefix + setting + "=" + value},
+		})
 	}
-	for name := range strings.FieldsSeq("HTTP_TOKEN HTTP_TOKEN_FILE HTTP_AUTH CACERT CAPATH CLIENT_CERT CLIENT_KEY TLS_SERVER_NAME HTTP_SSL") {
+
+	const ofTheClient = "HTTP_TOKEN HTTP_TOKEN_FILE HTTP_AUTH CACERT CAPATH CLIENT_CERT CLIENT_KEY TLS_SERVER_NAME HTTP_SSL"
+	for name := range strings.FieldsSeq(ofTheClient) {
 		places = append(places, place{args: []string{"probe"}, env: []string{"CONSUL_" + name + "=" + value}})
 	}
-	for name := range strings.FieldsSeq("BIND CLIENT BIND_INTERFACE LOCAL_CONFIG UID") {
-		places = append(places, place{args: []string{"entrypoint", "agent", "-config-file=gone"}, env: []string{"CONSUL_DATA_DIR=data", "CONSUL_CONFIG_DIR=.", "CONSUL_" + name + "=" + value}})
+
+	const ofTheImage = "BIND CLIENT BIND_INTERFACE LOCAL_CONFIG UID"
+	for name := range strings.FieldsSeq(ofTheImage) {
+		places = append(places, place{
+			args: []string{"entrypoint", "agent", "-config-file=gone"},
+			env:  []string{"CONSUL_DATA_DIR=data", "CONSUL_CONFIG_DIR=.", "CONSUL_" + name + "=" + value},
+		})
 	}
-	places = append(places, place{args: []string{"entrypoint", value}}, place{args: []string{"run", "--", value}}, place{args: []string{value}})
-	places = append(places, place{args: []string{"watch", "--listen=" + value}})
-	// A node ID has the form of a token, and is public.
-	for _, flag := range slices.DeleteFunc(namesIn(t, `(?m)^  -([a-z-]+)=`, tools.Consul, "agent", "-help"), func(flag string) bool { return flag == "node-id" }) {
-		places = append(places, place{args: append(slices.Clone(check), "-"+flag+"="+value)})
+	return places
+}
+
+func inAgentFlags(t *testing.T, value string) []place {
+	t.Helper()
+	var places []place
+	for _, flag := range namesIn(t, `(?m)^  -([a-z-]+)=`, tools.Consul, "agent", "-help") {
+		if flag == "node-id" {
+			continue // a node ID has the form of a token, and is public
+		}
+		places = append(places, place{args: checkWith("-" + flag + "=" + value)})
 	}
+	return places
+}
+
+func inConfig(value string) []place {
+	const keys = `node_name datacenter data_dir encrypt bind_addr advertise_addr client_addr retry_join retry_interval
+		log_file pid_file log_level ca_file ca_path cert_file key_file acl_token acl_agent_token server bootstrap_expect
+		ports unknown_key`
 	text, _ := json.Marshal(value) // a string always marshals
-	for key := range strings.FieldsSeq(`node_name datacenter data_dir encrypt bind_addr advertise_addr client_addr retry_join retry_interval log_file
-		pid_file log_level ca_file ca_path cert_file key_file acl_token acl_agent_token server bootstrap_expect ports unknown_key`) {
-		places = append(places, place{args: append(slices.Clone(check), "-config-file=config.json"), config: map[string]json.RawMessage{key: text}})
+	var places []place
+	for key := range strings.FieldsSeq(keys) {
+		places = append(places, place{
+			args:   checkWith("-config-file=config.json"),
+			config: map[string]json.RawMessage{key: text},
+		})
 	}
 	return places
 }
@@ -114,13 +165,16 @@ func TestMarkedSecretShowsNowhere(t *testing.T) {
 			t.Parallel()
 			for _, p := range placesFor(t, value) {
 				cmd := rig.Command(append([]string{tools.ConsulInit}, p.args...)...)
-				cmd.Dir, cmd.Env = t.TempDir(), slices.Concat(cmd.Env, []string{"PATH=/nowhere"}, p.env)
+				cmd.Dir = t.TempDir()
+				cmd.Env = slices.Concat(cmd.Env, []string{"PATH=/nowhere"}, p.env)
 				config, _ := json.Marshal(p.config)
 				if err := os.WriteFile(filepath.Join(cmd.Dir, "config.json"), config, 0o600); err != nil {
 					t.Fatal(err)
 				}
-				if out, _ := cmd.CombinedOutput(); strings.Contains(string(out), mark) {
-					t.Errorf("%q %q %s shows it:\n%s", p.env, p.args, config, regexp.MustCompile(".*"+mark+".*").Find(out))
+				out, _ := cmd.CombinedOutput() // most of these commands fail, and none may show the secret
+				if strings.Contains(string(out), mark) {
+					line := regexp.MustCompile(".*" + mark + ".*").Find(out)
+					t.Errorf("%q %q %s shows it:\n%s", p.env, p.args, config, line)
 				}
 			}
 		})

@@ -22,7 +22,8 @@ import (
 func run(t *testing.T, dir string, env []string, argv ...string) string {
 	t.Helper()
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%q: %v\n%s", argv, err, out)
@@ -33,14 +34,16 @@ func run(t *testing.T, dir string, env []string, argv ...string) string {
 func clone(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	run(t, dir, nil, "git", "clone", "--quiet", "file://"+run(t, ".", nil, "git", "rev-parse", "--show-toplevel"), ".")
+	repository := run(t, ".", nil, "git", "rev-parse", "--show-toplevel")
+	run(t, dir, nil, "git", "clone", "--quiet", "file://"+repository, ".")
 	return dir
 }
 
 // formsACluster runs the demo, which fails unless three servers become one cluster.
 func formsACluster(t *testing.T, binary string) {
 	t.Helper()
-	if out := run(t, "../..", []string{"CONSUL_INIT=" + binary}, "go", "run", "./test/demo"); strings.Count(out, "  node ID ") < 3 {
+	out := run(t, "../..", []string{"CONSUL_INIT=" + binary}, "go", "run", "./test/demo")
+	if strings.Count(out, "  node ID ") < 3 {
 		t.Fatalf("the demo says:\n%s", out)
 	}
 }
@@ -52,28 +55,46 @@ func TestInstallFromGit(t *testing.T) {
 }
 
 func TestArchives(t *testing.T) {
-	first, second := clone(t), clone(t)
+	first := clone(t)
+	second := clone(t)
 	run(t, first, nil, "make", "dist", "VERSION=v1.2.3")
 	run(t, second, []string{"TZ=Asia/Tokyo"}, "make", "dist", "VERSION=v1.2.3")
 	dist := filepath.Join(first, "dist")
-	if checked := run(t, dist, nil, "sha256sum", "--check", filepath.Join(second, "dist", "SHA256SUMS")); strings.Count(checked, ": OK") != 9 {
+	checked := run(t, dist, nil, "sha256sum", "--check", filepath.Join(second, "dist", "SHA256SUMS"))
+	if strings.Count(checked, ": OK") != 9 {
 		t.Fatalf("two builds differ, or a file is missing:\n%s", checked)
 	}
-	unpack := func(platform string) string {
-		dir := t.TempDir()
-		run(t, dir, nil, "tar", "-xzf", filepath.Join(dist, "consul-init_v1.2.3_"+platform+".tar.gz"))
-		return filepath.Join(dir, "consul-init")
-	}
+	checkPlatforms(t, dist)
 
+	native := unpack(t, dist, "linux_"+runtime.GOARCH)
+	want := "consul-init v1.2.3 (commit " + run(t, first, nil, "git", "rev-parse", "HEAD") + ")"
+	if got := run(t, t.TempDir(), nil, native, "version"); got != want {
+		t.Errorf("version prints %q, want %q", got, want)
+	}
+	formsACluster(t, native)
+	t.Run("packages", func(t *testing.T) { checkPackages(t, dist, native) })
+}
+
+// unpack returns the path of the binary in a platform's archive.
+func unpack(t *testing.T, dist, platform string) string {
+	t.Helper()
+	dir := t.TempDir()
+	run(t, dir, nil, "tar", "-xzf", filepath.Join(dist, "consul-init_v1.2.3_"+platform+".tar.gz"))
+	return filepath.Join(dir, "consul-init")
+}
+
+// checkPlatforms wants each archive to hold a binary for the platform in its name.
+func checkPlatforms(t *testing.T, dist string) {
+	t.Helper()
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
-		binary, err := elf.Open(unpack("linux_" + arch))
+		binary, err := elf.Open(unpack(t, dist, "linux_"+arch))
 		if err != nil || binary.Machine != machine || binary.Section(".interp") != nil {
 			t.Fatalf("linux/%s is not a static binary for that machine (%v)", arch, err)
 		}
 		binary.Close()
 	}
 	for arch, cpu := range map[string]macho.Cpu{"amd64": macho.CpuAmd64, "arm64": macho.CpuArm64} {
-		binary, err := macho.Open(unpack("darwin_" + arch))
+		binary, err := macho.Open(unpack(t, dist, "darwin_"+arch))
 		if err != nil || binary.Cpu != cpu {
 			t.Fatalf("darwin/%s is not a binary for that machine (%v)", arch, err)
 		}
@@ -84,16 +105,11 @@ func TestArchives(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer windows.Close()
-	exe, _ := fs.ReadFile(windows, "consul-init.exe")
+	exe, err := fs.ReadFile(windows, "consul-init.exe")
+	if err != nil {
+		t.Fatal(err)
+	}
 	if _, err := pe.NewFile(bytes.NewReader(exe)); err != nil {
 		t.Errorf("consul-init.exe: %v", err)
 	}
-
-	native := unpack("linux_" + runtime.GOARCH)
-	want := "consul-init v1.2.3 (commit " + run(t, first, nil, "git", "rev-parse", "HEAD") + ")"
-	if got := run(t, t.TempDir(), nil, native, "version"); got != want {
-		t.Errorf("version prints %q, want %q", got, want)
-	}
-	formsACluster(t, native)
-	t.Run("packages", func(t *testing.T) { checkPackages(t, dist, native) })
 }
