@@ -28,7 +28,8 @@ func Start(t *testing.T) sandbox.Shell {
 	}
 	consul := os.Getenv("CONSUL")
 	if !filepath.IsAbs(consul) {
-		t.Fatal("set CONSUL to the absolute path of a static Consul 1.14.11 binary; `make test-images` and `make test-k8s` do")
+		t.Fatal("set CONSUL to the absolute path of a static Consul 1.14.11 binary; " +
+			"`make test-images` and `make test-k8s` do")
 	}
 	repository := manual.Repository(t)
 	// The build's own download has no network, and finds all in this cache.

@@ -44,7 +44,8 @@ func buildArgumentsApply(t *testing.T, podman sandbox.Shell) {
 }
 
 func buildsOnlyOnANamedConsul(t *testing.T, podman sandbox.Shell) {
-	if _, err := podman.Try("podman build --target drop-in ."); err == nil || !strings.Contains(err.Error(), "name-your-consul.invalid/with-build-arg") {
+	_, err := podman.Try("podman build --target drop-in .")
+	if err == nil || !strings.Contains(err.Error(), "name-your-consul.invalid/with-build-arg") {
 		t.Errorf("a build that names no base gave %v", err)
 	}
 	expect(t, "Consul's version", podman.Run(t, "podman run --rm "+dropInImage+" version"),

@@ -14,7 +14,8 @@ func startsAsTheChartDoes(t *testing.T, podman sandbox.Shell) {
 		`"$HELM" template --values deploy/helm/values.yaml test/containers/k8s/testdata/chart | sed -n 's/^ *image: //p' | uniq`)
 	podman.In(manual.Repository(t)+"/test/containers/image/testdata/chart-pods").With("IMAGE="+image).Run(t, ". ./start.sh")
 
-	server, client := inside(podman, "shop-consul-server-0"), inside(podman, "shop-consul-client")
+	server := inside(podman, "shop-consul-server-0")
+	client := inside(podman, "shop-consul-client")
 	for _, agent := range []container{server, client} {
 		agent.awaitLeader(t)
 		agent.expectProperStart(t)

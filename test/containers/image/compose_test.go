@@ -21,9 +21,11 @@ func composeFormsACluster(t *testing.T, podman sandbox.Shell, commands string) {
 	expect(t, "the job's exit code", podman.Run(t, "timeout 60 podman wait consul-app-1"), "0")
 	client := inside(podman, "consul-client-1")
 	expect(t, "the job's key", client.run(t, "consul kv get example-app/started"), "yes")
-	expect(t, "live members", client.run(t, `consul members | awk '$3 == "alive" {print $1}' | sort | xargs`), "client server-1 server-2 server-3")
+	members := client.run(t, `consul members | awk '$3 == "alive" {print $1}' | sort | xargs`)
+	expect(t, "live members", members, "client server-1 server-2 server-3")
 	for _, agent := range []string{"client", "server-1"} {
-		if _, err := podman.Try("podman exec consul-server-2-1 consul keyring -list -http-addr=" + agent + ":8500"); err == nil || !strings.Contains(err.Error(), "connection refused") {
+		_, err := podman.Try("podman exec consul-server-2-1 consul keyring -list -http-addr=" + agent + ":8500")
+		if err == nil || !strings.Contains(err.Error(), "connection refused") {
 			t.Errorf("asking %s for the key from another container gave %v", agent, err)
 		}
 	}

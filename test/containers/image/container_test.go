@@ -15,7 +15,7 @@ type container struct {
 }
 
 func inside(podman sandbox.Shell, name string) container {
-	return container{podman.With("NAME=" + name)}
+	return container{podman: podman.With("NAME=" + name)}
 }
 
 func (c container) run(t *testing.T, script string) string {

@@ -31,7 +31,8 @@ func dropsRoot(t *testing.T, podman sandbox.Shell) {
 func startsWithoutRoot(t *testing.T, podman sandbox.Shell) {
 	agent := inside(podman, "consul-locked")
 	agent.expectProperStart(t)
-	expect(t, "the config directory", agent.run(t, "touch /consul/config/x 2>&1 || true"), "touch: /consul/config/x: Read-only file system")
+	refusal := agent.run(t, "touch /consul/config/x 2>&1 || true")
+	expect(t, "the config directory", refusal, "touch: /consul/config/x: Read-only file system")
 }
 
 func defaultsToDevAgent(t *testing.T, podman sandbox.Shell) {
@@ -39,16 +40,19 @@ func defaultsToDevAgent(t *testing.T, podman sandbox.Shell) {
 	agent := inside(podman, "dev")
 	agent.awaitLeader(t)
 	agent.expectAgentUnderDumbInit(t)
-	expect(t, "dev mode", agent.run(t, `wget -qO- "http://$(hostname -i):8500/v1/agent/self" | grep -o '"DevMode": *[a-z]*' | tr -d ' '`), `"DevMode":true`)
+	mode := agent.run(t, `wget -qO- "http://$(hostname -i):8500/v1/agent/self" | grep -o '"DevMode": *[a-z]*' | tr -d ' '`)
+	expect(t, "dev mode", mode, `"DevMode":true`)
 }
 
 func keepsGroupsAndBindsLowPorts(t *testing.T, podman sandbox.Shell) {
 	podman.Run(t, `podman run --detach --name grouped --group-add 4242 --env CONSUL_ALLOW_PRIVILEGED_PORTS=yes `+
-		`--sysctl net.ipv4.ip_unprivileged_port_start=1024 `+noUpdateCheck+dropInImage+` agent -server -bootstrap-expect=1 -dns-port=53`)
+		`--sysctl net.ipv4.ip_unprivileged_port_start=1024 `+noUpdateCheck+dropInImage+
+		` agent -server -bootstrap-expect=1 -dns-port=53`)
 	agent := inside(podman, "grouped")
 	agent.awaitLeader(t)
 	agent.expectProperStart(t)
-	if groups := strings.Fields(agent.agentStatus(t, "Groups")); !slices.Contains(groups, "4242") || slices.Contains(groups, "0") {
+	groups := strings.Fields(agent.agentStatus(t, "Groups"))
+	if !slices.Contains(groups, "4242") || slices.Contains(groups, "0") {
 		t.Errorf("the agent's groups are %v, want 4242 and not 0", groups)
 	}
 	expect(t, "the owner of port 53", agent.run(t, `awk '$2 == "0100007F:0035" {print $8}' /proc/net/udp`), "100")
@@ -60,11 +64,13 @@ func keepsTheDataOfTheUBIImage(t *testing.T, podman sandbox.Shell) {
 	const run = "podman run --volume ubi-data:/consul/data "
 	podman.Run(t, `printf 'FROM %s\nUSER 100\n' $BASE | podman build --tag ubi -
 		podman build --target drop-in --tag ubi-drop-in --build-arg CONSUL_IMAGE=ubi .
-		`+run+`--detach --name before --env CONSUL_DATA_DIR=/consul/moved --entrypoint consul ubi $AGENT -data-dir=/consul/data -hcl disable_update_check=true`)
+		`+run+`--detach --name before --env CONSUL_DATA_DIR=/consul/moved --entrypoint consul ubi \
+			$AGENT -data-dir=/consul/data -hcl disable_update_check=true`)
 	podman.Await(t, time.Minute, "podman exec before consul kv put kept yes")
 	podman.Run(t, "podman stop before")
 
-	refusal := podman.Run(t, run+"--rm --timeout 20 --env CONSUL_DATA_DIR=/consul/moved "+noUpdateCheck+`ubi-drop-in $AGENT 2>&1 || echo "exit $?"`)
+	refusal := podman.Run(t, run+"--rm --timeout 20 --env CONSUL_DATA_DIR=/consul/moved "+noUpdateCheck+
+		`ubi-drop-in $AGENT 2>&1 || echo "exit $?"`)
 	if !strings.HasSuffix(refusal, "exit 78") || !strings.Contains(refusal, "/consul/data holds a server's raft state") {
 		t.Errorf("with CONSUL_DATA_DIR it says:\n%s", refusal)
 	}
@@ -88,9 +94,9 @@ func passesOtherCommandsOn(t *testing.T, podman sandbox.Shell) {
 
 func reportsBadInput(t *testing.T, podman sandbox.Shell) {
 	for _, test := range []struct{ options, exitCode, cause string }{
-		{"--network none --env CONSUL_BIND_INTERFACE=eth0", "78", "eth0"},
-		{"--env CONSUL_LOCAL_CONFIG={", "78", "CONSUL_LOCAL_CONFIG"},
-		{"--user 100:1000 --read-only --env CONSUL_LOCAL_CONFIG={}", "73", "/consul/config"},
+		{options: "--network none --env CONSUL_BIND_INTERFACE=eth0", exitCode: "78", cause: "eth0"},
+		{options: "--env CONSUL_LOCAL_CONFIG={", exitCode: "78", cause: "CONSUL_LOCAL_CONFIG"},
+		{options: "--user 100:1000 --read-only --env CONSUL_LOCAL_CONFIG={}", exitCode: "73", cause: "/consul/config"},
 	} {
 		terminationLog := filepath.Join(t.TempDir(), "termination-log")
 		exitCode := podman.With("LOG="+terminationLog).Run(t, `

@@ -15,19 +15,26 @@ func TestPostRenderer(t *testing.T) {
 	sandbox.Program(t, "helm")
 	helm := sandbox.Host().In(manual.Repository(t)).With("HELM_DATA_HOME=" + t.TempDir())
 	helm.Run(t, "helm plugin install deploy/helm")
-	const render = "helm template test/containers/k8s/testdata/chart --values test/containers/k8s/testdata/release.yaml --values deploy/helm/values.yaml "
+	const render = "helm template test/containers/k8s/testdata/chart " +
+		"--values test/containers/k8s/testdata/release.yaml --values deploy/helm/values.yaml "
 
 	rendered := helm.Run(t, render+"--post-renderer consul-init")
 	for text, want := range map[string]int{
-		"image: " + dropInImage: 2, "name: their-gossip": 2, "kv_max_value_size": 1,
-		// The clients keep the chart's probe.
-		"--voter": 1, "curl": 1, "leave --server": 1, "rejoin_after_leave": 1,
+		"image: " + dropInImage: 2,
+		"name: their-gossip":    2,
+		"kv_max_value_size":     1,
+		// The clients keep the chart's probe, so these stand once each.
+		"--voter":            1,
+		"curl":               1,
+		"leave --server":     1,
+		"rejoin_after_leave": 1,
 	} {
 		if got := strings.Count(rendered, text); got != want {
 			t.Errorf("%q stands %d times, want %d:\n%s", text, got, want, rendered)
 		}
 	}
-	if _, err := helm.Try(render + "--set server.enabled=false | deploy/helm/post-render.sh"); err == nil || !strings.Contains(err.Error(), "no StatefulSet") {
+	_, err := helm.Try(render + "--set server.enabled=false | deploy/helm/post-render.sh")
+	if err == nil || !strings.Contains(err.Error(), "no StatefulSet") {
 		t.Errorf("a release without servers got %v", err)
 	}
 }

@@ -23,14 +23,35 @@ func TestAlternatives(t *testing.T) {
 		edits   []string
 		measure func(*testing.T, namespace)
 	}{
-		{"as shipped", nil, rollout},
-		{"no voter probe", []string{" --voter,", ""}, rollout},
-		{"no leave", []string{" --server,", ""}, rollout},
-		{"leave_on_terminate", []string{" --server,", "", "update_check=true", "update_check=true, leave_on_terminate=true"}, rollout},
-		{"default waits", []string{`drain_time = "1s"`, `drain_time = "5s"`, `stabilization_time = "2s"`, `stabilization_time = "10s"`}, rollout},
-		{"minReadySeconds for the voter probe", []string{" --voter,", "", "  replicas: 3\n", "  replicas: 3\n  minReadySeconds: 25\n"}, rollout},
-		{"a crash as shipped", nil, followerIsAway},
-		{"a crash without min_quorum", []string{"min_quorum = 3", "min_quorum = 0"}, followerIsAway},
+		{name: "as shipped", measure: rollout},
+		{name: "no voter probe", edits: []string{" --voter,", ""}, measure: rollout},
+		{name: "no leave", edits: []string{" --server,", ""}, measure: rollout},
+		{
+			name: "leave_on_terminate",
+			edits: []string{
+				" --server,", "",
+				"update_check=true", "update_check=true, leave_on_terminate=true",
+			},
+			measure: rollout,
+		},
+		{
+			name: "default waits",
+			edits: []string{
+				`drain_time = "1s"`, `drain_time = "5s"`,
+				`stabilization_time = "2s"`, `stabilization_time = "10s"`,
+			},
+			measure: rollout,
+		},
+		{
+			name: "minReadySeconds for the voter probe",
+			edits: []string{
+				" --voter,", "",
+				"  replicas: 3\n", "  replicas: 3\n  minReadySeconds: 25\n",
+			},
+			measure: rollout,
+		},
+		{name: "a crash as shipped", measure: followerIsAway},
+		{name: "a crash without min_quorum", edits: []string{"min_quorum = 3", "min_quorum = 0"}, measure: followerIsAway},
 	} {
 		t.Run(alternative.name, func(t *testing.T) {
 			n.editServers(t, alternative.edits)

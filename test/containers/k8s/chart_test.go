@@ -19,7 +19,10 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-const stockImage, dropInImage = "test/consul:stock", "consul-drop-in:dev"
+const (
+	stockImage  = "test/consul:stock"
+	dropInImage = "consul-drop-in:dev"
+)
 
 // TestChart adopts a live release, rolls it and goes back. $CHART may name another chart than the fixture.
 func TestChart(t *testing.T) {
@@ -32,7 +35,7 @@ func TestChart(t *testing.T) {
 		expectTwoVoters(t, n.roll(t, page.Commands(t, chartAdopt)))
 		keepsTheirSettings(t, n)
 	})
-	// It comes second here, to show that servers start without that Secret, as they must without ACLs.
+	// The token comes after the adoption, to show that servers start without its Secret, as they must without ACLs.
 	n.step(t, "the hook's token", func(t *testing.T, n namespace) {
 		n.With("LEAVE_TOKEN="+leaveToken(t, n)).Run(t, page.Commands(t, chartToken))
 		for server := range n.servers(t) {
@@ -65,7 +68,8 @@ func TestChart(t *testing.T) {
 	n.step(t, "go back", func(t *testing.T, n namespace) {
 		expectTwoVoters(t, n.roll(t, page.Commands(t, chartGoBack)))
 		keepsTheirSettings(t, n)
-		if left := n.Run(t, kubectl+"get statefulset,daemonset,configmap --output yaml"); strings.Contains(left, "consul-init") || strings.Contains(left, dropInImage) {
+		left := n.Run(t, kubectl+"get statefulset,daemonset,configmap --output yaml")
+		if strings.Contains(left, "consul-init") || strings.Contains(left, dropInImage) {
 			t.Errorf("something of ours is left:\n%s", left)
 		}
 	})
@@ -101,7 +105,8 @@ func installRelease(t *testing.T) namespace {
 func leaveToken(t *testing.T, n namespace) string {
 	t.Helper()
 	acl := n.agent("consul-server-0").ACL()
-	policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: "leave", Rules: `agent_prefix "consul-server-" { policy = "write" }`}, nil)
+	const rules = `agent_prefix "consul-server-" { policy = "write" }`
+	policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: "leave", Rules: rules}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,7 +122,8 @@ func keepsTheirSettings(t *testing.T, n namespace) {
 	if _, err := n.agent(leader).KV().Put(&api.KVPair{Key: "large", Value: make([]byte, 600_000)}, nil); err != nil {
 		t.Errorf("the raised limit on a value is lost: %v", err)
 	}
-	if secrets := n.Run(t, kubectl+"get pod "+leader+" --output 'jsonpath={..secretKeyRef.name}'"); secrets != "their-gossip" {
+	secrets := n.Run(t, kubectl+"get pod "+leader+" --output 'jsonpath={..secretKeyRef.name}'")
+	if secrets != "their-gossip" {
 		t.Errorf("the gossip key comes from %q", secrets)
 	}
 }

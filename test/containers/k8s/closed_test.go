@@ -18,7 +18,9 @@ func secondRunChangesNothing(t *testing.T, n namespace) {
 	const state = kubectl + `get secrets,pods --output 'jsonpath={range .items[*]}{.metadata.uid}{.data}{end}' | sha256sum
 		` + kubectl + "exec consul-server-0 -- consul acl token list | grep AccessorID"
 	before := n.Run(t, state)
-	if out := n.Run(t, up+" 2>&1"); strings.Contains(out, n.token) || n.Run(t, state) != before {
+	out := n.Run(t, up+" 2>&1")
+	after := n.Run(t, state)
+	if strings.Contains(out, n.token) || after != before {
 		t.Errorf("a Secret, a pod or a token has changed or is shown:\n%s", out)
 	}
 }
@@ -58,28 +60,31 @@ func tokensAreNarrow(t *testing.T, n namespace) {
 		}
 	}
 	actions := []struct {
-		name    string
+		name string
+		// allowed is the one holder of a token who may do it, if any.
 		allowed string
 		try     func(rig.API) error
 	}{
-		{"write the app's keys", "app", func(a rig.API) error {
+		{name: "write the app's keys", allowed: "app", try: func(a rig.API) error {
 			_, err := a.KV().Put(&api.KVPair{Key: "example-app/test"}, nil)
 			return err
 		}},
-		{"write other keys", "", func(a rig.API) error {
+		{name: "write other keys", try: func(a rig.API) error {
 			_, err := a.KV().Put(&api.KVPair{Key: "other"}, nil)
 			return err
 		}},
-		{"read the gossip key", "", func(a rig.API) error {
+		{name: "read the gossip key", try: func(a rig.API) error {
 			_, err := a.Operator().KeyringList(nil)
 			return err
 		}},
-		{"register a server's node", "", register("consul-server-9")},
-		{"register a client's node", "client", register("node-9")},
+		{name: "register a server's node", try: register("consul-server-9")},
+		{name: "register a client's node", allowed: "client", try: register("node-9")},
 		// It needs the same permission as a leave, and does no harm.
-		{"reload a server", "", func(a rig.API) error { return a.Agent().Reload() }},
+		{name: "reload a server", try: func(a rig.API) error { return a.Agent().Reload() }},
 	}
-	if _, _, err := n.agent("consul-server-0").ACL().Bootstrap(); err == nil || !strings.Contains(err.Error(), "no longer allowed") {
+
+	_, _, err := n.agent("consul-server-0").ACL().Bootstrap()
+	if err == nil || !strings.Contains(err.Error(), "no longer allowed") {
 		t.Errorf("asking for the management token gave %v", err)
 	}
 	for holder, token := range map[string]string{
@@ -91,11 +96,22 @@ func tokensAreNarrow(t *testing.T, n namespace) {
 		n.token = token
 		for _, action := range actions {
 			err := action.try(n.agent("consul-server-0"))
-			if denied := err != nil && (strings.Contains(err.Error(), "Permission denied") || strings.Contains(err.Error(), "denied by ACLs")); denied == (holder == action.allowed) || err != nil && !denied {
+			asExpected := isDenied(err)
+			if holder == action.allowed {
+				asExpected = err == nil
+			}
+			if !asExpected {
 				t.Errorf("the %s token, asked to %s, got %v", holder, action.name, err)
 			}
 		}
 	}
+}
+
+func isDenied(err error) bool {
+	if err == nil {
+		return false
+	}
+	return strings.Contains(err.Error(), "Permission denied") || strings.Contains(err.Error(), "denied by ACLs")
 }
 
 // agentsLackNoPermission waits for what only an agent's own token can write: its tagged addresses.

@@ -20,7 +20,8 @@ const builtImage = "test/consul-init:built"
 func startCluster(t *testing.T) namespace {
 	t.Helper()
 	checkout := t.TempDir()
-	if err := os.CopyFS(filepath.Join(checkout, "deploy"), os.DirFS(filepath.Join(manual.Repository(t), "deploy"))); err != nil {
+	deploy := os.DirFS(filepath.Join(manual.Repository(t), "deploy"))
+	if err := os.CopyFS(filepath.Join(checkout, "deploy"), deploy); err != nil {
 		t.Fatal(err)
 	}
 	var n namespace
@@ -38,7 +39,8 @@ func givenCluster(t *testing.T) sandbox.Shell {
 	t.Helper()
 	sandbox.Program(t, "kubectl")
 	if os.Getenv("INIT_IMAGE") == "" {
-		t.Fatal("KUBECONFIG is set: set INIT_IMAGE to a minimal image that its cluster can pull, or unset KUBECONFIG to start a cluster here")
+		t.Fatal("KUBECONFIG is set: set INIT_IMAGE to a minimal image that its cluster can pull, " +
+			"or unset KUBECONFIG to start a cluster here")
 	}
 	shell := sandbox.Host()
 	if shell.Run(t, "kubectl get namespace consul --ignore-not-found --output name") != "" {

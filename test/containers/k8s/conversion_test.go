@@ -16,7 +16,8 @@ func TestLifeConversion(t *testing.T) {
 	n.step(t, "the released manifests", func(t *testing.T, n namespace) {
 		n.With("RELEASED="+manual.Repository(t)+"/test/testdata/kubernetes-74cabb7").Run(t, `
 			mv deploy/kubernetes deploy/next; cp -r "$RELEASED" deploy/kubernetes; mkdir my-consul
-			printf 'resources: [../deploy/kubernetes]\nimages: [{name: consul-init, newName: "%s"}]\n' "$INIT_IMAGE" > my-consul/kustomization.yaml
+			printf 'resources: [../deploy/kubernetes]\nimages: [{name: consul-init, newName: "%s"}]\n' "$INIT_IMAGE" \
+				> my-consul/kustomization.yaml
 			kubectl apply --kustomize my-consul
 			openssl rand -base64 32 | `+kubectl+`create secret generic consul-gossip --from-file=key=/dev/stdin
 			rm -r deploy/kubernetes; mv deploy/next deploy/kubernetes`)
@@ -31,7 +32,9 @@ func TestLifeConversion(t *testing.T) {
 	n.step(t, closeRunning, keepsItsQuorum(page.Commands(t, closeRunning)))
 	n.step(t, "only HTTPS is served", servesOnlyHTTPS)
 	n.step(t, "each token can do no more than its job", tokensAreNarrow)
-	n.step(t, "the data is kept", func(t *testing.T, n namespace) { n.inAgent(t, "consul-server-0", "consul kv get test/kept") })
+	n.step(t, "the data is kept", func(t *testing.T, n namespace) {
+		n.inAgent(t, "consul-server-0", "consul kv get test/kept")
+	})
 	n.step(t, "the NetworkPolicy is accepted, but not enforced here", policyIsNotEnforced)
 }
 
@@ -48,7 +51,8 @@ func keepsItsQuorum(commands string) func(*testing.T, namespace) {
 	}
 }
 
-// policyIsNotEnforced keeps the manual honest: with this cluster's network plugin, the app still reaches a server's RPC port.
+// policyIsNotEnforced shows why the manual calls the effect of the policy untested:
+// with this cluster's network plugin, the app still reaches a server's RPC port.
 func policyIsNotEnforced(t *testing.T, n namespace) {
 	n.Run(t, kubectl+"get networkpolicy consul-agents consul-api")
 	n.Run(t, kubectl+"exec deployment/example-app --container app -- nc -w 3 consul-server-0.consul-server 8300")

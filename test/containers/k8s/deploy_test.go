@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-init/consul-init/test/containers/manual"
 	"github.com/consul-init/consul-init/test/rig"
@@ -45,7 +44,11 @@ func TestDeploy(t *testing.T) {
 	n.step(t, "nothing restarted", nothingRestarted)
 	n.follow(t, page, "Remove it")
 
-	for _, heading := range []string{scaleUp, scaleDown, replaceVolume, renew, runOpen, closeRunning, chartToken, chartAdopt, chartAutopilot, chartGoBack} {
+	// The life tests run these.
+	for _, heading := range []string{
+		scaleUp, scaleDown, replaceVolume, renew, runOpen, closeRunning,
+		chartToken, chartAdopt, chartAutopilot, chartGoBack,
+	} {
 		page.Commands(t, heading)
 	}
 	page.RequireAllTaken(t)
@@ -81,7 +84,8 @@ func refusesUnrestrictedPods(t *testing.T, n namespace) {
 }
 
 func appWaited(t *testing.T, n namespace) {
-	if log := n.Run(t, kubectl+"logs deployment/example-app --container wait"); !strings.Contains(log, "has a leader") {
+	log := n.Run(t, kubectl+"logs deployment/example-app --container wait")
+	if !strings.Contains(log, "has a leader") {
 		t.Errorf("wait did not see the leader:\n%s", log)
 	}
 	n.Await(t, time.Minute, kubectl+"exec consul-server-0 -- consul kv get example-app/started-by")
@@ -97,7 +101,8 @@ func keyIsUsedAndHidden(t *testing.T, n namespace) {
 		if process := n.inAgent(t, agent, "cat /proc/1/comm"); process != "consul" {
 			t.Errorf("PID 1 of %s is %s, want consul", agent, process)
 		}
-		visible := n.inAgent(t, agent, "cat /proc/1/cmdline /proc/1/environ") + n.Run(t, kubectl+"logs --all-containers "+agent)
+		visible := n.inAgent(t, agent, "cat /proc/1/cmdline /proc/1/environ")
+		visible += n.Run(t, kubectl+"logs --all-containers "+agent)
 		if strings.Contains(visible, key) || strings.Contains(visible, n.token) {
 			t.Errorf("%s shows the key or the token in its arguments, environment or log", agent)
 		}
@@ -125,7 +130,8 @@ func clientLeavesInPreStop(t *testing.T, n namespace) {
 		`+kubectl+`delete --timeout=25s $pod
 		wait`)
 	// A client also leaves on SIGTERM, so only a leave before that signal is the hook's.
-	if beforeSignal, _, _ := strings.Cut(log, "signal=terminated"); !strings.Contains(beforeSignal, "client starting leave") {
+	beforeSignal, _, _ := strings.Cut(log, "signal=terminated")
+	if !strings.Contains(beforeSignal, "client starting leave") {
 		t.Errorf("the hook did not make the client leave:\n%s", log)
 	}
 	n.awaitHealth(t)
@@ -135,18 +141,23 @@ func budgetAllowsOneDisruption(t *testing.T, n namespace) {
 	n.Run(t, kubectl+"wait --timeout=1m --for 'jsonpath={.status.disruptionsAllowed}=1' poddisruptionbudget/consul-server")
 }
 
-// isDerived goes by the UUID's version, which in Consul's own IDs is chance.
+// isDerived goes by the UUID's version, which in Consul's own IDs is random.
 func isDerived(id string) bool { return uuid.MustParse(id).Version() == 5 }
 
 func preparedClientJoins(t *testing.T, n namespace) {
-	// Its own API is on loopback.
+	// The client's own API is on loopback, so a server is asked.
 	server := n.agent("consul-server-0")
 	err := rig.Poll(time.Minute, pollPause, func() error {
 		nodes, _, err := server.Catalog().Nodes(nil)
-		if err == nil && !slices.ContainsFunc(nodes, func(node *api.Node) bool { return node.Node == "prepared-client" && isDerived(node.ID) }) {
-			err = errors.New("no node has the derived ID")
+		if err != nil {
+			return err
 		}
-		return err
+		for _, node := range nodes {
+			if node.Node == "prepared-client" && isDerived(node.ID) {
+				return nil
+			}
+		}
+		return errors.New("no node has the derived ID")
 	})
 	if err != nil {
 		t.Error(err)

@@ -46,7 +46,8 @@ type printedStep struct {
 
 func printedSteps(report string) []printedStep {
 	var steps []printedStep
-	for _, match := range regexp.MustCompile(`(?m)^\d+\. On (.+?): (.*)((?:\n +.+)*)`).FindAllStringSubmatch(report, -1) {
+	numbered := regexp.MustCompile(`(?m)^\d+\. On (.+?): (.*)((?:\n +.+)*)`)
+	for _, match := range numbered.FindAllStringSubmatch(report, -1) {
 		steps = append(steps, printedStep{
 			pods:     regexp.MustCompile(`consul-server-\d+`).FindAllString(match[1], -1),
 			text:     match[2],
@@ -75,8 +76,8 @@ func (n namespace) take(t *testing.T, step printedStep) {
 			if err := rig.Poll(healLimit, 4*pollPause, func() error { return n.paste(name, step.commands) }); err != nil {
 				t.Fatal(err)
 			}
-		case strings.HasPrefix(step.text, "if it "): // it has no data, and no longer runs there
-		case strings.HasPrefix(step.text, "start the agent"): // the kubelet has
+		case strings.HasPrefix(step.text, "if it "): // the crashed agent neither runs nor has data
+		case strings.HasPrefix(step.text, "start the agent"): // the kubelet has done so
 		case len(step.commands) > 0:
 			if err := n.paste(name, step.commands); err != nil {
 				t.Fatal(err)
@@ -90,11 +91,12 @@ func (n namespace) take(t *testing.T, step printedStep) {
 }
 
 func (n namespace) paste(podName string, commands []string) error {
-	_, err := n.With("COMMANDS=DATA_DIR=/consul/data AGENT_HTTP=https://localhost:8501\n" + strings.Join(commands, "\n")).Try(kubectl + "exec " + podName + ` -- sh -ec "$COMMANDS"`)
+	script := "DATA_DIR=/consul/data AGENT_HTTP=https://localhost:8501\n" + strings.Join(commands, "\n")
+	_, err := n.With("COMMANDS=" + script).Try(kubectl + "exec " + podName + ` -- sh -ec "$COMMANDS"`)
 	return err
 }
 
-// leaveAndReturn is for a step to take once there is a leader, on one server at a time.
+// leaveAndReturn waits for the server's vote before and after, so that only one server is away at a time.
 func (n namespace) leaveAndReturn(t *testing.T, podName string, commands []string) {
 	t.Helper()
 	n.awaitVote(t, podName)

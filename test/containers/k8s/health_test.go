@@ -35,7 +35,8 @@ func (n namespace) awaitHealth(t *testing.T) rig.Cluster {
 		if err != nil {
 			return err
 		}
-		if cluster, err = rig.Survey(agents...); err != nil {
+		cluster, err = rig.Survey(agents...)
+		if err != nil {
 			return err
 		}
 		if len(cluster.Leftovers) > 0 {
@@ -73,10 +74,17 @@ func (n namespace) readyAgents() ([]rig.API, error) {
 	return append(servers, clients...), nil
 }
 
-// expectKeptIDs requires a new ID of a client that has moved, since its data directory went with its pod, and the old ID of all others.
+// expectKeptIDs requires a new ID of a client that has moved, since its data directory went with its pod.
+// All others must have their old ID.
 func expectKeptIDs(t *testing.T, before, after rig.Cluster) {
 	t.Helper()
-	isRight := func(was, is rig.Member) bool { return (was.ID != is.ID) == (was.RaftAddr == "" && was.Addr != is.Addr) }
+	isRight := func(was, is rig.Member) bool {
+		isClient := was.RaftAddr == ""
+		if isClient && was.Addr != is.Addr {
+			return was.ID != is.ID
+		}
+		return was.ID == is.ID
+	}
 	if !maps.EqualFunc(before.Members, after.Members, isRight) {
 		t.Errorf("the members changed from %v to %v", before.Members, after.Members)
 	}

@@ -36,7 +36,8 @@ func TestLifeAccidents(t *testing.T) {
 		n.underWrites(t, func(before rig.Cluster) { n.crash(t, before.Leader) })
 	})
 	n.step(t, "all servers are deleted", func(t *testing.T, n namespace) {
-		if result := n.underWrites(t, func(rig.Cluster) { n.Run(t, kubectl+"delete pod "+serverPods) }); result.fewestVoters != 3 {
+		result := n.underWrites(t, func(rig.Cluster) { n.Run(t, kubectl+"delete pod "+serverPods) })
+		if result.fewestVoters != 3 {
 			t.Errorf("raft was down to %d voters", result.fewestVoters)
 		}
 	})
@@ -52,7 +53,8 @@ func TestLifeAccidents(t *testing.T) {
 			n.crashWithVolumes(t, leader)
 			n.awaitVote(t, leader)
 			// If it was back before a new leader saw it fail, the catalog keeps its name for the old ID.
-			if report, _ := n.Try(doctor); strings.Contains(report, "To fix it (name-held)") {
+			report, _ := n.Try(doctor)
+			if strings.Contains(report, "To fix it (name-held)") {
 				n.obey(t, report)
 			}
 		})
@@ -61,7 +63,7 @@ func TestLifeAccidents(t *testing.T) {
 	n.step(t, "five to three", scalesTo(3, page.Commands(t, scaleDown)))
 }
 
-// crash replaces pods whose agents have no chance to leave, as when a node loses power.
+// crash replaces pods whose agents have no time to leave, as when a node loses power.
 func (n namespace) crash(t *testing.T, names ...string) {
 	t.Helper()
 	if n.node == nil {

@@ -44,7 +44,9 @@ type route struct {
 
 func (r route) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	request.URL.Scheme, request.URL.Host, request.URL.Path = r.scheme, r.host, r.prefix+request.URL.Path
+	request.URL.Scheme = r.scheme
+	request.URL.Host = r.host
+	request.URL.Path = r.prefix + request.URL.Path
 	request.Header.Set("X-Consul-Token", r.token)
 	return r.next.RoundTrip(request)
 }
@@ -76,6 +78,7 @@ func (n namespace) clientService(t *testing.T) route {
 		direct.TLSClientConfig = &tls.Config{ServerName: "consul-client.consul", RootCAs: x509.NewCertPool()}
 		direct.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(n.secret(t, "consul-ca", "ca.pem")))
 	}
-	address := n.Run(t, kubectl+"get service "+cmp.Or(n.service, "consul-client")+" --output 'jsonpath={.spec.clusterIP}'")
+	service := cmp.Or(n.service, "consul-client")
+	address := n.Run(t, kubectl+"get service "+service+" --output 'jsonpath={.spec.clusterIP}'")
 	return route{next: direct, scheme: scheme, host: net.JoinHostPort(address, port), token: n.token}
 }

@@ -69,11 +69,12 @@ func (n *Node) Dial(ctx context.Context, network, address string) (net.Conn, err
 	return n.box.Dial(ctx, network, address)
 }
 
-// Freeze stops a container's process, so that it can say no goodbye when its pod is deleted.
+// Freeze stops a container's process, so that its agent cannot leave when its pod is deleted.
 // The ID is that of the pod's status.
 func (n *Node) Freeze(t *testing.T, containerID string) {
 	t.Helper()
-	n.box.With("ID="+strings.TrimPrefix(containerID, "containerd://")).Run(t, `ctr --namespace k8s.io tasks kill --signal SIGSTOP "$ID"`)
+	id := strings.TrimPrefix(containerID, "containerd://")
+	n.box.With("ID="+id).Run(t, `ctr --namespace k8s.io tasks kill --signal SIGSTOP "$ID"`)
 }
 
 func installPrograms(t *testing.T, box *sandbox.Sandbox) {

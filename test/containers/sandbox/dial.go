@@ -22,7 +22,8 @@ func (s *Sandbox) Dial(ctx context.Context, network, address string) (conn net.C
 		defer close(done)
 		// The thread stays locked, so it ends with this goroutine and never runs another.
 		runtime.LockOSThread()
-		if err = netns.Set(inside); err == nil {
+		err = netns.Set(inside)
+		if err == nil {
 			conn, err = new(net.Dialer).DialContext(ctx, network, address)
 		}
 	}()

@@ -12,12 +12,13 @@ func NewSwitch(t *testing.T) Switch {
 	t.Helper()
 	box := Start(t, HostRoot)
 	box.Run(t, "ip link add switch up type bridge")
-	return Switch{box}
+	return Switch{box: box}
 }
 
 // Plug gives a sandbox an eth0 with an address such as 10.88.0.1/24.
 func (s Switch) Plug(t *testing.T, box *Sandbox, address string) {
 	t.Helper()
-	s.box.NetworkShell().With("PID="+box.pid).Run(t, `ip link add "port$PID" up master switch type veth peer eth0 netns "$PID"`)
+	s.box.NetworkShell().With("PID="+box.pid).Run(t,
+		`ip link add "port$PID" up master switch type veth peer eth0 netns "$PID"`)
 	box.With("ADDRESS="+address).Run(t, `ip address add "$ADDRESS" dev eth0; ip link set eth0 up`)
 }

@@ -65,7 +65,11 @@ func Start(t *testing.T, root Root) *Sandbox {
 	box.Shell = Shell{
 		enter: []string{Program(t, "nsenter"), "--target", box.pid, "--mount", "--net", "--pid", "--uts", "--ipc"},
 		dir:   "/",
-		env:   []string{"PATH=/run/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/run/home", "TMPDIR=/run/tmp"},
+		env: []string{
+			"PATH=/run/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+			"HOME=/run/home",
+			"TMPDIR=/run/tmp",
+		},
 	}
 	if root == UnprivilegedRoot {
 		box.enter = append(box.enter, "--user")
@@ -77,11 +81,13 @@ func Start(t *testing.T, root Root) *Sandbox {
 
 func namespaces(root Root) *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
+		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID |
+			syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
 	}
 	if root == UnprivilegedRoot {
 		attr.Cloneflags |= syscall.CLONE_NEWUSER
-		attr.UidMappings, attr.GidMappings = unprivilegedIDs, unprivilegedIDs
+		attr.UidMappings = unprivilegedIDs
+		attr.GidMappings = unprivilegedIDs
 		attr.GidMappingsEnableSetgroups = true
 		attr.Credential = &syscall.Credential{}
 	}

@@ -72,7 +72,8 @@ func (s Shell) Daemon(t *testing.T, name, command string) {
 		t.Fatal(err)
 	}
 	daemon := s.command(context.Background(), "exec "+command)
-	daemon.Stdout, daemon.Stderr = logFile, logFile
+	daemon.Stdout = logFile
+	daemon.Stderr = logFile
 	if err := daemon.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +92,9 @@ func (s Shell) output(input io.Reader, script string) (string, error) {
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := s.command(ctx, script)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, &stdout, &stderr
+	cmd.Stdin = input
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 	if err != nil {
 		err = fmt.Errorf("%s: %w\n%s%s", strings.TrimSpace(script), err, &stdout, &stderr)

@@ -38,6 +38,12 @@ KillSignal=SIGTERM
 Restart=on-failure
 `
 
+const baseConfig = `data_dir = "/opt/consul"
+bind_addr = "10.87.0.1"
+disable_update_check = true
+performance { raft_multiplier = 1 }
+`
+
 var findTools func() (rig.Tools, error)
 
 func TestMain(m *testing.M) {
@@ -77,10 +83,17 @@ func bootHost(t *testing.T, config string) host {
 	box.Write(t, "/run/repository/deploy/systemd/consul-init.conf", strings.NewReader(dropIn(t)))
 	box.Write(t, "/run/boot.sh", strings.NewReader(boot))
 	box.Run(t, "mkdir /run/repository/bin; mv /run/bin/consul-init /run/repository/bin; hostname vm")
+
 	inCgroup.Daemon(t, "systemd", "unshare --cgroup --mount --pid --fork bash -euo pipefail /run/boot.sh")
 	const findPID = "grep -lx systemd /proc/[0-9]*/comm | head -n 1 | cut -d / -f 3"
 	box.Await(t, patience, `test -n "$(`+findPID+`)"`)
-	h := host{box.Through("nsenter", "--mount", "--pid", "--target", box.Run(t, findPID)).In("/root/repository").With("TMPDIR=/tmp"), t, manual.Open(t, "systemd.md"), box}
+	underSystemd := box.Through("nsenter", "--mount", "--pid", "--target", box.Run(t, findPID))
+	h := host{
+		Shell: underSystemd.In("/root/repository").With("TMPDIR=/tmp"),
+		t:     t,
+		page:  manual.Open(t, "systemd.md"),
+		box:   box,
+	}
 	h.await("systemctl is-active systemd-journald")
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -88,7 +101,7 @@ func bootHost(t *testing.T, config string) host {
 			t.Log(journal)
 		}
 	})
-	h.write("/etc/consul.d/consul.hcl", `data_dir = "/opt/consul", bind_addr = "10.87.0.1", disable_update_check = true, performance { raft_multiplier = 1 }`+"\n"+config)
+	h.write("/etc/consul.d/consul.hcl", baseConfig+config)
 	return h
 }
 
@@ -101,8 +114,15 @@ func dropIn(t *testing.T) string {
 	return string(text)
 }
 
-func (h host) run(script string) string { h.t.Helper(); return h.Run(h.t, script) }
-func (h host) await(script string)      { h.t.Helper(); h.Await(h.t, patience, script) }
+func (h host) run(script string) string {
+	h.t.Helper()
+	return h.Run(h.t, script)
+}
+
+func (h host) await(script string) {
+	h.t.Helper()
+	h.Await(h.t, patience, script)
+}
 
 func (h host) write(path, content string) {
 	h.t.Helper()

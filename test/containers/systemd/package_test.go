@@ -30,8 +30,13 @@ func (h host) receivePackage(format string) {
 	h.t.Helper()
 	h.receive(filepath.Join(os.Getenv("DIST"), "consul-init_test_linux_"+runtime.GOARCH+"."+format), "/tmp/package."+format)
 	h.run(`rm /usr/share; mkdir -p /usr/share /var/tmp /var/lib/dpkg/{info,updates}; ln -s /host/share/dpkg /usr/share/`)
-	// dpkg removes a directory that no other package has.
-	h.write("/var/lib/dpkg/status", "Package: base\nStatus: install ok installed\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: the host")
+	// dpkg removes a directory that no other package has, so this one owns systemd's.
+	h.write("/var/lib/dpkg/status", `Package: base
+Status: install ok installed
+Version: 1
+Architecture: all
+Maintainer: none
+Description: the host`)
 	h.write("/var/lib/dpkg/info/base.list", "/lib\n/lib/systemd\n/lib/systemd/system\n/lib/systemd/system/consul.service")
 }
 
@@ -42,8 +47,8 @@ func (h host) turnOn() string {
 func TestPackages(t *testing.T) {
 	// The host's files belong to no package, so rpm cannot know that there is a /bin/sh.
 	for format, manager := range map[string]struct{ install, remove string }{
-		"deb": {"dpkg --install /tmp/package.deb", "dpkg --remove consul-init"},
-		"rpm": {"rpm --upgrade --replacepkgs --nodeps /tmp/package.rpm", "rpm --erase consul-init"},
+		"deb": {install: "dpkg --install /tmp/package.deb", remove: "dpkg --remove consul-init"},
+		"rpm": {install: "rpm --upgrade --replacepkgs --nodeps /tmp/package.rpm", remove: "rpm --erase consul-init"},
 	} {
 		t.Run(format, func(t *testing.T) {
 			h := newHost(t, loneServer)
@@ -53,7 +58,8 @@ func TestPackages(t *testing.T) {
 			expectUndisturbed := func(script string) {
 				t.Helper()
 				before := h.mainPID()
-				if h.run(script); h.mainPID() != before {
+				h.run(script)
+				if h.mainPID() != before {
 					t.Errorf("%s restarted the agent", strings.TrimSpace(script))
 				}
 			}

@@ -42,13 +42,15 @@ type fleet struct {
 }
 
 func TestPlaybookRolls(t *testing.T) {
-	f := newFleet(t, os.Getenv("CONSUL"), `acl { enabled = true, default_policy = "deny", tokens { initial_management = "`+managementToken+`", agent = "`+managementToken+`" } }`)
+	const acl = `acl { enabled = true, default_policy = "deny", tokens { initial_management = %[1]q, agent = %[1]q } }`
+	f := newFleet(t, os.Getenv("CONSUL"), fmt.Sprintf(acl, managementToken))
 	token := f.issueToken(t)
 
 	for i := range 3 {
 		t.Run(fmt.Sprint("roll ", i+1), func(t *testing.T) {
 			f.underWrites(t, func(before rig.Cluster) {
-				if out := f.rollInOrder(t, before.Leader); strings.Contains(out, token) {
+				out := f.rollInOrder(t, before.Leader)
+				if strings.Contains(out, token) {
 					t.Error("Ansible's output shows the token")
 				}
 			}).ExpectNoOutage(t)
@@ -78,8 +80,11 @@ func TestPlaybookRolls(t *testing.T) {
 		f.expectRefusal(t, f.roll, "broken.hcl")
 		f.hosts[client].run("rm /etc/consul.d/broken.hcl")
 
-		f.expectRefusal(t, f.roll+` --extra-vars '{"consul_environment": {"CONSUL_HTTP_TOKEN": "x"}}'`, "CONSUL_HTTP_TOKEN_FILE")
-		f.expectRefusal(t, `printf '[consul_clients]\nserver-1\n' > "$ANSIBLE_HOME/more"; `+f.roll+` --inventory "$ANSIBLE_HOME/more"`, "consul_servers alone")
+		const tokenAsVariable = ` --extra-vars '{"consul_environment": {"CONSUL_HTTP_TOKEN": "x"}}'`
+		f.expectRefusal(t, f.roll+tokenAsVariable, "CONSUL_HTTP_TOKEN_FILE")
+
+		const listServerAsClient = `printf '[consul_clients]\nserver-1\n' > "$ANSIBLE_HOME/more"; `
+		f.expectRefusal(t, listServerAsClient+f.roll+` --inventory "$ANSIBLE_HOME/more"`, "consul_servers alone")
 
 		f.hosts["server-3"].run("systemctl stop consul")
 		f.expectRefusal(t, f.roll, "quorum")
@@ -109,23 +114,34 @@ func TestPlaybookUpgrades(t *testing.T) {
 
 func newFleet(t *testing.T, consul, config string) fleet {
 	t.Helper()
-	network, dir := sandbox.NewSwitch(t), t.TempDir()
-	f := fleet{hosts: map[string]host{}, roll: strings.TrimSpace(manual.Open(t, "hosts.md").Commands(t, "Roll the agents"))}
+	network := sandbox.NewSwitch(t)
+	dir := t.TempDir()
+	roll := manual.Open(t, "hosts.md").Commands(t, "Roll the agents")
+	f := fleet{hosts: map[string]host{}, roll: strings.TrimSpace(roll)}
 	type group struct {
 		Hosts map[string]map[string]string `json:"hosts"`
 	}
-	inventory := map[string]group{"consul_servers": {map[string]map[string]string{}}, "consul_clients": {map[string]map[string]string{}}}
+	inventory := map[string]group{
+		"consul_servers": {Hosts: map[string]map[string]string{}},
+		"consul_clients": {Hosts: map[string]map[string]string{}},
+	}
+
 	for i, name := range append(servers, client, bystander) {
-		h, address := bootHost(t, config), fmt.Sprint("10.88.0.", i+1)
+		h := bootHost(t, config)
+		address := fmt.Sprint("10.88.0.", i+1)
 		f.hosts[name] = h
 		network.Plug(t, h.box, address+"/24")
 		h.receive(consul, "/usr/bin/consul")
 		h.receivePackage("deb")
 		// Consul's default timing, which a busy machine needs.
-		h.write("/etc/consul.d/fleet.hcl", `performance { raft_multiplier = 5 }, retry_join = ["10.88.0.1", "10.88.0.2", "10.88.0.3"]`)
+		h.write("/etc/consul.d/fleet.hcl",
+			`performance { raft_multiplier = 5 }, retry_join = ["10.88.0.1", "10.88.0.2", "10.88.0.3"]`)
 		h.write("/etc/consul.d/node.json", asJSON(t, map[string]string{"node_name": name, "bind_addr": address}))
 		// Ansible's local connection runs each module with this Python, which is the host's.
-		connection := map[string]string{"ansible_connection": "local", "ansible_python_interpreter": h.Launcher(t, "python3")}
+		connection := map[string]string{
+			"ansible_connection":         "local",
+			"ansible_python_interpreter": h.Launcher(t, "python3"),
+		}
 		if slices.Contains(servers, name) {
 			h.write("/etc/consul.d/server.hcl", "server = true, bootstrap_expect = 3")
 			inventory["consul_servers"].Hosts[name] = connection
@@ -134,6 +150,7 @@ func newFleet(t *testing.T, consul, config string) fleet {
 		}
 		h.run("dpkg --install /tmp/package.deb\n" + h.turnOn() + "systemctl start --no-block consul")
 	}
+
 	path := filepath.Join(dir, "inventory.json")
 	if err := os.WriteFile(path, []byte(asJSON(t, inventory)), 0o600); err != nil {
 		t.Fatal(err)
@@ -157,7 +174,8 @@ func asJSON[T any](t *testing.T, value T) string {
 func (f fleet) issueToken(t *testing.T) string {
 	t.Helper()
 	acl := f.agent(client).ACL()
-	policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: "roll", Rules: `agent_prefix "" { policy = "write" } operator = "read"`}, nil)
+	const rules = `agent_prefix "" { policy = "write" } operator = "read"`
+	policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: "roll", Rules: rules}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,7 +186,8 @@ func (f fleet) issueToken(t *testing.T) string {
 	for _, h := range f.hosts {
 		h.write("/root/token", token.SecretID)
 	}
-	f.ansible.Run(t, `cd "$ANSIBLE_HOME"; mkdir group_vars; echo 'consul_environment: {CONSUL_HTTP_TOKEN_FILE: /root/token}' > group_vars/all`)
+	f.ansible.Run(t, `cd "$ANSIBLE_HOME"; mkdir group_vars
+		echo 'consul_environment: {CONSUL_HTTP_TOKEN_FILE: /root/token}' > group_vars/all`)
 	return token.SecretID
 }
 
@@ -182,21 +201,24 @@ func (to toAgent) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (f fleet) route(name string) toAgent {
-	return toAgent{&http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return f.hosts[name].box.Dial(ctx, network, "127.0.0.1:8500")
-	}}}
+	}
+	return toAgent{RoundTripper: &http.Transport{DisableKeepAlives: true, DialContext: dial}}
 }
 
 func (f fleet) agent(name string) rig.API { return rig.NewAPI("localhost", f.route(name)) }
 
-func (f fleet) awaitHealth(t *testing.T) (cluster rig.Cluster) {
+func (f fleet) awaitHealth(t *testing.T) rig.Cluster {
 	t.Helper()
 	var agents []rig.API
 	for _, name := range append(servers, client, bystander) {
 		agents = append(agents, f.agent(name))
 	}
+	var cluster rig.Cluster
 	sandbox.Eventually(t, 2*patience, func() (err error) {
-		if cluster, err = rig.Survey(agents...); err != nil {
+		cluster, err = rig.Survey(agents...)
+		if err != nil {
 			return err
 		}
 		return cluster.AllVote()
@@ -207,7 +229,8 @@ func (f fleet) awaitHealth(t *testing.T) (cluster rig.Cluster) {
 func (f fleet) underWrites(t *testing.T, event func(before rig.Cluster)) writer.Writes {
 	t.Helper()
 	before := f.awaitHealth(t)
-	w, start := writer.Start(t, f.route(bystander)), time.Now()
+	w := writer.Start(t, f.route(bystander))
+	start := time.Now()
 	event(before)
 	f.awaitHealth(t)
 	writes := w.Stop()

@@ -10,7 +10,8 @@ NetworkNamespacePath=/run/netns/%i
 ExecStart=/usr/bin/consul agent -config-file=/etc/consul.d/consul.hcl -node=peer-%i -bind=10.88.0.%i -data-dir=/opt/peer-%i`
 
 func TestRestartOnlyWhileTheOthersAreAQuorum(t *testing.T) {
-	h := newHost(t, `server = true, bootstrap_expect = 3, retry_join = ["10.88.0.1", "10.88.0.2", "10.88.0.3"], retry_interval = "1s"
+	h := newHost(t, `server = true, bootstrap_expect = 3
+retry_join = ["10.88.0.1", "10.88.0.2", "10.88.0.3"], retry_interval = "1s"
 autopilot { server_stabilization_time = "1s", min_quorum = 3 }`)
 	h.write("/etc/consul.d/own.hcl", `bind_addr = "10.88.0.1"`)
 	h.write("/etc/systemd/system/peer@.service", peerUnit)
@@ -29,6 +30,8 @@ done`)
 		t.Error("the agent was not restarted")
 	}
 
-	// The first question after the loss of power gets a no.
-	h.says("1", "consul-init wait --can-stop --timeout=90s; ip link set to3 down; consul-init probe --can-stop --timeout=3s", "10.88.0.3:8300 does not answer")
+	// Right after a peer is cut off, the first probe must already refuse.
+	h.says("1", `consul-init wait --can-stop --timeout=90s
+		ip link set to3 down
+		consul-init probe --can-stop --timeout=3s`, "10.88.0.3:8300 does not answer")
 }

@@ -33,7 +33,7 @@ func TestInstallBesideThePackagedAgentAndUndoIt(t *testing.T) {
 	h.says("0", "systemd-analyze verify --man=no consul.service 2>&1 | (! grep consul); journalctl -t consul", "consul-init")
 	h.says("0", "consul-init wait --voter --timeout=1m; consul kv get kept", "yes")
 
-	// The page's restart stops at the question, since the only server cannot be spared.
+	// The page's restart stops at `wait --can-stop`, since the only server cannot be spared.
 	before := h.mainPID()
 	h.says("69", strings.ReplaceAll(h.printed("Restart"), "--timeout=2m", "--timeout=1s"), "without an outage")
 	if h.mainPID() != before {
@@ -65,7 +65,7 @@ ExecStart=/usr/local/bin/consul-init run --skip=acl -- /usr/bin/consul agent -no
 	h.run("chgrp keys /etc/consul.d/gossip.key; chmod g+r /etc/consul.d/gossip.key")
 	h.says("0", check)
 
-	// systemd is the other program.
+	// systemd stands in for another program that holds the port.
 	h.write("/etc/systemd/system/other.socket", "[Socket]\nListenStream=127.0.0.1:9500\nAccept=yes")
 	h.run("systemctl start other.socket")
 	h.write(envFile, "FLAGS=-http-port=9500")

@@ -38,7 +38,10 @@ type Writer struct {
 // Start returns once a first write has succeeded.
 func Start(t *testing.T, agent http.RoundTripper) *Writer {
 	t.Helper()
-	client, err := api.NewClient(&api.Config{Address: "localhost", HttpClient: &http.Client{Transport: agent, Timeout: timeout}})
+	client, err := api.NewClient(&api.Config{
+		Address:    "localhost",
+		HttpClient: &http.Client{Transport: agent, Timeout: timeout},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +50,8 @@ func Start(t *testing.T, agent http.RoundTripper) *Writer {
 	sandbox.Eventually(t, time.Minute, func() error { return w.put(w.prefix + "first") })
 
 	var running sync.WaitGroup
-	start, stopped := time.Now(), make(chan struct{})
+	start := time.Now()
+	stopped := make(chan struct{})
 	running.Go(func() {
 		ticks := time.Tick(interval)
 		for i := 0; ; i++ {

@@ -34,17 +34,23 @@ func (all Writes) Without(excused func(failure string) bool) Writes {
 
 // transferErrors are raft's answers to a write that arrives in the milliseconds in which a leader hands over.
 // Consul 1.14 does not retry these, and no setting avoids them.
-var transferErrors = []string{"leadership transfer in progress", "leadership lost while committing log", "node is not the leader"}
+var transferErrors = []string{
+	"leadership transfer in progress",
+	"leadership lost while committing log",
+	"node is not the leader",
+}
+
+// failedOutsideTransfer is for a write that has failed.
+func (w write) failedOutsideTransfer() bool {
+	return !slices.ContainsFunc(transferErrors, func(text string) bool { return strings.Contains(w.err.Error(), text) })
+}
 
 // ExpectNoOutage forgives only writes that met a transfer of leadership. A loaded machine stretches
 // those moments, so they may add up to a second.
 func (all Writes) ExpectNoOutage(t *testing.T) {
 	t.Helper()
 	failed := all.failed()
-	otherCause := func(w write) bool {
-		return !slices.ContainsFunc(transferErrors, func(text string) bool { return strings.Contains(w.err.Error(), text) })
-	}
-	if len(failed) > int(time.Second/interval) || slices.ContainsFunc(failed, otherCause) {
+	if len(failed) > int(time.Second/interval) || slices.ContainsFunc(failed, write.failedOutsideTransfer) {
 		t.Errorf("%d writes failed", len(failed))
 	}
 }

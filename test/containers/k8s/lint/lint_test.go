@@ -42,7 +42,8 @@ func TestRenderedKustomizations(t *testing.T) {
 		return objects
 	}
 	for _, overlay := range []string{"resources: [base]", "{resources: [base], components: [base/watch]}"} {
-		if out, err := lint(render(overlay)); err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
+		out, err := lint(render(overlay))
+		if err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
 			t.Errorf("%s must pass (%v):\n%s", overlay, err, out)
 		}
 	}
@@ -51,7 +52,8 @@ func TestRenderedKustomizations(t *testing.T) {
 		"{resources: [base], components: [base/open]}":                     "key-served",
 		"resources: [released]":                                            "key-served",
 	} {
-		if out, err := lint(render(overlay)); err == nil || !strings.Contains(out, code) {
+		out, err := lint(render(overlay))
+		if err == nil || !strings.Contains(out, code) {
 			t.Errorf("%s must fail with %s:\n%s", overlay, code, out)
 		}
 	}
