@@ -33,17 +33,17 @@ func newProgress(l agent.Local, log hclog.Logger) *progress {
 	return &progress{policy: l.Policy, log: log}
 }
 
-func (p *progress) observe(s State, e Event, verdict Verdict) {
+func (p *progress) observe(s State, e Event, decision Decision) {
 	const reminder = 5 * time.Second
 	if e.At >= p.notifyAt && (p.policy.Streak.Waits || e.At > time.Second) {
 		p.notifyAt = e.At + time.Second
 		systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Streak.Need, s.round))
 	}
-	if verdict.Rule == Veto && !verdict.Fails && !p.vetoed {
-		what := map[Answer]string{Stranger: "belongs to another cluster", RefusesKey: "disagrees on the key"}[s.answers[verdict.Peer]]
-		p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", verdict.Peer, "limit", p.policy.Veto.Hold)
+	if decision.Rule == Veto && !decision.Fails && !p.vetoed {
+		what := map[PeerStatus]string{Stranger: "belongs to another cluster", RefusesKey: "disagrees on the key"}[s.answers[decision.Peer]]
+		p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", decision.Peer, "limit", p.policy.Veto.Hold)
 	}
-	if p.vetoed = verdict.Rule == Veto; e.Round == nil || !p.policy.Streak.Waits {
+	if p.vetoed = decision.Rule == Veto; e.Round == nil || !p.policy.Streak.Waits {
 		return
 	}
 	status, lost := s.round.String(), p.streak
@@ -63,19 +63,19 @@ func (p *progress) observe(s State, e Event, verdict Verdict) {
 }
 
 // conclude says which rule opened the gate, or returns the failure of the deadline.
-func (p *progress) conclude(verdict Verdict, last dnswait.Round, waited time.Duration) error {
+func (p *progress) conclude(decision Decision, last dnswait.Round, waited time.Duration) error {
 	facts := []any{"found", len(last.Others), "waited", waited.Round(time.Millisecond)}
 	switch policy := p.policy; {
-	case verdict.Rule == Streak && policy.Streak.Waits:
+	case decision.Rule == Streak && policy.Streak.Waits:
 		p.log.Info("peers are steady", facts...)
-	case verdict.Rule == Proof:
+	case decision.Rule == Proof:
 		p.log.Info("a peer of this cluster has answered", facts...)
-	case verdict.Rule == Patience:
+	case decision.Rule == Patience:
 		p.log.Warn("no steady peers, and none has answered; starting all the same"+p.whatFollows(last), append(facts, "status", last)...)
-	case verdict.Rule == Deadline:
+	case decision.Rule == Deadline:
 		failure := exit.Errorf(exit.Unavailable, checks.HintFor(last),
 			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", policy.Streak.Need, max(policy.Streak.Counter().Length, 1), policy.Deadline.After, last)
-		if verdict.Fails {
+		if decision.Fails {
 			return failure
 		}
 		p.log.Warn(failure.Cause + "; starting all the same" + p.whatFollows(last))

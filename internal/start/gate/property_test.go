@@ -48,7 +48,7 @@ func allPolicies() (pairs []pairOfPolicies) {
 	return pairs
 }
 
-// history judges a verdict by the events themselves, and shares no code with the rules.
+// history judges a decision by the events themselves, and shares no code with the rules.
 type history []Event
 
 func (h history) lastRound() (others []netip.AddrPort) {
@@ -78,7 +78,7 @@ func (h history) sighted() bool {
 }
 
 // firstHeard returns when a peer first gave one of answers.
-func (h history) firstHeard(answers ...Answer) time.Duration {
+func (h history) firstHeard(answers ...PeerStatus) time.Duration {
 	for _, e := range h {
 		for _, answer := range e.Answers {
 			if slices.Contains(answers, answer) {
@@ -99,7 +99,7 @@ func (h history) standsAsStranger(peer netip.AddrPort) bool {
 	return false
 }
 
-func (h history) permits(p agent.Policy, v Verdict) bool {
+func (h history) permits(p agent.Policy, v Decision) bool {
 	now := h[len(h)-1].At
 	if v.Opens && (v.Fails || p.Veto.OnOtherCluster && slices.ContainsFunc(h.lastRound(), h.standsAsStranger)) {
 		return false
@@ -130,36 +130,36 @@ func TestPropertyOfEverySequence(t *testing.T) {
 	pauses := rapid.SampledFrom([]time.Duration{0, 50 * ms, 50 * ms, 50 * ms, 400 * ms, 2000 * ms, 9000 * ms, 70000 * ms})
 	zones := rapid.SampledFrom([][]string{{}, {"self"}, {"a"}, {"self", "a"}, {"a", "b"}, {"self", "a", "b"}, {"b", "c", "d"}})
 	peers, answers, repeats := rapid.SampledFrom([]string{"a", "b", "c", "d"}), rapid.IntRange(int(Silent), int(Ours)), rapid.IntRange(0, 12)
-	ended := map[Verdict]int{}
+	ended := map[Decision]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		pair := policies.Draw(t, "policies")
 		implied, spelt := Begin(pair.implied, false), Begin(pair.spelt, false)
 		var h history
-		var verdict, other Verdict
+		var decision, other Decision
 		step := func(e Event) {
-			if verdict.Opens || verdict.Fails {
+			if decision.Opens || decision.Fails {
 				return
 			}
 			h = append(h, e)
-			implied, verdict = Step(implied, e)
+			implied, decision = Step(implied, e)
 			switch spelt, other = Step(spelt, e); {
-			case verdict != other:
-				t.Fatalf("a flag at its default turns %+v into %+v", verdict, other)
-			case !h.permits(pair.implied, verdict):
-				t.Fatalf("no rule gives %+v", verdict)
-			case e.At >= pair.implied.Deadline.After && !verdict.Opens && !verdict.Fails:
+			case decision != other:
+				t.Fatalf("a flag at its default turns %+v into %+v", decision, other)
+			case !h.permits(pair.implied, decision):
+				t.Fatalf("no rule gives %+v", decision)
+			case e.At >= pair.implied.Deadline.After && !decision.Opens && !decision.Fails:
 				t.Fatalf("it still waits after %v", e.At)
 			}
 		}
-		for at := time.Duration(0); !verdict.Opens && !verdict.Fails; {
+		for at := time.Duration(0); !decision.Opens && !decision.Fails; {
 			round := roundOf(zones.Draw(t, "zone")...)
 			for range repeats.Draw(t, "rounds") {
 				at += 50 * ms
 				step(Event{At: at, Round: round})
 			}
-			e := Event{Answers: map[netip.AddrPort]Answer{}}
+			e := Event{Answers: map[netip.AddrPort]PeerStatus{}}
 			for range repeats.Draw(t, "answers") / 3 {
-				e.Answers[addrOf(peers.Draw(t, "peer"))] = Answer(answers.Draw(t, "answer"))
+				e.Answers[addrOf(peers.Draw(t, "peer"))] = PeerStatus(answers.Draw(t, "answer"))
 			}
 			at += pauses.Draw(t, "pause") + ms
 			if e.At = at; len(h) > 200 {
@@ -167,7 +167,7 @@ func TestPropertyOfEverySequence(t *testing.T) {
 			}
 			step(e)
 		}
-		ended[Verdict{Rule: verdict.Rule, Opens: verdict.Opens}]++
+		ended[Decision{Rule: decision.Rule, Opens: decision.Opens}]++
 	})
 	if len(ended) != 6 {
 		t.Errorf("the sequences do not reach every end: %v", ended)

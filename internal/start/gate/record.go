@@ -23,9 +23,9 @@ type record struct {
 	// listed are the other agents of the last round that gave any.
 	listed   []netip.AddrPort
 	listedAt time.Time
-	// tips are addresses that make no round good, and may yet be the cluster's: those of callers, and of wildcards.
-	tips    []netip.AddrPort
-	replies map[netip.AddrPort]reply
+	// candidates are addresses that make no round good, and may yet be the cluster's: those of callers, and of wildcards.
+	candidates []netip.AddrPort
+	replies    map[netip.AddrPort]reply
 }
 
 func newRecord(l agent.Local) *record {
@@ -38,15 +38,15 @@ func (r *record) addRound(round dnswait.Round) {
 	}
 	for _, result := range round.Results {
 		if wildcard, is := errors.AsType[*dnswait.WildcardError](result.Err); is {
-			r.addTips(wildcard.Addrs...)
+			r.addCandidates(wildcard.Addrs...)
 		}
 	}
 }
 
-func (r *record) addTips(addrs ...netip.AddrPort) {
+func (r *record) addCandidates(addrs ...netip.AddrPort) {
 	for _, addr := range addrs {
-		if !slices.Contains(r.tips, addr) && !r.Network.IsSelf(addr) {
-			r.tips = append(r.tips[max(0, len(r.tips)-agent.MostAsked+1):], addr)
+		if !slices.Contains(r.candidates, addr) && !r.Network.IsSelf(addr) {
+			r.candidates = append(r.candidates[max(0, len(r.candidates)-agent.MostAsked+1):], addr)
 		}
 	}
 }
@@ -69,7 +69,7 @@ func (r *record) stillListed() []netip.AddrPort {
 
 // unlisted are the addresses worth asking beside the listed ones. Literals need no round, which a slow lookup of another entry holds up.
 func (r *record) unlisted() []netip.AddrPort {
-	addrs := slices.Concat(r.tips, r.Disk.V.Memory.Peers, r.LiteralOthers())
+	addrs := slices.Concat(r.candidates, r.Disk.V.Memory.Peers, r.LiteralOthers())
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
 	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
 }
@@ -98,7 +98,7 @@ func (r *record) best() (best reply, found bool) {
 func (r *record) peers(ctx context.Context) agent.Peers {
 	p := agent.Peers{Round: r.round, ListedSelf: r.listedSelf}
 	given := slices.Concat(r.listed, r.LiteralOthers())
-	for i, addr := range slices.Concat(given, r.tips) {
+	for i, addr := range slices.Concat(given, r.candidates) {
 		if i == len(given) && len(p.Met) > 0 {
 			break // a caller may be of another cluster, which a blank agent would then bridge to this one
 		}

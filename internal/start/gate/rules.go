@@ -11,25 +11,25 @@ import (
 )
 
 // Answer is what came of asking one address.
-type Answer int
+type PeerStatus int
 
 // The answers.
 const (
-	Silent     Answer = iota // nothing in time, or it was not worth asking
-	Closed                   // no agent is there
-	Foreign                  // an agent of another datacenter
-	RefusesKey               // an agent with another key, or none
-	Stranger                 // another cluster, which Consul would merge with ours
-	Unsure                   // an agent with our key, of whose cluster nothing is known
-	Waiting                  // a server of our datacenter at its own gate
-	Ours                     // an agent of our cluster
+	Silent     PeerStatus = iota // nothing in time, or it was not worth asking
+	Closed                       // no agent is there
+	Foreign                      // an agent of another datacenter
+	RefusesKey                   // an agent with another key, or none
+	Stranger                     // another cluster, which Consul would merge with ours
+	Unsure                       // an agent with our key, of whose cluster nothing is known
+	Waiting                      // a server of our datacenter at its own gate
+	Ours                         // an agent of our cluster
 )
 
-func (a Answer) agrees() bool { return a >= Unsure }
+func (a PeerStatus) agrees() bool { return a >= Unsure }
 
 // replaces is false where the newer answer says less: a lost packet lifts no
 // veto, and a peer that goes from its gate into Consul is closed for a moment.
-func (a Answer) replaces(old Answer) bool {
+func (a PeerStatus) replaces(old PeerStatus) bool {
 	return old == Silent || a != Silent && (a != Closed || !old.agrees()) && (a != Unsure || old < Stranger)
 }
 
@@ -37,7 +37,7 @@ func (a Answer) replaces(old Answer) bool {
 type Event struct {
 	At      time.Duration
 	Round   *dnswait.Round
-	Answers map[netip.AddrPort]Answer
+	Answers map[netip.AddrPort]PeerStatus
 }
 
 // State is all that the rules remember.
@@ -45,7 +45,7 @@ type State struct {
 	policy  agent.Policy
 	streak  dnswait.Streak
 	round   dnswait.Round
-	answers map[netip.AddrPort]Answer
+	answers map[netip.AddrPort]PeerStatus
 	// sighted is set once some entry has given some address, or Consul has a way in that DNS does not show.
 	sighted, otherWayIn bool
 	gaveOthers          bool
@@ -54,7 +54,7 @@ type State struct {
 
 // Begin returns the state before any event.
 func Begin(policy agent.Policy, otherWayIn bool) State {
-	return State{policy: policy, streak: policy.Streak.Counter(), answers: map[netip.AddrPort]Answer{}, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
+	return State{policy: policy, streak: policy.Streak.Counter(), answers: map[netip.AddrPort]PeerStatus{}, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
 }
 
 // Rule is one of the five.
@@ -70,7 +70,7 @@ const (
 )
 
 // Verdict with neither Opens nor Fails means that the wait goes on.
-type Verdict struct {
+type Decision struct {
 	Rule         Rule
 	Opens, Fails bool
 	// Peer is the cause of a Veto.
@@ -78,27 +78,27 @@ type Verdict struct {
 }
 
 // Step applies the five rules. It changes nothing that it is given.
-func Step(s State, e Event) (State, Verdict) {
+func Step(s State, e Event) (State, Decision) {
 	s = s.with(e)
 	p := s.policy
 	if peer, vetoed := s.veto(); vetoed {
 		s.vetoSince = min(s.vetoSince, e.At)
-		return s, Verdict{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Veto.Hold || e.At >= p.Deadline.After}
+		return s, Decision{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Veto.Hold || e.At >= p.Deadline.After}
 	}
 	s.vetoSince = agent.Never
 	switch proved := s.heard(Ours) || s.heard(Waiting) && p.FollowsUpServer(); {
 	case s.awaitsAnswers() && e.At < p.Deadline.After: // the veto must have its say
 	case s.streak.Full() && (proved || !p.Streak.NeedsAnswer):
-		return s, Verdict{Rule: Streak, Opens: true}
+		return s, Decision{Rule: Streak, Opens: true}
 	case p.ProofAfter != agent.Never && (proved && (e.At >= p.ProofAfter || s.givesTooFew()) || s.isAwaited()):
-		return s, Verdict{Rule: Proof, Opens: true}
+		return s, Decision{Rule: Proof, Opens: true}
 	case e.At >= p.Patience.Blind, e.At >= p.Patience.WithAddress && s.hasSighting(), p.Patience.WithAddress != agent.Never && p.Patience.FirstPod && s.givesOnlySelf():
-		return s, Verdict{Rule: Patience, Opens: true}
+		return s, Decision{Rule: Patience, Opens: true}
 	case e.At >= p.Deadline.After:
 		fails := p.Deadline.FailsWithAddress || p.Deadline.FailsBlind && !s.sighted
-		return s, Verdict{Rule: Deadline, Opens: !fails, Fails: fails}
+		return s, Decision{Rule: Deadline, Opens: !fails, Fails: fails}
 	}
-	return s, Verdict{}
+	return s, Decision{}
 }
 
 func (s State) with(e Event) State {
@@ -146,10 +146,10 @@ func (s State) awaitsAnswers() bool {
 	return slices.ContainsFunc(s.round.Others, func(peer netip.AddrPort) bool { _, asked := s.answers[peer]; return !asked })
 }
 
-func (s State) listedWith(answer Answer) []netip.AddrPort {
+func (s State) listedWith(answer PeerStatus) []netip.AddrPort {
 	return slices.DeleteFunc(slices.Clone(s.round.Others), func(peer netip.AddrPort) bool { return s.answers[peer] != answer })
 }
 
-func (s State) heard(answers ...Answer) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.answers)), func(a Answer) bool { return slices.Contains(answers, a) })
+func (s State) heard(answers ...PeerStatus) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.answers)), func(a PeerStatus) bool { return slices.Contains(answers, a) })
 }

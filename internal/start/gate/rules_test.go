@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	answerNamed = map[string]Answer{
+	answerNamed = map[string]PeerStatus{
 		"silent": Silent, "closed": Closed, "foreign": Foreign, "refuses": RefusesKey,
 		"stranger": Stranger, "unsure": Unsure, "waiting": Waiting, "ours": Ours,
 	}
@@ -75,7 +75,7 @@ func roundOf(names ...string) *dnswait.Round {
 func play(t *testing.T, policy agent.Policy, transcript string) string {
 	t.Helper()
 	state, lines := Begin(policy, false), strings.Split(transcript, ";")
-	round, peers := roundOf(), map[netip.AddrPort]Answer{}
+	round, peers := roundOf(), map[netip.AddrPort]PeerStatus{}
 	for at := time.Duration(0); at < time.Hour; at += 50 * time.Millisecond {
 		for _, line := range lines {
 			words := strings.Fields(line)
@@ -94,9 +94,9 @@ func play(t *testing.T, policy agent.Policy, transcript string) string {
 				peers[peer] = Closed
 			}
 		}
-		var verdict Verdict
-		if state, verdict = Step(state, Event{at, round, peers}); verdict.Opens || verdict.Fails {
-			return fmt.Sprintf("%s %s at %v", ruleNames[verdict.Rule], map[bool]string{true: "opens", false: "fails"}[verdict.Opens], at)
+		var decision Decision
+		if state, decision = Step(state, Event{at, round, peers}); decision.Opens || decision.Fails {
+			return fmt.Sprintf("%s %s at %v", ruleNames[decision.Rule], map[bool]string{true: "opens", false: "fails"}[decision.Opens], at)
 		}
 	}
 	return "it never ends"
@@ -167,11 +167,11 @@ func TestTranscripts(t *testing.T) {
 }
 
 func TestTheGateHearsAListedPeerOutBeforeItOpens(t *testing.T) {
-	state, verdict := Step(Begin(voter.policy(), false), Event{At: time.Minute, Round: roundOf("a")})
-	if verdict.Opens {
+	state, decision := Step(Begin(voter.policy(), false), Event{At: time.Minute, Round: roundOf("a")})
+	if decision.Opens {
 		t.Fatal("it opens before the peer could turn out to be a stranger")
 	}
-	if _, verdict = Step(state, Event{At: time.Minute, Answers: map[netip.AddrPort]Answer{addrOf("a"): Silent}}); !verdict.Opens {
+	if _, decision = Step(state, Event{At: time.Minute, Answers: map[netip.AddrPort]PeerStatus{addrOf("a"): Silent}}); !decision.Opens {
 		t.Error("silence keeps it shut")
 	}
 }

@@ -34,16 +34,16 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 		record: newRecord(l), started: time.Now(), progress: newProgress(l, log), askedAt: map[netip.AddrPort]time.Time{},
 		rounds: make(chan dnswait.Round), calls: make(chan netip.Addr, agent.MostAsked), batches: make(chan batch),
 	}
-	verdict := w.run(ctx)
+	decision := w.run(ctx)
 	waited := time.Since(w.started)
 	if ctx.Err() != nil {
 		return agent.Peers{}, context.Cause(ctx)
 	}
-	if err := w.progress.conclude(verdict, w.round, waited); err != nil {
+	if err := w.progress.conclude(decision, w.round, waited); err != nil {
 		return agent.Peers{}, err
 	}
 	// A handover must not act on an old list.
-	if best, found := w.best(); found && time.Since(best.at) > replyTime && verdict.Opens {
+	if best, found := w.best(); found && time.Since(best.at) > replyTime && decision.Opens {
 		if _, listsUs := best.list.Named(l.Config.NodeName.V); listsUs {
 			w.addReplies(w.askSome(ctx, []netip.AddrPort{best.peer}, nil))
 		}
@@ -73,15 +73,15 @@ type batch struct {
 	replies []reply
 }
 
-// run feeds Step until it has a verdict. The agent's port is free again when it returns.
-func (w *waiter) run(ctx context.Context) (verdict Verdict) {
+// run feeds Step until it has a decision. The agent's port is free again when it returns.
+func (w *waiter) run(ctx context.Context) (decision Decision) {
 	const tick, firstPause, longestPause = 50 * time.Millisecond, 250 * time.Millisecond, 2 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
 		cancel()
 		for round := range w.rounds {
 			// Even a first round that was cut short is something to report.
-			if w.round.Results == nil && verdict.Rule == Deadline {
+			if w.round.Results == nil && decision.Rule == Deadline {
 				w.addRound(round)
 			}
 		}
@@ -93,18 +93,18 @@ func (w *waiter) run(ctx context.Context) (verdict Verdict) {
 	ticks, pause := time.NewTicker(tick), firstPause
 	defer ticks.Stop()
 	// A gate that opens at once still hears the peers of the snapshot.
-	for askAgain := time.After(pause); !verdict.Fails && (!verdict.Opens || len(w.replies) == 0 && w.underWay > 0); {
+	for askAgain := time.After(pause); !decision.Fails && (!decision.Opens || len(w.replies) == 0 && w.underWay > 0); {
 		var e Event
 		select {
 		case <-ctx.Done():
-			return verdict
+			return decision
 		case <-ticks.C:
 		case round := <-w.rounds:
 			w.addRound(round)
 			e.Round, e.Answers = &round, w.ask(ctx, agent.Never)
 		case ip := <-w.calls:
 			// A call comes from any port, so the caller is taken to be set up like this agent.
-			w.addTips(netip.AddrPortFrom(ip, w.Network.Serf.Port()))
+			w.addCandidates(netip.AddrPortFrom(ip, w.Network.Serf.Port()))
 			e.Answers = w.ask(ctx, 2*firstPause)
 		case <-askAgain:
 			if pause = min(pause*3/2, longestPause); w.underWay == 0 {
@@ -117,15 +117,15 @@ func (w *waiter) run(ctx context.Context) (verdict Verdict) {
 			e.Answers = b.answers()
 		}
 		e.At = time.Since(w.started)
-		state, verdict = Step(state, e)
-		w.progress.observe(state, e, verdict)
+		state, decision = Step(state, e)
+		w.progress.observe(state, e, decision)
 	}
-	return verdict
+	return decision
 }
 
 // ask starts a batch for the addresses that were last asked longer ago than age.
 // Clients start in crowds, so one that has its list asks no more.
-func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]Answer {
+func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]PeerStatus {
 	due := func(addrs []netip.AddrPort) (due []netip.AddrPort) {
 		for _, addr := range addrs {
 			if at, asked := w.askedAt[addr]; !asked || time.Since(at) >= age {
@@ -152,8 +152,8 @@ func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]
 	return nil
 }
 
-func (b batch) answers() map[netip.AddrPort]Answer {
-	answers := map[netip.AddrPort]Answer{}
+func (b batch) answers() map[netip.AddrPort]PeerStatus {
+	answers := map[netip.AddrPort]PeerStatus{}
 	for _, peer := range b.listed {
 		answers[peer] = Silent
 	}

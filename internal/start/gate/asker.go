@@ -27,7 +27,7 @@ var errNoAnswer = errors.New("no answer in time")
 // reply is what one address said.
 type reply struct {
 	peer   netip.AddrPort
-	answer Answer
+	answer PeerStatus
 	// err says why there is no list.
 	list gossip.List
 	err  error
@@ -129,14 +129,14 @@ func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) (r repl
 	return r
 }
 
-func (a asker) whose(ctx context.Context, list gossip.List) Answer {
+func (a asker) whose(ctx context.Context, list gossip.List) PeerStatus {
 	ours := samecluster.Side{Blank: a.Policy.Role != agent.ServerWithState, Raft: samecluster.Stored(a.Disk.V.Raft)}
 	ctx, cancel := context.WithTimeout(ctx, askingTime)
 	defer cancel()
 	if a.wouldBridge(ctx, list) {
 		return Stranger
 	}
-	return [...]Answer{samecluster.Unknown: Unsure, samecluster.Ours: Ours, samecluster.Another: Stranger}[contact.WhosePool(ctx, contact.RPC(a.Local), ours, list)]
+	return [...]PeerStatus{samecluster.Unknown: Unsure, samecluster.Ours: Ours, samecluster.Another: Stranger}[contact.WhosePool(ctx, contact.RPC(a.Local), ours, list)]
 }
 
 func (a asker) speaking(keyInUse int) gossip.Client {
