@@ -2,155 +2,128 @@ package gate
 
 import (
 	"context"
-	"errors"
-	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
-	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 const (
-	// askingTime is for connecting: the address of a deleted pod often says nothing at all.
-	askingTime = time.Second
-	// replyTime is for all the questions of one batch.
-	replyTime = 2 * time.Second
+	// connectTime is short, since the address of a deleted pod often says nothing at all.
+	connectTime = time.Second
+	// questionTime bounds the pings and status calls that follow a member list.
+	questionTime = time.Second
+	// batchTime is for all the questions of one batch.
+	batchTime = 2 * time.Second
 )
 
-var errNoAnswer = errors.New("no answer in time")
-
-// reply is what one address said.
-type reply struct {
-	peer   netip.AddrPort
-	answer PeerStatus
-	// err says why there is no list.
-	list gossip.List
-	err  error
-	// proof has no Match if the peer said nothing about the key.
-	proof    gossip.KeyProof
-	keyInUse int
-	at       time.Time
-}
-
-// asker puts the one question that the rules need: who are your members?
+// asker finds out what is at the peers' addresses, by asking each for its member list.
+// That joins nothing. The list shows whose cluster the peer is in, and whether that cluster
+// still has an entry for this agent's former self.
 type asker struct{ agent.Local }
 
-// askSome asks in order, and no more peers than it must. The next is tried when one is of no use, or has had its head start.
-func (a asker) askSome(ctx context.Context, listed, others []netip.AddrPort) (replies []reply) {
-	const mostLists = 3
-	ctx, cancel := context.WithTimeout(ctx, replyTime)
+// askBatch asks as few peers as it can. listed are those that the join entries give now.
+// unlisted are others that may be of the cluster, such as those of the serf snapshot.
+//
+// It asks one peer after another, and stops once the lists say enough. It does not wait long
+// for any one: the next is asked as soon as one has replied, or has had its head start.
+func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) []reply {
+	ctx, cancel := context.WithTimeout(ctx, batchTime)
 	defer cancel()
-	connecting, stopConnecting := context.WithTimeout(ctx, askingTime)
+	connecting, stopConnecting := context.WithTimeout(ctx, connectTime)
 	defer stopConnecting()
-	queue := slices.Concat(contact.Sample(listed), contact.Sample(others))
-	if a.HasMoved() { // those who knew the old address are the ones to tell
-		slices.Reverse(queue)
-	}
-	// Clients start in crowds.
-	headStart := [...]time.Duration{agent.Client: 400 * time.Millisecond, agent.NewServer: 50 * time.Millisecond, agent.ServerWithState: 0}[a.Policy.Role]
-	for came, unheard, lists := make(chan reply, len(queue)), slices.Clone(queue), 0; len(unheard) > 0; {
-		var impatient <-chan time.Time
-		if len(queue) > 0 {
-			go func(peer netip.AddrPort) { came <- a.ask(ctx, connecting, peer) }(queue[0])
-			queue, impatient = queue[1:], time.After(headStart)
+
+	unasked := a.orderOfAsking(listed, unlisted)
+	awaited := slices.Clone(unasked)
+	incoming := make(chan reply, len(unasked))
+	var replies []reply
+	for len(awaited) > 0 {
+		var headStartOver <-chan time.Time
+		if len(unasked) > 0 {
+			peer := unasked[0]
+			unasked = unasked[1:]
+			go func() { incoming <- a.ask(ctx, connecting, peer) }()
+			headStartOver = time.After(a.headStart())
 		}
 		select {
-		case <-impatient:
-		case r := <-came:
-			enough := false
-			if replies = append(replies, r); r.err == nil && r.answer.agrees() {
-				lists++
-				enough = lists >= mostLists || a.settles(r.list)
+		case <-headStartOver:
+		case latest := <-incoming:
+			replies = append(replies, latest)
+			enough := a.haveEnough(replies)
+			needless := func(peer netip.AddrPort) bool {
+				mustHear := slices.Contains(listed, peer) && a.mayBeStranger(peer, latest.list)
+				spared := enough && !mustHear
+				return peer == latest.peer || spared
 			}
-			done := func(peer netip.AddrPort) bool {
-				return peer == r.peer || enough && (!slices.Contains(listed, peer) || !a.mustHear(peer, r.list))
-			}
-			queue, unheard = slices.DeleteFunc(queue, done), slices.DeleteFunc(unheard, done)
+			unasked = slices.DeleteFunc(unasked, needless)
+			awaited = slices.DeleteFunc(awaited, needless)
 		}
 	}
 	return replies
 }
 
-// mustHear is true of a listed peer that may be a stranger, for all that list shows.
-func (a asker) mustHear(peer netip.AddrPort, list gossip.List) bool {
-	return a.Policy.Role == agent.ServerWithState || a.hasHome() && peer != list.From && !list.RunsAt(peer)
+// orderOfAsking takes a few peers of each kind, the listed ones first.
+func (a asker) orderOfAsking(listed, unlisted []netip.AddrPort) []netip.AddrPort {
+	order := slices.Concat(contact.Sample(listed), contact.Sample(unlisted))
+	// An agent that has moved starts with the peers of its snapshot. They knew its old address, so they need the handover.
+	if a.HasMoved() {
+		slices.Reverse(order)
+	}
+	return order
 }
 
-// settles is false of a peer that has itself just restarted, and may not yet know of this agent's former self.
-func (a asker) settles(list gossip.List) bool {
-	_, listsUs := list.Named(a.Config.NodeName.V)
-	return listsUs || len(list.Members) > 1 && !a.HasMoved()
+// headStart is how long one peer gets to reply before the next is asked too.
+func (a asker) headStart() time.Duration {
+	switch a.Policy.Role {
+	case agent.Client:
+		// Clients often start by the hundred, so each gives a peer time to answer before it asks the next.
+		return 400 * time.Millisecond
+	case agent.NewServer:
+		return 50 * time.Millisecond
+	}
+	// A server with raft state must hear every listed peer anyway, and its vote may be needed.
+	return 0
 }
 
-func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) (r reply) {
-	r.peer = peer
-	defer func() {
-		if r.at = time.Now(); r.answer == Silent && !errors.Is(r.err, errNoAnswer) {
-			r.answer = Closed
+// haveEnough reports whether the latest of replies brought a list that ends the search for one.
+func (a asker) haveEnough(replies []reply) bool {
+	const mostLists = 3
+	latest := replies[len(replies)-1]
+	if !latest.hasUsableList() {
+		return false
+	}
+	lists := 0
+	for _, r := range replies {
+		if r.hasUsableList() {
+			lists++
 		}
-	}()
-	conn, err := gossip.Dial(connecting, peer)
-	if r.err = shorten(err); err != nil {
-		return r
 	}
-	if a.Key.ChoosesKey() {
-		r.keyInUse, _ = contact.Gossip(a.Local).KeyInUse(ctx, peer)
+	return lists >= mostLists || a.tellsOfFormerSelf(latest.list)
+}
+
+// tellsOfFormerSelf is true if list shows the agent's former self, or can be trusted that there is none.
+// A peer that has itself just restarted may not know of it yet.
+func (a asker) tellsOfFormerSelf(list gossip.List) bool {
+	if _, listsUs := list.Named(a.Config.NodeName.V); listsUs {
+		return true
 	}
-	client := a.speaking(r.keyInUse)
-	if r.list, r.err = client.MembersOver(ctx, conn, peer); r.err != nil && ctx.Err() != nil {
-		r.err = errNoAnswer
-	}
-	waiting, waits := errors.AsType[*gossip.WaitingError](r.err)
+	// An agent that has moved knows that it had a former self, so it keeps looking.
+	return len(list.Members) > 1 && !a.HasMoved()
+}
+
+// mayBeStranger is true of a listed peer that must be heard although another has given a good list.
+// Consul joins every listed peer, so one of another cluster is enough to merge the two.
+func (a asker) mayBeStranger(peer netip.AddrPort, good gossip.List) bool {
 	switch {
-	case waits && waiting.Datacenter == a.Config.Datacenter.V:
-		r.answer, r.proof = Waiting, gossip.KeyProof{Peer: peer, Match: gossip.Accepted, CanTalk: true}
-		return r
-	case waits, r.list.Datacenter() != "" && r.list.Datacenter() != a.Config.Datacenter.V:
-		r.answer = Foreign
-		return r
+	case a.Policy.Role == agent.ServerWithState:
+		// Its data is at stake, and even an address in the list may have passed to another cluster.
+		return true
+	case a.hasFormerPool():
+		return peer != good.From && !good.RunsAt(peer)
 	}
-	var proved bool
-	if r.proof, proved = client.ProofFrom(r.list); r.err != nil || !proved {
-		r.proof, _ = client.ProveKey(ctx, peer)
-	}
-	switch {
-	case r.err == nil:
-		r.answer = a.whose(ctx, r.list)
-	case r.proof.CanTalk || r.proof.Match == gossip.Accepted: // it is busy
-		r.answer = Unsure
-	case r.proof.Match != 0:
-		r.answer = RefusesKey
-	}
-	return r
-}
-
-func (a asker) whose(ctx context.Context, list gossip.List) PeerStatus {
-	ours := samecluster.Side{Blank: a.Policy.Role != agent.ServerWithState, Raft: samecluster.Stored(a.Disk.V.Raft)}
-	ctx, cancel := context.WithTimeout(ctx, askingTime)
-	defer cancel()
-	if a.wouldBridge(ctx, list) {
-		return Stranger
-	}
-	return [...]PeerStatus{samecluster.Unknown: Unsure, samecluster.Ours: Ours, samecluster.Another: Stranger}[contact.WhosePool(ctx, contact.RPC(a.Local), ours, list)]
-}
-
-func (a asker) speaking(keyInUse int) gossip.Client {
-	client := contact.Gossip(a.Local)
-	client.Keys = agent.WithPrimary(client.Keys, keyInUse)
-	return client
-}
-
-func shorten(err error) error {
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
-		return errNoAnswer
-	}
-	if opErr, ok := errors.AsType[*net.OpError](err); ok {
-		return opErr.Err
-	}
-	return err
+	// An agent that has never had a cluster cannot tell a stranger anyway.
+	return false
 }

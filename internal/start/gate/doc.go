@@ -1,4 +1,7 @@
-// Package gate gathers the facts that come over the network. Step holds the five
-// rules by which an agent waits for its peers. Around it, and deciding nothing,
-// are one loop that resolves, one that listens, and the asker.
+// Package gate holds an agent back until its peers are there.
+//
+// [Step] is the five rules of docs/gate.md, as a pure function from events to a
+// decision. [Wait] feeds it from three sources: rounds of DNS lookups, calls to the
+// agent's serf port, and what the asker finds at each address. All that was seen goes
+// into a record, which becomes the agent.Peers that later decisions rest on.
 package gate

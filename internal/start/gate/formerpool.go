@@ -9,24 +9,31 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
-// hasHome is true of a client that will rejoin the pool of its serf snapshot, and so bridge it to any that its entries give.
-func (a asker) hasHome() bool { return a.Policy.Role == agent.Client && len(a.Disk.V.Memory.Peers) > 0 }
-
-func (a asker) isHome(list gossip.List) bool {
-	former, listed := list.Named(a.Config.NodeName.V)
-	return listed && former.ID() == a.LikelyID()
+// hasFormerPool is true of a client whose serf snapshot lists peers. Consul rejoins those by
+// itself, and also joins what the entries give. If these are two clusters, the client merges them.
+func (a asker) hasFormerPool() bool {
+	return a.Policy.Role == agent.Client && len(a.Disk.V.Memory.Peers) > 0
 }
 
-// wouldBridge reports whether the client's pool still runs, and is another cluster than list.
+// isFormerPool reports whether list still has the client, under its own ID.
+func (a asker) isFormerPool(list gossip.List) bool {
+	entry, listed := list.Named(a.Config.NodeName.V)
+	return listed && entry.ID() == a.LikelyID()
+}
+
+// wouldBridge reports whether the client's former pool still runs, and is another cluster than list.
 func (a asker) wouldBridge(ctx context.Context, list gossip.List) bool {
-	if !a.hasHome() || a.isHome(list) {
+	if !a.hasFormerPool() || a.isFormerPool(list) {
 		return false
 	}
-	for home := range contact.Gossip(a.Local).MembersOfEach(ctx, contact.Sample(a.Disk.V.Memory.Peers)) {
-		if a.isHome(home) {
-			rpc := contact.RPC(a.Local)
-			return contact.WhosePool(ctx, rpc, contact.Side(ctx, rpc, home), list) == samecluster.Another
+	remembered := contact.Sample(a.Disk.V.Memory.Peers)
+	for former := range contact.Gossip(a.Local).MembersOfEach(ctx, remembered) {
+		if !a.isFormerPool(former) {
+			continue
 		}
+		rpc := contact.RPC(a.Local)
+		ours := contact.Side(ctx, rpc, former)
+		return contact.WhosePool(ctx, rpc, ours, list) == samecluster.Another
 	}
 	return false
 }

@@ -9,22 +9,23 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-// serverPause is the longest pause between a server's rounds. Servers are few
-// and everything waits for them, so they may ask more often than clients.
-const serverPause = 400 * time.Millisecond
-
 // Look makes one round of lookups and asks the peers, for a dry run.
 func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
-	const longEnoughToTellWhy = 8 * time.Second
+	// A nameserver that does not answer takes 5 s to show that.
+	const lookupTime = 8 * time.Second
 	if !l.Policy.Asks {
 		return agent.Peers{}, context.Cause(ctx)
 	}
+	lookup := discover.Patient(discover.NewLookup(l.Request.Nameservers))
+	lookup = discover.With(l.Request.Programs, lookup)
+
 	r := newRecord(l)
-	r.addRound(dnswait.Resolve(ctx, within(longEnoughToTellWhy, discover.With(l.Request.Programs, discover.Patient(discover.NewLookup(l.Request.Nameservers)))), l.Joins.Gating(), l.Network.IsSelf))
-	r.addReplies(r.askSome(ctx, r.listed, r.unlisted()))
+	r.addRound(dnswait.Resolve(ctx, within(lookupTime, lookup), l.Joins.Gating(), l.Network.IsSelf))
+	r.addReplies(r.askBatch(ctx, r.listed, r.unlisted()))
 	return r.peers(ctx), context.Cause(ctx)
 }
 
+// within limits the time of each lookup.
 func within(limit time.Duration, lookup dnswait.LookupFunc) dnswait.LookupFunc {
 	return func(ctx context.Context, name string) dnswait.Answer {
 		ctx, cancel := context.WithTimeout(ctx, limit)

@@ -13,68 +13,102 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/checks"
 )
 
-// progress tells of each change at the gate, every few seconds what is missing, and how the wait ended.
+// progress logs each change at the gate, every few seconds what is missing, and how the wait ended.
 type progress struct {
 	policy agent.Policy
 	log    hclog.Logger
 
-	status             string
-	streak             int
-	vetoed             bool
-	loggedAt, notifyAt time.Duration
+	// These are what was last logged.
+	status   string
+	streak   int
+	vetoed   bool
+	loggedAt time.Duration
+
+	nextNotify time.Duration
 }
 
-func newProgress(l agent.Local, log hclog.Logger) *progress {
-	if p := l.Policy; p.Streak.Waits {
-		log.Info("waiting for peers", "need", p.Streak.Need, "streak", p.Streak.Length, "timeout", p.Deadline.After)
-	} else if p.Streak.NeedsAnswer {
-		log.Info("waiting for a peer to answer, since a failed -join ends Consul", "limit", p.Patience.WithAddress)
+func newProgress(policy agent.Policy, log hclog.Logger) *progress {
+	switch streak := policy.Streak; {
+	case streak.Waits:
+		log.Info("waiting for peers", "need", streak.Need, "streak", streak.Length, "timeout", policy.Deadline.After)
+	case streak.NeedsAnswer:
+		log.Info("waiting for a peer to answer, since a failed -join ends Consul", "limit", policy.Patience.WithAddress)
 	}
-	return &progress{policy: l.Policy, log: log}
+	return &progress{policy: policy, log: log}
 }
 
 func (p *progress) observe(s State, e Event, decision Decision) {
+	p.notifySystemd(s, e.At)
+	p.logVeto(s, decision)
+	if e.Round != nil && p.policy.Streak.Waits {
+		p.logRound(s, e.At)
+	}
+}
+
+// notifySystemd keeps the unit's start from timing out, once a second.
+func (p *progress) notifySystemd(s State, now time.Duration) {
+	isWaiting := p.policy.Streak.Waits || now > time.Second
+	if !isWaiting || now < p.nextNotify {
+		return
+	}
+	p.nextNotify = now + time.Second
+	systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Streak.Need, s.round))
+}
+
+func (p *progress) logVeto(s State, decision Decision) {
+	wasVetoed := p.vetoed
+	p.vetoed = decision.Rule == Veto
+	if !p.vetoed || wasVetoed || decision.Fails {
+		return
+	}
+	what := "disagrees on the key"
+	if s.answers[decision.Peer] == Stranger {
+		what = "belongs to another cluster"
+	}
+	p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", decision.Peer, "limit", p.policy.Veto.Hold)
+}
+
+func (p *progress) logRound(s State, now time.Duration) {
 	const reminder = 5 * time.Second
-	if e.At >= p.notifyAt && (p.policy.Streak.Waits || e.At > time.Second) {
-		p.notifyAt = e.At + time.Second
-		systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Streak.Need, s.round))
-	}
-	if decision.Rule == Veto && !decision.Fails && !p.vetoed {
-		what := map[PeerStatus]string{Stranger: "belongs to another cluster", RefusesKey: "disagrees on the key"}[s.answers[decision.Peer]]
-		p.log.Warn("a peer "+what+"; looking again, in case its DNS record is stale", "peer", decision.Peer, "limit", p.policy.Veto.Hold)
-	}
-	if p.vetoed = decision.Rule == Veto; e.Round == nil || !p.policy.Streak.Waits {
+	status := s.round.String()
+	formerStreak := p.streak
+	p.streak = s.streak.Count
+	unchanged := status == p.status && (p.streak > 0) == (formerStreak > 0)
+	if unchanged && now-p.loggedAt < reminder {
 		return
 	}
-	status, lost := s.round.String(), p.streak
-	if p.streak = s.streak.Count; status == p.status && (p.streak > 0) == (lost > 0) && e.At-p.loggedAt < reminder {
-		return
-	}
-	p.status, p.loggedAt = status, e.At
-	facts := []any{"found", len(s.round.Others), "need", p.policy.Streak.Need, "status", status}
+	p.status = status
+	p.loggedAt = now
+
+	// hclog takes its keys and values as one untyped list.
+	fields := []any{"found", len(s.round.Others), "need", p.policy.Streak.Need, "status", status}
 	switch {
 	case p.streak > 0:
-		p.log.Info("peers resolve", append(facts, "streak", p.streak)...)
-	case lost > 0:
-		p.log.Info("streak broken", append(facts, "after", lost)...)
+		p.log.Info("peers resolve", append(fields, "streak", p.streak)...)
+	case formerStreak > 0:
+		p.log.Info("streak broken", append(fields, "after", formerStreak)...)
 	default:
-		p.log.Info("peers missing", facts...)
+		p.log.Info("peers missing", fields...)
 	}
 }
 
 // conclude says which rule opened the gate, or returns the failure of the deadline.
 func (p *progress) conclude(decision Decision, last dnswait.Round, waited time.Duration) error {
-	facts := []any{"found", len(last.Others), "waited", waited.Round(time.Millisecond)}
-	switch policy := p.policy; {
-	case decision.Rule == Streak && policy.Streak.Waits:
-		p.log.Info("peers are steady", facts...)
-	case decision.Rule == Proof:
-		p.log.Info("a peer of this cluster has answered", facts...)
-	case decision.Rule == Patience:
-		p.log.Warn("no steady peers, and none has answered; starting all the same"+p.whatFollows(last), append(facts, "status", last)...)
-	case decision.Rule == Deadline:
+	fields := []any{"found", len(last.Others), "waited", waited.Round(time.Millisecond)}
+	switch decision.Rule {
+	case Streak:
+		if p.policy.Streak.Waits {
+			p.log.Info("peers are steady", fields...)
+		}
+	case Proof:
+		p.log.Info("a peer of this cluster has answered", fields...)
+	case Patience:
+		message := "no steady peers, and none has answered; starting all the same" + p.whatFollows(last)
+		p.log.Warn(message, append(fields, "status", last)...)
+	case Deadline:
 		failure := exit.Errorf(exit.Unavailable, checks.HintFor(last),
-			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)", policy.Streak.Need, max(policy.Streak.Counter().Length, 1), policy.Deadline.After, last)
+			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)",
+			p.policy.Streak.Need, max(p.policy.Streak.Counter().Length, 1), p.policy.Deadline.After, last)
 		if decision.Fails {
 			return failure
 		}
@@ -83,9 +117,11 @@ func (p *progress) conclude(decision Decision, last dnswait.Round, waited time.D
 	return nil
 }
 
+// whatFollows tells the operator what becomes of an agent that starts without its peers.
 func (p *progress) whatFollows(last dnswait.Round) string {
+	getsFollowUp := p.policy.Role != agent.Client || p.policy.Streak.Waits || last.ListsSelf()
 	switch {
-	case p.policy.FollowsUpServer(), p.policy.FollowUp.Possible && (p.policy.Streak.Waits || last.ListsSelf()):
+	case p.policy.FollowUp.Possible && getsFollowUp:
 		return ", and a follow-up will join it to each peer that appears"
 	case last.ListsSelf():
 		return "; Consul may join only itself, and then stops trying"

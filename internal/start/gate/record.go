@@ -1,21 +1,17 @@
 package gate
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-var errForeign = errors.New("the peers that answer are of another datacenter or cluster")
-
-// record is what was seen, for the decisions that follow the gate.
+// record is all that the gate has seen: what DNS gave, and what each address said.
 type record struct {
 	asker
 	round      dnswait.Round
@@ -23,7 +19,8 @@ type record struct {
 	// listed are the other agents of the last round that gave any.
 	listed   []netip.AddrPort
 	listedAt time.Time
-	// candidates are addresses that make no round good, and may yet be the cluster's: those of callers, and of wildcards.
+	// candidates are addresses that make no round good, and may yet be the
+	// cluster's: those of callers, and those that a wildcard record gives.
 	candidates []netip.AddrPort
 	replies    map[netip.AddrPort]reply
 }
@@ -33,8 +30,11 @@ func newRecord(l agent.Local) *record {
 }
 
 func (r *record) addRound(round dnswait.Round) {
-	if r.round, r.listedSelf = round, r.listedSelf || round.ListsSelf(); len(round.Others) > 0 {
-		r.listed, r.listedAt = round.Others, time.Now()
+	r.round = round
+	r.listedSelf = r.listedSelf || round.ListsSelf()
+	if len(round.Others) > 0 {
+		r.listed = round.Others
+		r.listedAt = time.Now()
 	}
 	for _, result := range round.Results {
 		if wildcard, is := errors.AsType[*dnswait.WildcardError](result.Err); is {
@@ -43,35 +43,43 @@ func (r *record) addRound(round dnswait.Round) {
 	}
 }
 
+// addCandidates keeps only the newest few.
 func (r *record) addCandidates(addrs ...netip.AddrPort) {
 	for _, addr := range addrs {
-		if !slices.Contains(r.candidates, addr) && !r.Network.IsSelf(addr) {
-			r.candidates = append(r.candidates[max(0, len(r.candidates)-agent.MostAsked+1):], addr)
+		if slices.Contains(r.candidates, addr) || r.Network.IsSelf(addr) {
+			continue
+		}
+		r.candidates = append(r.candidates, addr)
+		if len(r.candidates) > agent.MostAsked {
+			r.candidates = r.candidates[1:]
 		}
 	}
 }
 
 func (r *record) addReplies(replies []reply) {
 	for _, reply := range replies {
-		if reply.answer.replaces(r.replies[reply.peer].answer) {
+		if reply.status.replaces(r.replies[reply.peer].status) {
 			r.replies[reply.peer] = reply
 		}
 	}
 }
 
-// stillListed outlasts a flap of DNS, but no more: an address that it has dropped may pass to a stranger.
+// stillListed outlasts a flap of DNS, but no more: an address that DNS has dropped may pass to a stranger.
 func (r *record) stillListed() []netip.AddrPort {
-	if len(r.round.Others) == 0 && time.Since(r.listedAt) > replyTime {
+	const longestFlap = 2 * time.Second
+	if len(r.round.Others) == 0 && time.Since(r.listedAt) > longestFlap {
 		return nil
 	}
 	return r.listed
 }
 
-// unlisted are the addresses worth asking beside the listed ones. Literals need no round, which a slow lookup of another entry holds up.
+// unlisted are the addresses worth asking beside the listed ones. Literal entries are among
+// them until a round gives them, since the slow lookup of another entry can hold that round up.
 func (r *record) unlisted() []netip.AddrPort {
 	addrs := slices.Concat(r.candidates, r.Disk.V.Memory.Peers, r.LiteralOthers())
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
-	return slices.DeleteFunc(slices.Compact(addrs), func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
+	addrs = slices.Compact(addrs)
+	return slices.DeleteFunc(addrs, func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })
 }
 
 // isCurrent is false for an address that DNS has dropped for others.
@@ -80,70 +88,42 @@ func (r *record) isCurrent(peer netip.AddrPort) bool {
 }
 
 // best returns the reply whose member list says the most.
-func (r *record) best() (best reply, found bool) {
-	rank := func(reply reply) []int {
-		_, listsUs := reply.list.Named(r.Config.NodeName.V)
-		number := map[bool]int{true: 1}
-		return []int{number[r.isCurrent(reply.peer)], int(reply.answer), number[listsUs], len(reply.list.Members), number[slices.Contains(r.listed, reply.peer)]}
-	}
+func (r *record) best() (reply, bool) {
+	var usable []reply
 	for _, reply := range r.replies {
-		if reply.err == nil && reply.answer.agrees() && (!found || slices.Compare(rank(reply), rank(best)) > 0) {
-			best, found = reply, true
+		if reply.hasUsableList() {
+			usable = append(usable, reply)
 		}
 	}
-	return best, found
+	if len(usable) == 0 {
+		return reply{}, false
+	}
+	return slices.MaxFunc(usable, r.compareReplies), true
 }
 
-// peers sums the record up, and looks at the members that hold the agent's name or ID.
-func (r *record) peers(ctx context.Context) agent.Peers {
-	p := agent.Peers{Round: r.round, ListedSelf: r.listedSelf}
-	given := slices.Concat(r.listed, r.LiteralOthers())
-	for i, addr := range slices.Concat(given, r.candidates) {
-		if i == len(given) && len(p.Met) > 0 {
-			break // a caller may be of another cluster, which a blank agent would then bridge to this one
-		}
-		answer := r.replies[addr].answer
-		// A marker says nothing of whose data lies behind it.
-		if (answer == Ours || answer == Waiting && r.Policy.Role == agent.NewServer) && !slices.Contains(p.Met, addr) {
-			p.Met = append(p.Met, addr)
-		}
-		if answer != Foreign && answer != Stranger && i < len(r.listed) {
-			p.Listed = append(p.Listed, addr)
-		}
-	}
-	if len(r.replies) > 0 {
-		p.Survey = r.survey(ctx)
-	}
-	return p
+// compareReplies goes by the first of these in which the two differ.
+func (r *record) compareReplies(a, b reply) int {
+	return cmp.Or(
+		compareBools(r.isCurrent(a.peer), r.isCurrent(b.peer)),
+		cmp.Compare(a.status, b.status),
+		compareBools(r.listsUs(a), r.listsUs(b)),
+		cmp.Compare(len(a.list.Members), len(b.list.Members)),
+		compareBools(slices.Contains(r.listed, a.peer), slices.Contains(r.listed, b.peer)),
+	)
 }
 
-func (r *record) survey(ctx context.Context) *agent.Survey {
-	s := &agent.Survey{List: agent.Fact[gossip.List]{Err: errNoAnswer}}
-	for _, peer := range slices.SortedFunc(maps.Keys(r.replies), netip.AddrPort.Compare) {
-		reply := r.replies[peer]
-		switch {
-		case reply.answer == Foreign && reply.err == nil:
-			s.Foreign, s.List.Err = append(s.Foreign, reply.list), errForeign
-		case reply.answer == Stranger:
-			if s.List.Err = errForeign; slices.Contains(r.round.Others, peer) {
-				s.Strangers = append(s.Strangers, peer)
-			}
-		case reply.err != nil && !errors.Is(s.List.Err, errForeign) && reply.answer != Silent:
-			s.List.Err = shorten(reply.err)
-		}
-		// An address from the snapshot may have been a stranger's for months.
-		if reply.proof.Match != 0 && (reply.answer.agrees() || slices.Contains(r.listed, peer)) {
-			s.Proofs = append(s.Proofs, reply.proof)
-		}
-		if reply.answer.agrees() {
-			s.KeyInUse = reply.keyInUse
-		}
+func (r *record) listsUs(reply reply) bool {
+	_, listed := reply.list.Named(r.Config.NodeName.V)
+	return listed
+}
+
+// compareBools puts true above false.
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
 	}
-	if best, found := r.best(); found {
-		s.List, s.KeyInUse = agent.Fact[gossip.List]{V: best.list}, best.keyInUse
-		if !r.AlreadyRunning() {
-			s.Namesake, s.Holder = findRivals(ctx, r.Local, r.speaking(best.keyInUse), best.list)
-		}
-	}
-	return s
+	return -1
 }

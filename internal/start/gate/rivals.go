@@ -10,20 +10,38 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-// findRivals looks at the members that hold this agent's name or ID.
-func findRivals(ctx context.Context, l agent.Local, client gossip.Client, list gossip.List) (namesake, holder *agent.ProbedMember) {
-	name, id := l.Config.NodeName.V, l.LikelyID()
-	var wg sync.WaitGroup
-	if m, listed := list.Named(name); listed {
-		wg.Go(func() { namesake = l.Probed(m, contact.Probe(ctx, client, list, m, l.IsVacant(m.Addr))) })
+// probeRivals finds out whether the members that hold this agent's name or ID still run.
+func probeRivals(ctx context.Context, l agent.Local, client gossip.Client, list gossip.List) (namesake, holder *agent.ProbedMember) {
+	var both sync.WaitGroup
+	both.Go(func() { namesake = probeNamesake(ctx, l, client, list) })
+	both.Go(func() { holder = probeHolderOfID(ctx, l, client, list) })
+	both.Wait()
+	return namesake, holder
+}
+
+func probeNamesake(ctx context.Context, l agent.Local, client gossip.Client, list gossip.List) *agent.ProbedMember {
+	entry, listed := list.Named(l.Config.NodeName.V)
+	if !listed {
+		return nil
 	}
-	pinging, cancel := context.WithTimeout(ctx, askingTime)
+	presence := contact.Probe(ctx, client, list, entry, l.IsVacant(entry.Addr))
+	return l.Probed(entry, presence)
+}
+
+// probeHolderOfID prefers a live one, if several members of other names have the agent's ID.
+func probeHolderOfID(ctx context.Context, l agent.Local, client gossip.Client, list gossip.List) *agent.ProbedMember {
+	ctx, cancel := context.WithTimeout(ctx, questionTime)
 	defer cancel()
+	id := l.LikelyID()
+	var holder *agent.ProbedMember
 	for _, m := range list.Members {
-		if m.State != gossip.Left && m.ID() == id && !strings.EqualFold(m.Name, name) && (holder == nil || holder.Presence != gossip.Present) {
-			holder = &agent.ProbedMember{Member: m, Presence: client.Ping(pinging, m.Addr, m.Name)}
+		if m.State == gossip.Left || m.ID() != id || strings.EqualFold(m.Name, l.Config.NodeName.V) {
+			continue
+		}
+		holder = &agent.ProbedMember{Member: m, Presence: client.Ping(ctx, m.Addr, m.Name)}
+		if holder.Presence == gossip.Present {
+			break
 		}
 	}
-	wg.Wait()
-	return namesake, holder
+	return holder
 }

@@ -10,29 +10,6 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-// Answer is what came of asking one address.
-type PeerStatus int
-
-// The answers.
-const (
-	Silent     PeerStatus = iota // nothing in time, or it was not worth asking
-	Closed                       // no agent is there
-	Foreign                      // an agent of another datacenter
-	RefusesKey                   // an agent with another key, or none
-	Stranger                     // another cluster, which Consul would merge with ours
-	Unsure                       // an agent with our key, of whose cluster nothing is known
-	Waiting                      // a server of our datacenter at its own gate
-	Ours                         // an agent of our cluster
-)
-
-func (a PeerStatus) agrees() bool { return a >= Unsure }
-
-// replaces is false where the newer answer says less: a lost packet lifts no
-// veto, and a peer that goes from its gate into Consul is closed for a moment.
-func (a PeerStatus) replaces(old PeerStatus) bool {
-	return old == Silent || a != Silent && (a != Closed || !old.agrees()) && (a != Unsure || old < Stranger)
-}
-
 // Event is the time since the gate began, and whatever came with it.
 type Event struct {
 	At      time.Duration
@@ -42,19 +19,28 @@ type Event struct {
 
 // State is all that the rules remember.
 type State struct {
-	policy  agent.Policy
-	streak  dnswait.Streak
+	policy agent.Policy
+	// otherWayIn means that Consul can find peers without DNS: by a provider= entry, or from its serf snapshot.
+	otherWayIn bool
+
 	round   dnswait.Round
+	streak  dnswait.Streak
 	answers map[netip.AddrPort]PeerStatus
-	// sighted is set once some entry has given some address, or Consul has a way in that DNS does not show.
-	sighted, otherWayIn bool
-	gaveOthers          bool
-	vetoSince           time.Duration
+	// gaveSelf and gaveOthers say what any round so far has given.
+	gaveSelf, gaveOthers bool
+	// vetoSince is agent.Never while no veto stands.
+	vetoSince time.Duration
 }
 
 // Begin returns the state before any event.
 func Begin(policy agent.Policy, otherWayIn bool) State {
-	return State{policy: policy, streak: policy.Streak.Counter(), answers: map[netip.AddrPort]PeerStatus{}, sighted: otherWayIn, otherWayIn: otherWayIn, vetoSince: agent.Never}
+	return State{
+		policy:     policy,
+		otherWayIn: otherWayIn,
+		streak:     policy.Streak.Counter(),
+		answers:    map[netip.AddrPort]PeerStatus{},
+		vetoSince:  agent.Never,
+	}
 }
 
 // Rule is one of the five.
@@ -69,7 +55,7 @@ const (
 	Deadline
 )
 
-// Verdict with neither Opens nor Fails means that the wait goes on.
+// Decision with neither Opens nor Fails means that the wait goes on.
 type Decision struct {
 	Rule         Rule
 	Opens, Fails bool
@@ -80,76 +66,158 @@ type Decision struct {
 // Step applies the five rules. It changes nothing that it is given.
 func Step(s State, e Event) (State, Decision) {
 	s = s.with(e)
-	p := s.policy
+	pastDeadline := e.At >= s.policy.Deadline.After
+
 	if peer, vetoed := s.veto(); vetoed {
 		s.vetoSince = min(s.vetoSince, e.At)
-		return s, Decision{Rule: Veto, Peer: peer, Fails: e.At-s.vetoSince >= p.Veto.Hold || e.At >= p.Deadline.After}
+		heldLongEnough := e.At-s.vetoSince >= s.policy.Veto.Hold
+		return s, Decision{Rule: Veto, Peer: peer, Fails: heldLongEnough || pastDeadline}
 	}
 	s.vetoSince = agent.Never
-	switch proved := s.heard(Ours) || s.heard(Waiting) && p.FollowsUpServer(); {
-	case s.awaitsAnswers() && e.At < p.Deadline.After: // the veto must have its say
-	case s.streak.Full() && (proved || !p.Streak.NeedsAnswer):
+
+	switch {
+	case s.awaitsAnswers() && !pastDeadline:
+		// A peer that has not been heard yet may be cause for a veto.
+		return s, Decision{}
+	case s.streakOpens():
 		return s, Decision{Rule: Streak, Opens: true}
-	case p.ProofAfter != agent.Never && (proved && (e.At >= p.ProofAfter || s.givesTooFew()) || s.isAwaited()):
+	case s.proofOpens(e.At):
 		return s, Decision{Rule: Proof, Opens: true}
-	case e.At >= p.Patience.Blind, e.At >= p.Patience.WithAddress && s.hasSighting(), p.Patience.WithAddress != agent.Never && p.Patience.FirstPod && s.givesOnlySelf():
+	case s.patienceOpens(e.At):
 		return s, Decision{Rule: Patience, Opens: true}
-	case e.At >= p.Deadline.After:
-		fails := p.Deadline.FailsWithAddress || p.Deadline.FailsBlind && !s.sighted
-		return s, Decision{Rule: Deadline, Opens: !fails, Fails: fails}
+	case pastDeadline && s.deadlineFails():
+		return s, Decision{Rule: Deadline, Fails: true}
+	case pastDeadline:
+		return s, Decision{Rule: Deadline, Opens: true}
 	}
 	return s, Decision{}
 }
 
 func (s State) with(e Event) State {
 	if e.Round != nil {
-		s.round, s.streak = *e.Round, s.streak.After(*e.Round)
+		s.round = *e.Round
+		s.streak = s.streak.After(s.round)
+		s.gaveSelf = s.gaveSelf || s.round.ListsSelf()
 		s.gaveOthers = s.gaveOthers || len(s.round.Others) > 0
-		s.sighted = s.sighted || s.gaveOthers || s.round.ListsSelf()
 	}
 	if len(e.Answers) > 0 {
 		s.answers = maps.Clone(s.answers)
 	}
-	for peer, answer := range e.Answers {
-		if answer.replaces(s.answers[peer]) {
-			s.answers[peer] = answer
+	for peer, status := range e.Answers {
+		if status.replaces(s.answers[peer]) {
+			s.answers[peer] = status
 		}
 	}
 	return s
 }
 
+// streakOpens is rule 1.
+func (s State) streakOpens() bool {
+	if s.policy.Streak.NeedsAnswer && !s.clusterHasAnswered() {
+		return false
+	}
+	return s.streak.Full()
+}
+
+// proofOpens is rule 2.
+func (s State) proofOpens(now time.Duration) bool {
+	switch {
+	case s.policy.ProofAfter == agent.Never:
+		return false
+	case s.isSeedThatWasCalled():
+		return true
+	case !s.clusterHasAnswered():
+		return false
+	}
+	// While DNS gives too few others, no streak can come.
+	givesTooFew := len(s.round.Others) > 0 && s.streak.Count == 0
+	return now >= s.policy.ProofAfter || givesTooFew
+}
+
+// patienceOpens is rule 3.
+func (s State) patienceOpens(now time.Duration) bool {
+	patience := s.policy.Patience
+	switch {
+	case now >= patience.Blind:
+		return true
+	case patience.FirstPod && s.givesOnlySelf():
+		return true
+	case now < patience.WithAddress:
+		return false
+	case s.policy.FollowsUpServer():
+		return s.hasHadAddress()
+	}
+	// Nobody would come back for an agent that joins only itself, or whose lookup fails again.
+	return s.otherWayIn || len(s.round.Others) > 0
+}
+
+// veto is rule 4. It returns the peer that keeps the gate shut.
 func (s State) veto() (netip.AddrPort, bool) {
-	if strangers := s.listedWith(Stranger); len(strangers) > 0 && s.policy.Veto.OnOtherCluster {
+	strangers := s.listedWith(Stranger)
+	if s.policy.Veto.OnOtherCluster && len(strangers) > 0 {
 		return strangers[0], true
 	}
-	if refusing := s.listedWith(RefusesKey); s.policy.Veto.OnKey && agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Unsure, Waiting, Ours) {
+	refusing := s.listedWith(RefusesKey)
+	keyIsWrong := agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Unsure, Waiting, Ours)
+	if s.policy.Veto.OnKey && keyIsWrong {
 		return refusing[0], true
 	}
 	return netip.AddrPort{}, false
 }
 
-// hasSighting is stricter where nobody would mend a server that joined only itself, or nobody.
-func (s State) hasSighting() bool {
-	return s.sighted && s.policy.FollowsUpServer() || s.otherWayIn || len(s.round.Others) > 0
+// deadlineFails is rule 5.
+func (s State) deadlineFails() bool {
+	if s.hasHadAddress() {
+		return s.policy.Deadline.FailsWithAddress
+	}
+	return s.policy.Deadline.FailsBlind
 }
 
-func (s State) givesTooFew() bool { return len(s.round.Others) > 0 && s.streak.Count == 0 }
+// clusterHasAnswered counts a server at its own gate only if a follow-up will join the two once it runs.
+func (s State) clusterHasAnswered() bool {
+	if s.heard(Ours) {
+		return true
+	}
+	return s.heard(Waiting) && s.policy.FollowsUpServer()
+}
+
+// isSeedThatWasCalled is true of a server whose entries have only ever given itself, once a
+// waiting server has called. The caller has this server's address, and will join it.
+func (s State) isSeedThatWasCalled() bool {
+	isSeed := s.policy.Role != agent.Client && s.givesOnlySelf() && !s.gaveOthers
+	return isSeed && s.heard(Waiting)
+}
+
+func (s State) hasHadAddress() bool { return s.gaveSelf || s.gaveOthers || s.otherWayIn }
 
 func (s State) givesOnlySelf() bool { return len(s.round.Others) == 0 && s.round.ListsSelf() }
 
-// isAwaited is true of a seed. A waiting server that no entry gave has called, so it has the address and will join.
-func (s State) isAwaited() bool {
-	return s.policy.Role != agent.Client && s.givesOnlySelf() && !s.gaveOthers && s.heard(Waiting)
-}
-
 func (s State) awaitsAnswers() bool {
-	return slices.ContainsFunc(s.round.Others, func(peer netip.AddrPort) bool { _, asked := s.answers[peer]; return !asked })
+	for _, peer := range s.round.Others {
+		if _, heard := s.answers[peer]; !heard {
+			return true
+		}
+	}
+	return false
 }
 
-func (s State) listedWith(answer PeerStatus) []netip.AddrPort {
-	return slices.DeleteFunc(slices.Clone(s.round.Others), func(peer netip.AddrPort) bool { return s.answers[peer] != answer })
+// listedWith returns the peers of the last round that have the given status.
+func (s State) listedWith(status PeerStatus) []netip.AddrPort {
+	var peers []netip.AddrPort
+	for _, peer := range s.round.Others {
+		if s.answers[peer] == status {
+			peers = append(peers, peer)
+		}
+	}
+	return peers
 }
 
-func (s State) heard(answers ...PeerStatus) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.answers)), func(a PeerStatus) bool { return slices.Contains(answers, a) })
+// heard reports whether any peer, listed or not, has one of the statuses.
+func (s State) heard(statuses ...PeerStatus) bool {
+	for _, status := range s.answers {
+		if slices.Contains(statuses, status) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,59 +1,69 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/dnswait"
-	"github.com/consul-init/consul-init/internal/consul/discover"
-	"github.com/consul-init/consul-init/internal/consul/gossip"
-	"github.com/consul-init/consul-init/internal/gather/contact"
-	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+)
+
+const (
+	// tick is how often the rules see the time if nothing else happens.
+	tick = 50 * time.Millisecond
+	// The peers are asked again at pauses that widen from the first to the longest.
+	firstPause   = 250 * time.Millisecond
+	longestPause = 2 * time.Second
+	// A call has the peers asked again at once, but not more often than this.
+	pauseAfterCall = 500 * time.Millisecond
 )
 
 // Wait holds the agent at the gate, and asks the peers that it finds. A veto is
 // not an error here: it is among the facts, and the checks fail on it.
 func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, error) {
-	if !l.Policy.Asks || len(l.Joins.Gating())+len(l.Disk.V.Memory.Peers) == 0 {
+	hasAddresses := len(l.Joins.Gating()) > 0 || len(l.Disk.V.Memory.Peers) > 0
+	if !l.Policy.Asks || !hasAddresses {
 		return agent.Peers{}, context.Cause(ctx)
 	}
-	// An agent that has a cluster starts without its program.
-	for _, program := range l.Request.Programs {
-		if _, err := program.Find(); err != nil && l.Policy.Streak.Waits && l.Policy.Role != agent.ServerWithState {
-			return agent.Peers{}, err
-		}
+	if err := findPrograms(l); err != nil {
+		return agent.Peers{}, err
 	}
-	w := waiter{
-		record: newRecord(l), started: time.Now(), progress: newProgress(l, log), askedAt: map[netip.AddrPort]time.Time{},
-		rounds: make(chan dnswait.Round), calls: make(chan netip.Addr, agent.MostAsked), batches: make(chan batch),
-	}
+
+	w := newWaiter(l, log)
 	decision := w.run(ctx)
-	waited := time.Since(w.started)
 	if ctx.Err() != nil {
 		return agent.Peers{}, context.Cause(ctx)
 	}
-	if err := w.progress.conclude(decision, w.round, waited); err != nil {
+	if err := w.progress.conclude(decision, w.round, time.Since(w.started)); err != nil {
 		return agent.Peers{}, err
 	}
-	// A handover must not act on an old list.
-	if best, found := w.best(); found && time.Since(best.at) > replyTime && decision.Opens {
-		if _, listsUs := best.list.Named(l.Config.NodeName.V); listsUs {
-			w.addReplies(w.askSome(ctx, []netip.AddrPort{best.peer}, nil))
-		}
+	if decision.Opens {
+		w.refreshBestList(ctx)
 	}
 	peers := w.peers(ctx)
 	peers.Explained = true
 	return peers, context.Cause(ctx)
 }
 
-// waiter belongs to the goroutine of run. The others only send to it.
+// findPrograms fails at once for a --peer program that is not installed, if the agent would wait for it in vain.
+func findPrograms(l agent.Local) error {
+	// An agent that has a cluster starts without its program.
+	if !l.Policy.Streak.Waits || l.Policy.Role == agent.ServerWithState {
+		return nil
+	}
+	for _, program := range l.Request.Programs {
+		if _, err := program.Find(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// waiter belongs to the goroutine of run. The others only send on its channels.
 type waiter struct {
 	*record
 	started  time.Time
@@ -64,36 +74,53 @@ type waiter struct {
 	batches chan batch
 	loops   sync.WaitGroup
 
-	askedAt  map[netip.AddrPort]time.Time
+	askedAt map[netip.AddrPort]time.Time
+	// underWay counts the batches whose replies have yet to come.
 	underWay int
 }
 
-type batch struct {
-	listed  []netip.AddrPort
-	replies []reply
+func newWaiter(l agent.Local, log hclog.Logger) *waiter {
+	return &waiter{
+		record:   newRecord(l),
+		started:  time.Now(),
+		progress: newProgress(l.Policy, log),
+		rounds:   make(chan dnswait.Round),
+		calls:    make(chan netip.Addr, agent.MostAsked),
+		batches:  make(chan batch),
+		askedAt:  map[netip.AddrPort]time.Time{},
+	}
 }
 
-// run feeds Step until it has a decision. The agent's port is free again when it returns.
-func (w *waiter) run(ctx context.Context) (decision Decision) {
-	const tick, firstPause, longestPause = 50 * time.Millisecond, 250 * time.Millisecond, 2 * time.Second
+// run returns the gate's decision. The agent's port is free again by then.
+func (w *waiter) run(ctx context.Context) Decision {
 	ctx, cancel := context.WithCancel(ctx)
-	defer func() {
-		cancel()
-		for round := range w.rounds {
-			// Even a first round that was cut short is something to report.
-			if w.round.Results == nil && decision.Rule == Deadline {
-				w.addRound(round)
-			}
-		}
-		w.loops.Wait()
-	}()
 	w.loops.Go(func() { w.resolve(ctx) })
 	w.loops.Go(func() { w.listen(ctx) })
-	state := Begin(w.Policy, w.Joins.UseProvider() || len(w.Disk.V.Memory.Peers) > 0 && !w.HasMoved())
-	ticks, pause := time.NewTicker(tick), firstPause
+	decision := w.feedRules(ctx)
+
+	cancel()
+	for round := range w.rounds {
+		// Even a first round that was cut short is something to report.
+		if w.round.Results == nil && decision.Rule == Deadline {
+			w.addRound(round)
+		}
+	}
+	w.loops.Wait()
+	return decision
+}
+
+// feedRules turns all that happens into events for Step, until that has decided.
+func (w *waiter) feedRules(ctx context.Context) Decision {
+	// An agent that has moved may be shut out by the peers of its snapshot.
+	rejoinsBySnapshot := len(w.Disk.V.Memory.Peers) > 0 && !w.HasMoved()
+	state := Begin(w.Policy, w.Joins.UseProvider() || rejoinsBySnapshot)
+	ticks := time.NewTicker(tick)
 	defer ticks.Stop()
-	// A gate that opens at once still hears the peers of the snapshot.
-	for askAgain := time.After(pause); !decision.Fails && (!decision.Opens || len(w.replies) == 0 && w.underWay > 0); {
+	pause := firstPause
+	askAgain := time.After(pause)
+
+	var decision Decision
+	for !w.isOver(decision) {
 		var e Event
 		select {
 		case <-ctx.Done():
@@ -101,15 +128,17 @@ func (w *waiter) run(ctx context.Context) (decision Decision) {
 		case <-ticks.C:
 		case round := <-w.rounds:
 			w.addRound(round)
-			e.Round, e.Answers = &round, w.ask(ctx, agent.Never)
+			e.Round = &round
+			e.Answers = w.startBatch(ctx, agent.Never)
 		case ip := <-w.calls:
-			// A call comes from any port, so the caller is taken to be set up like this agent.
+			// A call comes from any port, so the caller is taken to have the same serf port as this agent.
 			w.addCandidates(netip.AddrPortFrom(ip, w.Network.Serf.Port()))
-			e.Answers = w.ask(ctx, 2*firstPause)
+			e.Answers = w.startBatch(ctx, pauseAfterCall)
 		case <-askAgain:
-			if pause = min(pause*3/2, longestPause); w.underWay == 0 {
-				e.Answers = w.ask(ctx, 0)
+			if w.underWay == 0 {
+				e.Answers = w.startBatch(ctx, 0)
 			}
+			pause = min(pause*3/2, longestPause)
 			askAgain = time.After(pause)
 		case b := <-w.batches:
 			w.underWay--
@@ -123,76 +152,20 @@ func (w *waiter) run(ctx context.Context) (decision Decision) {
 	return decision
 }
 
-// ask starts a batch for the addresses that were last asked longer ago than age.
-// Clients start in crowds, so one that has its list asks no more.
-func (w *waiter) ask(ctx context.Context, age time.Duration) map[netip.AddrPort]PeerStatus {
-	due := func(addrs []netip.AddrPort) (due []netip.AddrPort) {
-		for _, addr := range addrs {
-			if at, asked := w.askedAt[addr]; !asked || time.Since(at) >= age {
-				due, w.askedAt[addr] = append(due, addr), time.Now()
-			}
-		}
-		return due
+func (w *waiter) isOver(decision Decision) bool {
+	if decision.Fails {
+		return true
 	}
-	b, unlisted := batch{listed: due(w.stillListed())}, due(w.unlisted())
+	// A gate that opens at once still hears its first batch, which may show a former self.
+	awaitsFirstReplies := len(w.replies) == 0 && w.underWay > 0
+	return decision.Opens && !awaitsFirstReplies
+}
+
+// refreshBestList asks once more if the list that shows the agent's former self is old. A handover must not act on that.
+func (w *waiter) refreshBestList(ctx context.Context) {
+	const freshFor = 2 * time.Second
 	best, found := w.best()
-	hasItsList := found && w.isCurrent(best.peer) && w.Policy.Role == agent.Client &&
-		!slices.ContainsFunc(b.listed, func(peer netip.AddrPort) bool { return w.mustHear(peer, best.list) })
-	if hasItsList || len(b.listed)+len(unlisted) == 0 {
-		return b.answers()
-	}
-	w.underWay++
-	w.loops.Go(func() {
-		b.replies = w.askSome(ctx, b.listed, unlisted)
-		select {
-		case w.batches <- b:
-		case <-ctx.Done():
-		}
-	})
-	return nil
-}
-
-func (b batch) answers() map[netip.AddrPort]PeerStatus {
-	answers := map[netip.AddrPort]PeerStatus{}
-	for _, peer := range b.listed {
-		answers[peer] = Silent
-	}
-	for _, reply := range b.replies {
-		answers[reply.peer] = reply.answer
-	}
-	return answers
-}
-
-func (w *waiter) resolve(ctx context.Context) {
-	lookup, streak := discover.With(w.Request.Programs, discover.NewLookup(w.Request.Nameservers)), w.Policy.Streak.Counter()
-	gate := dnswait.Gate{
-		Lookup: lookup, Peers: w.Joins.Gating(), IsSelf: w.Network.IsSelf,
-		Need: cmp.Or(streak.Need, -1), Streak: max(streak.Length, 1), Interval: w.Request.Interval,
-	}
-	if w.Config.Server.V {
-		gate.MaxInterval = serverPause
-	}
-	if !w.Policy.Streak.Waits {
-		gate.Lookup = within(time.Second, lookup)
-	}
-	defer close(w.rounds)
-	for round := range gate.Rounds(ctx) {
-		w.rounds <- round
-	}
-}
-
-func (w *waiter) listen(ctx context.Context) {
-	listener := gossip.Listener{Client: contact.Gossip(w.Local), Addr: w.Network.Serf, Name: w.Config.NodeName.V, Called: func(ip netip.Addr) {
-		select {
-		case w.calls <- ip:
-		default:
-		}
-	}}
-	if w.Config.Server.V {
-		listener.Datacenter = w.Config.Datacenter.V
-	}
-	// Most other waits are over before the agent's port is touched.
-	if w.Policy.Streak.Waits && w.Config.Server.V || process.Sleep(ctx, time.Second) {
-		listener.Listen(ctx)
+	if found && w.listsUs(best) && time.Since(best.at) > freshFor {
+		w.addReplies(w.askBatch(ctx, []netip.AddrPort{best.peer}, nil))
 	}
 }
