@@ -3,6 +3,7 @@ package rejoin
 import (
 	"context"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -14,84 +15,138 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
-// FollowUp looks until the agent has its servers, with ever longer pauses.
+const (
+	followUpLifetime = 15 * time.Minute
+	// The pauses between looks widen from the first to the longest.
+	firstPause   = 200 * time.Millisecond
+	longestPause = 5 * time.Second
+	// An address that the gate met is used only for so long, since it may pass to another agent.
+	metIsValidFor = 30 * time.Second
+
+	// The cluster keeps a dead agent's name for 30 s after it has given that agent up.
+	longestShutOut = time.Minute
+	shutOutPause   = 3 * time.Second
+)
+
+// followUpSteps are what the follow-up does, apart from when.
+type followUpSteps interface {
+	Look(context.Context) (done bool)
+	joinRememberedVoters(context.Context) (done bool)
+	joinAgainIfShutOut(context.Context) (shutOut bool)
+	forgetMet()
+}
+
+// FollowUp is the work of the process that run leaves behind for an agent that may not find its
+// peers. It ends when the agent has its servers, or after 15 minutes.
 func FollowUp(ctx context.Context, j contact.Joiner, log hclog.Logger) {
-	const (
-		lifetime                 = 15 * time.Minute
-		firstPause, longestPause = 200 * time.Millisecond, 5 * time.Second
-		// An address that the gate met may pass to another agent.
-		metFor = 30 * time.Second
-	)
-	f := New(j, log)
-	for started, pause := time.Now(), firstPause; time.Since(started) < lifetime; pause = min(pause*3/2, longestPause) {
-		if !process.Sleep(ctx, pause*3/4+rand.N(pause/2)) {
-			return
-		}
-		if time.Since(started) > metFor {
-			f.Met = nil
-		}
-		if f.reunite(ctx); f.Look(ctx) && len(f.RememberedVoters) == 0 {
-			f.outwaitReservation(ctx)
-			return
-		}
-	}
-	f.log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", f.Servers)
-}
-
-// reunite asks each of RememberedVoters once. Consul's own rejoin stops at the first peer that
-// answers, so servers that restart together can end up in several pools of one raft group.
-func (f *Loop) reunite(ctx context.Context) {
-	if len(f.RememberedVoters) == 0 {
-		return
-	}
-	list, _, err := f.observe(ctx)
-	if err != nil {
-		return
-	}
-	self, _ := list.Named(f.Name)
-	inRaft, _ := self.Port("port")
-	pools := f.otherPools(ctx, list, f.RememberedVoters)
-	f.RememberedVoters = nil
-	for _, theirs := range pools {
-		list, ours, err := f.observe(ctx)
-		askAgain := err != nil
-		if err == nil && len(list.Servers()) < f.Servers && !list.RunsAt(theirs.From) {
-			askAgain = f.consider(ctx, list, ours, theirs, func(ctx context.Context, ours samecluster.Side, theirs gossip.List) samecluster.Relation {
-				return samecluster.CompareUnlisted(ours, contact.Side(ctx, f.RPC, theirs), inRaft)
-			})
-		}
-		if askAgain {
-			f.RememberedVoters = append(f.RememberedVoters, theirs.From)
-		}
+	gaveUp := followUp(ctx, New(j, log))
+	if gaveUp {
+		log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", j.Servers)
 	}
 }
 
-// outwaitReservation is for an agent that started with no handover. The cluster keeps a dead
-// agent's name for 30 s and drops a join meanwhile, which Consul repeats only up to a minute later.
-func (f *Loop) outwaitReservation(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
+	started := time.Now()
+	pause := firstPause
+	for time.Since(started) < followUpLifetime {
+		if !process.Sleep(ctx, withJitter(pause)) {
+			return false
+		}
+		pause = min(pause*3/2, longestPause)
+		if time.Since(started) > metIsValidFor {
+			steps.forgetMet()
+		}
+
+		askedAllVoters := steps.joinRememberedVoters(ctx)
+		hasServers := steps.Look(ctx)
+		if askedAllVoters && hasServers {
+			waitOutFormerSelf(ctx, steps)
+			return false
+		}
+	}
+	return true
+}
+
+// withJitter keeps agents that started together from looking in step.
+func withJitter(pause time.Duration) time.Duration { return pause*3/4 + rand.N(pause/2) }
+
+// waitOutFormerSelf is for an agent that started with no handover. While the cluster keeps the name
+// for the agent's dead former self, it drops the join. Consul repeats that only up to a minute later.
+func waitOutFormerSelf(ctx context.Context, steps followUpSteps) {
+	ctx, cancel := context.WithTimeout(ctx, longestShutOut)
 	defer cancel()
-	for f.isShutOut(ctx) && process.Sleep(ctx, 3*time.Second) {
-		continue
+	for steps.joinAgainIfShutOut(ctx) {
+		if !process.Sleep(ctx, shutOutPause) {
+			return
+		}
 	}
 }
 
-// isShutOut joins again if the name's holder is dead. A live one is left alone.
-func (f *Loop) isShutOut(ctx context.Context) bool {
+func (l *Loop) forgetMet() { l.Met = nil }
+
+// joinRememberedVoters asks each of RememberedVoters once, and returns true when none is left to ask.
+//
+// Consul rejoins only the first remembered peer that answers. So servers that restart
+// together can end up in several pools, although they are one raft group.
+func (l *Loop) joinRememberedVoters(ctx context.Context) (done bool) {
+	if len(l.RememberedVoters) == 0 {
+		return true
+	}
+	own, err := l.readOwnPool(ctx)
+	if err != nil {
+		return false
+	}
+	var askAgain []netip.AddrPort
+	for _, theirs := range l.otherPools(ctx, own.list, l.RememberedVoters) {
+		if tooEarly := l.joinRememberedVoter(ctx, theirs); tooEarly {
+			askAgain = append(askAgain, theirs.From)
+		}
+	}
+	l.RememberedVoters = askAgain
+	return len(askAgain) == 0
+}
+
+// joinRememberedVoter returns true if Consul has not started far enough for the join.
+func (l *Loop) joinRememberedVoter(ctx context.Context, theirs gossip.List) (tooEarly bool) {
+	own, err := l.readOwnPool(ctx)
+	if err != nil {
+		return true
+	}
+	if len(own.list.Servers()) >= l.Servers || own.list.RunsAt(theirs.From) {
+		return false
+	}
+	err = l.joinIfOurs(ctx, own, theirs, l.whoseRememberedPool)
+	return isTooEarly(err)
+}
+
+// whoseRememberedPool is stricter than for a join entry, since the user never named this address.
+func (l *Loop) whoseRememberedPool(ctx context.Context, own ownPool, theirs gossip.List) samecluster.Relation {
+	self, _ := own.list.Named(l.Name)
+	raftAddr, _ := self.Port("port")
+	return samecluster.CompareUnlisted(own.side, contact.Side(ctx, l.RPC, theirs), raftAddr)
+}
+
+// joinAgainIfShutOut asks a server who holds the agent's name. If that is a dead member, it joins
+// again. A live one is left alone. It returns true while the name is not known to be the agent's.
+func (l *Loop) joinAgainIfShutOut(ctx context.Context) (shutOut bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTime)
 	defer cancel()
-	ours, _ := f.client.Members(ctx, f.Self.Reach())
-	servers := slices.DeleteFunc(ours.Servers(), func(m gossip.Member) bool { return m.Name == f.Name })
+	ours, _ := l.client.Members(ctx, l.Self.Reach()) // an agent that has ended has no servers
+	servers := slices.DeleteFunc(ours.Servers(), func(m gossip.Member) bool { return m.Name == l.Name })
 	if len(servers) == 0 {
 		return false
 	}
-	theirs, err := f.client.Members(ctx, servers[rand.N(len(servers))].Addr)
-	holder, listed := theirs.Named(f.Name)
-	if err != nil || !listed || holder.Addr == f.Self.Member() {
-		return err != nil
+	server := servers[rand.N(len(servers))]
+	theirs, err := l.client.Members(ctx, server.Addr)
+	if err != nil {
+		return true
+	}
+	holder, listed := theirs.Named(l.Name)
+	if !listed || holder.Addr == l.Self.Member() {
+		return false
 	}
 	if !holder.Running() {
-		_ = f.join(ctx, ours, theirs) // Consul's own next try is the fallback
+		_ = l.join(ctx, ours, theirs) // the next try, or Consul's own, makes up for a failure
 	}
 	return true
 }

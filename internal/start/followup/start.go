@@ -6,32 +6,12 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/consul-init/consul-init/internal/gather/contact"
-	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-// job is what the follow-up needs to know. It comes over a pipe, since it holds the keys.
-type job struct {
-	contact.Joiner
-	AgentPID       int
-	AgentLife      string
-	Keys, Programs []string
-	// Detached is set for the second of the two processes.
-	Detached bool
-}
-
 // Start leaves the follow-up behind for the agent that this process is about to become.
 func Start(s agent.Start) error {
-	j := job{Joiner: contact.NewJoiner(s.Local, contact.SettledGossip(s)), AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid())}
-	j.Met, j.RememberedVoters = s.Peers.Met, s.RememberedVoters()
-	for _, key := range j.Joiner.Keys {
-		j.Keys = append(j.Keys, key.Base64())
-	}
-	for _, program := range j.Joiner.Programs {
-		j.Programs = append(j.Programs, program.Command.Reveal())
-	}
-	first, err := spawn(s.Request.FollowUpCommand, j)
+	first, err := spawn(s.Request.FollowUpCommand, newJob(s))
 	if err != nil {
 		return err
 	}
@@ -58,7 +38,8 @@ func spawn(command []string, j job) (*exec.Cmd, error) {
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	// Under the entrypoint's name the binary would take its arguments for Consul's.
-	cmd.Args[0], cmd.Stderr = "consul-init", os.Stderr
+	cmd.Args[0] = "consul-init"
+	cmd.Stderr = os.Stderr
 	pipe, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
