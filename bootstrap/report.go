@@ -34,7 +34,7 @@ type Config struct {
 
 // Action is a step that Run would take before the exec.
 type Action struct {
-	// Kind is write-config, write-keyring, write-node-id, await-leader or handover.
+	// Kind is write-config, write-keyring, write-node-id, await-failure, await-leader, handover or follow-up.
 	Kind   string `json:"kind"`
 	Detail string `json:"detail"`
 }
@@ -59,12 +59,13 @@ type Report struct {
 func (r Report) Err() error { return finding.FirstFailure(r.Findings) }
 
 func newReport(s agent.Start, judged finding.Report, p plan.Plan) Report {
-	r := Report{Report: judged, NodeID: NodeID{s.Identity.ID, s.Identity.Origin}, Config: redacted(s.Generated)}
+	r := Report{Report: judged, NodeID: NodeID{Value: s.Identity.ID, Origin: s.Identity.Origin}, Config: redacted(s.Generated)}
 	if r.NodeID.Origin == nodeid.OriginRandom {
 		r.NodeID.Value = ""
 	}
 	for _, action := range p.Actions() {
-		r.Actions = append(r.Actions, Action{action.Kind, finding.Printable(secret.Scrub(action.Detail))})
+		detail := finding.Printable(secret.Scrub(action.Detail))
+		r.Actions = append(r.Actions, Action{Kind: action.Kind, Detail: detail})
 	}
 	for _, word := range s.Command.Head {
 		r.Command = append(r.Command, secret.Show(word))

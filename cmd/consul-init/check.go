@@ -30,11 +30,10 @@ func (c *checkCommand) Run(call *invocation) error {
 	if c.Unit != "" {
 		return c.checkUnit(call)
 	}
-	opts, err := c.Flags.options(call)
-	if err != nil {
-		return err
-	}
-	opts.Strict, opts.FailUnchecked, opts.Offline = c.Standard.Strict, c.Standard.FailUnchecked, c.Offline
+	opts := c.Flags.options(call)
+	opts.Strict = c.Standard.Strict
+	opts.FailUnchecked = c.Standard.FailUnchecked
+	opts.Offline = c.Offline
 	report, err := bootstrap.Check(call.ctx, opts)
 	if err != nil {
 		return err

@@ -13,10 +13,11 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+//nolint:lll // a struct tag cannot be split
 type doctorCommand struct {
 	Format    string   `enum:"text,json,prometheus" default:"text" placeholder:"text|json|prometheus" help:"Output format. Default: text."`
 	Standard  standard `embed:""`
-	Peer      peerList `placeholder:"NAME" help:"As for run. Default: the agent's retry_join."`
+	Peer      []string `type:"peers" placeholder:"NAME" help:"As for run. Default: the agent's retry_join."`
 	PeersJSON bool     `name:"peers-json" help:"Print only the recovery file, if that is the cure."`
 }
 
@@ -44,10 +45,12 @@ func (c *doctorCommand) Run(call *invocation) error {
 func printPeersJSON(call *invocation, report diagnosis.Report) error {
 	first := report.Findings[0]
 	if report.Recovery == nil {
-		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.", "peers.json is not the cure: %s", first.Message)
+		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.",
+			"peers.json is not the cure: %s", first.Message)
 	}
 	if report.Recovery.HarmsLocal {
-		return exit.Errorf(exit.CheckFailed, "Run this beside that server alone.", "peers.json is not for this server: %s has the newest log", report.Recovery.Server)
+		return exit.Errorf(exit.CheckFailed, "Run this beside that server alone.",
+			"peers.json is not for this server: %s has the newest log", report.Recovery.Server)
 	}
 	call.log.Warn(report.Recovery.Loss + " The file is for " + report.Recovery.Server + ".")
 	_, err := fmt.Println(report.Recovery.PeersJSON)

@@ -28,15 +28,19 @@ func (c *waitCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.Wait(call.ctx, lifecycle.Goal{Voter: c.Voter, CanStop: c.CanStop}, c.Timeout, call.log); err != nil || len(call.rest) == 0 {
+	goal := lifecycle.Goal{Voter: c.Voter, CanStop: c.CanStop}
+	if err := agent.Wait(call.ctx, goal, c.Timeout, call.log); err != nil {
 		return err
+	}
+	if len(call.rest) == 0 {
+		return nil
 	}
 	return process.Exec(call.ctx, call.rest)
 }
 
 type probeCommand struct {
 	// The default stays inside the kubelet's own default of one second.
-	Timeout   time.Duration `default:"800ms" placeholder:"D" help:"Longest wait for the agent. Default: 800ms."`
+	Timeout   time.Duration `type:"positive" default:"800ms" placeholder:"D" help:"Longest wait for the agent. Default: 800ms."`
 	Grace     time.Duration `placeholder:"D" help:"Stay ready for this long after a probe last succeeded."`
 	StateFile string        `placeholder:"FILE" help:"Where --grace keeps that time. Default: a file in $TMPDIR or /tmp."`
 	Voter     bool          `help:"A server is ready only once it votes and has caught up. No effect on a client."`
@@ -44,15 +48,11 @@ type probeCommand struct {
 }
 
 func (c *probeCommand) Run(call *invocation) error {
-	probe := lifecycle.Probe{Grace: c.Grace, StateFile: c.StateFile, Goal: lifecycle.Goal{Voter: c.Voter, CanStop: c.CanStop}}
 	if c.CanStop && c.Grace != 0 {
 		return exit.Errorf(exit.Usage, "Drop --grace.", "--can-stop judges this moment alone, so it takes no --grace")
 	}
 	if c.Grace < 0 {
 		return exit.Errorf(exit.Usage, "Give a value above zero, or 0 for none.", "--grace cannot be %v", c.Grace)
-	}
-	if err := setPositive(&probe.Timeout, &c.Timeout, "--timeout"); err != nil {
-		return err
 	}
 	agent, err := lifecycle.Connect()
 	if failure, ok := errors.AsType[*exit.Error](err); ok {
@@ -61,22 +61,24 @@ func (c *probeCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
+	probe := lifecycle.Probe{
+		Goal:      lifecycle.Goal{Voter: c.Voter, CanStop: c.CanStop},
+		Timeout:   c.Timeout,
+		Grace:     c.Grace,
+		StateFile: c.StateFile,
+	}
 	return agent.Probe(call.ctx, probe, call.log)
 }
 
 type leaveCommand struct {
-	Timeout time.Duration `default:"15s" placeholder:"D" help:"Give up after this long. Default: 15s."`
+	Timeout time.Duration `type:"positive" default:"15s" placeholder:"D" help:"Give up after this long. Default: 15s."`
 	Server  bool          `help:"Let a server leave too, which removes it as a voter, unless another is down or stopping."`
 }
 
 func (c *leaveCommand) Run(call *invocation) error {
-	var timeout time.Duration
-	if err := setPositive(&timeout, &c.Timeout, "--timeout"); err != nil {
-		return err
-	}
 	agent, err := lifecycle.Connect()
 	if err != nil {
 		return err
 	}
-	return agent.Leave(call.ctx, timeout, c.Server, call.log)
+	return agent.Leave(call.ctx, c.Timeout, c.Server, call.log)
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -14,7 +13,6 @@ import (
 	"github.com/consul-init/consul-init/internal/lint"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
-	"github.com/consul-init/consul-init/nodeid"
 )
 
 type lintCommand struct {
@@ -28,8 +26,14 @@ type lintCommand struct {
 
 func (c *lintCommand) Run(call *invocation) error {
 	report, err := lintWithinMemory(call.ctx, lint.Options{
-		Paths: c.Files, ConfigDirs: c.ConfigDir, Consul: c.Consul, Stdin: os.Stdin, LookupEnv: os.LookupEnv,
-		ParseInit: parseContainerFlags, Skip: c.Skip, Standard: finding.Standard(c.Standard),
+		Paths:      c.Files,
+		ConfigDirs: c.ConfigDir,
+		Consul:     c.Consul,
+		Stdin:      os.Stdin,
+		LookupEnv:  os.LookupEnv,
+		ParseInit:  parseContainerFlags,
+		Skip:       c.Skip,
+		Standard:   finding.Standard(c.Standard),
 	})
 	if err != nil {
 		return err
@@ -59,17 +63,24 @@ func lintWithinMemory(ctx context.Context, opts lint.Options) (lint.Report, erro
 		report, err = lint.Lint(ctx, opts)
 		done <- err
 	}()
-	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	for tick := time.Tick(5 * time.Millisecond); ; {
+	ticks := time.Tick(5 * time.Millisecond)
+	for {
 		select {
 		case err := <-done:
 			return report, err
-		case <-tick:
-			if metrics.Read(memory); memory[0].Value.Uint64()-memory[1].Value.Uint64() > giveUpAt {
+		case <-ticks:
+			if memoryInUse() > giveUpAt {
 				return opts.OutOfMemory(), nil
 			}
 		}
 	}
+}
+
+// memoryInUse is what the process has taken from the system and not given back.
+func memoryInUse() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() - samples[1].Value.Uint64()
 }
 
 // parseContainerFlags reads the flags of `run` as it would in a container with these variables.
@@ -78,27 +89,16 @@ func parseContainerFlags(args []string, env map[string]string) (agent.Request, e
 		Global cli        `embed:""`
 		Flags  agentFlags `embed:""`
 	}
-	parser, err := kong.New(&grammar, kong.NoDefaultHelp(), kong.Resolvers(kong.ResolverFunc(
-		func(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
-			if value := strings.TrimSpace(env[variableOf(flag.Name)]); value != "" {
-				return value, nil
-			}
-			return nil, nil
-		})))
+	fromContainer := func(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+		return resolved(env[variableOf(flag.Name)]), nil
+	}
+	options := append(mappers(), kong.NoDefaultHelp(), kong.Resolvers(kong.ResolverFunc(fromContainer)))
+	parser, err := kong.New(&grammar, options...)
 	if err != nil {
 		return agent.Request{}, err
 	}
 	if _, err := parser.Parse(args); err != nil {
 		return agent.Request{}, usageError(err, args)
 	}
-	f := grammar.Flags
-	request := agent.Request{
-		Peers: f.Peer, MinPeers: f.MinPeers.count, OnTimeout: f.OnTimeout, Nameservers: f.Nameserver,
-		GossipKeyFile: f.GossipKeyFile, RequireEncryption: f.RequireEncryption,
-		NodeIDMode: nodeid.Mode(f.NodeIDMode), Out: f.Out, Skip: f.Skip, Disable: f.Disable,
-	}
-	return request, cmp.Or(
-		setPositive(&request.Streak, f.Streak, "--streak"),
-		setPositive(&request.Interval, f.Interval, "--interval"),
-		setPositive(&request.Timeout, f.Timeout, "--timeout"))
+	return grammar.Flags.Options.Request(), nil
 }

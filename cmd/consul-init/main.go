@@ -36,33 +36,54 @@ func main() {
 	own, rest := splitArgs(os.Args)
 	var c cli
 	chosen, err := c.parse(own, rest)
+	// A command line that is refused still shows which command was meant.
 	name := chosen.name
 	if name == "" && len(own) > 0 {
 		name = own[0]
 	}
-	call := &invocation{ctx: context.Background(), log: c.logger(), logFlags: c.logFlags(), rest: rest}
-	beforeAgent := slices.Contains([]string{"run", "prepare", "entrypoint"}, name)
-	// A probe runs every few seconds beside the agent, so it spares the threads that watch for signals.
-	if name != "probe" {
-		call.ctx = process.WatchSignals(call.ctx, beforeAgent || name == followUpName)
-	}
+	call := &invocation{ctx: contextFor(name), log: c.logger(), logFlags: c.logFlags(), rest: rest}
 	if err == nil {
 		err = chosen.runner.Run(call)
 	}
-	if err == nil {
-		return
+	if err != nil {
+		fail(name, call.log, err)
 	}
-	code := 1
-	if failure, ok := errors.AsType[*exit.Error](err); ok {
-		code = failure.Code
+}
+
+// precedesAgent is true of the commands that an agent's start goes through.
+func precedesAgent(name string) bool {
+	return name == "run" || name == "prepare" || name == "entrypoint"
+}
+
+// contextFor returns a context that ends on a signal.
+func contextFor(name string) context.Context {
+	// A probe runs every few seconds beside the agent, so it spares the threads that watch for signals.
+	if name == "probe" {
+		return context.Background()
 	}
+	return process.WatchSignals(context.Background(), precedesAgent(name) || name == followUpName)
+}
+
+// fail makes the cause and the fix the last line, and exits with the failure's code.
+func fail(name string, log hclog.Logger, err error) {
 	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(secret.Scrub(err.Error()))
 	systemd.MarkNextLineAsError()
-	call.log.Error(line)
-	if beforeAgent || name != "probe" && name != followUpName && isContainersOwn() {
+	log.Error(line)
+	if endsContainer(name) {
 		writeTerminationMessage(line)
 	}
-	os.Exit(code)
+	if failure, ok := errors.AsType[*exit.Error](err); ok {
+		os.Exit(failure.Code)
+	}
+	os.Exit(1)
+}
+
+// endsContainer reports whether the command's failure is the container's last word.
+func endsContainer(name string) bool {
+	if name == "probe" || name == followUpName {
+		return false
+	}
+	return precedesAgent(name) || isContainersOwn()
 }
 
 // splitArgs separates consul-init's own arguments from those that it passes on.
@@ -94,7 +115,10 @@ func writeTerminationMessage(line string) {
 // a hook runs beside it, whose failure is not the agent's last word. Only the
 // former writes to the container's log.
 func isContainersOwn() bool {
+	if os.Getpid() == 1 {
+		return true
+	}
 	ours, err := os.Stderr.Stat()
 	containers, logErr := os.Stat("/proc/1/fd/2")
-	return os.Getpid() == 1 || err == nil && logErr == nil && os.SameFile(ours, containers)
+	return err == nil && logErr == nil && os.SameFile(ours, containers)
 }

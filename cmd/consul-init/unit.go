@@ -27,7 +27,8 @@ func (c *checkCommand) checkUnit(call *invocation) error {
 	if host, err := os.Hostname(); err == nil {
 		unit.Fill("%H", host)
 	}
-	runFlags, agent := []string(nil), unit.Command
+	var runFlags []string
+	agent := unit.Command
 	if filepath.Base(agent[0]) == "consul-init" && len(agent) > 1 && agent[1] == "run" {
 		runFlags, agent = splitArgs(agent[1:])
 	}
@@ -38,15 +39,23 @@ func (c *checkCommand) checkUnit(call *invocation) error {
 	}
 	for _, program := range []string{unit.Command[0], command.Head[0]} {
 		if _, err := os.Stat(program); err != nil && filepath.IsAbs(program) {
-			return exit.Errorf(exit.CheckFailed, "Install it there, or correct the path.", "the ExecStart in %s cannot run: %v", unit.CommandFile, err)
+			return exit.Errorf(exit.CheckFailed, "Install it there, or correct the path.",
+				"the ExecStart in %s cannot run: %v", unit.CommandFile, err)
 		}
 	}
-	// The operator's flags come last, and so win. The variables of the operator's shell do not reach the unit.
+	return unit.ExecSelf(slices.Concat([]string{"check"}, runFlags, c.operatorsFlags(call), []string{"--"}, agent))
+}
+
+// operatorsFlags follow those of the unit, and so win. What may have come from a
+// variable is spelt out, since the variables of the operator's shell do not reach the unit.
+func (c *checkCommand) operatorsFlags(call *invocation) []string {
 	own, _ := splitArgs(os.Args)
 	at := slices.Index(own, "check")
-	args := slices.Concat([]string{"check"}, runFlags, own[:at], own[at+1:], call.logFlags, []string{
-		"--unit=", "--format=" + c.Format, "--offline=" + strconv.FormatBool(c.Offline),
-		"--strict=" + strconv.FormatBool(c.Standard.Strict), "--fail-unchecked=" + strconv.FormatBool(c.Standard.FailUnchecked), "--",
-	}, agent)
-	return unit.ExecSelf(args)
+	return slices.Concat(own[:at], own[at+1:], call.logFlags, []string{
+		"--unit=",
+		"--format=" + c.Format,
+		"--offline=" + strconv.FormatBool(c.Offline),
+		"--strict=" + strconv.FormatBool(c.Standard.Strict),
+		"--fail-unchecked=" + strconv.FormatBool(c.Standard.FailUnchecked),
+	})
 }

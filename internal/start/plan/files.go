@@ -23,30 +23,46 @@ const longestLockWait = 10 * time.Second
 
 func (a *applier) writeFiles(ctx context.Context, actions []Action) error {
 	dir := a.Config.DataDir.V
-	// An agent that we keep our hands off gets nothing in its data directory that it did not ask for.
-	if len(actions) == 0 || dir == "" || a.HandsOff() && !a.Out.IsDefault {
+	// Under --disable or -dev, nothing goes into the data directory that the user did not ask for, not even the lock.
+	leavesDirAlone := a.HandsOff() && !a.Out.IsDefault
+	if len(actions) == 0 || dir == "" || leavesDirAlone {
 		return a.perform(ctx, actions)
 	}
-	own := filepath.Join(dir, safefile.OwnDir)
+
+	ownDir := filepath.Join(dir, safefile.OwnDir)
+	unlock := a.lock(ctx, filepath.Join(ownDir, "lock"))
+	defer unlock()
+	safefile.RemoveTemps(dir, filepath.Base(nodeid.Path(dir)))
+	safefile.RemoveTemps(ownDir, "")
+	if err := a.perform(ctx, actions); err != nil {
+		return err
+	}
+
+	// A new ID is logged where it is written.
+	id := a.Identity
+	hadID := id.Origin == nodeid.OriginFile || id.Origin == nodeid.OriginConfig
+	if hadID && !a.HandsOff() {
+		a.log.Info("node ID settled", "id", id.ID, "origin", id.Origin)
+	}
+	return nil
+}
+
+// lock keeps two consul-inits on one data directory from writing at once. A stuck one cannot hold the agent back.
+func (a *applier) lock(ctx context.Context, path string) (unlock func()) {
 	bounded, cancel := context.WithTimeout(ctx, longestLockWait)
 	defer cancel()
-	defer a.writer.Lock(bounded, filepath.Join(own, "lock"), func() {
-		a.log.Info("waiting for another consul-init to finish writing", "lock", filepath.Join(own, "lock"), "limit", longestLockWait)
-	})()
+	unlock = a.writer.Lock(bounded, path, func() {
+		a.log.Info("waiting for another consul-init to finish writing", "lock", path, "limit", longestLockWait)
+	})
 	if bounded.Err() != nil && ctx.Err() == nil {
 		a.log.Warn("going on without the lock, which another process still holds")
 	}
-	safefile.RemoveTemps(dir, filepath.Base(nodeid.Path(dir)))
-	safefile.RemoveTemps(own, "")
-	err := a.perform(ctx, actions)
-	if id := a.Identity; err == nil && !a.HandsOff() && (id.Origin == nodeid.OriginFile || id.Origin == nodeid.OriginConfig) {
-		a.log.Info("node ID settled", "id", id.ID, "origin", id.Origin)
-	}
-	return err
+	return unlock
 }
 
 func writeConfig(_ context.Context, a *applier) error {
-	path, data := a.Out.Path, a.Generated.Bytes()
+	path := a.Out.Path
+	data := a.Generated.Bytes()
 	err := a.Out.Unwritable
 	if err == nil {
 		a.record(data)
@@ -67,10 +83,11 @@ func writeConfig(_ context.Context, a *applier) error {
 	return err
 }
 
-// record is best effort: without it a later start overwrites the file only if nothing is lost.
+// record notes that the generated config is ours. A failure is no fault: a later start then overwrites the file only if nothing is lost.
 func (a *applier) record(data []byte) {
 	old := a.Out.Old
-	if a.Out.IsDefault || old != nil && old.Recorded && bytes.Equal(old.Data, data) {
+	isRecorded := old != nil && old.Recorded && bytes.Equal(old.Data, data)
+	if a.Out.IsDefault || isRecorded {
 		return
 	}
 	record := agent.Record{Format: 1, SHA256: []string{agent.Digest(data)}}
@@ -94,20 +111,28 @@ func writeKeyrings(_ context.Context, a *applier) error {
 		texts = append(texts, key.Base64())
 	}
 	data, err := json.Marshal(texts)
+	if err != nil {
+		return err
+	}
 	for _, path := range paths {
-		if _, missing := os.Lstat(path); err == nil && os.IsNotExist(missing) {
-			err = a.writer.ForUpdates().Write(path, data)
+		if _, err := os.Lstat(path); !os.IsNotExist(err) {
+			continue
+		}
+		if err := a.writer.ForUpdates().Write(path, data); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func writeID(_ context.Context, a *applier) error {
-	dir, id := a.Config.DataDir.V, a.Identity.Choice
-	switch stored, err := nodeid.Load(dir); {
-	case err != nil:
+	dir := a.Config.DataDir.V
+	stored, err := nodeid.Load(dir)
+	if err != nil {
 		return err
-	case stored.ID != "" && stored.ID != id.Replaces:
+	}
+	id := a.Identity.Choice
+	if stored.ID != "" && stored.ID != id.Replaces {
 		// Another consul-init has written an ID since this one looked.
 		id = nodeid.Choice{ID: stored.ID, Origin: nodeid.OriginFile}
 	}

@@ -1,20 +1,12 @@
 package plan
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/consul/datadir"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
-	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -22,17 +14,24 @@ import (
 	"github.com/consul-init/consul-init/nodeid"
 )
 
+// The kinds of action, as the dry run's JSON shows them.
+const (
+	kindWriteConfig  = "write-config"
+	kindWriteKeyring = "write-keyring"
+	kindWriteNodeID  = "write-node-id"
+	kindAwaitFailure = "await-failure"
+	kindAwaitLeader  = "await-leader"
+	kindHandover     = "handover"
+	kindFollowUp     = "follow-up"
+)
+
 // Action is one step. Kind is stable; Detail is for people.
 type Action struct {
 	Kind, Detail string
-	// do's error is a warning. Only the config can stop a start.
+	// do's error is a warning, unless it is an *exit.Error. Only the config can stop a start.
 	do func(context.Context, *applier) error
-}
-
-// needs has, for a kind of step, the kinds whose failure stops it.
-var needs = map[string][]string{
-	"await-leader": {"write-node-id"},
-	"handover":     {"write-node-id", "await-leader"},
+	// needs are the kinds of action whose failure drops this one.
+	needs []string
 }
 
 // Plan is what to do, in order, and what to run then.
@@ -50,95 +49,91 @@ func (p Plan) Actions() []Action { return slices.Concat(p.proof, p.files, p.othe
 
 // For plans the start of an agent.
 func For(s agent.Start) Plan {
-	p := Plan{start: s, Command: s.Command.With()}
+	return Plan{
+		start:   s,
+		proof:   proofActions(s),
+		files:   fileActions(s),
+		others:  slices.Concat(handoverActions(s), followUpActions(s)),
+		Command: agentCommand(s),
+	}
+}
+
+func writesConfig(s agent.Start) bool {
+	return s.Writing.Wanted && s.Out.Path != "" && !s.Writing.NotOurs
+}
+
+// agentCommand puts our flags ahead of the user's, so that the user's own files win.
+func agentCommand(s agent.Start) []string {
+	if !writesConfig(s) {
+		return s.Command.With()
+	}
+	var flags []string
+	hasSettings := !s.PassThrough || s.OwnKey.Source != ""
+	if hasSettings && !s.Out.AlreadyPassed {
+		flags = append(flags, "-config-file="+s.Out.Path)
+	}
+	if s.JoinsFirst != "" {
+		flags = append(flags, "-retry-join="+s.JoinsFirst)
+	}
+	return s.Command.With(flags...)
+}
+
+func fileActions(s agent.Start) []Action {
 	dir := s.Config.DataDir.V
-	if s.Writing.Wanted && s.Out.Path != "" && !s.Writing.NotOurs {
-		p.files = append(p.files, Action{"write-config", "write " + secret.ShowPath(s.Out.Path), writeConfig})
-		var flags []string
-		if !s.Out.AlreadyPassed && (!s.PassThrough || s.OwnKey.Source != "") {
-			// First among the files, so that the user's own win.
-			flags = append(flags, "-config-file="+s.Out.Path)
-		}
-		if s.JoinsFirst != "" {
-			flags = append(flags, "-retry-join="+s.JoinsFirst)
-		}
-		p.Command = s.Command.With(flags...)
+	var actions []Action
+	if writesConfig(s) {
+		actions = append(actions, Action{Kind: kindWriteConfig, Detail: "write " + secret.ShowPath(s.Out.Path), do: writeConfig})
 	}
 	if len(s.NewKeyring) > 0 {
-		p.files = append(p.files, Action{"write-keyring", fmt.Sprintf("write %d keys to %s", len(s.NewKeyring), secret.ShowPath(datadir.LANKeyring(dir))), writeKeyrings})
+		detail := fmt.Sprintf("write %d keys to %s", len(s.NewKeyring), secret.ShowPath(datadir.LANKeyring(dir)))
+		actions = append(actions, Action{Kind: kindWriteKeyring, Detail: detail, do: writeKeyrings})
 	}
-	if origin := s.Identity.Origin; dir != "" && origin != nodeid.OriginConfig && origin != nodeid.OriginFile && origin != nodeid.OriginConsul {
-		p.files = append(p.files, Action{"write-node-id", fmt.Sprintf("write the %s ID to %s", origin, secret.ShowPath(nodeid.Path(dir))), writeID})
+	origin := s.Identity.Origin
+	isNewID := origin == nodeid.OriginDerived || origin == nodeid.OriginRandom
+	if isNewID && dir != "" {
+		detail := fmt.Sprintf("write the %s ID to %s", origin, secret.ShowPath(nodeid.Path(dir)))
+		actions = append(actions, Action{Kind: kindWriteNodeID, Detail: detail, do: writeID})
 	}
-	if old := s.Handover; old != nil {
-		former := fmt.Sprintf("the former %s at %v", finding.Printable(old.Name), old.Addr)
-		if s.InTheWay().Presence == gossip.Silent {
-			p.proof = []Action{{Kind: "await-failure", Detail: "wait until the cluster gives " + former + " up"}}
-		}
-		p.others = append(p.others, Action{"await-leader", "find a leader for the handover", awaitLeader}, Action{"handover", "mark " + former + " as left", handOver})
-	}
-	if s.Departed != nil {
-		p.others = append(p.others, Action{"await-leader", "find a leader that has seen the former agent leave", awaitLeader})
-	}
-	if s.FollowUp {
-		p.others = append(p.others, Action{"follow-up", "leave a process behind that introduces the agent to its peers",
-			func(context.Context, *applier) error { return followup.Start(s) }})
-	}
-	return p
+	return actions
 }
 
-// applier is the state of one Apply.
-type applier struct {
-	agent.Start
-	log     hclog.Logger
-	writer  safefile.Writer
-	command []string
-	failed  []string
-
-	// The handover's: the newest member list, the leader that is to see it, and when waiting for one ends.
-	list     gossip.List
-	leader   *gossip.Member
-	deadline time.Time
+func proofActions(s agent.Start) []Action {
+	if s.Handover == nil || s.InTheWay().Presence != gossip.Silent {
+		return nil
+	}
+	return []Action{{Kind: kindAwaitFailure, Detail: "wait until the cluster gives " + formerSelf(s) + " up"}}
 }
 
-// Apply carries the plan out, and returns the command that starts the agent.
-func (p Plan) Apply(ctx context.Context, log hclog.Logger) ([]string, error) {
-	s := p.start
-	a := &applier{Start: s, log: log, command: p.Command, writer: safefile.For(cmp.Or(s.Config.DataDir.V, filepath.Dir(s.Out.Path)))}
-	if old := cmp.Or(s.Handover, s.Departed); old != nil {
-		a.Handover, a.list = new(*old), s.Peers.Survey.List.V
+// handoverActions need the node ID on disk, since they were decided for that ID.
+func handoverActions(s agent.Start) []Action {
+	findLeader := Action{Kind: kindAwaitLeader, do: awaitLeader, needs: []string{kindWriteNodeID}}
+	switch {
+	case s.Handover != nil:
+		findLeader.Detail = "find a leader for the handover"
+		return []Action{findLeader, {
+			Kind:   kindHandover,
+			Detail: "mark " + formerSelf(s) + " as left",
+			do:     handOver,
+			needs:  []string{kindWriteNodeID, kindAwaitLeader},
+		}}
+	case s.Departed != nil:
+		findLeader.Detail = "find a leader that has seen the former agent leave"
+		return []Action{findLeader}
 	}
-	if len(p.proof) > 0 {
-		return For(a.awaitFailure(ctx)).Apply(ctx, log)
-	}
-	if !s.Request.StartsLater {
-		a.writer = a.writer.ForSameUser()
-	}
-	if err := a.writeFiles(ctx, p.files); err != nil {
-		return nil, err
-	}
-	if err := a.perform(ctx, p.others); err != nil {
-		return nil, err
-	}
-	return a.command, nil
+	return nil
 }
 
-func (a *applier) perform(ctx context.Context, actions []Action) error {
-	for _, action := range actions {
-		if ctx.Err() != nil {
-			break
-		}
-		if slices.ContainsFunc(needs[action.Kind], func(kind string) bool { return slices.Contains(a.failed, kind) }) {
-			continue
-		}
-		err := action.do(ctx, a)
-		if failure, stops := errors.AsType[*exit.Error](err); stops {
-			return failure
-		}
-		if err != nil && ctx.Err() == nil {
-			a.failed = append(a.failed, action.Kind)
-			a.log.Warn("cannot " + action.Detail + ": " + err.Error() + ". The agent starts all the same.")
-		}
+func formerSelf(s agent.Start) string {
+	return fmt.Sprintf("the former %s at %v", finding.Printable(s.Handover.Name), s.Handover.Addr)
+}
+
+func followUpActions(s agent.Start) []Action {
+	if !s.FollowUp {
+		return nil
 	}
-	return context.Cause(ctx)
+	return []Action{{
+		Kind:   kindFollowUp,
+		Detail: "leave a process behind that introduces the agent to its peers",
+		do:     func(context.Context, *applier) error { return followup.Start(s) },
+	}}
 }
