@@ -18,7 +18,11 @@ const (
 )
 
 func TestDerivationIsFrozen(t *testing.T) {
-	for _, got := range []string{nodeid.Derive("dc1", "default", "worker-1"), nodeid.Derive("", "", "Worker-1"), nodeid.Derive("DC1", "Default", "WORKER-1")} {
+	for _, got := range []string{
+		nodeid.Derive("dc1", "default", "worker-1"),
+		nodeid.Derive("", "", "Worker-1"),
+		nodeid.Derive("DC1", "Default", "WORKER-1"),
+	} {
 		if got != worker1 {
 			t.Errorf("got %s, want %s", got, worker1)
 		}
@@ -32,7 +36,8 @@ func TestParseTakesOnlyConsulsForm(t *testing.T) {
 	if got, err := nodeid.Parse(strings.ToUpper(oldID)); got != oldID {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, text := range []string{"", "server-0", "{" + oldID + "}", "urn:uuid:" + oldID, strings.ReplaceAll(oldID, "-", ""), oldID + "\n"} {
+	notIDs := []string{"", "server-0", "{" + oldID + "}", "urn:uuid:" + oldID, strings.ReplaceAll(oldID, "-", ""), oldID + "\n"}
+	for _, text := range notIDs {
 		if _, err := nodeid.Parse(text); err == nil {
 			t.Errorf("%q passes", text)
 		}
@@ -54,7 +59,8 @@ func TestNoTwoLiveAgentsDeriveOneID(t *testing.T) {
 		{Name: "worker-1"},
 	} {
 		id := nodeid.Choose(a, nodeid.Stored{}).ID
-		if ids[id] || a.Addr.IsValid() && id != nodeid.Choose(a, nodeid.Stored{}).ID {
+		changes := a.Addr.IsValid() && id != nodeid.Choose(a, nodeid.Stored{}).ID
+		if ids[id] || changes {
 			t.Errorf("%+v shares its ID, or does not get it again", a)
 		}
 		ids[id] = true
@@ -97,8 +103,10 @@ func TestChoose(t *testing.T) {
 		}
 		c.agent.Addr = here
 		got := nodeid.Choose(c.agent, c.stored)
-		want, fixed := map[nodeid.Origin]string{"derived": c.agent.Derived(), "file": oldID, "config": oldID, "consul": ""}[c.origin]
-		if got.Origin != c.origin || (got.Replaces == oldID) != c.replaces || fixed && got.ID != want {
+		idOfOrigin := map[nodeid.Origin]string{"derived": c.agent.Derived(), "file": oldID, "config": oldID, "consul": ""}
+		want, fixed := idOfOrigin[c.origin]
+		wrongID := fixed && got.ID != want
+		if got.Origin != c.origin || (got.Replaces == oldID) != c.replaces || wrongID {
 			t.Errorf("%s: got %+v", name, got)
 		}
 		if !fixed && got.ID == nodeid.Choose(c.agent, c.stored).ID {
@@ -128,7 +136,8 @@ func TestCloneIsHealedAfterAnyInterruption(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = settle(dir, "worker-1", func(path string, data []byte) error {
-			if allowed--; allowed < 0 {
+			allowed--
+			if allowed < 0 {
 				return errors.New("killed")
 			}
 			return writeFile(path, data)

@@ -13,7 +13,6 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-//nolint:lll // a struct tag cannot be split
 type doctorCommand struct {
 	Format    string   `enum:"text,json,prometheus" default:"text" placeholder:"text|json|prometheus" help:"Output format. Default: text."`
 	Standard  standard `embed:""`

@@ -46,9 +46,9 @@ func decided(t *testing.T, args string, request agent.Request, disk files) agent
 func TestPolicy(t *testing.T) {
 	const s, server, never = time.Second, "-server -bootstrap-expect=3", agent.Never
 	type numbers struct {
-		need                              int
-		chance, patience, blind, deadline time.Duration
-		failsBlind, failsSighted          bool
+		need                                  int
+		proofAfter, patience, blind, deadline time.Duration
+		failsBlind, failsWithAddress          bool
 	}
 	run, minutes := agent.Request{FollowUpCommand: []string{"self"}}, 300*s
 	for _, c := range []struct {
@@ -67,7 +67,12 @@ func TestPolicy(t *testing.T) {
 		{args: server, request: agent.Request{OnTimeout: "start"}, want: numbers{2, s, 5 * s, never, minutes, false, false}},
 		{args: server, disk: raftState, request: run, want: numbers{1, s, 2 * s, 2 * s, minutes, false, false}},
 		{args: server, disk: raftState, want: numbers{1, s, 2 * s, 20 * s, minutes, false, false}},
-		{args: server, disk: raftState, request: agent.Request{Timeout: 60 * s, OnTimeout: "fail"}, want: numbers{1, s, never, never, 60 * s, true, true}},
+		{
+			args:    server,
+			disk:    raftState,
+			request: agent.Request{Timeout: 60 * s, OnTimeout: "fail"},
+			want:    numbers{1, s, never, never, 60 * s, true, true},
+		},
 		{args: server + " -join=10.0.0.1", disk: raftState, want: numbers{0, never, never, never, minutes, false, false}},
 		{want: numbers{1, s, 8 * s, 8 * s, minutes, false, false}},
 		{disk: remembers, want: numbers{0, never, never, never, minutes, false, false}},
@@ -75,7 +80,16 @@ func TestPolicy(t *testing.T) {
 		{request: agent.Request{MinPeers: new(0)}, want: numbers{0, never, never, never, minutes, false, false}},
 	} {
 		p := decided(t, "-retry-join=consul "+c.args, c.request, c.disk).Policy
-		if got := (numbers{p.Streak.Counter().Need, p.ProofAfter, p.Patience.WithAddress, p.Patience.Blind, p.Deadline.After, p.Deadline.FailsBlind, p.Deadline.FailsWithAddress}); got != c.want || !p.Asks {
+		got := numbers{
+			need:             p.Streak.Counter().Need,
+			proofAfter:       p.ProofAfter,
+			patience:         p.Patience.WithAddress,
+			blind:            p.Patience.Blind,
+			deadline:         p.Deadline.After,
+			failsBlind:       p.Deadline.FailsBlind,
+			failsWithAddress: p.Deadline.FailsWithAddress,
+		}
+		if got != c.want || !p.Asks {
 			t.Errorf("%q with %+v gives %+v", c.args, c.request, p)
 		}
 	}
@@ -109,28 +123,43 @@ func TestIdentityAndHandover(t *testing.T) {
 		origin   nodeid.Origin
 		handover bool
 	}{
-		"alone":                         {origin: "derived"},
-		"gone":                          {peers: gone(someID), origin: "derived", handover: true},
-		"gone, with no tags left":       {peers: gone(""), origin: "derived", handover: true},
-		"gone, but an ID is stored":     {disk: stored, peers: gone(derivedID), origin: "file", handover: true},
-		"gone, in derive mode":          {request: derive, peers: gone(someID), origin: "derived", handover: true},
-		"gone, and a server":            {args: "-server", peers: gone(someID), origin: "random", handover: true},
-		"gone, with the handover off":   {request: agent.Request{NoHandover: true}, peers: gone(someID), origin: "derived"},
-		"left":                          {peers: withNamesake(someID, elsewhere, gossip.Left, gossip.Absent), origin: "derived"},
-		"gone from our own address":     {peers: withNamesake(someID, here, gossip.Alive, gossip.Absent), origin: "derived", handover: true},
-		"the same node again":           {peers: withNamesake(autoID, here, gossip.Alive, gossip.Absent), origin: "derived"},
-		"Consul will draw another ID":   {request: agent.Request{NodeIDMode: nodeid.ModeOff}, peers: withNamesake(someID, here, gossip.Alive, gossip.Absent), origin: "consul", handover: true},
-		"a wiped server at its address": {args: "-server", peers: withNamesake(someID, here, gossip.Alive, gossip.Absent), origin: "random", handover: true},
-		"live, with another ID":         {peers: live(someID), origin: "derived"},
-		"live, with the derived ID":     {peers: live(autoID), origin: "random"},
-		"live, in derive mode":          {args: "-server", request: derive, peers: live(derivedID), origin: "random"},
-		"live, with the stored ID":      {disk: stored, peers: live(someID), origin: "random"},
-		"live, with a voter's ID":       {args: "-server", disk: files{"/data/node-id": someID, "/data/raft/snapshots/1/meta.json": ""}, peers: live(someID), origin: "file"},
-		"unknown, with the derived ID":  {peers: unsure(autoID), origin: "random"},
-		"unknown, with another ID":      {peers: unsure(someID), origin: "derived"},
-		"unknown, with the stored ID":   {disk: stored, peers: unsure(someID), origin: "file"},
-		"disabled, with a stored ID":    {request: agent.Request{Disable: true}, disk: stored, origin: "file"},
-		"disabled":                      {request: agent.Request{Disable: true}, origin: "consul"},
+		"alone":                       {origin: "derived"},
+		"gone":                        {peers: gone(someID), origin: "derived", handover: true},
+		"gone, with no tags left":     {peers: gone(""), origin: "derived", handover: true},
+		"gone, but an ID is stored":   {disk: stored, peers: gone(derivedID), origin: "file", handover: true},
+		"gone, in derive mode":        {request: derive, peers: gone(someID), origin: "derived", handover: true},
+		"gone, and a server":          {args: "-server", peers: gone(someID), origin: "random", handover: true},
+		"gone, with the handover off": {request: agent.Request{NoHandover: true}, peers: gone(someID), origin: "derived"},
+		"left":                        {peers: withNamesake(someID, elsewhere, gossip.Left, gossip.Absent), origin: "derived"},
+		"gone from our own address":   {peers: withNamesake(someID, here, gossip.Alive, gossip.Absent), origin: "derived", handover: true},
+		"the same node again":         {peers: withNamesake(autoID, here, gossip.Alive, gossip.Absent), origin: "derived"},
+		"Consul will draw another ID": {
+			request:  agent.Request{NodeIDMode: nodeid.ModeOff},
+			peers:    withNamesake(someID, here, gossip.Alive, gossip.Absent),
+			origin:   "consul",
+			handover: true,
+		},
+		"a wiped server at its address": {
+			args:     "-server",
+			peers:    withNamesake(someID, here, gossip.Alive, gossip.Absent),
+			origin:   "random",
+			handover: true,
+		},
+		"live, with another ID":     {peers: live(someID), origin: "derived"},
+		"live, with the derived ID": {peers: live(autoID), origin: "random"},
+		"live, in derive mode":      {args: "-server", request: derive, peers: live(derivedID), origin: "random"},
+		"live, with the stored ID":  {disk: stored, peers: live(someID), origin: "random"},
+		"live, with a voter's ID": {
+			args:   "-server",
+			disk:   files{"/data/node-id": someID, "/data/raft/snapshots/1/meta.json": ""},
+			peers:  live(someID),
+			origin: "file",
+		},
+		"unknown, with the derived ID": {peers: unsure(autoID), origin: "random"},
+		"unknown, with another ID":     {peers: unsure(someID), origin: "derived"},
+		"unknown, with the stored ID":  {disk: stored, peers: unsure(someID), origin: "file"},
+		"disabled, with a stored ID":   {request: agent.Request{Disable: true}, disk: stored, origin: "file"},
+		"disabled":                     {request: agent.Request{Disable: true}, origin: "consul"},
 	} {
 		start := agent.Settle(decided(t, c.args, c.request, c.disk), c.peers)
 		if start.Identity.Origin != c.origin || (start.Handover != nil) != c.handover {
@@ -163,7 +192,8 @@ func TestAddressesThatAreWritten(t *testing.T) {
 }
 
 func TestThePeerThatTakesTheHandoverIsJoinedFirst(t *testing.T) {
-	server, client := netip.MustParseAddrPort("10.0.0.3:8301"), netip.MustParseAddrPort("10.0.0.4:8301")
+	server := netip.MustParseAddrPort("10.0.0.3:8301")
+	client := netip.MustParseAddrPort("10.0.0.4:8301")
 	ownData := files{"/data/node-id": someID, "/data/serf/local.snapshot": "alive: worker-1 10.0.0.2:8301\nalive: client 10.0.0.4:8301\n"}
 	for name, c := range map[string]struct {
 		disk      files
@@ -175,7 +205,8 @@ func TestThePeerThatTakesTheHandoverIsJoinedFirst(t *testing.T) {
 	} {
 		peers := withNamesake(someID, elsewhere, gossip.Dead, gossip.Absent)
 		peers.Met, peers.Survey.List.V.From = c.met, client
-		if got := agent.Settle(decided(t, "-server", agent.Request{}, c.disk), peers).Generated.RetryJoin; fmt.Sprint(got) != fmt.Sprint(c.want) {
+		got := agent.Settle(decided(t, "-server", agent.Request{}, c.disk), peers).Generated.RetryJoin
+		if fmt.Sprint(got) != fmt.Sprint(c.want) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -188,9 +219,13 @@ func TestAddressesFromAProgram(t *testing.T) {
 		peers agent.Peers
 		want  string
 	}{
-		"listed":             {peers: agent.Peers{Listed: []netip.AddrPort{elsewhere}}, want: "[10.0.0.2:8301 consul]"},
-		"only itself":        {peers: agent.Peers{ListedSelf: true}, want: "[10.0.0.1:8301 consul]"},
-		"Consul has its own": {args: "-retry-join=provider=none", peers: agent.Peers{Listed: []netip.AddrPort{elsewhere}}, want: "[consul]"},
+		"listed":      {peers: agent.Peers{Listed: []netip.AddrPort{elsewhere}}, want: "[10.0.0.2:8301 consul]"},
+		"only itself": {peers: agent.Peers{ListedSelf: true}, want: "[10.0.0.1:8301 consul]"},
+		"Consul has its own": {
+			args:  "-retry-join=provider=none",
+			peers: agent.Peers{Listed: []netip.AddrPort{elsewhere}},
+			want:  "[consul]",
+		},
 	} {
 		if got := agent.Settle(decided(t, c.args, request, nil), c.peers).Generated.RetryJoin; fmt.Sprint(got) != c.want {
 			t.Errorf("%s: got %v", name, got)
@@ -230,7 +265,8 @@ func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 		"a client that lists itself":    {peers: agent.Peers{ListedSelf: true}, followUp: true},
 	} {
 		request := agent.Request{FollowUpCommand: []string{"self"}, StartsLater: c.prepares}
-		if s := agent.Settle(decided(t, "-retry-join=consul "+c.args, request, c.disk), c.peers); s.FollowUp != c.followUp || s.Generated.RetryInterval != c.interval {
+		s := agent.Settle(decided(t, "-retry-join=consul "+c.args, request, c.disk), c.peers)
+		if s.FollowUp != c.followUp || s.Generated.RetryInterval != c.interval {
 			t.Errorf("%s: the follow-up is %v, and the interval %q", name, s.FollowUp, s.Generated.RetryInterval)
 		}
 	}
@@ -244,11 +280,15 @@ func TestAnAddressGoesAheadOfTheNamesInFlags(t *testing.T) {
 		peers   agent.Peers
 		want    string
 	}{
-		"a name in a flag":    {args: "-retry-join=consul", peers: met, want: elsewhere.String()},
-		"nobody was met":      {args: "-retry-join=consul", request: agent.Request{Peers: []string{"other"}}},
-		"a name in a file":    {args: `-hcl=retry_join=["consul"]`, peers: met},
-		"only addresses":      {args: "-retry-join=10.0.0.9", peers: met},
-		"Consul starts later": {args: "-retry-join=consul", request: agent.Request{StartsLater: true, Nameservers: []string{"10.0.0.53:53"}}, peers: met},
+		"a name in a flag": {args: "-retry-join=consul", peers: met, want: elsewhere.String()},
+		"nobody was met":   {args: "-retry-join=consul", request: agent.Request{Peers: []string{"other"}}},
+		"a name in a file": {args: `-hcl=retry_join=["consul"]`, peers: met},
+		"only addresses":   {args: "-retry-join=10.0.0.9", peers: met},
+		"Consul starts later": {
+			args:    "-retry-join=consul",
+			request: agent.Request{StartsLater: true, Nameservers: []string{"10.0.0.53:53"}},
+			peers:   met,
+		},
 	} {
 		if got := agent.Settle(decided(t, c.args, c.request, nil), c.peers).JoinsFirst; got != c.want {
 			t.Errorf("%s: got %q", name, got)
@@ -268,23 +308,39 @@ func TestWhatMayBeOverwritten(t *testing.T) {
 		request           agent.Request
 		ours              bool
 	}{
-		"only a key":                      {old: `{"encrypt": "` + keyA + `"}`},
-		"another key than ours":           {old: text(agent.Generated{Encrypt: secret.New(keyA)}), request: agent.Request{GossipKey: new(secret.New(keyB))}},
-		"our key":                         {old: text(agent.Generated{Encrypt: secret.New(keyA)}), request: agent.Request{GossipKey: new(secret.New(keyA))}, ours: true},
-		"recorded":                        {old: text(agent.Generated{Encrypt: secret.New(keyA)}), record: recorded(text(agent.Generated{Encrypt: secret.New(keyA)})), ours: true},
-		"edited since it was recorded":    {old: text(agent.Generated{Encrypt: secret.New(keyA)}), record: recorded("{}")},
-		"other settings":                  {old: `{"ui": true}`},
-		"HCL":                             {old: `encrypt = "x"`},
-		"empty":                           {old: "", ours: true},
-		"names that we would drop":        {old: text(agent.Generated{RetryJoin: []string{"consul"}})},
-		"our names":                       {old: text(agent.Generated{RetryJoin: []string{"consul"}}), request: agent.Request{Peers: []string{"consul"}}, ours: true},
+		"only a key": {old: `{"encrypt": "` + keyA + `"}`},
+		"another key than ours": {
+			old:     text(agent.Generated{Encrypt: secret.New(keyA)}),
+			request: agent.Request{GossipKey: new(secret.New(keyB))},
+		},
+		"our key": {
+			old:     text(agent.Generated{Encrypt: secret.New(keyA)}),
+			request: agent.Request{GossipKey: new(secret.New(keyA))},
+			ours:    true,
+		},
+		"recorded": {
+			old:    text(agent.Generated{Encrypt: secret.New(keyA)}),
+			record: recorded(text(agent.Generated{Encrypt: secret.New(keyA)})),
+			ours:   true,
+		},
+		"edited since it was recorded": {old: text(agent.Generated{Encrypt: secret.New(keyA)}), record: recorded("{}")},
+		"other settings":               {old: `{"ui": true}`},
+		"HCL":                          {old: `encrypt = "x"`},
+		"empty":                        {old: "", ours: true},
+		"names that we would drop":     {old: text(agent.Generated{RetryJoin: []string{"consul"}})},
+		"our names": {
+			old:     text(agent.Generated{RetryJoin: []string{"consul"}}),
+			request: agent.Request{Peers: []string{"consul"}},
+			ours:    true,
+		},
 		"a server's addresses":            {args: "-server", old: addresses, ours: true},
 		"addresses that a person wrote":   {args: "-server", old: `{"retry_join": ["10.0.0.2:8301"]}`},
 		"addresses, which no client gets": {old: addresses},
 		"an interval of the user's":       {old: text(agent.Generated{RetryInterval: "1m"})},
 	} {
 		c.request.Out = "/etc/out.json"
-		if got := decided(t, c.args, c.request, files{"/etc/out.json": c.old, "/etc/.out.json.consul-init": c.record}).Writing; got.NotOurs == c.ours {
+		disk := files{"/etc/out.json": c.old, "/etc/.out.json.consul-init": c.record}
+		if got := decided(t, c.args, c.request, disk).Writing; got.NotOurs == c.ours {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -292,25 +348,38 @@ func TestWhatMayBeOverwritten(t *testing.T) {
 
 func TestWhatAFailedWriteFallsBackOn(t *testing.T) {
 	const out, ring = "/data/consul-init/agent.json", "/data/serf/local.keyring"
-	withKey, withPeer := agent.Request{GossipKey: new(secret.New(keyA))}, agent.Request{Peers: []string{"consul"}}
+	withKey := agent.Request{GossipKey: new(secret.New(keyA))}
+	withPeer := agent.Request{Peers: []string{"consul"}}
 	for name, c := range map[string]struct {
 		args    string
 		request agent.Request
 		disk    files
 		want    agent.Fallback
 	}{
-		"only tuning":                        {want: agent.WithoutConfig},
-		"only tuning, and old addresses":     {disk: files{out: `{"retry_join": ["10.0.0.9:8301"]}`}, want: agent.WithoutConfig},
-		"a key that is nowhere":              {request: withKey},
-		"a key in the old file":              {request: withKey, disk: files{out: `{"encrypt": "` + keyA + `"}`}, want: agent.KeepOldConfig},
-		"another key in the old file":        {request: withKey, disk: files{out: `{"encrypt": "` + keyB + `"}`}},
-		"a key in the keyring":               {request: withKey, disk: files{ring: `["` + keyB + `"]`}, want: agent.WithoutConfig},
-		"a server that lacks a WAN keyring":  {args: "-server", request: withKey, disk: files{ring: `["` + keyB + `"]`}},
-		"peers that are nowhere":             {request: withPeer},
-		"peers in the snapshot":              {request: withPeer, disk: remembers, want: agent.WithoutConfig},
-		"peers in the old file":              {request: withPeer, disk: files{out: `{"retry_join": ["consul"]}`}, want: agent.KeepOldConfig},
+		"only tuning":                    {want: agent.WithoutConfig},
+		"only tuning, and old addresses": {disk: files{out: `{"retry_join": ["10.0.0.9:8301"]}`}, want: agent.WithoutConfig},
+		"a key that is nowhere":          {request: withKey},
+		"a key in the old file": {
+			request: withKey,
+			disk:    files{out: `{"encrypt": "` + keyA + `"}`},
+			want:    agent.KeepOldConfig,
+		},
+		"another key in the old file":       {request: withKey, disk: files{out: `{"encrypt": "` + keyB + `"}`}},
+		"a key in the keyring":              {request: withKey, disk: files{ring: `["` + keyB + `"]`}, want: agent.WithoutConfig},
+		"a server that lacks a WAN keyring": {args: "-server", request: withKey, disk: files{ring: `["` + keyB + `"]`}},
+		"peers that are nowhere":            {request: withPeer},
+		"peers in the snapshot":             {request: withPeer, disk: remembers, want: agent.WithoutConfig},
+		"peers in the old file": {
+			request: withPeer,
+			disk:    files{out: `{"retry_join": ["consul"]}`},
+			want:    agent.KeepOldConfig,
+		},
 		"a file that the container will ask": {request: agent.Request{StartsLater: true}},
-		"the same, with an old one":          {request: agent.Request{StartsLater: true}, disk: files{out: "{}"}, want: agent.KeepOldConfig},
+		"the same, with an old one": {
+			request: agent.Request{StartsLater: true},
+			disk:    files{out: "{}"},
+			want:    agent.KeepOldConfig,
+		},
 	} {
 		if got := decided(t, c.args, c.request, c.disk).Writing.Fallback; got != c.want {
 			t.Errorf("%s: got %v", name, got)
@@ -334,7 +403,8 @@ func TestSeveralKeys(t *testing.T) {
 		"a keyring is kept":       {disk: files{"/data/serf/local.keyring": `["` + keyB + `"]`}, encrypt: keyB},
 	} {
 		start := agent.Settle(decided(t, c.args, list, c.disk), c.peers)
-		if start.Generated.Encrypt.Reveal() != c.encrypt || len(start.NewKeyring) != c.ring || c.ring > 0 && start.NewKeyring[0].Base64() != c.encrypt {
+		primaryIsWrong := len(start.NewKeyring) > 0 && start.NewKeyring[0].Base64() != c.encrypt
+		if start.Generated.Encrypt.Reveal() != c.encrypt || len(start.NewKeyring) != c.ring || primaryIsWrong {
 			t.Errorf("%s: got %v", name, start.NewKeyring)
 		}
 	}

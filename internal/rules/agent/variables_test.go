@@ -22,7 +22,11 @@ func TestMisspeltVariables(t *testing.T) {
 		for _, v := range found {
 			got += v.Likely
 		}
-		if likely, fatal := strings.CutPrefix(want, "fatal "); fatal != (err != nil) || fatal && !strings.Contains(err.Error(), "Name it "+likely+",") || !fatal && got != want {
+		isRight := err == nil && got == want
+		if likely, fatal := strings.CutPrefix(want, "fatal "); fatal {
+			isRight = err != nil && strings.Contains(err.Error(), "Name it "+likely+",")
+		}
+		if !isRight {
 			t.Errorf("%s: got %q and %v, want %q", names, got, err, want)
 		}
 	}

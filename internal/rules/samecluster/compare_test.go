@@ -16,9 +16,12 @@ func servers(text string) (list []Server) {
 	return list
 }
 
-func TestWhose(t *testing.T) {
+func TestCompare(t *testing.T) {
 	voter, unread := Side{Raft: servers("a@1 b@2 c@3")}, Side{Raft: servers("@1 @2 @3")}
-	led := func(s Side, by int) Side { s.Leader = s.Raft[by].Addr; return s }
+	led := func(s Side, by int) Side {
+		s.Leader = s.Raft[by].Addr
+		return s
+	}
 	for name, c := range map[string]struct {
 		ours, theirs Side
 		want         Relation

@@ -39,8 +39,10 @@ func allPolicies() (pairs []pairOfPolicies) {
 		} {
 			for _, r.StartsLater = range []bool{false, true} {
 				spelt := r
-				spelt.Streak, spelt.Interval = cmp.Or(r.Streak, 10), cmp.Or(r.Interval, 50*time.Millisecond)
-				spelt.Timeout, spelt.OnTimeout = cmp.Or(r.Timeout, 5*time.Minute), cmp.Or(r.OnTimeout, "auto")
+				spelt.Streak = cmp.Or(r.Streak, 10)
+				spelt.Interval = cmp.Or(r.Interval, 50*time.Millisecond)
+				spelt.Timeout = cmp.Or(r.Timeout, 5*time.Minute)
+				spelt.OnTimeout = cmp.Or(r.OnTimeout, "auto")
 				pairs = append(pairs, pairOfPolicies{who.under(r), who.under(r).policy(), who.under(spelt).policy()})
 			}
 		}
@@ -73,7 +75,7 @@ func (h history) goodRounds(need int) (count int) {
 	return count
 }
 
-func (h history) sighted() bool {
+func (h history) gaveAddress() bool {
 	return slices.ContainsFunc(h, func(e Event) bool { return e.Round != nil && e.Round.Results[0].Err == nil })
 }
 
@@ -99,29 +101,53 @@ func (h history) standsAsStranger(peer netip.AddrPort) bool {
 	return false
 }
 
-func (h history) permits(p agent.Policy, v Decision) bool {
-	now := h[len(h)-1].At
-	if v.Opens && (v.Fails || p.Veto.OnOtherCluster && slices.ContainsFunc(h.lastRound(), h.standsAsStranger)) {
+func (h history) gaveOthers() bool {
+	return slices.ContainsFunc(h, func(e Event) bool { return e.Round != nil && len(e.Round.Others) > 0 })
+}
+
+func (h history) now() time.Duration { return h[len(h)-1].At }
+
+func (h history) permits(p agent.Policy, d Decision) bool {
+	listsStranger := p.Veto.OnOtherCluster && slices.ContainsFunc(h.lastRound(), h.standsAsStranger)
+	if d.Opens && (d.Fails || listsStranger) {
 		return false
 	}
-	switch v.Rule {
+	pastDeadline := h.now() >= p.Deadline.After
+	switch d.Rule {
 	case Streak:
-		return v.Opens && h.goodRounds(p.Streak.Counter().Need) >= max(p.Streak.Counter().Length, 1)
+		streak := p.Streak.Counter()
+		return d.Opens && h.goodRounds(streak.Need) >= max(streak.Length, 1)
 	case Proof:
-		hadItsChance := now >= p.ProofAfter || len(h.lastRound()) > 0 && len(h.lastRound()) < p.Streak.Need
-		isSeed := p.Role != agent.Client && h.sighted() && !slices.ContainsFunc(h, func(e Event) bool { return e.Round != nil && len(e.Round.Others) > 0 })
-		oneWaits := h.firstHeard(Waiting) <= now
-		return v.Opens && !p.Streak.NeedIsUsers && (hadItsChance && (h.firstHeard(Ours) <= now || p.FollowsUpServer() && oneWaits) || isSeed && oneWaits)
+		return d.Opens && !p.Streak.NeedIsUsers && h.permitsProof(p)
 	case Patience:
-		isOver := now >= p.Patience.WithAddress || p.Patience.FirstPod && len(h.lastRound()) == 0
-		return v.Opens && !p.Streak.NeedIsUsers && !p.Deadline.FailsWithAddress && isOver && (h.sighted() || p.Role != agent.NewServer)
+		return d.Opens && !p.Streak.NeedIsUsers && !p.Deadline.FailsWithAddress && h.permitsPatience(p)
 	case Veto:
 		since := h.firstHeard(Stranger, RefusesKey)
-		return !v.Opens && since <= now && slices.Contains(h.lastRound(), v.Peer) && (!v.Fails || now-since >= p.Veto.Hold || now >= p.Deadline.After)
+		mayFail := h.now()-since >= p.Veto.Hold || pastDeadline
+		return !d.Opens && since <= h.now() && slices.Contains(h.lastRound(), d.Peer) && (mayFail || !d.Fails)
 	case Deadline:
-		return now >= p.Deadline.After && v.Opens != v.Fails && (v.Opens || p.Deadline.FailsWithAddress || !h.sighted())
+		mayFail := p.Deadline.FailsWithAddress || !h.gaveAddress()
+		return pastDeadline && d.Opens != d.Fails && (mayFail || d.Opens)
 	}
-	return !v.Opens && !v.Fails
+	return !d.Opens && !d.Fails
+}
+
+func (h history) permitsProof(p agent.Policy) bool {
+	oneWaits := h.firstHeard(Waiting) <= h.now()
+	isSeed := p.Role != agent.Client && h.gaveAddress() && !h.gaveOthers()
+	if isSeed && oneWaits {
+		return true
+	}
+	givesTooFew := len(h.lastRound()) > 0 && len(h.lastRound()) < p.Streak.Need
+	streakHadItsTime := h.now() >= p.ProofAfter || givesTooFew
+	waitingOneCounts := p.FollowsUpServer() && oneWaits
+	return streakHadItsTime && (h.firstHeard(Ours) <= h.now() || waitingOneCounts)
+}
+
+func (h history) permitsPatience(p agent.Policy) bool {
+	isFirstPodAlone := p.Patience.FirstPod && len(h.lastRound()) == 0
+	isOver := h.now() >= p.Patience.WithAddress || isFirstPodAlone
+	return isOver && (h.gaveAddress() || p.Role != agent.NewServer)
 }
 
 func TestPropertyOfEverySequence(t *testing.T) {
@@ -129,11 +155,14 @@ func TestPropertyOfEverySequence(t *testing.T) {
 	policies := rapid.SampledFrom(allPolicies())
 	pauses := rapid.SampledFrom([]time.Duration{0, 50 * ms, 50 * ms, 50 * ms, 400 * ms, 2000 * ms, 9000 * ms, 70000 * ms})
 	zones := rapid.SampledFrom([][]string{{}, {"self"}, {"a"}, {"self", "a"}, {"a", "b"}, {"self", "a", "b"}, {"b", "c", "d"}})
-	peers, answers, repeats := rapid.SampledFrom([]string{"a", "b", "c", "d"}), rapid.IntRange(int(Silent), int(Ours)), rapid.IntRange(0, 12)
+	peers := rapid.SampledFrom([]string{"a", "b", "c", "d"})
+	answers := rapid.IntRange(int(Silent), int(Ours))
+	repeats := rapid.IntRange(0, 12)
 	ended := map[Decision]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		pair := policies.Draw(t, "policies")
-		implied, spelt := Begin(pair.implied, false), Begin(pair.spelt, false)
+		implied := Begin(pair.implied, false)
+		spelt := Begin(pair.spelt, false)
 		var h history
 		var decision, other Decision
 		step := func(e Event) {
@@ -142,7 +171,8 @@ func TestPropertyOfEverySequence(t *testing.T) {
 			}
 			h = append(h, e)
 			implied, decision = Step(implied, e)
-			switch spelt, other = Step(spelt, e); {
+			spelt, other = Step(spelt, e)
+			switch {
 			case decision != other:
 				t.Fatalf("a flag at its default turns %+v into %+v", decision, other)
 			case !h.permits(pair.implied, decision):
@@ -162,7 +192,8 @@ func TestPropertyOfEverySequence(t *testing.T) {
 				e.Answers[addrOf(peers.Draw(t, "peer"))] = PeerStatus(answers.Draw(t, "answer"))
 			}
 			at += pauses.Draw(t, "pause") + ms
-			if e.At = at; len(h) > 200 {
+			e.At = at
+			if len(h) > 200 {
 				e.At = max(at, pair.implied.Deadline.After)
 			}
 			step(e)

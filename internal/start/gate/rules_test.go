@@ -37,12 +37,19 @@ var (
 	client    = subject{}
 )
 
-func (s subject) with(args string) subject { s.args += " " + args; return s }
+func (s subject) with(args string) subject {
+	s.args += " " + args
+	return s
+}
 
-func (s subject) under(request agent.Request) subject { s.request = request; return s }
+func (s subject) under(request agent.Request) subject {
+	s.request = request
+	return s
+}
 
 func (s subject) policy() agent.Policy {
-	s.request.Command, s.request.FollowUpCommand = strings.Fields("-data-dir=/data -retry-join=consul "+s.args), []string{"self"}
+	s.request.Command = strings.Fields("-data-dir=/data -retry-join=consul " + s.args)
+	s.request.FollowUpCommand = []string{"self"}
 	facts, err := onhost.ReadFacts(machinetest.New(s.disk), s.request)
 	if err != nil {
 		panic(err)
@@ -74,8 +81,10 @@ func roundOf(names ...string) *dnswait.Round {
 // says, or a peer answers so. Any other peer is closed.
 func play(t *testing.T, policy agent.Policy, transcript string) string {
 	t.Helper()
-	state, lines := Begin(policy, false), strings.Split(transcript, ";")
-	round, peers := roundOf(), map[netip.AddrPort]PeerStatus{}
+	state := Begin(policy, false)
+	lines := strings.Split(transcript, ";")
+	round := roundOf()
+	peers := map[netip.AddrPort]PeerStatus{}
 	for at := time.Duration(0); at < time.Hour; at += 50 * time.Millisecond {
 		for _, line := range lines {
 			words := strings.Fields(line)
@@ -95,8 +104,12 @@ func play(t *testing.T, policy agent.Policy, transcript string) string {
 			}
 		}
 		var decision Decision
-		if state, decision = Step(state, Event{at, round, peers}); decision.Opens || decision.Fails {
-			return fmt.Sprintf("%s %s at %v", ruleNames[decision.Rule], map[bool]string{true: "opens", false: "fails"}[decision.Opens], at)
+		state, decision = Step(state, Event{At: at, Round: round, Answers: peers})
+		switch {
+		case decision.Opens:
+			return fmt.Sprintf("%s opens at %v", ruleNames[decision.Rule], at)
+		case decision.Fails:
+			return fmt.Sprintf("%s fails at %v", ruleNames[decision.Rule], at)
 		}
 	}
 	return "it never ends"
@@ -113,14 +126,29 @@ func TestTranscripts(t *testing.T) {
 		{"a bad round starts the count again", newServer, "0s dns a b; 400ms dns; 450ms dns a b", "streak opens at 900ms"},
 		{"a running peer does not cut a streak short", voter, "0s dns a; 0s a ours", "streak opens at 450ms"},
 		{"a bootstrap server needs nobody", subject{args: "-server -bootstrap"}, "0s dns", "streak opens at 0s"},
-		{"nor does a client that remembers peers", subject{disk: map[string]string{"/data/serf/local.snapshot": "alive: a 10.0.0.2:8301\n"}}, "0s dns", "streak opens at 0s"},
+		{
+			"nor does a client that remembers peers",
+			subject{disk: map[string]string{"/data/serf/local.snapshot": "alive: a 10.0.0.2:8301\n"}},
+			"0s dns",
+			"streak opens at 0s",
+		},
 		{"a failed -join ends Consul", client.with("-join=consul"), "0s dns a; 5s a ours", "streak opens at 5s"},
-		{"a former self under the host's ID would keep the name", client.with("-disable-host-node-id=false"), "0s dns a; 0s a foreign; 3s c ours", "streak opens at 3s"},
+		{
+			"a former self under the host's ID would keep the name",
+			client.with("-disable-host-node-id=false"),
+			"0s dns a; 0s a foreign; 3s c ours",
+			"streak opens at 3s",
+		},
 
 		{"one lookup and an answer", newServer, "0s dns a b; 0s a ours; 50ms dns", "proof opens at 1s"},
 		{"too few for a streak", newServer, "0s dns a; 200ms a ours", "proof opens at 200ms"},
 		{"two waiting servers", newServer, "0s dns a; 0s a waiting", "proof opens at 0s"},
-		{"a peer is closed for a moment after its gate", newServer, "0s dns a b; 0s a waiting; 50ms dns; 500ms a closed", "proof opens at 1s"},
+		{
+			"a peer is closed for a moment after its gate",
+			newServer,
+			"0s dns a b; 0s a waiting; 50ms dns; 500ms a closed",
+			"proof opens at 1s",
+		},
 		{"a caller that answers", newServer, "30s c ours", "proof opens at 30s"},
 		{"a caller that does not", newServer, "30s c closed", "deadline fails at 5m0s"},
 		{"a waiting server is of no use to a client", client, "0s dns a; 0s a waiting; 50ms dns", "patience opens at 8s"},
@@ -134,12 +162,27 @@ func TestTranscripts(t *testing.T) {
 		{"which is as patient as any if it is not alone", newServer.with("-node=consul-0"), "0s dns self a", "patience opens at 5s"},
 		{"a client without DNS", client, "0s dns", "patience opens at 8s"},
 		{"the same with a -join that would end it", client.with("-join=consul"), "0s dns", "patience opens at 20s"},
-		{"a late sighting", newServer, "1m dns self", "patience opens at 1m0s"},
-		{"nobody would mend a server that joined itself", newServer.under(prepare), "0s dns self; 25s dns self a b; 25s a ours", "proof opens at 25s"},
+		{"a late address", newServer, "1m dns self", "patience opens at 1m0s"},
+		{
+			"nobody would come back for a server that joined itself",
+			newServer.under(prepare),
+			"0s dns self; 25s dns self a b; 25s a ours",
+			"proof opens at 25s",
+		},
 		{"but for the first pod", newServer.with("-node=consul-0").under(prepare), "0s dns self", "patience opens at 0s"},
-		{"which the others may join, with no second try for 30 s", voter.with("-node=consul-0").under(prepare), "0s dns self", "patience opens at 0s"},
+		{
+			"which the others may join, with no second try for 30 s",
+			voter.with("-node=consul-0").under(prepare),
+			"0s dns self",
+			"patience opens at 0s",
+		},
 		{"a seed of any name, once a waiting server has called", voter.under(prepare), "0s dns self; 3s c waiting", "proof opens at 3s"},
-		{"two that saw each other may both join only themselves", newServer.under(prepare), "0s dns self a; 0s a waiting; 50ms dns self", "deadline opens at 5m0s"},
+		{
+			"two that saw each other may both join only themselves",
+			newServer.under(prepare),
+			"0s dns self a; 0s a waiting; 50ms dns self",
+			"deadline opens at 5m0s",
+		},
 
 		{"another cluster", voter, "0s dns a b; 0s a ours; 0s b stranger", "veto fails at 20s"},
 		{"a stale record that goes", voter, "0s dns a; 0s a stranger; 15s dns b; 15s b ours", "streak opens at 15s"},
@@ -150,14 +193,34 @@ func TestTranscripts(t *testing.T) {
 		{"the hold counts from the first refusal", newServer.with(keyed), "40s dns a; 40s a refuses; 45s dns b c", "patience opens at 45s"},
 		{"one stranger among three", client.with(keyed), "0s dns a b c; 0s a refuses", "streak opens at 450ms"},
 		{"our cluster calls", client.with(keyed), "0s dns a; 0s a refuses; 7s c ours", "streak opens at 7s"},
-		{"a key from the keyring", subject{disk: map[string]string{"/data/serf/local.keyring": `["MDEyMzQ1Njc4OWFiY2RlZg=="]`}}, "0s dns a; 0s a refuses", "streak opens at 450ms"},
+		{
+			"a key from the keyring",
+			subject{disk: map[string]string{"/data/serf/local.keyring": `["MDEyMzQ1Njc4OWFiY2RlZg=="]`}},
+			"0s dns a; 0s a refuses",
+			"streak opens at 450ms",
+		},
 
 		{"no name ever resolves", newServer, "0s dns", "deadline fails at 5m0s"},
-		{"a sighting", newServer.under(prepare), "0s dns self", "deadline opens at 5m0s"},
-		{"--min-peers leaves only the streak", newServer.under(agent.Request{MinPeers: new(2)}), "0s dns a; 0s a ours", "deadline opens at 5m0s"},
+		{"some address", newServer.under(prepare), "0s dns self", "deadline opens at 5m0s"},
+		{
+			"--min-peers leaves only the streak",
+			newServer.under(agent.Request{MinPeers: new(2)}),
+			"0s dns a; 0s a ours",
+			"deadline opens at 5m0s",
+		},
 		{"--on-timeout fail takes patience away", voter.under(agent.Request{OnTimeout: "fail"}), "0s dns self", "deadline fails at 5m0s"},
-		{"--on-timeout start", newServer.under(agent.Request{OnTimeout: "start", Timeout: time.Minute}), "0s dns", "deadline opens at 1m0s"},
-		{"which does not beat a veto", voter.under(agent.Request{OnTimeout: "start", Timeout: time.Second}), "0s dns a; 0s a stranger", "veto fails at 1s"},
+		{
+			"--on-timeout start",
+			newServer.under(agent.Request{OnTimeout: "start", Timeout: time.Minute}),
+			"0s dns",
+			"deadline opens at 1m0s",
+		},
+		{
+			"which does not beat a veto",
+			voter.under(agent.Request{OnTimeout: "start", Timeout: time.Second}),
+			"0s dns a; 0s a stranger",
+			"veto fails at 1s",
+		},
 		{"a client always starts", client.under(agent.Request{Timeout: time.Second}), "0s dns", "deadline opens at 1s"},
 	} {
 		if got := play(t, c.who.policy(), c.transcript); got != c.want {
@@ -171,7 +234,8 @@ func TestTheGateHearsAListedPeerOutBeforeItOpens(t *testing.T) {
 	if decision.Opens {
 		t.Fatal("it opens before the peer could turn out to be a stranger")
 	}
-	if _, decision = Step(state, Event{At: time.Minute, Answers: map[netip.AddrPort]PeerStatus{addrOf("a"): Silent}}); !decision.Opens {
+	_, decision = Step(state, Event{At: time.Minute, Answers: map[netip.AddrPort]PeerStatus{addrOf("a"): Silent}})
+	if !decision.Opens {
 		t.Error("silence keeps it shut")
 	}
 }

@@ -125,7 +125,9 @@ func TestWhatAppearsDuringTheWaitIsKept(t *testing.T) {
 
 	_, _, err := apply(t.Context(), s)
 	must(t, err)
-	if id, ring := read(t, nodeid.Path(dir)), read(t, datadir.LANKeyring(dir)); id != theirID || ring != theirRing {
+	id := read(t, nodeid.Path(dir))
+	ring := read(t, datadir.LANKeyring(dir))
+	if id != theirID || ring != theirRing {
 		t.Errorf("the ID is %s, and the keyring %s", id, ring)
 	}
 }
