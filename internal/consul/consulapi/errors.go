@@ -34,17 +34,17 @@ func Denied(err error) bool {
 	return answered && status.Code == http.StatusForbidden
 }
 
-// tidied has a text that is safe to show, and keeps the cause for errors.Is.
-type tidied struct {
+// sanitizedError has a text that is safe to show, and keeps the cause for errors.Is.
+type sanitizedError struct {
 	text  string
 	cause error
 }
 
-func (e tidied) Error() string { return e.text }
-func (e tidied) Unwrap() error { return e.cause }
+func (e sanitizedError) Error() string { return e.text }
+func (e sanitizedError) Unwrap() error { return e.cause }
 
-// tidy is for errors that may quote what the other end sent.
-func tidy(ctx context.Context, err error, token secret.Text) error {
+// sanitize is for errors that may quote what the other end sent.
+func sanitize(ctx context.Context, err error, token secret.Text) error {
 	if err == nil {
 		return nil
 	}
@@ -54,7 +54,7 @@ func tidy(ctx context.Context, err error, token secret.Text) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
-	return tidied{oneLine(err.Error(), token), err}
+	return sanitizedError{oneLine(err.Error(), token), err}
 }
 
 func oneLine(text string, token secret.Text) string {
@@ -63,4 +63,13 @@ func oneLine(text string, token secret.Text) string {
 	}
 	words := strings.FieldsFunc(fmt.Sprintf("%.1000s", text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return fmt.Sprintf("%.200s", strings.Join(words, " "))
+}
+
+func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }
+
+func redactToken(ctx context.Context, token secret.Text, err error) error {
+	if cause, quotes := errors.AsType[sanitizedError](err); quotes {
+		return sanitize(ctx, cause.cause, token)
+	}
+	return err
 }

@@ -24,12 +24,12 @@ type KVPrint struct {
 	Partial bool
 }
 
-var printSeed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
 // PrintKV sends the token as KnowsToken does.
 func (r RPC) PrintKV(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (kv KVPrint, err error) {
 	args := arguments(map[string]string{"Datacenter": datacenter, "Token": token.Reveal()}, "AllowStale")
-	err = r.converse(ctx, addr, protocolTLS, nil, func(s *session) error {
+	err = r.withSession(ctx, addr, protocolTLS, nil, func(s *session) error {
 		if err := s.ping(); err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (r RPC) PrintKV(ctx context.Context, addr netip.AddrPort, datacenter string
 		}
 		return err
 	})
-	return kv, without(ctx, token, err)
+	return kv, redactToken(ctx, token, err)
 }
 
 func (kv *KVPrint) read(in *msgp.Reader) error {
@@ -76,6 +76,6 @@ func (kv *KVPrint) readEntry(in *msgp.Reader) error {
 		}
 		return err
 	})
-	kv.Entries[maphash.Comparable(printSeed, entry)] = index
+	kv.Entries[maphash.Comparable(hashSeed, entry)] = index
 	return err
 }

@@ -19,17 +19,32 @@ func (c *Client) Autopilot(ctx context.Context) (settings Autopilot, err error) 
 	return settings, err
 }
 
-// CatalogAgents leaves out the nodes that no agent has registered, and those that the token may not read.
-func (c *Client) CatalogAgents(ctx context.Context) (agents []Node, err error) {
-	var nodes []struct {
-		Node, ID, Address string
-		Meta              map[string]string
+// RaftServer is an entry of the raft configuration.
+type RaftServer struct {
+	ID, Address string
+	Voter       bool
+}
+
+// RaftServers returns the leader's raft configuration, or with anyCopy that of
+// whichever server is asked, which needs no leader. It needs operator:read.
+func (c *Client) RaftServers(ctx context.Context, anyCopy bool) ([]RaftServer, error) {
+	var reply struct{ Servers []RaftServer }
+	err := c.get(ctx, "/v1/operator/raft/configuration", &reply, api.QueryOptions{AllowStale: anyCopy})
+	return reply.Servers, err
+}
+
+// LeaderIndex returns how long the leader's log was when autopilot last looked,
+// which it does every two seconds. It is 0 before a new leader's first look. It
+// needs operator:read.
+func (c *Client) LeaderIndex(ctx context.Context) (index uint64, err error) {
+	health, err := c.api.Operator().AutopilotServerHealth(new(api.QueryOptions).WithContext(ctx))
+	if err != nil {
+		return 0, c.clean(ctx, err)
 	}
-	err = c.get(ctx, "/v1/catalog/nodes", &nodes, stale)
-	for _, n := range nodes {
-		if _, isAgent := n.Meta["consul-network-segment"]; isAgent {
-			agents = append(agents, Node{n.Node, n.ID, n.Address})
+	for _, server := range health.Servers {
+		if server.Leader {
+			index = server.LastIndex
 		}
 	}
-	return agents, err
+	return index, nil
 }

@@ -19,7 +19,7 @@ const (
 	protocolRPC = 0
 	protocolTLS = 3
 	// Only AutoEncrypt.Sign is served there, to agents that have no certificate yet.
-	protocolTLSForNewcomers = 7
+	protocolAutoEncrypt = 7
 )
 
 // RPC reaches the servers' RPC port as one agent does.
@@ -34,20 +34,20 @@ type RPC struct {
 
 var (
 	// ErrClosed means that no connection was made.
-	ErrClosed = errors.New("no connection")
-	errMute   = errors.New("the TLS files were not read")
+	ErrClosed     = errors.New("no connection")
+	errTLSNotRead = errors.New("the TLS files were not read")
 )
 
 // ask demands no name of the server, for calls that carry no secret.
 func (r RPC) ask(ctx context.Context, addr netip.AddrPort, talk func(*session) error) error {
-	return r.converse(ctx, addr, protocolTLS, func(config *tls.Config) { config.ServerName = "" }, talk)
+	return r.withSession(ctx, addr, protocolTLS, func(config *tls.Config) { config.ServerName = "" }, talk)
 }
 
-// converse lets adjust, if any, change the TLS settings.
-func (r RPC) converse(ctx context.Context, addr netip.AddrPort, protocol byte, adjust func(*tls.Config), talk func(*session) error) (err error) {
+// withSession lets adjust, if any, change the TLS settings.
+func (r RPC) withSession(ctx context.Context, addr netip.AddrPort, protocol byte, adjust func(*tls.Config), talk func(*session) error) (err error) {
 	var config *tls.Config
 	if r.Mute {
-		return errMute
+		return errTLSNotRead
 	} else if r.TLS != nil {
 		if config, err = r.TLS.config(); err != nil {
 			return err
@@ -64,7 +64,7 @@ func (r RPC) converse(ctx context.Context, addr netip.AddrPort, protocol byte, a
 	conn := socket
 	if config != nil {
 		if _, err := socket.Write([]byte{protocol}); err != nil {
-			return tidy(ctx, err, secret.Text{})
+			return sanitize(ctx, err, secret.Text{})
 		}
 		if adjust != nil {
 			adjust(config)
@@ -72,10 +72,10 @@ func (r RPC) converse(ctx context.Context, addr netip.AddrPort, protocol byte, a
 		conn = tls.Client(socket, config)
 	}
 	s := newSession(conn)
-	if protocol == protocolTLSForNewcomers {
+	if protocol == protocolAutoEncrypt {
 		s.unsent = nil
 	}
-	return tidy(ctx, talk(s), secret.Text{})
+	return sanitize(ctx, talk(s), secret.Text{})
 }
 
 // ParseAddress reads an address of raft's, and returns an invalid one for any other text.

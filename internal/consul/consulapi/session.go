@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/netip"
-	"time"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -125,49 +123,4 @@ func readField(field string, read func(*msgp.Reader) error) func(*msgp.Reader) e
 			return in.Skip()
 		})
 	}
-}
-
-func readAddress(in *msgp.Reader) (netip.AddrPort, error) {
-	text, err := in.ReadString()
-	if err != nil || text == "" {
-		return netip.AddrPort{}, err
-	}
-	if addr := ParseAddress(text); addr.IsValid() {
-		return addr, nil
-	}
-	return netip.AddrPort{}, ErrGarbled
-}
-
-func (s *ServerStatus) readLeader(in *msgp.Reader) (err error) {
-	s.Leader, err = readAddress(in)
-	return err
-}
-
-func (s *ServerStatus) readPeers(in *msgp.Reader) error {
-	return readEach(in, func() error {
-		peer, err := readAddress(in)
-		if peer.IsValid() {
-			s.Peers = append(s.Peers, peer)
-		}
-		return err
-	})
-}
-
-func (s *ServerStatus) readStats(in *msgp.Reader) error {
-	return readFields(in, func(name string) (err error) {
-		switch name {
-		case "LastIndex":
-			s.LastIndex, err = in.ReadUint64()
-		case "LastTerm":
-			s.LastTerm, err = in.ReadUint64()
-		case "LastContact":
-			var text string
-			text, err = in.ReadString()
-			since, never := time.ParseDuration(text)
-			s.HadLeader, s.SinceLeader = never == nil, since
-		default:
-			err = in.Skip()
-		}
-		return err
-	})
 }

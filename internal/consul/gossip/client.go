@@ -22,7 +22,7 @@ func (c Client) sendingKey() *keyring.Key {
 	return &c.Keys[0]
 }
 
-func (c Client) takesPlainText() bool { return len(c.Keys) == 0 || !c.VerifyIncoming }
+func (c Client) acceptsPlainText() bool { return len(c.Keys) == 0 || !c.VerifyIncoming }
 
 // Presence says whether an agent is there.
 type Presence int

@@ -48,7 +48,7 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 	if entry.State != Alive {
 		// A busy member takes news of life first, so the second message can overtake the first.
 		for _, witness := range witnesses {
-			if err := c.awaitEnd(ctx, witness, entry); err != nil {
+			if err := c.awaitNotRunning(ctx, witness, entry); err != nil {
 				return err
 			}
 		}
@@ -76,7 +76,7 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 	return nil
 }
 
-func (c Client) awaitEnd(ctx context.Context, witness netip.AddrPort, gone Member) error {
+func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gone Member) error {
 	for {
 		list, err := c.Members(ctx, witness)
 		if entry, listed := list.Named(gone.Name); err != nil || !listed || !entry.Running() {

@@ -57,7 +57,7 @@ func (c Client) ProveKey(ctx context.Context, peer netip.AddrPort) (KeyProof, er
 		return KeyProof{}, err
 	}
 	match, err := c.match(ctx, peer, r)
-	proof := KeyProof{peer, match, r.ack && c.takes(r.frame)}
+	proof := KeyProof{peer, match, r.ack && c.accepts(r.frame)}
 	if !c.VerifyOutgoing {
 		proof.CanTalk = c.Ping(ctx, peer, "") == Present
 	}

@@ -60,10 +60,10 @@ func (l Listener) answer(ctx context.Context, conn net.Conn) {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
 	request, ok := l.readFrame(conn)
-	if !ok || !l.takes(request) || request.body[0] != typePushPull {
+	if !ok || !l.accepts(request) || request.body[0] != typePushPull {
 		return
 	}
-	if header, _, err := readFields(request.body[1:]); err == nil && header.nodes == 0 && l.Datacenter != "" {
+	if header, _, err := readRecord(request.body[1:]); err == nil && header.nodes == 0 && l.Datacenter != "" {
 		_, _ = conn.Write(encodeFrame(encodeList(List{serfState: []byte(markerPrefix + l.Datacenter)}, false), l.sendingKey()))
 	}
 	conn.Close()
@@ -92,8 +92,8 @@ func (l Listener) hearPings(conn net.PacketConn) {
 		if err != nil {
 			return
 		}
-		for _, m := range l.unpack(buffer[:n]) {
-			if f, _, err := readFields(m[1:]); err == nil && m[0] == typePing && string(f.name) == l.Name {
+		for _, m := range l.openPacket(buffer[:n]) {
+			if f, _, err := readRecord(m[1:]); err == nil && m[0] == typePing && string(f.name) == l.Name {
 				l.Called(ipOf(from))
 			}
 		}

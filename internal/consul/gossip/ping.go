@@ -27,7 +27,7 @@ func decodePingReply(f frame, seqNo uint32) (pingReply, error) {
 	if !r.readable() {
 		return r, nil
 	}
-	switch fields, _, err := readFields(f.body[1:]); {
+	switch fields, _, err := readRecord(f.body[1:]); {
 	case err == nil && f.body[0] == typeAck && fields.seqNo == seqNo:
 		r.ack = true
 	case err == nil && f.body[0] == typeError:
@@ -58,12 +58,12 @@ func (c Client) pingOver(ctx context.Context, conn net.Conn, name string, key *k
 // Ping asks over TCP whether the agent called name is at addr. An empty name
 // stands for any agent. Absent means that nothing listens there, or another agent does.
 func (c Client) Ping(ctx context.Context, addr netip.AddrPort, name string) Presence {
-	return c.judgePing(c.ping(ctx, addr, name, c.sendingKey()))
+	return c.presenceFrom(c.ping(ctx, addr, name, c.sendingKey()))
 }
 
-func (c Client) judgePing(r pingReply, err error) Presence {
+func (c Client) presenceFrom(r pingReply, err error) Presence {
 	switch {
-	case err == nil && r.ack && c.takes(r.frame):
+	case err == nil && r.ack && c.accepts(r.frame):
 		return Present
 	case neterr.Refused(err), errors.Is(err, errHungUp):
 		return Absent
@@ -78,7 +78,7 @@ func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) P
 
 // PingThrough asks relay to ping target, until ctx ends. Silent means that relay answered, and never reached it.
 func (c Client) PingThrough(ctx context.Context, relay netip.AddrPort, target Member) Presence {
-	return c.repeat(ctx, relay, func(seqNo uint32) message { return relayMessage(seqNo, target) })
+	return c.repeat(ctx, relay, func(seqNo uint32) message { return indirectPingMessage(seqNo, target) })
 }
 
 func (c Client) repeat(ctx context.Context, to netip.AddrPort, question func(seqNo uint32) message) (answer Presence) {

@@ -128,7 +128,7 @@ func (p *probe) sendRound(ctx context.Context) {
 		p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
 	}
 	for _, relay := range p.relays {
-		p.socket.send(relay, relayMessage(seqNo, p.target))
+		p.socket.send(relay, indirectPingMessage(seqNo, p.target))
 	}
 	if p.sent%roundsPerDial == 0 {
 		go func() { p.tcpPings <- p.pingOverTCP(ctx) }()
@@ -139,11 +139,11 @@ func (p *probe) sendRound(ctx context.Context) {
 func (p *probe) pingOverTCP(ctx context.Context) Presence {
 	conn, err := Dial(ctx, p.target.Addr)
 	if err != nil {
-		return p.client.judgePing(pingReply{}, err)
+		return p.client.presenceFrom(pingReply{}, err)
 	}
 	p.held.Add(1)
 	reply, err := p.client.pingOver(ctx, conn, p.target.Name, p.client.sendingKey())
-	presence := p.client.judgePing(reply, err)
+	presence := p.client.presenceFrom(reply, err)
 	// An agent of another pool, which has taken the address over, replies with an error.
 	anotherAgentReplied := err == nil && !reply.ack
 	if presence == Absent || anotherAgentReplied {

@@ -48,7 +48,7 @@ func decodeFrame(data []byte, keys []keyring.Key, limit int64) (f frame, err err
 			return f, nil
 		}
 	}
-	f.body, err = inflate(data, limit)
+	f.body, err = decompress(data, limit)
 	return f, err
 }
 
@@ -75,5 +75,5 @@ func (c Client) exchange(ctx context.Context, conn net.Conn, request message, ke
 	return frame{}, err
 }
 
-// takes reports whether the agent would accept f.
-func (c Client) takes(f frame) bool { return f.key != nil || !f.encrypted && c.takesPlainText() }
+// accepts reports whether the agent would accept f.
+func (c Client) accepts(f frame) bool { return f.key != nil || !f.encrypted && c.acceptsPlainText() }

@@ -106,7 +106,7 @@ func FuzzDamagedLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint32, damage []byte) {
 		data := bytes.Clone(whole)
 		copy(data[offset%uint32(len(data)):], damage)
-		if servers, err := latest(&boltFile{data: bytes.NewReader(data)}, Snapshot{}); err == nil && len(servers) > len(data) {
+		if servers, err := latestInBolt(&boltFile{data: bytes.NewReader(data)}, Snapshot{}); err == nil && len(servers) > len(data) {
 			t.Errorf("%d servers in %d bytes", len(servers), len(data))
 		}
 	})

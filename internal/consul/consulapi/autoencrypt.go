@@ -1,0 +1,62 @@
+package consulapi
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/consul-init/consul-init/internal/host/secret"
+)
+
+// Admission is how the servers would take an auto_encrypt client's request for a certificate.
+type Admission int
+
+// The answers.
+const (
+	Admitted Admission = iota + 1
+	TokenUnknown
+	TokenNeeded
+	NotOffered
+)
+
+// TryAutoEncrypt asks for the certificate of a service in no datacenter. The
+// servers judge the token first, and then refuse, so nothing is issued.
+func (r RPC) TryAutoEncrypt(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (Admission, error) {
+	err := r.requestDummyCertificate(ctx, addr, datacenter, "none.consul", token)
+	// Older servers judge the trust domain before the token, and name their own.
+	if says(err, "different trust domain") {
+		_, domain, _ := strings.Cut(err.Error(), "we are ")
+		err = r.requestDummyCertificate(ctx, addr, datacenter, domain, token)
+	}
+	switch {
+	case says(err, "ACL not found"):
+		return TokenUnknown, nil
+	case says(err, "Permission denied") && !token.IsSet():
+		return TokenNeeded, nil
+	case says(err, "Permission denied"), says(err, "different datacenter"):
+		return Admitted, nil
+	case says(err, "must be enabled"):
+		return NotOffered, nil
+	}
+	return 0, redactToken(ctx, token, cmp.Or(err, ErrGarbled))
+}
+
+func (r RPC) requestDummyCertificate(ctx context.Context, addr netip.AddrPort, datacenter, domain string, token secret.Text) error {
+	_, key, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
+	service := url.URL{Scheme: "spiffe", Host: domain, Path: "/ns/default/dc/no." + datacenter + "/svc/" + nobody}
+	request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{URIs: []*url.URL{&service}}, key)
+	if err != nil {
+		return err
+	}
+	csr := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request})
+	args := arguments(map[string]string{"Datacenter": datacenter, "Token": token.Reveal(), "CSR": string(csr)})
+	return r.withSession(ctx, addr, protocolAutoEncrypt, nil, func(s *session) error { return s.callWith("AutoEncrypt.Sign", args, (*msgp.Reader).Skip) })
+}

@@ -1,0 +1,57 @@
+package gossip
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/keyring"
+)
+
+// List is one peer's view of its pool. A dead member stays in it for about 30 s.
+type List struct {
+	From    netip.AddrPort
+	Members []Member
+	// Key is the key that the peer speaks with, or nil for plain text.
+	Key *keyring.Key
+
+	serfState []byte
+}
+
+// Named returns the entry called name. As in Consul's catalog, letter case does
+// not count, but an exact match comes first.
+func (l List) Named(name string) (Member, bool) {
+	i := slices.IndexFunc(l.Members, func(m Member) bool { return m.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(l.Members, func(m Member) bool { return strings.EqualFold(m.Name, name) })
+	}
+	if i < 0 {
+		return Member{}, false
+	}
+	return l.Members[i], true
+}
+
+// Datacenter returns that of the pool, or nothing if no member says.
+func (l List) Datacenter() string {
+	for _, m := range l.Members {
+		if dc := m.Tag("dc"); dc != "" && m.Running() {
+			return dc
+		}
+	}
+	return ""
+}
+
+// RunsAt reports whether a member at addr is taken for running.
+func (l List) RunsAt(addr netip.AddrPort) bool {
+	return slices.ContainsFunc(l.Members, func(m Member) bool { return m.Addr == addr && m.Running() })
+}
+
+// Servers returns the servers that are taken for running.
+func (l List) Servers() (servers []Member) {
+	for _, m := range l.Members {
+		if m.Running() && m.IsServer() {
+			servers = append(servers, m)
+		}
+	}
+	return servers
+}
