@@ -5,9 +5,11 @@ import "github.com/consul-init/consul-init/keyring"
 // Client speaks to the members of a pool as the agent will.
 type Client struct {
 	// Keys is the keyring, primary first. It is empty for plain text.
-	Keys                           []keyring.Key
+	Keys []keyring.Key
+	// VerifyIncoming and VerifyOutgoing are encrypt_verify_incoming and encrypt_verify_outgoing.
 	VerifyIncoming, VerifyOutgoing bool
-	// Source is a name of the form NAME.DC. Under federation through mesh gateways, the WAN pool acks no ping without one.
+	// Source is a name of the form NAME.DC.
+	// Under federation through mesh gateways, the WAN pool acks no ping without one.
 	Source string
 }
 

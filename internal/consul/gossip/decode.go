@@ -5,79 +5,77 @@ import (
 	"compress/lzw"
 	"io"
 
-	"github.com/tinylib/msgp/msgp"
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
-// fields are those of all the records that we read, together. Their bytes point
-// into the reply.
-type fields struct {
-	seqNo, nodes, userStateLen, port, incarnation, state uint32
-	err, buf, name, addr, meta, versions                 []byte
+// record has the fields that we read from any of memberlist's maps. Its byte
+// slices point into the message, so that a long member list is not copied.
+type record struct {
+	// Of a ping, an ack or a nack.
+	seqNo uint32
+	// Of an error.
+	errorText []byte
+	// Of a compressed message.
+	compressed []byte
+	// Of the header of a member list.
+	nodes, userStateLen uint32
+	// Of a member. A ping has a name too.
+	name, addr, meta, versions []byte
+	port, incarnation, state   uint32
 }
 
-func readRecord(data []byte) (f fields, rest []byte, err error) {
-	count, rest, err := msgp.ReadMapHeaderBytes(data)
-	for ; err == nil && count > 0; count-- {
-		var name []byte
-		if name, rest, err = msgp.ReadStringZC(rest); err != nil {
-			break
+// readRecord reads the map at the start of data, and also returns what follows it.
+func readRecord(data []byte) (record, []byte, error) {
+	var r record
+	in := msgpack.FromBytes(data)
+	for key := range in.Map() {
+		if in.SkipNil() {
+			continue
 		}
-		switch number, raw := f.place(string(name)); {
-		case msgp.IsNil(rest):
-			rest = rest[1:]
-		case number != nil:
-			*number, rest, err = msgp.ReadUint32Bytes(rest)
-		case raw != nil:
-			// This takes both a string and bytes, which versions mix.
-			*raw, rest, err = msgp.ReadMapKeyZC(rest)
+		switch string(key) {
+		case "SeqNo":
+			r.seqNo = in.Uint32()
+		case "Error":
+			r.errorText = in.Bytes()
+		case "Buf":
+			r.compressed = in.Bytes()
+		case "Nodes":
+			r.nodes = in.Uint32()
+		case "UserStateLen":
+			r.userStateLen = in.Uint32()
+		case "Name", "Node":
+			r.name = in.Bytes()
+		case "Addr":
+			r.addr = in.Bytes()
+		case "Meta":
+			r.meta = in.Bytes()
+		case "Vsn":
+			r.versions = in.Bytes()
+		case "Port":
+			r.port = in.Uint32()
+		case "Incarnation":
+			r.incarnation = in.Uint32()
+		case "State":
+			r.state = in.Uint32()
 		default:
-			rest, err = msgp.Skip(rest)
+			in.Skip()
 		}
 	}
-	if err != nil {
-		return fields{}, nil, errNotMemberlist
+	if in.Err() != nil {
+		return record{}, nil, errNotMemberlist
 	}
-	return f, rest, nil
+	return r, in.Rest(), nil
 }
 
-func (f *fields) place(name string) (number *uint32, raw *[]byte) {
-	switch name {
-	case "SeqNo":
-		number = &f.seqNo
-	case "Nodes":
-		number = &f.nodes
-	case "UserStateLen":
-		number = &f.userStateLen
-	case "Port":
-		number = &f.port
-	case "Incarnation":
-		number = &f.incarnation
-	case "State":
-		number = &f.state
-	case "Error":
-		raw = &f.err
-	case "Buf":
-		raw = &f.buf
-	case "Name", "Node":
-		raw = &f.name
-	case "Addr":
-		raw = &f.addr
-	case "Meta":
-		raw = &f.meta
-	case "Vsn":
-		raw = &f.versions
-	}
-	return number, raw
-}
-
-// decompress returns a message that is not compressed, and not empty.
+// decompress unwraps a compressed message, and returns any other as it is. The result is never empty.
 func decompress(data []byte, limit int64) ([]byte, error) {
 	if len(data) > 0 && data[0] == typeCompressed {
-		f, _, err := readRecord(data[1:])
+		wrapper, _, err := readRecord(data[1:])
 		if err != nil {
 			return nil, err
 		}
-		if data, err = readAtMost(lzw.NewReader(bytes.NewReader(f.buf), lzw.LSB, 8), limit); err != nil {
+		data, err = readAtMost(lzw.NewReader(bytes.NewReader(wrapper.compressed), lzw.LSB, 8), limit)
+		if err != nil {
 			return nil, err
 		}
 	}

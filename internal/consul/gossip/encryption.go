@@ -8,6 +8,12 @@ import (
 	"github.com/consul-init/consul-init/keyring"
 )
 
+// An encrypted message is a version byte, a nonce of 12 bytes, the AES-GCM ciphertext, and a tag of 16 bytes.
+const (
+	encryptionVersion = 1
+	sealOverhead      = 1 + 12 + 16
+)
+
 func newCipher(key keyring.Key) cipher.AEAD {
 	block, err := aes.NewCipher(key.Bytes())
 	if err != nil {
@@ -20,14 +26,13 @@ func newCipher(key keyring.Key) cipher.AEAD {
 	return aead
 }
 
-// sealOverhead is the version, the nonce and the tag.
-const sealOverhead = 1 + 12 + 16
-
+// seal encrypts plain. header goes in front of the result, authenticated but not encrypted.
 func seal(key keyring.Key, plain, header []byte) []byte {
-	return newCipher(key).Seal(append(bytes.Clone(header), encryptionVersion), nil, plain, header)
+	prefix := append(bytes.Clone(header), encryptionVersion)
+	return newCipher(key).Seal(prefix, nil, plain, header)
 }
 
-// unseal also returns the key that fits, which is nil if none does.
+// unseal decrypts with the first of keys that fits, and returns that key too. Both are nil if none does.
 func unseal(keys []keyring.Key, sealed, header []byte) ([]byte, *keyring.Key) {
 	if len(sealed) == 0 || sealed[0] != encryptionVersion {
 		return nil, nil

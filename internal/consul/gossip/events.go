@@ -1,67 +1,77 @@
 package gossip
 
-import "github.com/tinylib/msgp/msgp"
+import "github.com/consul-init/consul-init/internal/consul/msgpack"
 
-// LastElected returns the name in the newest consul:new-leader event that the
-// peer holds, if any, and its time by serf's clock. A peer holds the last 512 events that came while it ran.
+// LastElected returns the name in the newest consul:new-leader event that the peer holds, if any,
+// and its time by serf's clock. A peer holds the last 512 events that came while it ran.
 func (l List) LastElected() (name string, newest uint64) {
 	for _, e := range l.events("consul:new-leader") {
 		if e.time >= newest {
-			newest, name = e.time, e.payload
+			name = e.payload
+			newest = e.time
 		}
 	}
 	return name, newest
 }
 
+// EventClock returns a time by serf's clock that is later than every event in the list.
+func (l List) EventClock() uint64 {
+	return msgpack.FromBytes(l.serfField("EventLTime")).Uint64()
+}
+
+// event is a user event of serf's.
 type event struct {
 	time    uint64
 	payload string
 }
 
-func (l List) events(name string) (events []event) {
+// events returns the user events of a name. Serf keeps them in a ring with a slot for each time, nil if unused:
+//
+//	Events: [{LTime: 7, Events: [{Name: ..., Payload: ...}]}, nil, ...]
+func (l List) events(name string) []event {
+	var found []event
+	for _, slot := range elements(l.serfField("Events")) {
+		time := msgpack.FromBytes(field(slot, "LTime")).Uint64()
+		for _, e := range elements(field(slot, "Events")) {
+			if textField(e, "Name") == name {
+				found = append(found, event{time: time, payload: textField(e, "Payload")})
+			}
+		}
+	}
+	return found
+}
+
+func (l List) serfField(key string) []byte {
 	if len(l.serfState) == 0 {
 		return nil
 	}
 	// The first byte is the type of serf's message.
-	for _, slot := range elements(field(l.serfState[1:], "Events")) {
-		time, _, _ := msgp.ReadUint64Bytes(field(slot, "LTime"))
-		for _, e := range elements(field(slot, "Events")) {
-			if text(field(e, "Name")) == name {
-				events = append(events, event{time, text(field(e, "Payload"))})
-			}
-		}
-	}
-	return events
+	return field(l.serfState[1:], key)
 }
 
-// field returns data from the value of a map's key on, or nil.
+// field looks key up in the map that data starts with. It returns the bytes from the key's value on, or nil.
 func field(data []byte, key string) []byte {
-	count, rest, err := msgp.ReadMapHeaderBytes(data)
-	for ; err == nil && count > 0; count-- {
-		var name []byte
-		if name, rest, err = msgp.ReadMapKeyZC(rest); err != nil {
-			break
-		}
+	in := msgpack.FromBytes(data)
+	for name := range in.Map() {
 		if string(name) == key {
-			return rest
+			return in.Rest()
 		}
-		rest, err = msgp.Skip(rest)
+		in.Skip()
 	}
 	return nil
 }
 
-// elements returns data from each element of an array on.
-func elements(data []byte) (all [][]byte) {
-	count, rest, err := msgp.ReadArrayHeaderBytes(data)
-	for ; err == nil && count > 0; count-- {
-		all = append(all, rest)
-		rest, err = msgp.Skip(rest)
-	}
-	return all
+func textField(data []byte, key string) string {
+	return string(msgpack.FromBytes(field(data, key)).Bytes())
 }
 
-// text takes both a string and bytes, which versions mix.
-func text(data []byte) string {
-	value, _, _ := msgp.ReadMapKeyZC(data)
-	return string(value)
+// elements returns, for each element of the array that data starts with, the bytes from that element on.
+func elements(data []byte) [][]byte {
+	var all [][]byte
+	in := msgpack.FromBytes(data)
+	for range in.Array() {
+		all = append(all, in.Rest())
+		in.Skip()
+	}
+	return all
 }

@@ -45,8 +45,13 @@ func (tagged) GetBroadcasts(int, int) [][]byte { return nil }
 func newPeer(t *testing.T, name string, key keyring.Key, compress bool, tags ...string) (*memberlist.Memberlist, netip.AddrPort) {
 	t.Helper()
 	config := memberlist.DefaultLANConfig()
-	config.Name, config.BindAddr, config.BindPort, config.LogOutput = name, "127.0.0.1", 0, io.Discard
-	config.SecretKey, config.EnableCompression, config.ProbeInterval = key.Bytes(), compress, time.Hour
+	config.Name = name
+	config.BindAddr = "127.0.0.1"
+	config.BindPort = 0
+	config.LogOutput = io.Discard
+	config.SecretKey = key.Bytes()
+	config.EnableCompression = compress
+	config.ProbeInterval = time.Hour
 	config.Delegate = tagged{meta: Member{}.WithTags(tags...).meta}
 	list, err := memberlist.Create(config)
 	if err != nil {
@@ -58,11 +63,19 @@ func newPeer(t *testing.T, name string, key keyring.Key, compress bool, tags ...
 
 func TestQuestionsJoinNothing(t *testing.T) {
 	const name = "ip-10-0-3-17.eu-central-1.compute.internal"
-	ours, other := newKey(), newKey()
+	ours := newKey()
+	other := newKey()
+	keyrings := map[KeyMatch][]keyring.Key{
+		Accepted:       {ours},
+		Rejected:       {other},
+		WeHaveNone:     nil,
+		PeerLacksFirst: {other, ours},
+	}
 	for _, compress := range []bool{true, false} {
 		peer, addr := newPeer(t, name, ours, compress, "dc", "dc1", "role", "consul", "port", "8300")
-		for want, keys := range map[KeyMatch][]keyring.Key{Accepted: {ours}, Rejected: {other}, WeHaveNone: nil, PeerLacksFirst: {other, ours}} {
-			if proof, err := speaking(keys...).ProveKey(t.Context(), addr); proof != (KeyProof{addr, want, want == Accepted}) {
+		for want, keys := range keyrings {
+			proof, err := speaking(keys...).ProveKey(t.Context(), addr)
+			if proof != (KeyProof{Peer: addr, Match: want, CanTalk: want == Accepted}) {
 				t.Errorf("got %+v (%v), want match %d", proof, err, want)
 			}
 			if _, err := speaking(keys...).Members(t.Context(), addr); (err == nil) != (want == Accepted) {
@@ -78,7 +91,12 @@ func TestQuestionsJoinNothing(t *testing.T) {
 			t.Errorf("the list is %+v", list)
 		}
 		brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-		got := []Presence{c.PingUDP(brief, addr, "another"), c.PingUDP(t.Context(), addr, name), c.Ping(t.Context(), addr, name), c.Ping(t.Context(), addr, "another")}
+		got := []Presence{
+			c.PingUDP(brief, addr, "another"),
+			c.PingUDP(t.Context(), addr, name),
+			c.Ping(t.Context(), addr, name),
+			c.Ping(t.Context(), addr, "another"),
+		}
 		cancel()
 		if !slices.Equal(got, []Presence{Unknown, Present, Present, Absent}) || peer.NumMembers() != 1 {
 			t.Errorf("the pings give %v, with %d members", got, peer.NumMembers())
@@ -105,12 +123,16 @@ func TestIntroduceAndHandover(t *testing.T) {
 			t.Errorf("an unfit peer gives %v", err)
 		}
 	}
-	if err := errors.Join(c.Introduce(t.Context(), members(at), members(old)), rig.Until(time.Minute, func() error {
+	if err := c.Introduce(t.Context(), members(at), members(old)); err != nil {
+		t.Fatal(err)
+	}
+	onePool := func() error {
 		if stays.NumMembers() != 2 || goes.NumMembers() != 2 {
 			return errors.New("they are not one pool of two")
 		}
 		return nil
-	})); err != nil {
+	}
+	if err := rig.Until(time.Minute, onePool); err != nil {
 		t.Fatal(err)
 	}
 
@@ -139,11 +161,19 @@ func TestAListenerIsNoMember(t *testing.T) {
 		}
 	}
 	must(member.Shutdown())
-	calls, ended := make(chan netip.Addr, 100), make(chan struct{})
+	calls := make(chan netip.Addr, 100)
+	listener := Listener{
+		Client:     speaking(key),
+		Addr:       addr,
+		Name:       "us",
+		Datacenter: "dc7",
+		Called:     func(ip netip.Addr) { calls <- ip },
+	}
+	ended := make(chan struct{})
 	ctx, stop := context.WithCancel(t.Context())
 	go func() {
 		defer close(ended)
-		Listener{Client: speaking(key), Addr: addr, Name: "us", Datacenter: "dc7", Called: func(ip netip.Addr) { calls <- ip }}.Listen(ctx)
+		listener.Listen(ctx)
 	}()
 	must(rig.Until(time.Minute, func() error {
 		_, err := speaking(key).Members(ctx, addr)
@@ -177,7 +207,8 @@ func TestAListenerIsNoMember(t *testing.T) {
 func listOf(count int) message {
 	var list List
 	for i := range count {
-		list.Members = append(list.Members, Member{Name: fmt.Sprint("m", i), rawAddr: []byte{10, 0, 0, 1}, versions: make([]byte, 6)}.WithTags("dc", "dc1"))
+		m := Member{Name: fmt.Sprint("m", i), rawAddr: []byte{10, 0, 0, 1}, versions: make([]byte, 6)}
+		list.Members = append(list.Members, m.WithTags("dc", "dc1"))
 	}
 	list.serfState = []byte("serf")
 	return encodeList(list, false)
@@ -230,8 +261,13 @@ func TestOnlyAWholeListIsAList(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, seed := range [][]byte{
-		listOf(2), encodeList(List{serfState: []byte(markerPrefix + "dc1")}, false), compressed(listOf(2)), compound(newMessage(typeAck, 1).number("SeqNo", 7), Client{}.pingMessage(1, "a")),
-		[]byte("\x09\x81\xa3Buf\xdb\xff\xff\xff\xff"), []byte("\x0a\x00\x00\x00\x01\x01"), []byte("HTTP/1.1 400 Bad Request\r\n"),
+		listOf(2),
+		encodeList(List{serfState: []byte(markerPrefix + "dc1")}, false),
+		compressed(listOf(2)),
+		compound(newMessage(typeAck, 1).number("SeqNo", 7), Client{}.pingMessage(1, "a")),
+		[]byte("\x09\x81\xa3Buf\xdb\xff\xff\xff\xff"),
+		[]byte("\x0a\x00\x00\x00\x01\x01"),
+		[]byte("HTTP/1.1 400 Bad Request\r\n"),
 	} {
 		f.Add(seed)
 	}
@@ -264,8 +300,13 @@ func FuzzDecode(f *testing.F) {
 
 func FuzzEvents(f *testing.F) {
 	event := message{}.record(2).raw("Name", []byte(stoppingEvent)).raw("Payload", []byte("server-0"))
-	slot := append(msgp.AppendArrayHeader(msgp.AppendString(message{}.record(2).number("LTime", 7), "Events"), 1), event...)
-	state := append(msgp.AppendArrayHeader(msgp.AppendString(message{2}.record(2).number("EventLTime", 8), "Events"), 1), slot...)
+	withEvents := func(head, only message) message {
+		head = msgp.AppendString(head, "Events")
+		head = msgp.AppendArrayHeader(head, 1)
+		return append(head, only...)
+	}
+	slot := withEvents(message{}.record(2).number("LTime", 7), event)
+	state := []byte(withEvents(message{2}.record(2).number("EventLTime", 8), slot))
 	if list := (List{serfState: state}); list.Stopping()["server-0"] != 7 || list.EventClock() != 8 {
 		f.Fatalf("the seed reads as %v at %d", list.Stopping(), list.EventClock())
 	}

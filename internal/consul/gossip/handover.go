@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tinylib/msgp/msgp"
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
 var (
@@ -31,7 +31,9 @@ const (
 //
 // Each member gets the news from us directly. Each packet takes it from one
 // whole state to another, so a kill at any instant leaves nothing half done.
-func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gone Member, witnesses ...netip.AddrPort) error {
+func (c Client) Handover(
+	ctx context.Context, pool Pool, via netip.AddrPort, gone Member, witnesses ...netip.AddrPort,
+) error {
 	list, err := c.Members(ctx, via)
 	if err != nil {
 		return err
@@ -43,7 +45,9 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 	case entry.Addr != gone.Addr || entry.Incarnation != gone.Incarnation:
 		return errSignOfLife
 	}
-	members := slices.DeleteFunc(slices.Clone(list.Members), func(m Member) bool { return !m.Running() || m.Addr == entry.Addr })
+
+	cannotBeTold := func(m Member) bool { return !m.Running() || m.Addr == entry.Addr }
+	members := slices.DeleteFunc(slices.Clone(list.Members), cannotBeTold)
 	members, lastTold := c.tell(ctx, members, leftMessage(entry))
 	if entry.State != Alive {
 		// A busy member takes news of life first, so the second message can overtake the first.
@@ -61,16 +65,21 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 		// A late echo there costs nothing: no check and no vote depends on that pool.
 		return nil
 	}
-	// An echo of the news would mark the successor as left too, until it objects.
+
+	// The members repeat the news for a while. That echo would mark the successor as left too, until it objects.
+	echoEnds := lastTold.Add(echoTime(len(list.Members)))
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(time.Until(lastTold.Add(echoTime(len(list.Members))))):
+	case <-time.After(time.Until(echoEnds)):
 	}
-	if list, err = c.Members(ctx, via); err != nil {
+
+	list, err = c.Members(ctx, via)
+	if err != nil {
 		return err
 	}
-	if entry, listed = list.Named(gone.Name); listed && entry.State != Left {
+	entry, listed = list.Named(gone.Name)
+	if listed && entry.State != Left {
 		return errNotTaken
 	}
 	return nil
@@ -79,8 +88,11 @@ func (c Client) Handover(ctx context.Context, pool Pool, via netip.AddrPort, gon
 func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gone Member) error {
 	for {
 		list, err := c.Members(ctx, witness)
-		if entry, listed := list.Named(gone.Name); err != nil || !listed || !entry.Running() {
+		if err != nil {
 			return err
+		}
+		if entry, listed := list.Named(gone.Name); !listed || !entry.Running() {
+			return nil
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
@@ -89,7 +101,10 @@ func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gon
 // leftMessage is what a member says of itself when it leaves. Serf takes it for
 // a failure, since no intent to leave came first, so nothing is deregistered.
 func leftMessage(m Member) message {
-	return newMessage(typeDead, 3).number("Incarnation", m.Incarnation).raw("Node", []byte(m.Name)).raw("From", []byte(m.Name))
+	return newMessage(typeDead, 3).
+		number("Incarnation", m.Incarnation).
+		raw("Node", []byte(m.Name)).
+		raw("From", []byte(m.Name))
 }
 
 // revivedAndLeft is for members that hold the entry as dead, and so ignore
@@ -100,7 +115,10 @@ func revivedAndLeft(m Member, pool Pool) message {
 	if pool == LAN {
 		m = m.withoutTag("role")
 	}
-	return compound(newMessage(typeAlive, 6).raw("Node", []byte(m.Name)).entry(m), leftMessage(m))
+	alive := newMessage(typeAlive, 6).
+		raw("Node", []byte(m.Name)).
+		memberFields(m)
+	return compound(alive, leftMessage(m))
 }
 
 func (m Member) withoutTag(name string) Member {
@@ -108,13 +126,10 @@ func (m Member) withoutTag(name string) Member {
 		return m
 	}
 	var kept []string
-	count, rest, err := msgp.ReadMapHeaderBytes(m.meta[1:])
-	for ; err == nil && count > 0; count-- {
-		var key, value []byte
-		if key, rest, err = msgp.ReadMapKeyZC(rest); err == nil {
-			value, rest, err = msgp.ReadMapKeyZC(rest)
-		}
-		if err == nil && string(key) != name {
+	tags := msgpack.FromBytes(m.meta[1:])
+	for key := range tags.Map() {
+		value := tags.Bytes()
+		if tags.Err() == nil && string(key) != name {
 			kept = append(kept, string(key), string(value))
 		}
 	}
@@ -123,7 +138,11 @@ func (m Member) withoutTag(name string) Member {
 
 // echoTime is how long a pool with Consul's defaults repeats a piece of news.
 func echoTime(members int) time.Duration {
-	const repeatsPerDigit, repeatsPerRound, round = 4, 3, 200 * time.Millisecond
+	const (
+		repeatsPerDigit = 4                      // retransmit_mult
+		repeatsPerRound = 3                      // gossip_nodes
+		round           = 200 * time.Millisecond // gossip_interval
+	)
 	repeats := repeatsPerDigit * math.Ceil(math.Log10(float64(members+1)))
 	return time.Duration(math.Ceil(repeats/repeatsPerRound)) * round
 }
@@ -131,23 +150,33 @@ func echoTime(members int) time.Duration {
 // tell sends news to each member that first answers a ping to its name. A
 // listed address may by now belong to another cluster, with a namesake of its own.
 func (c Client) tell(ctx context.Context, members []Member, news message) (told []Member, last time.Time) {
-	const patience, burst = 400 * time.Millisecond, 100
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(len(members)/burst)*10*time.Millisecond)
+	const (
+		baseTimeout       = 400 * time.Millisecond
+		perHundredMembers = 10 * time.Millisecond
+	)
+	ctx, cancel := context.WithTimeout(ctx, baseTimeout+time.Duration(len(members)/100)*perHundredMembers)
 	defer cancel()
 	socket, err := c.openSocket(ctx)
 	if err != nil {
 		return nil, last
 	}
+
 	done := make([]bool, len(members))
 	hear := func(reply packetReply) {
-		if i := int(reply.index); reply.ack && reply.index < uint32(len(members)) && !done[i] {
-			// Twice, in case one is lost.
-			socket.send(members[i].Addr, news)
-			socket.send(members[i].Addr, news)
-			done[i], told, last = true, append(told, members[i]), time.Now()
+		i := reply.index
+		if !reply.ack || i >= uint32(len(members)) || done[i] {
+			return
 		}
+		// Twice, in case one is lost.
+		socket.send(members[i].Addr, news)
+		socket.send(members[i].Addr, news)
+		done[i] = true
+		told = append(told, members[i])
+		last = time.Now()
 	}
-	for again := newPacer(); len(told) < len(members) && ctx.Err() == nil; {
+
+	again := newPacer()
+	for len(told) < len(members) && ctx.Err() == nil {
 		select {
 		case <-again.next:
 			for i, m := range members {

@@ -26,17 +26,17 @@ func Joinable(ours, theirs List) error {
 	if ours.Datacenter() != theirs.Datacenter() {
 		return fmt.Errorf("it is in the datacenter %.64q", theirs.Datacenter())
 	}
-	names := map[string]string{}
+	nameByID := map[string]string{}
 	for _, list := range []List{ours, theirs} {
 		for _, m := range list.Members {
 			id := m.ID()
 			if id == "" || m.State == Left {
 				continue
 			}
-			if other, taken := names[id]; taken && !strings.EqualFold(other, m.Name) {
+			if other, taken := nameByID[id]; taken && !strings.EqualFold(other, m.Name) {
 				return fmt.Errorf("the members %q and %q have the same node ID", other, m.Name)
 			}
-			names[id] = m.Name
+			nameByID[id] = m.Name
 		}
 	}
 	return nil

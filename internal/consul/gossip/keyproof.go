@@ -30,38 +30,51 @@ type KeyProof struct {
 	CanTalk bool
 }
 
-// Agrees is also true of a peer with no key yet, as while a cluster brings one in.
-func (p KeyProof) Agrees() bool { return p.CanTalk && (p.Match == Accepted || p.Match == PeerHasNone) }
+// Agrees reports whether the agent can gossip with the peer, and their keys do not conflict.
+// That includes a peer with no key yet, as while a cluster turns encryption on.
+func (p KeyProof) Agrees() bool {
+	noConflict := p.Match == Accepted || p.Match == PeerHasNone
+	return p.CanTalk && noConflict
+}
 
-// ProofFrom returns the proof that a list holds, if it needs no further question.
+// ProofFrom returns the proof that pulling a list has given. It reports false if it takes ProveKey to tell.
 func (c Client) ProofFrom(list List) (KeyProof, bool) {
-	plain := len(c.Keys) == 0
-	return KeyProof{list.From, Accepted, true}, plain || c.sendingKey() != nil && list.Key != nil
+	noKey := len(c.Keys) == 0
+	encryptedBothWays := c.sendingKey() != nil && list.Key != nil
+	return KeyProof{Peer: list.From, Match: Accepted, CanTalk: true}, noKey || encryptedBothWays
 }
 
 // ProveKey tells by pings how the peer's encryption relates to ours.
 func (c Client) ProveKey(ctx context.Context, peer netip.AddrPort) (KeyProof, error) {
 	if len(c.Keys) == 0 {
-		switch r, err := c.ping(ctx, peer, "", nil); {
-		case err != nil:
-			return KeyProof{}, err
-		case r.ack:
-			return KeyProof{peer, Accepted, true}, nil
-		case r.encrypted || strings.Contains(r.refusal, "not encrypted"):
-			return KeyProof{peer, WeHaveNone, false}, nil
-		}
-		return KeyProof{}, errNotMemberlist
+		return c.provePlainText(ctx, peer)
 	}
-	r, err := c.ping(ctx, peer, "", &c.Keys[0])
+	reply, err := c.ping(ctx, peer, "", &c.Keys[0])
 	if err != nil {
 		return KeyProof{}, err
 	}
-	match, err := c.match(ctx, peer, r)
-	proof := KeyProof{peer, match, r.ack && c.accepts(r.frame)}
+
+	match, err := c.match(ctx, peer, reply)
+	canTalk := reply.ack && c.accepts(reply.frame)
 	if !c.VerifyOutgoing {
-		proof.CanTalk = c.Ping(ctx, peer, "") == Present
+		// The agent will send plain text, which the first ping has not tried.
+		canTalk = c.Ping(ctx, peer, "") == Present
 	}
-	return proof, err
+	return KeyProof{Peer: peer, Match: match, CanTalk: canTalk}, err
+}
+
+// provePlainText is ProveKey for an agent that has no key.
+func (c Client) provePlainText(ctx context.Context, peer netip.AddrPort) (KeyProof, error) {
+	reply, err := c.ping(ctx, peer, "", nil)
+	switch {
+	case err != nil:
+		return KeyProof{}, err
+	case reply.ack:
+		return KeyProof{Peer: peer, Match: Accepted, CanTalk: true}, nil
+	case reply.encrypted || strings.Contains(reply.refusal, "not encrypted"):
+		return KeyProof{Peer: peer, Match: WeHaveNone}, nil
+	}
+	return KeyProof{}, errNotMemberlist
 }
 
 // match reads the reply to a ping under our primary key.
@@ -76,15 +89,18 @@ func (c Client) match(ctx context.Context, peer netip.AddrPort, r pingReply) (Ke
 	case r.key != nil:
 		return PeerLacksFirst, nil
 	}
-	// We cannot read the peer, but it shows whether it can read us: it hangs up
-	// on a ping for a stranger, and answers one that it cannot decrypt.
+
+	// We cannot read the peer, but it shows whether it can read us. If it can, it
+	// hangs up on a ping for another name. If it cannot, it replies with an error.
 	for i := range c.Keys {
-		if _, err := c.ping(ctx, peer, "consul-init key check", &c.Keys[i]); errors.Is(err, errHungUp) {
-			if i == 0 {
-				return PeerUsesOther, nil
-			}
-			return PeerLacksFirst, nil
+		_, err := c.ping(ctx, peer, "consul-init key check", &c.Keys[i])
+		if !errors.Is(err, errHungUp) {
+			continue
 		}
+		if i == 0 {
+			return PeerUsesOther, nil
+		}
+		return PeerLacksFirst, nil
 	}
 	return Rejected, nil
 }

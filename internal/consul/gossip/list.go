@@ -15,6 +15,7 @@ type List struct {
 	// Key is the key that the peer speaks with, or nil for plain text.
 	Key *keyring.Key
 
+	// serfState is what serf adds to the list: a type byte, and a map with its clocks and recent events.
 	serfState []byte
 }
 
@@ -31,7 +32,7 @@ func (l List) Named(name string) (Member, bool) {
 	return l.Members[i], true
 }
 
-// Datacenter returns that of the pool, or nothing if no member says.
+// Datacenter returns the pool's datacenter, or "" if no running member names one.
 func (l List) Datacenter() string {
 	for _, m := range l.Members {
 		if dc := m.Tag("dc"); dc != "" && m.Running() {
@@ -47,7 +48,8 @@ func (l List) RunsAt(addr netip.AddrPort) bool {
 }
 
 // Servers returns the servers that are taken for running.
-func (l List) Servers() (servers []Member) {
+func (l List) Servers() []Member {
+	var servers []Member
 	for _, m := range l.Members {
 		if m.Running() && m.IsServer() {
 			servers = append(servers, m)

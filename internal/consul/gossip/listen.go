@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"context"
+	"io"
 	"net"
 	"net/netip"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"time"
 )
 
-// markerPrefix and a datacenter stand where a list has serf's state.
+// A Listener replies with a list that has no members. In place of serf's state it holds this text and the datacenter.
 const markerPrefix = "consul-init waits in "
 
 // WaitingError is what Members gives for a server that still waits at its gate.
@@ -17,14 +18,16 @@ type WaitingError struct{ Datacenter string }
 
 func (*WaitingError) Error() string { return "the peer is still waiting for its own peers" }
 
-func readMarker(header fields, rest []byte) error {
-	if datacenter, is := strings.CutPrefix(string(rest), markerPrefix); is && uint32(len(rest)) == header.userStateLen {
-		return &WaitingError{datacenter}
+// readMarker returns a *WaitingError if a list without members comes from a Listener.
+func readMarker(header record, serfState []byte) error {
+	datacenter, isMarker := strings.CutPrefix(string(serfState), markerPrefix)
+	if !isMarker || uint32(len(serfState)) != header.userStateLen {
+		return errNotMemberlist
 	}
-	return errNotMemberlist
+	return &WaitingError{Datacenter: datacenter}
 }
 
-// Listener stands on the serf port of an agent that has not started.
+// Listener holds the serf port of an agent that has not started, and reports the peers that try to reach it.
 type Listener struct {
 	Client
 	Addr netip.AddrPort
@@ -41,39 +44,58 @@ type Listener struct {
 func (l Listener) Listen(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	if packets, err := new(net.ListenConfig).ListenPacket(ctx, "udp", l.Addr.String()); err == nil {
-		wg.Go(func() { <-ctx.Done(); packets.Close() })
+
+	packets, err := new(net.ListenConfig).ListenPacket(ctx, "udp", l.Addr.String())
+	if err == nil {
+		wg.Go(func() { closeWhenDone(ctx, packets) })
 		wg.Go(func() { l.hearPings(packets) })
 	}
+
 	streams, err := new(net.ListenConfig).Listen(ctx, "tcp", l.Addr.String())
 	if err != nil {
 		return
 	}
-	wg.Go(func() { <-ctx.Done(); streams.Close() })
-	for conn, err := streams.Accept(); err == nil; conn, err = streams.Accept() {
+	wg.Go(func() { closeWhenDone(ctx, streams) })
+	for {
+		conn, err := streams.Accept()
+		if err != nil {
+			return
+		}
 		wg.Go(func() { l.answer(ctx, conn) })
 	}
+}
+
+func closeWhenDone(ctx context.Context, socket io.Closer) {
+	<-ctx.Done()
+	socket.Close()
 }
 
 func (l Listener) answer(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
+
 	request, ok := l.readFrame(conn)
 	if !ok || !l.accepts(request) || request.body[0] != typePushPull {
 		return
 	}
-	if header, _, err := readRecord(request.body[1:]); err == nil && header.nodes == 0 && l.Datacenter != "" {
-		_, _ = conn.Write(encodeFrame(encodeList(List{serfState: []byte(markerPrefix + l.Datacenter)}, false), l.sendingKey()))
+
+	header, _, err := readRecord(request.body[1:])
+	onlyAsks := err == nil && header.nodes == 0
+	if onlyAsks && l.Datacenter != "" {
+		marker := encodeList(List{serfState: []byte(markerPrefix + l.Datacenter)}, false)
+		_, _ = conn.Write(encodeFrame(marker, l.sendingKey()))
 	}
 	conn.Close()
 	l.Called(ipOf(conn.RemoteAddr()))
 }
 
-// readFrame cannot read to the end: a caller keeps the connection open for the reply.
+// readFrame reads until the data decodes. It cannot read to the end, since a
+// caller keeps the connection open for the reply.
 func (l Listener) readFrame(conn net.Conn) (frame, bool) {
 	var data []byte
-	for chunk := make([]byte, 64<<10); len(data) <= maxListSize; {
+	chunk := make([]byte, 64<<10)
+	for len(data) <= maxListSize {
 		n, err := conn.Read(chunk)
 		data = append(data, chunk[:n]...)
 		if f, err := decodeFrame(data, l.Keys, maxListSize); err == nil {
@@ -87,13 +109,15 @@ func (l Listener) readFrame(conn net.Conn) (frame, bool) {
 }
 
 func (l Listener) hearPings(conn net.PacketConn) {
-	for buffer := make([]byte, maxPacketSize); ; {
+	buffer := make([]byte, maxPacketSize)
+	for {
 		n, from, err := conn.ReadFrom(buffer)
 		if err != nil {
 			return
 		}
 		for _, m := range l.openPacket(buffer[:n]) {
-			if f, _, err := readRecord(m[1:]); err == nil && m[0] == typePing && string(f.name) == l.Name {
+			ping, _, err := readRecord(m[1:])
+			if err == nil && m[0] == typePing && string(ping.name) == l.Name {
 				l.Called(ipOf(from))
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tinylib/msgp/msgp"
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
 // State is what a pool believes of a member.
@@ -20,7 +20,7 @@ const (
 	Left
 )
 
-// Member is one entry of a member list. Its name and tags are a peer's text.
+// Member is one entry of a member list. Its name and tags come from a peer, and may hold any text.
 type Member struct {
 	Name        string
 	Addr        netip.AddrPort
@@ -31,7 +31,7 @@ type Member struct {
 	rawAddr, meta, versions []byte
 }
 
-// serf puts this byte in front of its tags.
+// A member's meta is this byte, and then serf's tags as a MessagePack map.
 const tagsMark = 0xff
 
 // WithTags returns m with the given names and values as its only tags.
@@ -49,13 +49,10 @@ func (m Member) Tag(name string) string {
 	if len(m.meta) == 0 || m.meta[0] != tagsMark {
 		return ""
 	}
-	count, rest, err := msgp.ReadMapHeaderBytes(m.meta[1:])
-	for ; err == nil && count > 0; count-- {
-		var key, value []byte
-		if key, rest, err = msgp.ReadMapKeyZC(rest); err == nil {
-			value, rest, err = msgp.ReadMapKeyZC(rest)
-		}
-		if err == nil && string(key) == name {
+	tags := msgpack.FromBytes(m.meta[1:])
+	for key := range tags.Map() {
+		value := tags.Bytes()
+		if string(key) == name {
 			return string(value)
 		}
 	}

@@ -7,26 +7,33 @@ import (
 
 const maxPacketSize = 64 << 10
 
-// decodePacket passes over the gossip that a peer adds to its reply.
-func (c Client) decodePacket(packet []byte) (replies []packetReply) {
+// decodePacket returns the acks and nacks in a packet. It passes over the gossip that a peer adds to them.
+func (c Client) decodePacket(packet []byte) []packetReply {
+	var replies []packetReply
 	for _, m := range c.openPacket(packet) {
-		if f, _, err := readRecord(m[1:]); err == nil && (m[0] == typeAck || m[0] == typeNack) {
-			replies = append(replies, packetReply{index: f.seqNo, ack: m[0] == typeAck})
+		if m[0] != typeAck && m[0] != typeNack {
+			continue
+		}
+		if reply, _, err := readRecord(m[1:]); err == nil {
+			replies = append(replies, packetReply{index: reply.seqNo, ack: m[0] == typeAck})
 		}
 	}
 	return replies
 }
 
-// openPacket returns the messages of a packet that the agent would accept. None is empty.
+// openPacket returns the messages of a packet, if the agent would accept it. None is empty.
+// From the outside in, a packet may be encrypted, checksummed, compressed and compound.
 func (c Client) openPacket(packet []byte) [][]byte {
-	const checksumSize = 5
-	if plain, key := unseal(c.Keys, packet, nil); key != nil {
+	const checksumHeaderSize = 5 // the type, and a CRC-32
+	plain, key := unseal(c.Keys, packet, nil)
+	switch {
+	case key != nil:
 		packet = plain
-	} else if !c.acceptsPlainText() {
+	case !c.acceptsPlainText():
 		return nil
 	}
-	if len(packet) > checksumSize && packet[0] == typeChecksummed {
-		packet = packet[checksumSize:]
+	if len(packet) > checksumHeaderSize && packet[0] == typeChecksummed {
+		packet = packet[checksumHeaderSize:]
 	}
 	packet, err := decompress(packet, maxPacketSize)
 	if err != nil {
@@ -35,17 +42,29 @@ func (c Client) openPacket(packet []byte) [][]byte {
 	return slices.DeleteFunc(splitCompound(packet), func(m []byte) bool { return len(m) == 0 })
 }
 
-func splitCompound(packet []byte) (messages [][]byte) {
+// splitCompound undoes compound. Any other packet is one message.
+func splitCompound(packet []byte) [][]byte {
+	const (
+		headerSize = 2 // the type, and the count
+		lengthSize = 2
+	)
 	if packet[0] != typeCompound {
 		return [][]byte{packet}
 	}
-	if len(packet) < 2 || len(packet) < 2+2*int(packet[1]) {
+	if len(packet) < headerSize {
 		return nil
 	}
-	lengths, rest := packet[2:2+2*int(packet[1])], packet[2+2*int(packet[1]):]
-	for ; len(lengths) > 0; lengths = lengths[2:] {
-		length := min(int(binary.BigEndian.Uint16(lengths)), len(rest))
-		messages, rest = append(messages, rest[:length]), rest[length:]
+	lengthsEnd := headerSize + lengthSize*int(packet[1])
+	if len(packet) < lengthsEnd {
+		return nil
+	}
+
+	var messages [][]byte
+	rest := packet[lengthsEnd:]
+	for encoded := range slices.Chunk(packet[headerSize:lengthsEnd], lengthSize) {
+		length := min(int(binary.BigEndian.Uint16(encoded)), len(rest))
+		messages = append(messages, rest[:length])
+		rest = rest[length:]
 	}
 	return messages
 }

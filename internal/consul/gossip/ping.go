@@ -27,11 +27,14 @@ func decodePingReply(f frame, seqNo uint32) (pingReply, error) {
 	if !r.readable() {
 		return r, nil
 	}
-	switch fields, _, err := readRecord(f.body[1:]); {
-	case err == nil && f.body[0] == typeAck && fields.seqNo == seqNo:
+	body, _, err := readRecord(f.body[1:])
+	switch {
+	case err != nil:
+		return pingReply{}, errNotMemberlist
+	case f.body[0] == typeAck && body.seqNo == seqNo:
 		r.ack = true
-	case err == nil && f.body[0] == typeError:
-		r.refusal = string(fields.err)
+	case f.body[0] == typeError:
+		r.refusal = string(body.errorText)
 	default:
 		return pingReply{}, errNotMemberlist
 	}
@@ -73,52 +76,63 @@ func (c Client) presenceFrom(r pingReply, err error) Presence {
 
 // PingUDP is Ping over UDP, where silence proves nothing. It asks until ctx ends.
 func (c Client) PingUDP(ctx context.Context, addr netip.AddrPort, name string) Presence {
-	return c.repeat(ctx, addr, func(seqNo uint32) message { return c.pingMessage(seqNo, name) })
+	return c.pingUntilAck(ctx, addr, func(seqNo uint32) message { return c.pingMessage(seqNo, name) })
 }
 
-// PingThrough asks relay to ping target, until ctx ends. Silent means that relay answered, and never reached it.
+// PingThrough asks relay to ping target, until ctx ends.
+// Silent means that relay answered, and never reached it.
 func (c Client) PingThrough(ctx context.Context, relay netip.AddrPort, target Member) Presence {
-	return c.repeat(ctx, relay, func(seqNo uint32) message { return indirectPingMessage(seqNo, target) })
+	return c.pingUntilAck(ctx, relay, func(seqNo uint32) message { return indirectPingMessage(seqNo, target) })
 }
 
-func (c Client) repeat(ctx context.Context, to netip.AddrPort, question func(seqNo uint32) message) (answer Presence) {
+// pingUntilAck repeats a ping until it is acked or ctx ends. It returns Silent if only nacks came.
+func (c Client) pingUntilAck(ctx context.Context, to netip.AddrPort, ping func(seqNo uint32) message) Presence {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	socket, err := c.openSocket(ctx)
 	if err != nil {
 		return Unknown
 	}
-	for again := newPacer(); ; {
+
+	presence := Unknown
+	again := newPacer()
+	for {
 		select {
 		case <-again.next:
-			socket.send(to, question(socket.base))
+			socket.send(to, ping(socket.base))
 			again.widen()
 		case reply := <-socket.replies:
-			if reply == (packetReply{ack: true}) {
-				return Present
-			} else if reply.index == 0 {
-				answer = Silent
+			if reply.index != 0 {
+				continue // it answers no ping of ours
 			}
+			if reply.ack {
+				return Present
+			}
+			presence = Silent
 		case <-ctx.Done():
-			return answer
+			return presence
 		}
 	}
 }
 
-// TryUDP is Absent only if the peer shows by answersTCP, in the midst of the
-// silence, that it runs. Otherwise it may just be slow, or have stopped.
-func (c Client) TryUDP(ctx context.Context, addr netip.AddrPort, silence time.Duration, answersTCP func() bool) Presence {
+// TryUDP tells whether UDP reaches a peer. It waits twice for an ack, each time for the length of silence.
+// It returns Absent only if answersTCP shows, before and after the second wait, that the peer runs.
+// Otherwise the peer may just be slow, or have stopped.
+func (c Client) TryUDP(
+	ctx context.Context, addr netip.AddrPort, silence time.Duration, answersTCP func() bool,
+) Presence {
 	// So many pings go out after the first silence that packet loss does not pass for a firewall.
 	const morePingers = 4
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+
 	acks := make(chan struct{}, 1+morePingers)
 	ping := func() {
 		if c.PingUDP(ctx, addr, "") == Present {
 			acks <- struct{}{}
 		}
 	}
-	heard := func() bool {
+	awaitAck := func() bool {
 		select {
 		case <-acks:
 			return true
@@ -127,19 +141,21 @@ func (c Client) TryUDP(ctx context.Context, addr netip.AddrPort, silence time.Du
 		}
 		return len(acks) > 0
 	}
+
 	go ping()
-	if heard() {
+	if awaitAck() {
 		return Present
 	}
 	for range morePingers {
 		go ping()
 	}
-	switch {
-	case !answersTCP():
+	if !answersTCP() {
 		return Unknown
-	case heard():
+	}
+	if awaitAck() {
 		return Present
-	case !answersTCP() || len(acks) > 0:
+	}
+	if !answersTCP() || len(acks) > 0 {
 		return Unknown
 	}
 	return Absent

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"net"
 	"net/netip"
 )
 
-// A member takes about 350 bytes. The size applies before and after decompression.
+// Limits on a member list. A member takes about 350 bytes. maxListSize applies before and after decompression.
 const (
 	maxListSize = 32 << 20
 	maxMembers  = 100_000
@@ -42,6 +43,7 @@ func (c Client) MembersOver(ctx context.Context, conn net.Conn, peer netip.AddrP
 	return c.pushPullOver(ctx, conn, peer, List{}, false)
 }
 
+// pushPull is memberlist's exchange of state: the peer merges offer into its list, and replies with its own.
 func (c Client) pushPull(ctx context.Context, peer netip.AddrPort, offer List, join bool) (List, error) {
 	conn, err := Dial(ctx, peer)
 	if err != nil {
@@ -52,7 +54,9 @@ func (c Client) pushPull(ctx context.Context, peer netip.AddrPort, offer List, j
 
 var errRefused = errors.New("the peer refuses the request")
 
-func (c Client) pushPullOver(ctx context.Context, conn net.Conn, peer netip.AddrPort, offer List, join bool) (List, error) {
+func (c Client) pushPullOver(
+	ctx context.Context, conn net.Conn, peer netip.AddrPort, offer List, join bool,
+) (List, error) {
 	reply, err := c.exchange(ctx, conn, encodeList(offer, join), c.sendingKey(), maxListSize)
 	switch {
 	case err != nil:
@@ -66,53 +70,86 @@ func (c Client) pushPullOver(ctx context.Context, conn net.Conn, peer netip.Addr
 	if err != nil {
 		return List{}, err
 	}
-	list.From, list.Key = peer, reply.key
+	list.From = peer
+	list.Key = reply.key
 	return list, nil
 }
 
+// encodeList writes a header, a map for each member, and then serf's state.
 func encodeList(list List, join bool) message {
 	out := newMessage(typePushPull, 3).
-		number("Nodes", uint32(len(list.Members))).number("UserStateLen", uint32(len(list.serfState))).flag("Join", join)
+		number("Nodes", uint32(len(list.Members))).
+		number("UserStateLen", uint32(len(list.serfState))).
+		flag("Join", join)
 	for _, m := range list.Members {
-		out = out.record(7).raw("Name", []byte(m.Name)).number("State", uint32(m.State)).entry(m)
+		out = out.record(7).
+			raw("Name", []byte(m.Name)).
+			number("State", uint32(m.State)).
+			memberFields(m)
 	}
 	return append(out, list.serfState...)
 }
 
-// entry adds the five fields that a list's entry shares with an alive message.
-func (m message) entry(of Member) message {
-	return m.raw("Addr", of.rawAddr).number("Port", uint32(of.Addr.Port())).
-		raw("Meta", of.meta).number("Incarnation", of.Incarnation).raw("Vsn", of.versions)
+// memberFields adds the five fields that a list's entry shares with an alive message.
+func (m message) memberFields(member Member) message {
+	return m.
+		raw("Addr", member.rawAddr).
+		number("Port", uint32(member.Addr.Port())).
+		raw("Meta", member.meta).
+		number("Incarnation", member.Incarnation).
+		raw("Vsn", member.versions)
 }
 
 // decodeList accepts a list only if it is whole.
 func decodeList(body []byte) (List, error) {
-	const versionCount = 6
 	header, rest, err := readRecord(body[1:])
 	switch {
 	case err != nil || body[0] != typePushPull:
 		return List{}, errNotMemberlist
 	case header.nodes == 0:
+		// An agent always lists itself, so this can only be a Listener.
 		return List{}, readMarker(header, rest)
 	case header.nodes > maxMembers:
 		return List{}, errTooLarge
 	}
-	var list List
+
+	var members []Member
 	for range header.nodes {
-		var f fields
-		f, rest, err = readRecord(rest)
-		addr, isAddr := netip.AddrFromSlice(f.addr)
-		if err != nil || !isAddr || len(f.name) == 0 || f.port > 0xffff || State(f.state) > Left || len(f.versions) < versionCount {
-			return List{}, errNotMemberlist
+		var member Member
+		member, rest, err = decodeMember(rest)
+		if err != nil {
+			return List{}, err
 		}
-		list.Members = append(list.Members, Member{
-			Name: string(f.name), Addr: netip.AddrPortFrom(addr.Unmap(), uint16(f.port)), State: State(f.state), Incarnation: f.incarnation,
-			rawAddr: f.addr, meta: f.meta, versions: f.versions,
-		})
+		members = append(members, member)
 	}
 	if uint32(len(rest)) != header.userStateLen {
 		return List{}, errNotMemberlist
 	}
-	list.serfState = rest
-	return list, nil
+	return List{Members: members, serfState: rest}, nil
+}
+
+// decodeMember reads the entry at the start of data, and also returns what follows it.
+func decodeMember(data []byte) (Member, []byte, error) {
+	// The lowest, highest and current protocol version, of memberlist and of serf.
+	const versionCount = 6
+	entry, rest, err := readRecord(data)
+	if err != nil {
+		return Member{}, nil, err
+	}
+
+	addr, isAddr := netip.AddrFromSlice(entry.addr)
+	complete := isAddr && len(entry.name) > 0 && len(entry.versions) >= versionCount
+	inRange := entry.port <= math.MaxUint16 && State(entry.state) <= Left
+	if !complete || !inRange {
+		return Member{}, nil, errNotMemberlist
+	}
+	return Member{
+		Name:        string(entry.name),
+		Addr:        netip.AddrPortFrom(addr.Unmap(), uint16(entry.port)),
+		State:       State(entry.state),
+		Incarnation: entry.incarnation,
+		rawAddr:     entry.addr,
+		meta:        entry.meta,
+		versions:    entry.versions,
+	}, rest, nil
 }

@@ -34,7 +34,13 @@ func (c Client) openSocket(ctx context.Context) (*socket, error) {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
-	s := &socket{client: c, conn: conn, base: rand.Uint32N(1 << 31), replies: make(chan packetReply, 1024)}
+
+	s := &socket{
+		client:  c,
+		conn:    conn,
+		base:    rand.Uint32N(1 << 31),
+		replies: make(chan packetReply, 1024),
+	}
 	go s.receive(ctx)
 	return s, nil
 }
@@ -48,7 +54,8 @@ func (s *socket) send(to netip.AddrPort, m message) {
 }
 
 func (s *socket) receive(ctx context.Context) {
-	for buffer := make([]byte, maxPacketSize); ctx.Err() == nil; {
+	buffer := make([]byte, maxPacketSize)
+	for ctx.Err() == nil {
 		n, err := s.conn.Read(buffer)
 		if err != nil {
 			continue // Windows reports an unreachable port here
@@ -71,6 +78,7 @@ type pacer struct {
 
 func newPacer() *pacer { return &pacer{next: time.After(0), pause: 25 * time.Millisecond} }
 
+// widen sets the time of the next repeat, and doubles the pause after that.
 func (p *pacer) widen() {
 	p.next = time.After(p.pause)
 	p.pause *= 2

@@ -24,9 +24,9 @@ var (
 // frame is one message of a TCP stream.
 type frame struct {
 	encrypted bool
-	// key is the one of ours that decrypts it.
+	// key is the one of ours that decrypts it, or nil.
 	key *keyring.Key
-	// body is empty if it is encrypted and no key does.
+	// body is empty if the frame is encrypted and we lack the key.
 	body []byte
 }
 
@@ -34,22 +34,29 @@ func encodeFrame(m message, key *keyring.Key) []byte {
 	if key == nil {
 		return m
 	}
-	return seal(*key, m, binary.BigEndian.AppendUint32([]byte{typeEncrypted}, uint32(len(m)+sealOverhead)))
+	header := binary.BigEndian.AppendUint32([]byte{typeEncrypted}, uint32(len(m)+sealOverhead))
+	return seal(*key, m, header)
 }
 
-func decodeFrame(data []byte, keys []keyring.Key, limit int64) (f frame, err error) {
-	if len(data) > frameHeaderSize && data[0] == typeEncrypted {
-		header, sealed := data[:frameHeaderSize], data[frameHeaderSize:]
-		if binary.BigEndian.Uint32(header[1:]) != uint32(len(sealed)) || sealed[0] != encryptionVersion {
-			return frame{}, errNotMemberlist
-		}
-		f.encrypted = true
-		if data, f.key = unseal(keys, sealed, header); f.key == nil {
-			return f, nil
-		}
+// decodeFrame decrypts and decompresses data. It is no error if none of keys fits.
+func decodeFrame(data []byte, keys []keyring.Key, limit int64) (frame, error) {
+	encrypted := len(data) > frameHeaderSize && data[0] == typeEncrypted
+	if !encrypted {
+		body, err := decompress(data, limit)
+		return frame{body: body}, err
 	}
-	f.body, err = decompress(data, limit)
-	return f, err
+
+	header, sealed := data[:frameHeaderSize], data[frameHeaderSize:]
+	length := binary.BigEndian.Uint32(header[1:])
+	if length != uint32(len(sealed)) || sealed[0] != encryptionVersion {
+		return frame{}, errNotMemberlist
+	}
+	plain, key := unseal(keys, sealed, header)
+	if key == nil {
+		return frame{encrypted: true}, nil
+	}
+	body, err := decompress(plain, limit)
+	return frame{encrypted: true, key: key, body: body}, err
 }
 
 // Dial connects to a peer's serf port.
@@ -58,7 +65,9 @@ func Dial(ctx context.Context, peer netip.AddrPort) (net.Conn, error) {
 }
 
 // exchange sends one request, reads the reply to its end, and closes conn.
-func (c Client) exchange(ctx context.Context, conn net.Conn, request message, key *keyring.Key, limit int64) (frame, error) {
+func (c Client) exchange(
+	ctx context.Context, conn net.Conn, request message, key *keyring.Key, limit int64,
+) (frame, error) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	if _, err := conn.Write(encodeFrame(request, key)); err != nil {
@@ -70,10 +79,15 @@ func (c Client) exchange(ctx context.Context, conn net.Conn, request message, ke
 	case len(data) > 0:
 		return decodeFrame(data, c.Keys, limit)
 	case err == nil:
-		err = errHungUp
+		return frame{}, errHungUp
 	}
 	return frame{}, err
 }
 
 // accepts reports whether the agent would accept f.
-func (c Client) accepts(f frame) bool { return f.key != nil || !f.encrypted && c.acceptsPlainText() }
+func (c Client) accepts(f frame) bool {
+	if f.encrypted {
+		return f.key != nil
+	}
+	return c.acceptsPlainText()
+}

@@ -5,9 +5,12 @@ import (
 	"errors"
 
 	"github.com/tinylib/msgp/msgp"
+
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
-// The first byte of each of memberlist's messages.
+// A message of memberlist's is one of these bytes and then, for most types, a
+// MessagePack map. The compound, compressed, encrypted and checksummed types wrap other messages.
 const (
 	typePing         = 0
 	typeIndirectPing = 1
@@ -16,13 +19,12 @@ const (
 	typeDead         = 5
 	typePushPull     = 6
 	typeCompound     = 7
+	typeUser         = 8
 	typeCompressed   = 9
 	typeEncrypted    = 10
 	typeNack         = 11
 	typeChecksummed  = 12
 	typeError        = 13
-
-	encryptionVersion = 1
 )
 
 var (
@@ -33,8 +35,10 @@ var (
 // message builds a MessagePack map, field by field.
 type message []byte
 
+// newMessage starts a message of a type. The caller must add exactly so many fields.
 func newMessage(kind byte, fields uint32) message { return message{kind}.record(fields) }
 
+// record starts a further map.
 func (m message) record(fields uint32) message { return msgp.AppendMapHeader(m, fields) }
 
 func (m message) number(name string, value uint32) message {
@@ -45,26 +49,32 @@ func (m message) flag(name string, value bool) message {
 	return msgp.AppendBool(msgp.AppendString(m, name), value)
 }
 
-// raw uses the 32-bit string header: memberlist's MessagePack predates the
-// 8-bit one, and the types for bytes.
+// raw adds a field that is a string or a []byte to memberlist.
 func (m message) raw(name string, value []byte) message {
-	const string32 = 0xdb
-	m = append(msgp.AppendString(m, name), string32)
-	return append(binary.BigEndian.AppendUint32(m, uint32(len(value))), value...)
+	return msgpack.AppendString32(msgp.AppendString(m, name), value)
 }
 
-// pingMessage with a name gets no ack from an agent of another name.
+// pingMessage asks for an ack. If name is set, an agent of another name sends none.
 func (c Client) pingMessage(seqNo uint32, name string) message {
-	return newMessage(typePing, 3).number("SeqNo", seqNo).raw("Node", []byte(name)).raw("SourceNode", []byte(c.Source))
+	return newMessage(typePing, 3).
+		number("SeqNo", seqNo).
+		raw("Node", []byte(name)).
+		raw("SourceNode", []byte(c.Source))
 }
 
-// indirectPingMessage makes a member ping target for us. It acks at once, or nacks after half a second.
+// indirectPingMessage makes a member ping target for us. That member passes the
+// ack on at once, or sends a nack after half a second.
 func indirectPingMessage(seqNo uint32, target Member) message {
-	return newMessage(typeIndirectPing, 5).number("SeqNo", seqNo).flag("Nack", true).
-		raw("Node", []byte(target.Name)).raw("Target", target.rawAddr).number("Port", uint32(target.Addr.Port()))
+	return newMessage(typeIndirectPing, 5).
+		number("SeqNo", seqNo).
+		flag("Nack", true).
+		raw("Node", []byte(target.Name)).
+		raw("Target", target.rawAddr).
+		number("Port", uint32(target.Addr.Port()))
 }
 
-// compound makes one packet of several short messages.
+// compound makes one packet of several short messages: their count in one
+// byte, the length of each in two bytes, and then the messages.
 func compound(messages ...message) message {
 	packet := message{typeCompound, byte(len(messages))}
 	for _, m := range messages {
