@@ -10,20 +10,19 @@ import (
 
 var stale = api.QueryOptions{AllowStale: true}
 
-func anonymous(ctx context.Context) context.Context {
-	return context.WithValue(ctx, omitTokenKey{}, true)
-}
-
 // Leader returns the leader's raft address, or "" if the agent knows none. It sends no token.
-func (c *Client) Leader(ctx context.Context) (leader string, err error) {
-	err = c.get(anonymous(ctx), "/v1/status/leader", &leader, api.QueryOptions{})
+func (c *Client) Leader(ctx context.Context) (string, error) {
+	var leader string
+	err := c.get(withoutToken(ctx), "/v1/status/leader", &leader, api.QueryOptions{})
 	return oneLine(leader, c.token), err
 }
 
 // Peers returns the addresses in raft, non-voters included, sorted. It sends no token.
-func (c *Client) Peers(ctx context.Context) (peers []netip.AddrPort, err error) {
+func (c *Client) Peers(ctx context.Context) ([]netip.AddrPort, error) {
 	var listed []string
-	err = c.get(anonymous(ctx), "/v1/status/peers", &listed, api.QueryOptions{})
+	err := c.get(withoutToken(ctx), "/v1/status/peers", &listed, api.QueryOptions{})
+
+	var peers []netip.AddrPort
 	for _, text := range listed {
 		if addr := ParseAddress(text); addr.IsValid() {
 			peers = append(peers, addr)
@@ -36,10 +35,13 @@ func (c *Client) Peers(ctx context.Context) (peers []netip.AddrPort, err error) 
 // ReadConsistently makes a read that a leader serves only once it has taken up
 // its work, and a quorum has confirmed it. ACLs filter the answer, and deny nothing.
 func (c *Client) ReadConsistently(ctx context.Context) error {
-	return unlessDenied(c.get(anonymous(ctx), "/v1/session/node/"+nobody, new([]struct{}), api.QueryOptions{RequireConsistent: true}))
+	var sessions []struct{}
+	err := c.get(withoutToken(ctx), "/v1/session/node/"+placeholderName, &sessions, api.QueryOptions{RequireConsistent: true})
+	return unlessDenied(err)
 }
 
-// unlessDenied passes over a refusal of the agent's default token, or of the endpoint, which says nothing of the leader.
+// unlessDenied drops the error if ACLs refused the agent's default token, or the endpoint is blocked.
+// Neither says anything about the leader.
 func unlessDenied(err error) error {
 	if Denied(err) || says(err, "ACL") {
 		return nil

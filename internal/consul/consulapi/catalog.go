@@ -11,9 +11,11 @@ type Node struct {
 	ID, Address string
 }
 
-// CatalogServers needs no leader. ACLs leave out what the token may not read, and do not say so.
-func (c *Client) CatalogServers(ctx context.Context) (servers []Node, err error) {
-	err = c.get(ctx, "/v1/catalog/service/consul", &servers, stale)
+// CatalogServers returns the servers in the catalog. It needs no leader.
+// ACLs leave out what the token may not read, and do not say so.
+func (c *Client) CatalogServers(ctx context.Context) ([]Node, error) {
+	var servers []Node
+	err := c.get(ctx, "/v1/catalog/service/consul", &servers, stale)
 	return servers, err
 }
 
@@ -21,24 +23,31 @@ func (c *Client) CatalogServers(ctx context.Context) (servers []Node, err error)
 // fails. The Node is empty if there is none, or the token lacks node:read.
 func (c *Client) CatalogNode(ctx context.Context, name string) (node Node, failed bool, err error) {
 	var reply struct{ Node Node }
+	if err := c.get(ctx, "/v1/catalog/node/"+name, &reply, stale); err != nil {
+		return reply.Node, false, err
+	}
+
 	type check struct{ CheckID, Status string }
 	var checks []check
-	if err = c.get(ctx, "/v1/catalog/node/"+name, &reply, stale); err == nil {
-		err = c.get(ctx, "/v1/health/node/"+name, &checks, stale)
-	}
-	return reply.Node, slices.Contains(checks, check{"serfHealth", "critical"}), err
+	err = c.get(ctx, "/v1/health/node/"+name, &checks, stale)
+	failed = slices.Contains(checks, check{CheckID: "serfHealth", Status: "critical"})
+	return reply.Node, failed, err
 }
 
-// CatalogAgents leaves out the nodes that no agent has registered, and those that the token may not read.
-func (c *Client) CatalogAgents(ctx context.Context) (agents []Node, err error) {
+// CatalogAgents returns the catalog's nodes. It leaves out those that no agent has
+// registered, and those that the token may not read.
+func (c *Client) CatalogAgents(ctx context.Context) ([]Node, error) {
 	var nodes []struct {
 		Node, ID, Address string
 		Meta              map[string]string
 	}
-	err = c.get(ctx, "/v1/catalog/nodes", &nodes, stale)
+	err := c.get(ctx, "/v1/catalog/nodes", &nodes, stale)
+
+	var agents []Node
 	for _, n := range nodes {
+		// Every agent sets this key, if only to an empty value.
 		if _, isAgent := n.Meta["consul-network-segment"]; isAgent {
-			agents = append(agents, Node{n.Node, n.ID, n.Address})
+			agents = append(agents, Node{Name: n.Node, ID: n.ID, Address: n.Address})
 		}
 	}
 	return agents, err

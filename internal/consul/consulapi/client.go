@@ -22,32 +22,42 @@ type Client struct {
 	token   secret.Text
 }
 
-func newClient(config *api.Config) (c *Client, err error) {
-	c = new(Client)
+func newClient(config *api.Config) (*Client, error) {
 	// NewClient completes config: it splits the address, and reads the files.
-	if c.api, err = api.NewClient(config); err != nil {
+	apiClient, err := api.NewClient(config)
+	if err != nil {
 		return nil, hideMisplacedSecrets(err)
 	}
-	// An address may hold a password.
-	c.address, c.token = config.Address[strings.LastIndex(config.Address, "@")+1:], secret.New(config.Token)
-	config.HttpClient.Transport = guard{c, config.HttpClient.Transport}
+
+	// An address may hold a password, ahead of an @.
+	hostStart := strings.LastIndex(config.Address, "@") + 1
+	c := &Client{api: apiClient, address: config.Address[hostStart:], token: secret.New(config.Token)}
+	config.HttpClient.Transport = guardedTransport{client: c, next: config.HttpClient.Transport}
 	// A redirect would take the token along.
 	config.HttpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return c, nil
 }
 
-// guard bounds each reply, and has the last word on the token.
-type guard struct {
-	*Client
-	next http.RoundTripper
+// guardedTransport bounds each reply, and removes the token from a request that must not carry it.
+type guardedTransport struct {
+	client *Client
+	next   http.RoundTripper
 }
 
+// omitTokenKey marks the context of a request that must not carry the token.
 type omitTokenKey struct{}
 
-func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request = request.Clone(request.Context()); !g.token.IsSet() || request.Context().Value(omitTokenKey{}) != nil {
+func withoutToken(ctx context.Context) context.Context {
+	return context.WithValue(ctx, omitTokenKey{}, true)
+}
+
+func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	omitToken := request.Context().Value(omitTokenKey{}) != nil
+	if omitToken || !g.client.SendsToken() {
 		request.Header.Del("X-Consul-Token")
 	}
+
 	response, err := g.next.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxBodySize)
@@ -61,24 +71,26 @@ func (c *Client) Address() string { return c.address }
 // SendsToken reports whether requests carry a token.
 func (c *Client) SendsToken() bool { return c.token.IsSet() }
 
-// Token is the one that they carry.
+// Token returns the token that requests carry.
 func (c *Client) Token() secret.Text { return c.token }
 
 func (c *Client) get(ctx context.Context, path string, reply any, options api.QueryOptions) error {
 	_, err := c.api.Raw().Query(path, reply, options.WithContext(ctx))
-	return c.clean(ctx, err)
+	return c.explain(ctx, err)
 }
 
 func (c *Client) put(ctx context.Context, path string) error {
 	_, err := c.api.Raw().Write(path, nil, nil, new(api.WriteOptions).WithContext(ctx))
-	return c.clean(ctx, err)
+	return c.explain(ctx, err)
 }
 
-func (c *Client) clean(ctx context.Context, err error) error {
+// explain turns an error of consul/api into one that is short, and holds no token.
+func (c *Client) explain(ctx context.Context, err error) error {
+	status, answered := errors.AsType[api.StatusError](err)
 	_, notJSON := errors.AsType[*json.SyntaxError](err)
 	_, otherJSON := errors.AsType[*json.UnmarshalTypeError](err)
 	_, tooLong := errors.AsType[*http.MaxBytesError](err)
-	switch status, answered := errors.AsType[api.StatusError](err); {
+	switch {
 	case answered:
 		return &StatusError{Code: status.Code, Text: oneLine(status.Body, c.token)}
 	case notJSON || otherJSON:

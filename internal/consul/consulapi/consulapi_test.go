@@ -77,7 +77,11 @@ func TestLocalFollowsConsulsVariables(t *testing.T) {
 	go func() { _ = http.Serve(listener, http.HandlerFunc(echo)) }()
 	t.Setenv("CONSUL_HTTP_TOKEN", token)
 	t.Setenv("CONSUL_PARTITION", "p")
-	for address, prefix := range map[string]string{"unix://" + socket: "", fmt.Sprintf("http://%v/proxy", serve(t, echo)): "/proxy"} {
+	prefixes := map[string]string{
+		"unix://" + socket: "",
+		fmt.Sprintf("http://%v/proxy", serve(t, echo)): "/proxy",
+	}
+	for address, prefix := range prefixes {
 		t.Setenv("CONSUL_HTTP_ADDR", address)
 		client, err := Local(Endpoint{URL: "http://127.0.0.1:1"})
 		if err != nil {
@@ -96,8 +100,10 @@ func TestBadRepliesAreShortErrorsWithoutTheToken(t *testing.T) {
 		"HTTP status 307": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "http://"+elsewhere.String(), http.StatusTemporaryRedirect)
 		},
-		"not Consul's":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
-		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(bytes.Repeat([]byte(" "), 2*maxBodySize)) },
+		"not Consul's": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>", token) },
+		"longer than 4 MB": func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = w.Write(bytes.Repeat([]byte(" "), 2*maxBodySize))
+		},
 	} {
 		err := peerAt(t, serve(t, handler), token).get(t.Context(), "/", new(string), stale)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
@@ -114,8 +120,11 @@ func TestEveryCallEndsWithItsContext(t *testing.T) {
 	defer silent.Close()
 	addr := netip.MustParseAddrPort(silent.Addr().String())
 	for name, call := range map[string]func(context.Context) error{
-		"HTTP":   peerAt(t, addr, "").Leave,
-		"status": func(ctx context.Context) error { _, err := RPC{}.Status(ctx, addr); return err },
+		"HTTP": peerAt(t, addr, "").Leave,
+		"status": func(ctx context.Context) error {
+			_, err := RPC{}.Status(ctx, addr)
+			return err
+		},
 		"handshake": func(ctx context.Context) error {
 			_, err := RPC{TLS: &TLS{ServerName: "x"}}.ShakeHands(ctx, addr)
 			return err
@@ -144,8 +153,9 @@ func FuzzStatusReply(f *testing.F) {
 				io.Writer
 			}{bytes.NewReader(reply), io.Discard})
 		}
-		_, _, _ = open().call("m", status.readLeader), open().call("m", status.readPeers), open().call("m", status.readStats)
-		_ = open().call("m", new(KVPrint).read)
+		for _, read := range []resultReader{status.readLeader, status.readPeers, status.readStats, new(KVPrint).read} {
+			_ = open().call("m", read)
+		}
 		for _, peer := range status.Peers {
 			if !peer.IsValid() || peer.Addr().Zone() != "" {
 				t.Errorf("%q is no plain address", peer)

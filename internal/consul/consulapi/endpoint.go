@@ -15,7 +15,7 @@ import (
 
 // Endpoint is where an agent's own settings put its HTTP API.
 type Endpoint struct {
-	// URL is empty if there is no way in.
+	// URL is empty if the API is turned off.
 	URL string
 	TLS TLS
 	// Unverifiable means that only the servers have the CA of its certificate, as under auto_encrypt.
@@ -26,24 +26,32 @@ type Endpoint struct {
 var ErrNoHTTP = errors.New("the agent has its HTTP API turned off")
 
 // Local finds the agent by Consul's own client variables: CONSUL_HTTP_ADDR, the
-// token and the TLS settings. Without an address it goes to own, if that has one. It sends nothing yet.
+// token and the TLS settings. Without an address it goes to own, if that has one.
+// It sends nothing yet.
 func Local(own Endpoint) (*Client, error) {
-	// The library quotes these where it cannot use them.
+	// consul/api would quote a value of these that it cannot use.
 	for _, name := range []string{api.HTTPSSLEnvName, api.HTTPSSLVerifyEnvName, api.HTTPTLSServerName} {
 		if value := os.Getenv(name); secret.Show(value) != value {
 			return nil, fmt.Errorf("%s holds what may be a secret", name)
 		}
 	}
+
 	config := api.DefaultNonPooledConfig()
 	if os.Getenv(api.HTTPAddrEnvName) != "" || own.URL == "" {
 		return newClient(config)
 	}
+
+	// The environment's TLS files win over the agent's own.
 	given := config.TLSConfig
 	if given.CAFile != "" || given.CAPath != "" {
-		own.TLS.CAFile, own.TLS.CAPath, own.TLS.ServerName, own.Unverifiable = given.CAFile, given.CAPath, given.Address, false
+		own.TLS.CAFile = given.CAFile
+		own.TLS.CAPath = given.CAPath
+		own.TLS.ServerName = given.Address
+		own.Unverifiable = false
 	}
 	if given.CertFile != "" {
-		own.TLS.CertFile, own.TLS.KeyFile = given.CertFile, given.KeyFile
+		own.TLS.CertFile = given.CertFile
+		own.TLS.KeyFile = given.KeyFile
 	}
 	return own.client(config)
 }
@@ -55,28 +63,43 @@ func (e Endpoint) Anonymous() (*Client, error) {
 	}
 	// The library reads the environment's token unless it is given one.
 	c, err := e.client(&api.Config{Token: "none"})
-	if err == nil {
-		c.token = secret.Text{}
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	c.token = secret.Text{}
+	return c, nil
 }
 
-// client uses no proxy.
-func (e Endpoint) client(config *api.Config) (c *Client, err error) {
-	transport, isTLS := &http.Transport{DisableKeepAlives: true}, strings.HasPrefix(e.URL, "https:")
+// client connects to the endpoint directly, whatever proxy the environment names.
+func (e Endpoint) client(config *api.Config) (*Client, error) {
+	isTLS := strings.HasPrefix(e.URL, "https:")
+	unverified := isTLS && e.Unverifiable
+
+	transport := &http.Transport{DisableKeepAlives: true}
 	if isTLS {
-		if transport.TLSClientConfig, err = e.TLS.config(); err != nil {
+		tlsConfig, err := e.TLS.config()
+		if err != nil {
 			return nil, hideMisplacedSecrets(err)
 		}
-		if e.Unverifiable {
-			transport.TLSClientConfig.InsecureSkipVerify, transport.TLSClientConfig.VerifyConnection = true, nil
+		if unverified {
+			tlsConfig.InsecureSkipVerify = true
+			tlsConfig.VerifyConnection = nil
 		}
+		transport.TLSClientConfig = tlsConfig
 	}
-	config.Address, config.Scheme, config.HttpClient = e.URL, "http", &http.Client{Transport: transport}
-	if c, err = newClient(config); err == nil && isTLS && e.Unverifiable {
+
+	config.Address = e.URL
+	config.Scheme = "http" // an https URL overrides it
+	config.HttpClient = &http.Client{Transport: transport}
+	c, err := newClient(config)
+	if err != nil {
+		return nil, err
+	}
+	if unverified {
+		// Anyone may be at the other end, so no token goes there.
 		c.token = secret.Text{}
 	}
-	return c, err
+	return c, nil
 }
 
 // hideMisplacedSecrets keeps a token or a key out of err, if it was given in place of its file.
@@ -84,9 +107,13 @@ func hideMisplacedSecrets(err error) error {
 	if file, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) {
 		return file
 	}
-	for _, name := range []string{api.HTTPTokenFileEnvName, api.HTTPCAFile, api.HTTPCAPath, api.HTTPClientCert, api.HTTPClientKey} {
+	pathVariables := []string{
+		api.HTTPTokenFileEnvName, api.HTTPCAFile, api.HTTPCAPath, api.HTTPClientCert, api.HTTPClientKey,
+	}
+	for _, name := range pathVariables {
 		value := os.Getenv(name)
-		if _, missing := os.Stat(value); value == "" || missing == nil {
+		_, statErr := os.Stat(value)
+		if value == "" || statErr == nil {
 			continue
 		}
 		if !strings.Contains(value, "/") || secret.ShowPath(value) != value {

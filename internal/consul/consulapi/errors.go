@@ -43,7 +43,7 @@ type sanitizedError struct {
 func (e sanitizedError) Error() string { return e.text }
 func (e sanitizedError) Unwrap() error { return e.cause }
 
-// sanitize is for errors that may quote what the other end sent.
+// sanitize makes an error safe to show, though it may quote what the other end sent.
 func sanitize(ctx context.Context, err error, token secret.Text) error {
 	if err == nil {
 		return nil
@@ -54,22 +54,25 @@ func sanitize(ctx context.Context, err error, token secret.Text) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
-	return sanitizedError{oneLine(err.Error(), token), err}
+	return sanitizedError{text: oneLine(err.Error(), token), cause: err}
 }
 
+// oneLine returns the start of a peer's text, without the token, line breaks or control characters.
 func oneLine(text string, token secret.Text) string {
 	if token.IsSet() {
 		text = strings.ReplaceAll(text, token.Reveal(), secret.Redacted)
 	}
-	words := strings.FieldsFunc(fmt.Sprintf("%.1000s", text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	isSeparator := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+	words := strings.FieldsFunc(fmt.Sprintf("%.1000s", text), isSeparator)
 	return fmt.Sprintf("%.200s", strings.Join(words, " "))
 }
 
 func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }
 
+// redactToken sanitizes a session's error once more, with the token that the call sent.
 func redactToken(ctx context.Context, token secret.Text, err error) error {
-	if cause, quotes := errors.AsType[sanitizedError](err); quotes {
-		return sanitize(ctx, cause.cause, token)
+	if sanitized, ok := errors.AsType[sanitizedError](err); ok {
+		return sanitize(ctx, sanitized.cause, token)
 	}
 	return err
 }

@@ -24,20 +24,24 @@ type Handshake struct {
 // ShakeHands tries TLS with a server's RPC port. It goes on past a certificate
 // that it does not trust, so as to judge both directions; all it sends is a ping.
 // An error means that nothing was learned.
-func (r RPC) ShakeHands(ctx context.Context, addr netip.AddrPort) (h Handshake, err error) {
-	judgeLater := func(config *tls.Config) {
+func (r RPC) ShakeHands(ctx context.Context, addr netip.AddrPort) (Handshake, error) {
+	var h Handshake
+	server := verifiedServer(addr)
+	server.adjustTLS = func(config *tls.Config) {
 		config.VerifyConnection = func(state tls.ConnectionState) error {
-			h.Chain, h.Untrusted = state.PeerCertificates, sanitize(context.Background(), verify(state.PeerCertificates, config), secret.Text{})
+			h.Chain = state.PeerCertificates
+			h.Untrusted = sanitize(context.Background(), verify(h.Chain, config), secret.Text{})
 			return nil
 		}
 	}
-	// In TLS 1.3 the server's verdict arrives only with the first read.
-	err = r.withSession(ctx, addr, protocolTLS, judgeLater, (*session).ping)
-	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && h.Chain != nil {
+
+	// In TLS 1.3 the server's refusal arrives only with the first read, so a call is needed.
+	err := r.withSession(ctx, server, (*session).ping)
+	if h.Chain == nil {
+		return h, err
+	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
 		h.Refused = alert.Err
 	}
-	if h.Chain != nil {
-		return h, nil
-	}
-	return h, err
+	return h, nil
 }

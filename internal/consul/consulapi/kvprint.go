@@ -6,36 +6,37 @@ import (
 	"hash/maphash"
 	"net/netip"
 
-	"github.com/tinylib/msgp/msgp"
-
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
 // A server streams its reply, so hanging up bounds what it sends.
 const maxKVSize = 16 << 20
 
-// KVPrint stands for one server's own copy of the KV store. It holds no key and no value.
+// KVPrint is a fingerprint of one server's own copy of the KV store. It holds no key and no value.
 type KVPrint struct {
 	// Index is that of the last write or delete.
 	Index uint64
-	// Entries are the hashes of each key with its value, and the index at which that was written.
+	// Entries maps the hash of each key with its value to the index at which that was written.
 	Entries map[uint64]uint64
 	// Partial means that ACLs hid some keys. Older servers do not tell.
 	Partial bool
 }
 
+// hashSeed is random, so fingerprints compare only within one process.
 var hashSeed = maphash.MakeSeed()
 
-// PrintKV sends the token as KnowsToken does.
-func (r RPC) PrintKV(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (kv KVPrint, err error) {
+// PrintKV takes the fingerprint of one server's KV store. It sends the token as KnowsToken does.
+func (r RPC) PrintKV(ctx context.Context, addr netip.AddrPort, datacenter string, token secret.Text) (KVPrint, error) {
+	var kv KVPrint
 	args := arguments(map[string]string{"Datacenter": datacenter, "Token": token.Reveal()}, "AllowStale")
-	err = r.withSession(ctx, addr, protocolTLS, nil, func(s *session) error {
+	err := r.withSession(ctx, verifiedServer(addr), func(s *session) error {
 		if err := s.ping(); err != nil {
 			return err
 		}
-		s.allow(maxKVSize, maxKVSize)
+		s.setLimits(maxKVSize, maxKVSize)
 		err := s.callWith("KVS.List", args, kv.read)
-		if err != nil && s.left.N <= 0 {
+		if err != nil && s.budget.N <= 0 {
 			return fmt.Errorf("the KV store is larger than %d MB", maxKVSize>>20)
 		}
 		return err
@@ -43,39 +44,43 @@ func (r RPC) PrintKV(ctx context.Context, addr netip.AddrPort, datacenter string
 	return kv, redactToken(ctx, token, err)
 }
 
-func (kv *KVPrint) read(in *msgp.Reader) error {
+func (kv *KVPrint) read(in *msgpack.Reader) {
 	kv.Entries = map[uint64]uint64{}
-	return readFields(in, func(name string) (err error) {
-		switch name {
+	for key := range in.Map() {
+		switch string(key) {
 		case "Entries":
-			err = readEach(in, func() error { return kv.readEntry(in) })
+			if in.SkipNil() {
+				continue
+			}
+			for range in.Array() {
+				kv.readEntry(in)
+			}
 		case "Index":
-			kv.Index, err = in.ReadUint64()
+			kv.Index = in.Uint64()
 		case "ResultsFilteredByACLs":
-			kv.Partial, err = in.ReadBool()
+			kv.Partial = in.Bool()
 		default:
-			err = in.Skip()
+			in.Skip()
 		}
-		return err
-	})
+	}
 }
 
-func (kv *KVPrint) readEntry(in *msgp.Reader) error {
+func (kv *KVPrint) readEntry(in *msgpack.Reader) {
 	var entry struct{ key, value string }
-	var index uint64
-	err := readFields(in, func(name string) (err error) {
-		switch {
-		case name == "Key":
-			entry.key, err = in.ReadString()
-		case name == "Value" && !in.IsNil():
-			entry.value, err = in.ReadString() // Consul's MessagePack has no type for bytes
-		case name == "ModifyIndex":
-			index, err = in.ReadUint64()
+	var modifyIndex uint64
+	for key := range in.Map() {
+		switch string(key) {
+		case "Key":
+			entry.key = in.Text()
+		case "Value":
+			if !in.SkipNil() {
+				entry.value = in.Text() // Consul's MessagePack has no type for bytes
+			}
+		case "ModifyIndex":
+			modifyIndex = in.Uint64()
 		default:
-			err = in.Skip()
+			in.Skip()
 		}
-		return err
-	})
-	kv.Entries[maphash.Comparable(hashSeed, entry)] = index
-	return err
+	}
+	kv.Entries[maphash.Comparable(hashSeed, entry)] = modifyIndex
 }

@@ -13,9 +13,10 @@ type Autopilot struct {
 	LastContactThreshold, ServerStabilizationTime string
 }
 
-// Autopilot needs a leader, and operator:read.
-func (c *Client) Autopilot(ctx context.Context) (settings Autopilot, err error) {
-	err = c.get(ctx, "/v1/operator/autopilot/configuration", &settings, api.QueryOptions{})
+// Autopilot returns those settings. It needs a leader, and operator:read.
+func (c *Client) Autopilot(ctx context.Context) (Autopilot, error) {
+	var settings Autopilot
+	err := c.get(ctx, "/v1/operator/autopilot/configuration", &settings, api.QueryOptions{})
 	return settings, err
 }
 
@@ -36,11 +37,12 @@ func (c *Client) RaftServers(ctx context.Context, anyCopy bool) ([]RaftServer, e
 // LeaderIndex returns how long the leader's log was when autopilot last looked,
 // which it does every two seconds. It is 0 before a new leader's first look. It
 // needs operator:read.
-func (c *Client) LeaderIndex(ctx context.Context) (index uint64, err error) {
+func (c *Client) LeaderIndex(ctx context.Context) (uint64, error) {
 	health, err := c.api.Operator().AutopilotServerHealth(new(api.QueryOptions).WithContext(ctx))
 	if err != nil {
-		return 0, c.clean(ctx, err)
+		return 0, c.explain(ctx, err)
 	}
+	var index uint64
 	for _, server := range health.Servers {
 		if server.Leader {
 			index = server.LastIndex

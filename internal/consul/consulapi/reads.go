@@ -4,15 +4,15 @@ import (
 	"context"
 	"net/netip"
 
-	"github.com/tinylib/msgp/msgp"
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
-// nobody is a node that has no sessions.
-const nobody = "consul-init"
+// placeholderName stands for a node or a service where a request needs one. No real one has that name.
+const placeholderName = "consul-init"
 
-// ReadConsistently is the Client's read, through one server.
+// ReadConsistently is [Client.ReadConsistently], through one server's RPC port.
 func (r RPC) ReadConsistently(ctx context.Context, addr netip.AddrPort, datacenter string) error {
-	_, err := r.hasSessions(ctx, addr, datacenter, nobody, "RequireConsistent")
+	_, err := r.hasSessions(ctx, addr, datacenter, placeholderName, "RequireConsistent")
 	return unlessDenied(err)
 }
 
@@ -22,11 +22,21 @@ func (r RPC) HasSessions(ctx context.Context, addr netip.AddrPort, datacenter, n
 	return r.hasSessions(ctx, addr, datacenter, node, "AllowStale")
 }
 
-func (r RPC) hasSessions(ctx context.Context, addr netip.AddrPort, datacenter, node, mode string) (has bool, err error) {
-	read := readField("Sessions", func(in *msgp.Reader) error {
-		return readEach(in, func() error { has = true; return in.Skip() })
+func (r RPC) hasSessions(ctx context.Context, addr netip.AddrPort, datacenter, node, consistency string) (bool, error) {
+	found := false
+	readSessions := func(in *msgpack.Reader) {
+		if in.SkipNil() {
+			return
+		}
+		for range in.Array() {
+			found = true
+			in.Skip()
+		}
+	}
+
+	args := arguments(map[string]string{"Datacenter": datacenter, "Node": node}, consistency)
+	err := r.withSession(ctx, anyServer(addr), func(s *session) error {
+		return s.callWith("Session.NodeSessions", args, onlyField("Sessions", readSessions))
 	})
-	args := arguments(map[string]string{"Datacenter": datacenter, "Node": node}, mode)
-	err = r.ask(ctx, addr, func(s *session) error { return s.callWith("Session.NodeSessions", args, read) })
-	return has, err
+	return found, err
 }

@@ -9,8 +9,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/tinylib/msgp/msgp"
-
 	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
@@ -26,9 +24,9 @@ const (
 type RPC struct {
 	// TLS is nil for plain text.
 	TLS *TLS
-	// Mute means that the TLS files must not be read, so that nobody can be asked.
+	// Mute means that the TLS files must not be read. Every call then fails without connecting.
 	Mute bool
-	// ConnectTime, if set, is when a port that stays silent counts as closed.
+	// ConnectTime, if set, is how long a port may stay silent before it counts as closed.
 	ConnectTime time.Duration
 }
 
@@ -38,61 +36,84 @@ var (
 	errTLSNotRead = errors.New("the TLS files were not read")
 )
 
-// ask demands no name of the server, for calls that carry no secret.
-func (r RPC) ask(ctx context.Context, addr netip.AddrPort, talk func(*session) error) error {
-	return r.withSession(ctx, addr, protocolTLS, func(config *tls.Config) { config.ServerName = "" }, talk)
+// target is where a session goes, and how TLS is used with it.
+type target struct {
+	addr netip.AddrPort
+	// tlsProtocol is the byte that goes ahead of the TLS handshake, if there is one.
+	tlsProtocol byte
+	// adjustTLS, if set, changes the TLS settings.
+	adjustTLS func(*tls.Config)
 }
 
-// withSession lets adjust, if any, change the TLS settings.
-func (r RPC) withSession(ctx context.Context, addr netip.AddrPort, protocol byte, adjust func(*tls.Config), talk func(*session) error) (err error) {
-	var config *tls.Config
-	if r.Mute {
-		return errTLSNotRead
-	} else if r.TLS != nil {
-		if config, err = r.TLS.config(); err != nil {
-			return err
-		}
+// verifiedServer must show the name in the TLS settings. It is for calls that carry a token.
+func verifiedServer(addr netip.AddrPort) target {
+	return target{addr: addr, tlsProtocol: protocolTLS}
+}
+
+// anyServer may show any certificate of the agent's CA. It is for calls that carry no secret.
+func anyServer(addr netip.AddrPort) target {
+	demandNoName := func(config *tls.Config) { config.ServerName = "" }
+	return target{addr: addr, tlsProtocol: protocolTLS, adjustTLS: demandNoName}
+}
+
+// withSession connects, lets talk make its calls, and hangs up.
+func (r RPC) withSession(ctx context.Context, to target, talk func(*session) error) error {
+	config, err := r.tlsConfig()
+	if err != nil {
+		return err
 	}
-	socket, err := (&net.Dialer{Timeout: r.ConnectTime}).DialContext(ctx, "tcp", addr.String())
-	if opErr, failed := errors.AsType[*net.OpError](err); failed && ctx.Err() == nil {
-		return fmt.Errorf("%w (%w)", ErrClosed, opErr.Err)
-	} else if err != nil {
-		return ErrNoAnswer
+	socket, err := r.dial(ctx, to.addr)
+	if err != nil {
+		return err
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
+
 	conn := socket
 	if config != nil {
-		if _, err := socket.Write([]byte{protocol}); err != nil {
+		if _, err := socket.Write([]byte{to.tlsProtocol}); err != nil {
 			return sanitize(ctx, err, secret.Text{})
 		}
-		if adjust != nil {
-			adjust(config)
+		if to.adjustTLS != nil {
+			to.adjustTLS(config)
 		}
 		conn = tls.Client(socket, config)
 	}
+
 	s := newSession(conn)
-	if protocol == protocolAutoEncrypt {
+	if to.tlsProtocol == protocolAutoEncrypt {
+		// There the first request follows the handshake, with no second protocol byte.
 		s.unsent = nil
 	}
 	return sanitize(ctx, talk(s), secret.Text{})
 }
 
+// tlsConfig returns nil for plain text.
+func (r RPC) tlsConfig() (*tls.Config, error) {
+	switch {
+	case r.Mute:
+		return nil, errTLSNotRead
+	case r.TLS == nil:
+		return nil, nil
+	}
+	return r.TLS.config()
+}
+
+func (r RPC) dial(ctx context.Context, addr netip.AddrPort) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: r.ConnectTime}
+	socket, err := dialer.DialContext(ctx, "tcp", addr.String())
+	if err == nil {
+		return socket, nil
+	}
+	if opErr, ok := errors.AsType[*net.OpError](err); ok && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w (%w)", ErrClosed, opErr.Err)
+	}
+	return nil, ErrNoAnswer
+}
+
 // ParseAddress reads an address of raft's, and returns an invalid one for any other text.
 func ParseAddress(text string) netip.AddrPort {
 	addr, _ := netip.ParseAddrPort(text)
-	// A zone is free text.
+	// An IPv6 zone may hold any text, which must not reach a message.
 	return netip.AddrPortFrom(addr.Addr().WithZone("").Unmap(), addr.Port())
-}
-
-// arguments is a MessagePack map of texts, and of flags that are true.
-func arguments(texts map[string]string, flags ...string) []byte {
-	args := msgp.AppendMapHeader(nil, uint32(len(texts)+len(flags)))
-	for name, value := range texts {
-		args = appendText(msgp.AppendString(args, name), value)
-	}
-	for _, name := range flags {
-		args = msgp.AppendBool(msgp.AppendString(args, name), true)
-	}
-	return args
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tinylib/msgp/msgp"
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
 // ServerStatus is one server's own view of raft.
@@ -19,15 +19,17 @@ type ServerStatus struct {
 	Peers []netip.AddrPort
 	// LastIndex and LastTerm are those of the last entry in its log.
 	LastIndex, LastTerm uint64
-	// HadLeader is false until it hears from a leader, or leads. Until then it has applied none of its log.
+	// HadLeader is false until the server hears from a leader, or leads.
+	// Until then it has applied none of its log.
 	HadLeader bool
 	// SinceLeader is how long ago that last was.
 	SinceLeader time.Duration
 }
 
 // Status makes the status calls on one connection.
-func (r RPC) Status(ctx context.Context, addr netip.AddrPort) (status ServerStatus, err error) {
-	err = r.ask(ctx, addr, func(s *session) error {
+func (r RPC) Status(ctx context.Context, addr netip.AddrPort) (ServerStatus, error) {
+	var status ServerStatus
+	err := r.withSession(ctx, anyServer(addr), func(s *session) error {
 		if err := s.call("Status.Leader", status.readLeader); err != nil {
 			return err
 		}
@@ -43,70 +45,77 @@ func (r RPC) Status(ctx context.Context, addr netip.AddrPort) (status ServerStat
 	return status, nil
 }
 
-// Poll asks servers at once, until one names a leader. That answer is the last.
-func (r RPC) Poll(ctx context.Context, servers []netip.AddrPort) (answers []ServerStatus) {
+// Poll asks servers at once, until one names a leader. That one's status comes last.
+func (r RPC) Poll(ctx context.Context, servers []netip.AddrPort) []ServerStatus {
 	const mostAsked = 9
-	ctx, enough := context.WithCancel(ctx)
-	defer enough()
-	var mu sync.Mutex
-	var wg sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	var (
+		wg       sync.WaitGroup
+		mu       sync.Mutex
+		statuses []ServerStatus
+	)
 	for _, addr := range servers[:min(len(servers), mostAsked)] {
 		wg.Go(func() {
 			status, err := r.Status(ctx, addr)
 			mu.Lock()
 			defer mu.Unlock()
-			if err == nil && ctx.Err() == nil {
-				if answers = append(answers, status); status.Leader.IsValid() {
-					enough()
-				}
+			if err != nil || ctx.Err() != nil {
+				return
+			}
+			statuses = append(statuses, status)
+			if status.Leader.IsValid() {
+				cancel()
 			}
 		})
 	}
 	wg.Wait()
-	return answers
+	return statuses
 }
 
-func readAddress(in *msgp.Reader) (netip.AddrPort, error) {
-	text, err := in.ReadString()
-	if err != nil || text == "" {
-		return netip.AddrPort{}, err
+// readAddress returns an invalid address for an empty text, which stands for none.
+func readAddress(in *msgpack.Reader) netip.AddrPort {
+	text := in.Text()
+	if text == "" {
+		return netip.AddrPort{}
 	}
-	if addr := ParseAddress(text); addr.IsValid() {
-		return addr, nil
+	addr := ParseAddress(text)
+	if !addr.IsValid() {
+		in.Fail(ErrGarbled)
+		return netip.AddrPort{}
 	}
-	return netip.AddrPort{}, ErrGarbled
+	return addr
 }
 
-func (s *ServerStatus) readLeader(in *msgp.Reader) (err error) {
-	s.Leader, err = readAddress(in)
-	return err
-}
+func (s *ServerStatus) readLeader(in *msgpack.Reader) { s.Leader = readAddress(in) }
 
-func (s *ServerStatus) readPeers(in *msgp.Reader) error {
-	return readEach(in, func() error {
-		peer, err := readAddress(in)
+func (s *ServerStatus) readPeers(in *msgpack.Reader) {
+	if in.SkipNil() {
+		return
+	}
+	for range in.Array() {
+		peer := readAddress(in)
 		if peer.IsValid() {
 			s.Peers = append(s.Peers, peer)
 		}
-		return err
-	})
+	}
 }
 
-func (s *ServerStatus) readStats(in *msgp.Reader) error {
-	return readFields(in, func(name string) (err error) {
-		switch name {
+func (s *ServerStatus) readStats(in *msgpack.Reader) {
+	for key := range in.Map() {
+		switch string(key) {
 		case "LastIndex":
-			s.LastIndex, err = in.ReadUint64()
+			s.LastIndex = in.Uint64()
 		case "LastTerm":
-			s.LastTerm, err = in.ReadUint64()
+			s.LastTerm = in.Uint64()
 		case "LastContact":
-			var text string
-			text, err = in.ReadString()
-			since, never := time.ParseDuration(text)
-			s.HadLeader, s.SinceLeader = never == nil, since
+			// It is a duration, or "never".
+			since, err := time.ParseDuration(in.Text())
+			s.HadLeader = err == nil
+			s.SinceLeader = since
 		default:
-			err = in.Skip()
+			in.Skip()
 		}
-		return err
-	})
+	}
 }

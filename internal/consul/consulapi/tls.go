@@ -17,23 +17,38 @@ type TLS struct {
 }
 
 func (t TLS) config() (*tls.Config, error) {
-	config, err := api.SetupTLSConfig(&api.TLSConfig{CAFile: t.CAFile, CAPath: t.CAPath, CertFile: t.CertFile, KeyFile: t.KeyFile})
+	config, err := api.SetupTLSConfig(&api.TLSConfig{
+		CAFile:   t.CAFile,
+		CAPath:   t.CAPath,
+		CertFile: t.CertFile,
+		KeyFile:  t.KeyFile,
+	})
 	if err != nil {
 		return nil, err
 	}
-	// Go's own check cannot leave the name out.
-	config.ServerName, config.InsecureSkipVerify = t.ServerName, true
+
+	config.ServerName = t.ServerName
+	// Go's own check cannot leave the name out, so verify takes its place.
+	config.InsecureSkipVerify = true
 	config.VerifyConnection = func(state tls.ConnectionState) error { return verify(state.PeerCertificates, config) }
 	if len(config.Certificates) > 0 {
 		// Like Consul, show the certificate even to a peer that asks for another CA's.
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return &config.Certificates[0], nil
+		}
 	}
 	return config, nil
 }
 
 // Under returns the same files, at the paths that locate gives.
 func (t TLS) Under(locate func(string) string) TLS {
-	return TLS{locate(t.CAFile), locate(t.CAPath), locate(t.CertFile), locate(t.KeyFile), t.ServerName}
+	return TLS{
+		CAFile:     locate(t.CAFile),
+		CAPath:     locate(t.CAPath),
+		CertFile:   locate(t.CertFile),
+		KeyFile:    locate(t.KeyFile),
+		ServerName: t.ServerName,
+	}
 }
 
 func verify(chain []*x509.Certificate, config *tls.Config) error {
