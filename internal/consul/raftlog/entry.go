@@ -1,9 +1,8 @@
 package raftlog
 
 import (
-	"github.com/tinylib/msgp/msgp"
-
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
 )
 
 // The numbers are hashicorp/raft's.
@@ -12,75 +11,64 @@ const (
 	suffrageVoter     = 0
 )
 
+// entry is one entry of the raft log.
 type entry struct {
 	index, kind uint64
 	data        []byte
 }
 
-func decodeBoltEntry(value []byte) (e entry, err error) {
-	_, err = readFields(value, func(name string, in []byte) (rest []byte, err error) {
-		switch name {
+// decodeBoltEntry reads an entry of raft.db, which is a MessagePack map.
+func decodeBoltEntry(value []byte) (entry, error) {
+	var e entry
+	in := msgpack.FromBytes(value)
+	for key := range in.Map() {
+		switch string(key) {
 		case "Index":
-			e.index, rest, err = msgp.ReadUint64Bytes(in)
+			e.index = in.Uint64()
 		case "Type":
-			e.kind, rest, err = msgp.ReadUint64Bytes(in)
+			e.kind = in.Uint64()
 		case "Data":
-			if msgp.IsNil(in) {
-				return msgp.Skip(in)
+			if !in.SkipNil() {
+				e.data = in.Bytes()
 			}
-			// This takes both a string and bytes, which versions mix.
-			e.data, rest, err = msgp.ReadMapKeyZC(in)
 		default:
-			rest, err = msgp.Skip(in)
-		}
-		return rest, err
-	})
-	return e, err
-}
-
-func decodeServers(data []byte) (servers []consulapi.RaftServer, err error) {
-	_, err = readFields(data, func(name string, in []byte) ([]byte, error) {
-		if name != "Servers" {
-			return msgp.Skip(in)
-		}
-		count, rest, err := msgp.ReadArrayHeaderBytes(in)
-		for ; err == nil && count > 0; count-- {
-			var server consulapi.RaftServer
-			server, rest, err = decodeServer(rest)
-			servers = append(servers, server)
-		}
-		return rest, err
-	})
-	return servers, err
-}
-
-func decodeServer(data []byte) (s consulapi.RaftServer, rest []byte, err error) {
-	rest, err = readFields(data, func(name string, in []byte) (rest []byte, err error) {
-		switch name {
-		case "ID":
-			s.ID, rest, err = msgp.ReadStringBytes(in)
-		case "Address":
-			s.Address, rest, err = msgp.ReadStringBytes(in)
-		case "Suffrage":
-			var suffrage int64
-			suffrage, rest, err = msgp.ReadInt64Bytes(in)
-			s.Voter = suffrage == suffrageVoter
-		default:
-			rest, err = msgp.Skip(in)
-		}
-		return rest, err
-	})
-	return s, rest, err
-}
-
-// readFields calls readValue for each key of a MessagePack map.
-func readFields(data []byte, readValue func(name string, in []byte) ([]byte, error)) ([]byte, error) {
-	count, rest, err := msgp.ReadMapHeaderBytes(data)
-	for ; err == nil && count > 0; count-- {
-		var name string
-		if name, rest, err = msgp.ReadStringBytes(rest); err == nil {
-			rest, err = readValue(name, rest)
+			in.Skip()
 		}
 	}
-	return rest, err
+	return e, in.Err()
+}
+
+// decodeServers reads the data of a configuration entry, which is MessagePack in both kinds of log:
+//
+//	{Servers: [{Suffrage: 0, ID: ..., Address: ...}, ...]}
+func decodeServers(data []byte) ([]consulapi.RaftServer, error) {
+	var servers []consulapi.RaftServer
+	in := msgpack.FromBytes(data)
+	for key := range in.Map() {
+		if string(key) != "Servers" {
+			in.Skip()
+			continue
+		}
+		for range in.Array() {
+			servers = append(servers, readServer(in))
+		}
+	}
+	return servers, in.Err()
+}
+
+func readServer(in *msgpack.Reader) consulapi.RaftServer {
+	var server consulapi.RaftServer
+	for key := range in.Map() {
+		switch string(key) {
+		case "ID":
+			server.ID = in.Text()
+		case "Address":
+			server.Address = in.Text()
+		case "Suffrage":
+			server.Voter = in.Int64() == suffrageVoter
+		default:
+			in.Skip()
+		}
+	}
+	return server
 }

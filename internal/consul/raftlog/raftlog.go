@@ -12,9 +12,10 @@ import (
 
 // Servers returns the latest raft configuration in dataDir: that of the log, or
 // else that of the newest snapshot. A server that never joined a cluster has none.
-func Servers(disk machine.Disk, dataDir string) (servers []consulapi.RaftServer, err error) {
+func Servers(disk machine.Disk, dataDir string) ([]consulapi.RaftServer, error) {
 	// Consul keeps to raft.db wherever there is one.
-	path, inWAL := DB(dataDir), !machine.Exists(disk, DB(dataDir))
+	path := DB(dataDir)
+	inWAL := !machine.Exists(disk, path)
 	if inWAL {
 		path = WALMeta(dataDir)
 	}
@@ -23,13 +24,17 @@ func Servers(disk machine.Disk, dataDir string) (servers []consulapi.RaftServer,
 		return nil, fmt.Errorf("there is no raft log to read in %s", filepath.Dir(DB(dataDir)))
 	}
 	defer file.Close()
+
 	// The server may reuse a page, or delete a segment, while it is read here.
-	for range 3 {
-		db, base := &boltFile{data: file}, append(Snapshots(disk, dataDir), Snapshot{})[0]
+	const attempts = 3
+	for range attempts {
+		db := &boltFile{data: file}
+		snapshot := newestSnapshot(disk, dataDir)
+		var servers []consulapi.RaftServer
 		if inWAL {
-			servers, err = latestInWAL(disk, filepath.Dir(path), db, base)
+			servers, err = latestInWAL(disk, filepath.Dir(path), db, snapshot)
 		} else {
-			servers, err = latestInBolt(db, base)
+			servers, err = latestInBolt(db, snapshot)
 		}
 		if err == nil {
 			return servers, nil
@@ -40,28 +45,31 @@ func Servers(disk machine.Disk, dataDir string) (servers []consulapi.RaftServer,
 
 var errNoSnapshot = errors.New("the log does not reach back to a snapshot")
 
-// latestInBolt reads the log backwards. It trusts only an unbroken run of entries.
-func latestInBolt(db *boltFile, base Snapshot) (servers []consulapi.RaftServer, err error) {
-	var next uint64
-	found := false
-	err = db.backwards("logs", func(key, value []byte) (bool, error) {
+// latestInBolt reads raft.db backwards, as far as the snapshot. It trusts only an unbroken run of entries.
+func latestInBolt(db *boltFile, snapshot Snapshot) ([]consulapi.RaftServer, error) {
+	// oldest is the last entry that was read. Its index is 0 until there is one.
+	var oldest entry
+	err := db.backwards("logs", func(key, value []byte) (bool, error) {
 		e, err := decodeBoltEntry(value)
-		if err != nil || len(key) != 8 || binary.BigEndian.Uint64(key) != e.index || next != 0 && e.index != next-1 {
+		keyMatches := len(key) == 8 && binary.BigEndian.Uint64(key) == e.index
+		unbroken := oldest.index == 0 || e.index == oldest.index-1
+		if err != nil || !keyMatches || !unbroken {
 			return false, errUnreadable
 		}
-		if e.index <= base.Index {
+		if e.index <= snapshot.Index {
 			return false, nil
 		}
-		if next, found = e.index, e.kind == typeConfiguration; found {
-			servers, err = decodeServers(e.data)
-		}
-		return !found && e.index > base.Index+1, err
+		oldest = e
+		return e.kind != typeConfiguration && e.index > snapshot.Index+1, nil
 	})
+
 	switch {
-	case err != nil || found:
-		return servers, err
-	case next > base.Index+1:
+	case err != nil:
+		return nil, err
+	case oldest.kind == typeConfiguration:
+		return decodeServers(oldest.data)
+	case oldest.index > snapshot.Index+1:
 		return nil, errNoSnapshot
 	}
-	return base.servers(), nil
+	return snapshot.servers(), nil
 }

@@ -3,7 +3,6 @@ package raftlog
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,8 +16,10 @@ import (
 )
 
 func encodeEntry(index, kind uint64, data []byte) []byte {
-	out := msgp.AppendBytes(msgp.AppendString(msgp.AppendMapHeader(nil, 3), "Data"), data)
-	return msgp.AppendUint64(msgp.AppendString(msgp.AppendUint64(msgp.AppendString(out, "Index"), index), "Type"), kind)
+	out := msgp.AppendMapHeader(nil, 3)
+	out = msgp.AppendBytes(msgp.AppendString(out, "Data"), data)
+	out = msgp.AppendUint64(msgp.AppendString(out, "Index"), index)
+	return msgp.AppendUint64(msgp.AppendString(out, "Type"), kind)
 }
 
 func configuration(id string, suffrage int) []byte {
@@ -71,20 +72,54 @@ func TestServers(t *testing.T) {
 		want           []consulapi.RaftServer
 		fails          bool
 	}{
-		"never in a cluster":             {first: 1},
-		"one small entry":                {first: 1, last: 1, configurations: at{1: configuration("a", 0)}, want: one("a", true)},
-		"the latest, far back":           {first: 1, last: 2000, configurations: at{1: configuration("a", 0), 9: configuration("b", 1)}, want: one("b", false)},
-		"the snapshot is newer":          {first: 1, last: 200, configurations: at{100: configuration("a", 1)}, snapshot: at100, want: one("snapshot", true)},
-		"the log is newer":               {first: 90, last: 200, configurations: at{101: configuration("a", 1)}, snapshot: at100, want: one("a", false)},
-		"the log follows the snapshot":   {first: 101, last: 200, snapshot: at100, want: one("snapshot", true)},
-		"entries are missing between":    {first: 102, last: 200, snapshot: at100, fails: true},
-		"the configuration is not whole": {first: 1, last: 1, configurations: at{1: configuration("a", 0)[:20]}, fails: true},
+		"never in a cluster": {first: 1},
+		"one small entry": {
+			first: 1, last: 1,
+			configurations: at{1: configuration("a", 0)},
+			want:           one("a", true),
+		},
+		"the latest, far back": {
+			first: 1, last: 2000,
+			configurations: at{1: configuration("a", 0), 9: configuration("b", 1)},
+			want:           one("b", false),
+		},
+		"the snapshot is newer": {
+			first: 1, last: 200,
+			configurations: at{100: configuration("a", 1)},
+			snapshot:       at100,
+			want:           one("snapshot", true),
+		},
+		"the log is newer": {
+			first: 90, last: 200,
+			configurations: at{101: configuration("a", 1)},
+			snapshot:       at100,
+			want:           one("a", false),
+		},
+		"the log follows the snapshot": {
+			first: 101, last: 200,
+			snapshot: at100,
+			want:     one("snapshot", true),
+		},
+		"entries are missing between": {
+			first: 102, last: 200,
+			snapshot: at100,
+			fails:    true,
+		},
+		"the configuration is not whole": {
+			first: 1, last: 1,
+			configurations: at{1: configuration("a", 0)[:20]},
+			fails:          true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := runningServer(t, test.first, test.last, test.configurations)
-			written := os.WriteFile(filepath.Join(dir, "raft", "snapshots", "1", "meta.json"), []byte(test.snapshot), 0o600)
-			if got, err := Servers(machine.Local().Disk, dir); written != nil || (err != nil) != test.fails || !slices.Equal(got, test.want) {
-				t.Errorf("got %v (%v), want %v", got, errors.Join(written, err), test.want)
+			meta := filepath.Join(dir, "raft", "snapshots", "1", "meta.json")
+			if err := os.WriteFile(meta, []byte(test.snapshot), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			got, err := Servers(machine.Local().Disk, dir)
+			if (err != nil) != test.fails || !slices.Equal(got, test.want) {
+				t.Errorf("got %v (%v), want %v", got, err, test.want)
 			}
 		})
 	}
@@ -95,7 +130,8 @@ func TestServers(t *testing.T) {
 
 // FuzzDamagedLog overwrites a part of a real file.
 func FuzzDamagedLog(f *testing.F) {
-	whole, err := os.ReadFile(filepath.Join(runningServer(f, 1, 30, map[uint64][]byte{1: configuration("a", 0)}), "raft", "raft.db"))
+	dir := runningServer(f, 1, 30, map[uint64][]byte{1: configuration("a", 0)})
+	whole, err := os.ReadFile(DB(dir))
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -106,7 +142,8 @@ func FuzzDamagedLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint32, damage []byte) {
 		data := bytes.Clone(whole)
 		copy(data[offset%uint32(len(data)):], damage)
-		if servers, err := latestInBolt(&boltFile{data: bytes.NewReader(data)}, Snapshot{}); err == nil && len(servers) > len(data) {
+		servers, err := latestInBolt(&boltFile{data: bytes.NewReader(data)}, Snapshot{})
+		if err == nil && len(servers) > len(data) {
 			t.Errorf("%d servers in %d bytes", len(servers), len(data))
 		}
 	})

@@ -35,22 +35,29 @@ type Snapshot struct {
 	}
 }
 
-func (s Snapshot) servers() (servers []consulapi.RaftServer) {
+func (s Snapshot) servers() []consulapi.RaftServer {
+	var servers []consulapi.RaftServer
 	for _, server := range s.Configuration.Servers {
-		servers = append(servers, consulapi.RaftServer{ID: server.ID, Address: server.Address, Voter: server.Suffrage == suffrageVoter})
+		servers = append(servers, consulapi.RaftServer{
+			ID:      server.ID,
+			Address: server.Address,
+			Voter:   server.Suffrage == suffrageVoter,
+		})
 	}
 	return servers
 }
 
 // Snapshots returns the finished snapshots, the newest first.
-func Snapshots(disk machine.Files, dir string) (all []Snapshot) {
+func Snapshots(disk machine.Files, dir string) []Snapshot {
+	const maxMetaSize = 1 << 20
+	var all []Snapshot
 	entries, _ := disk.ReadDir(SnapshotDir(dir))
 	for _, entry := range entries {
 		s := Snapshot{Dir: filepath.Join(SnapshotDir(dir), entry.Name())}
 		meta := filepath.Join(s.Dir, "meta.json")
 		if !strings.HasSuffix(s.Dir, ".tmp") && machine.Exists(disk, meta) {
-			data, _ := disk.ReadFile(meta, 1<<20)
-			_ = json.Unmarshal(data, &s) // raft passes such a snapshot over
+			data, _ := disk.ReadFile(meta, maxMetaSize)
+			_ = json.Unmarshal(data, &s) // raft passes over a snapshot whose meta.json is damaged
 			all = append(all, s)
 		}
 	}
@@ -58,41 +65,59 @@ func Snapshots(disk machine.Files, dir string) (all []Snapshot) {
 	return all
 }
 
+// newestSnapshot returns the zero value if there is none.
+func newestSnapshot(disk machine.Files, dir string) Snapshot {
+	all := Snapshots(disk, dir)
+	if len(all) == 0 {
+		return Snapshot{}
+	}
+	return all[0]
+}
+
 // Inspection is how the snapshots will load. Raft tries them from the newest on.
 type Inspection struct {
-	// Damaged is the newest that will not, if any.
+	// Damaged is the directory of the newest snapshot that will not load, if any.
 	Damaged string
 	// Fatal means that raft sees snapshots and can load none, and so gives up.
 	Fatal bool
 }
 
-// Inspect reads a snapshot through only if its size or its start is wrong, or with always.
-func Inspect(disk machine.Disk, dir string, always bool) (found Inspection) {
+// Inspect tells how the snapshots will load. Unless always is set, it verifies
+// a snapshot's checksum only if the snapshot has the wrong size or starts with zeros.
+func Inspect(disk machine.Disk, dir string, always bool) Inspection {
+	var found Inspection
 	for _, s := range Snapshots(disk, dir) {
 		state := filepath.Join(s.Dir, "state.bin")
-		if s.Index == 0 && !machine.Exists(disk, state) {
+		// Raft does not see a snapshot whose meta.json is damaged.
+		raftSeesIt := s.Index > 0
+		if !raftSeesIt && !machine.Exists(disk, state) {
 			continue
 		}
-		if s.Index > 0 && !s.isDamaged(disk, state, always) {
-			found.Fatal = false
-			break
+		if raftSeesIt && !s.isDamaged(disk, state, always) {
+			return Inspection{Damaged: found.Damaged}
 		}
-		found = Inspection{cmp.Or(found.Damaged, s.Dir), found.Fatal || s.Index > 0}
+		found.Damaged = cmp.Or(found.Damaged, s.Dir)
+		found.Fatal = found.Fatal || raftSeesIt
 	}
 	return found
 }
 
+// isDamaged reports false for a file that is there and cannot be read, which proves nothing.
 func (s Snapshot) isDamaged(disk machine.Disk, state string, always bool) bool {
 	file, err := disk.Open(state)
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	defer file.Close()
+
 	start := make([]byte, 8)
 	_, _ = file.ReadAt(start, 0) // a short file leaves zeros
-	if info, err := disk.Stat(state); !always && err == nil && info.Size() == s.Size && binary.BigEndian.Uint64(start) != 0 {
+	info, err := disk.Stat(state)
+	looksWhole := err == nil && info.Size() == s.Size && binary.BigEndian.Uint64(start) != 0
+	if looksWhole && !always {
 		return false
 	}
+
 	sum := crc64.New(crc64.MakeTable(crc64.ECMA))
 	_, err = io.Copy(sum, io.NewSectionReader(file, 0, math.MaxInt64))
 	return err == nil && !bytes.Equal(sum.Sum(nil), s.CRC)

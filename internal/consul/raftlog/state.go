@@ -1,7 +1,6 @@
 package raftlog
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -27,20 +26,27 @@ var ErrLocked = errors.New("locked by another process")
 // means that the server would start empty unless it read raft/wal.
 func HasState(disk machine.Disk, dir string) (has, onlyInWAL bool, err error) {
 	for _, path := range []string{DB(dir), WALMeta(dir)} {
-		if has, err = storeHasState(disk, path); err != nil {
-			has, err = true, fmt.Errorf("%s: %w", filepath.Base(path), err)
+		isWAL := path == WALMeta(dir)
+		found, err := storeHasState(disk, path)
+		if err != nil {
+			return true, isWAL, fmt.Errorf("%s: %w", filepath.Base(path), err)
 		}
-		if has {
-			return true, path == WALMeta(dir), err
+		if found {
+			return true, isWAL, nil
 		}
 	}
 	return len(Snapshots(disk, dir)) > 0, false, nil
 }
 
-func storeHasState(disk machine.Disk, path string) (has bool, err error) {
-	if info, err := disk.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+// storeHasState reports whether a bbolt file holds a log entry or a term.
+func storeHasState(disk machine.Disk, path string) (bool, error) {
+	info, err := disk.Stat(path)
+	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	empty := err == nil && info.Mode().IsRegular() && info.Size() == 0
+	if missing || empty {
 		return false, nil
 	}
+
 	file, err := disk.Open(path)
 	if err != nil {
 		return false, err
@@ -49,12 +55,33 @@ func storeHasState(disk machine.Disk, path string) (has bool, err error) {
 	if disk.Locked(path) {
 		return false, ErrLocked
 	}
+
 	db := boltFile{data: file}
-	err = db.backwards("logs", func(_, _ []byte) (bool, error) { has = true; return false, nil })
-	// raft.db keeps the term in conf, and the WAL in stable. Zero is zero in either byte order.
-	for _, bucket := range []string{"conf", "stable"} {
-		term, getErr := db.get(bucket, "CurrentTerm")
-		has, err = has || len(term) == 8 && binary.BigEndian.Uint64(term) > 0, cmp.Or(err, getErr)
+	hasEntry := false
+	err = db.backwards("logs", func(_, _ []byte) (bool, error) {
+		hasEntry = true
+		return false, nil
+	})
+	if err != nil {
+		return false, err
 	}
-	return has, err
+	hasTerm, err := holdsTerm(&db)
+	return hasEntry || hasTerm, err
+}
+
+// holdsTerm reports whether the server's current term is above zero.
+func holdsTerm(db *boltFile) (bool, error) {
+	found := false
+	// raft.db keeps the term in conf, and the WAL in stable.
+	for _, bucket := range []string{"conf", "stable"} {
+		term, err := db.get(bucket, "CurrentTerm")
+		if err != nil {
+			return false, err
+		}
+		// The two differ in byte order, which does not matter for a comparison with zero.
+		if len(term) == 8 && binary.BigEndian.Uint64(term) > 0 {
+			found = true
+		}
+	}
+	return found, nil
 }

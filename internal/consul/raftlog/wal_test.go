@@ -21,7 +21,8 @@ func idIn(t *testing.T, dir string) string {
 	}
 	var ids []string
 	for _, server := range servers {
-		if ids = append(ids, server.ID); server.Voter != (server.ID == "server-0") {
+		ids = append(ids, server.ID)
+		if server.Voter != (server.ID == "server-0") {
 			t.Errorf("%+v has the wrong vote", server)
 		}
 	}
@@ -30,7 +31,13 @@ func idIn(t *testing.T, dir string) string {
 
 func TestServersInAWAL(t *testing.T) {
 	for name, want := range map[string]string{
-		"new": "", "elected": "server-0", "rotated": "latest", "truncated": "latest", "compacted": "latest", "restored": "latest", "tail": "latest",
+		"new":       "",
+		"elected":   "server-0",
+		"rotated":   "latest",
+		"truncated": "latest",
+		"compacted": "latest",
+		"restored":  "latest",
+		"tail":      "latest",
 	} {
 		dir := unpacked(t, name+".zip")
 		// raft-wal holds this lock for as long as the server runs.
@@ -63,7 +70,8 @@ func TestATornTailIsLeftOut(t *testing.T) {
 		flipped[at] ^= 0x40
 		for _, torn := range [][]byte{whole[:at], flipped} {
 			// A commit frame has three bytes that nothing reads.
-			if reserved := len(torn) == len(whole) && at%8 > 0 && at%8 < 4 && whole[at&^7] == commitFrame; reserved {
+			reserved := whole[at&^7] == commitFrame && at%8 > 0 && at%8 < frameNumberAt
+			if reserved && len(torn) == len(whole) {
 				continue
 			}
 			if err := os.WriteFile(path, torn, 0o600); err != nil {
@@ -77,7 +85,8 @@ func TestATornTailIsLeftOut(t *testing.T) {
 }
 
 func TestAGapIsNoAnswer(t *testing.T) {
-	sealed, compacted := unpacked(t, "rotated.zip"), unpacked(t, "compacted.zip")
+	sealed := unpacked(t, "rotated.zip")
+	compacted := unpacked(t, "compacted.zip")
 	path, _ := firstSegment(t, sealed)
 	if err := errors.Join(os.Truncate(path, 600), os.RemoveAll(SnapshotDir(compacted))); err != nil {
 		t.Fatal(err)
@@ -98,7 +107,9 @@ func FuzzDamagedSegment(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint32, damage []byte) {
 		data := bytes.Clone(whole)
 		copy(data[offset%uint32(len(data)):], damage)
-		if found, err := (segment{BaseIndex: 1}).scan(bytes.NewReader(data), 0); err == nil && (found.last > uint64(len(data)) || !bytes.Contains(data, found.configuration)) {
+		found, err := segment{BaseIndex: 1}.scan(bytes.NewReader(data), 0)
+		plausible := found.lastIndex <= uint64(len(data)) && bytes.Contains(data, found.configuration)
+		if err == nil && !plausible {
 			t.Errorf("it found %+v", found)
 		}
 	})

@@ -23,7 +23,8 @@ func (h history) write(first, last uint64, configurations map[uint64]string) {
 	for index := first; index <= last; index++ {
 		entry := &raft.Log{Index: index, Term: 1, Data: make([]byte, index%90)}
 		if id, is := configurations[index]; is {
-			entry.Type, entry.Data = raft.LogConfiguration, raft.EncodeConfiguration(only(id))
+			entry.Type = raft.LogConfiguration
+			entry.Data = raft.EncodeConfiguration(only(id))
 		}
 		check(h.StoreLog(entry))
 	}
