@@ -15,9 +15,10 @@ func (e Env) Lookup(name string, at Place) (Text, bool) {
 	if value, set := e.Vars[name]; set {
 		return value, true
 	}
-	// Kubernetes gives every pod the addresses of the Services beside it.
-	ofService := strings.HasSuffix(name, "_SERVICE_HOST") || strings.Contains(name, "_SERVICE_PORT") || strings.Contains(name, "_PORT_")
-	if IsName(name) && (e.Open || ofService) {
+	// Kubernetes gives every pod variables with the addresses of the Services in its namespace.
+	ofService := strings.HasSuffix(name, "_SERVICE_HOST") || Mentions(name, "_SERVICE_PORT", "_PORT_")
+	mayBeSet := e.Open || ofService
+	if IsName(name) && mayBeSet {
 		return Unknown(name, at), true
 	}
 	return Text{}, false
@@ -26,7 +27,10 @@ func (e Env) Lookup(name string, at Place) (Text, bool) {
 // NameLength returns the length of the variable name that text starts with.
 func NameLength(text string) int {
 	for i, r := range text {
-		if r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (i == 0 || r < '0' || r > '9') {
+		isLower := 'a' <= r && r <= 'z'
+		isUpper := 'A' <= r && r <= 'Z'
+		isLaterDigit := i > 0 && '0' <= r && r <= '9'
+		if r != '_' && !isLower && !isUpper && !isLaterDigit {
 			return i
 		}
 	}

@@ -2,17 +2,24 @@ package workload
 
 import "github.com/agnivade/levenshtein"
 
-// Nearest returns the name that a slip of the hand would have turned into typed.
+// maxCandidates bounds the search, which is made for every join name that leads outside the input.
+const maxCandidates = 200
+
+// Nearest returns the one of names of which typed is most likely a misspelling.
 func Nearest(typed string, names []string) (name string, found bool) {
-	// Two edits make anything of a short name.
-	best := min((len(typed)+1)/3, 2) + 1
-	// Every name that leads outside comes here, so the search is bounded.
-	for _, candidate := range names[:min(len(names), 200)] {
-		if max(len(candidate)-len(typed), len(typed)-len(candidate)) >= best {
+	// A short name is allowed fewer edits, because two would turn it into almost any other.
+	maxEdits := min((len(typed)+1)/3, 2)
+
+	best := maxEdits + 1
+	for _, candidate := range names[:min(len(names), maxCandidates)] {
+		lengthGap := max(len(candidate)-len(typed), len(typed)-len(candidate))
+		if lengthGap >= best {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(typed, candidate); distance > 0 && distance < best {
-			name, best = candidate, distance
+		distance := levenshtein.ComputeDistance(typed, candidate)
+		if distance > 0 && distance < best {
+			name = candidate
+			best = distance
 		}
 	}
 	return name, name != ""

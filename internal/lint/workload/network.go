@@ -16,7 +16,7 @@ const (
 	Bridged
 	// HostNetwork is a container that uses the interfaces of its host.
 	HostNetwork
-	// OwnHost is no container.
+	// OwnHost is an agent that runs directly on a host, in no container.
 	OwnHost
 )
 
@@ -61,16 +61,21 @@ func (n Network) Has(addr netip.Addr) bool {
 // MayHave reports whether the engine could give addr to the container.
 func (n Network) MayHave(addr netip.Addr) bool {
 	return n.Has(addr) || slices.ContainsFunc(n.Links, func(l Link) bool {
+		// A fixed address leaves the engine to choose only that of the other IP version.
+		engineChooses := !l.Addr.IsValid() || l.Addr.Is4() != addr.Is4()
 		holds := func(subnet netip.Prefix) bool { return subnet.Contains(addr) }
-		return (!l.Addr.IsValid() || l.Addr.Is4() != addr.Is4()) && (len(l.Subnets) == 0 || slices.ContainsFunc(l.Subnets, holds))
+		fitsSubnet := len(l.Subnets) == 0 || slices.ContainsFunc(l.Subnets, holds)
+		return engineChooses && fitsSubnet
 	})
 }
 
 // CutOffFrom reports whether the engine keeps two containers apart.
 func (n Network) CutOffFrom(other Network) bool {
+	if n.Attachment != Bridged || other.Attachment != Bridged || n.Stack == other.Stack {
+		return false
+	}
 	isRouted := func(l Link) bool { return l.Routed }
-	if n.Attachment != Bridged || other.Attachment != Bridged || n.Stack == other.Stack ||
-		slices.ContainsFunc(n.Links, isRouted) || slices.ContainsFunc(other.Links, isRouted) {
+	if slices.ContainsFunc(n.Links, isRouted) || slices.ContainsFunc(other.Links, isRouted) {
 		return false
 	}
 	return !slices.ContainsFunc(n.Links, func(l Link) bool { return other.IsOn(l.Name) })

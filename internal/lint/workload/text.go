@@ -50,7 +50,7 @@ func Unknown(what string, at Place) Text {
 // IsUnknown reports whether some of the value is not known.
 func (t Text) IsUnknown() bool { return machine.HasPlaceholder(t.Value) }
 
-// StartsUnknown reports whether not even the kind of value can be told.
+// StartsUnknown reports whether the value is unknown from its first character, so that not even its kind can be told.
 func (t Text) StartsUnknown() bool {
 	first, _ := utf8.DecodeRuneInString(t.Value)
 	return machine.HasPlaceholder(string(first))
@@ -59,29 +59,30 @@ func (t Text) StartsUnknown() bool {
 // Locate returns the place of a word that is on the given line of Value.
 func (t Text) Locate(line int, word string) Place {
 	if t.Verbatim {
-		return Place{t.At.File, t.At.Line + max(line-1, 0)}
+		return Place{File: t.At.File, Line: t.At.Line + max(line-1, 0)}
 	}
 	// The part after = may have been written as a variable.
 	name, _, _ := strings.Cut(word, "=")
 	for _, needle := range []string{word, name + "=", name} {
 		for i, row := range t.Rows {
 			if strings.Contains(row, needle) {
-				return Place{t.At.File, t.At.Line + i}
+				return Place{File: t.At.File, Line: t.At.Line + i}
 			}
 		}
 	}
 	return t.At
 }
 
-// Becomes returns t after variables were put in. If one of them is all of the
-// value, or all that follows "-flag=", a fault is in that variable: so the
-// place moves there.
+// Becomes returns t with the value that it has after its variables were expanded.
+// last is the last of those variables. If it is all of the value, or all that follows
+// "-flag=", then any fault is in that variable, so the result gets the variable's place.
 func (t Text) Becomes(value string, last Text) Text {
 	if len(value) > MaxValue {
 		return Unknown("too-long", t.At)
 	}
 	t.Verbatim = t.Verbatim && strings.Count(value, "\n") == strings.Count(t.Value, "\n")
 	t.Value = value
+
 	_, flagValue, _ := strings.Cut(value, "=")
 	switch {
 	case last.Value == "" || last.At.File == "" || last.IsUnknown():

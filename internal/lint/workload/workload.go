@@ -52,15 +52,15 @@ type Workload struct {
 	// Exposed says that agents on other hosts can join it.
 	Exposed bool
 	Network Network
-	// Profiles holds those of which Compose needs one to start it.
+	// Profiles are its Compose profiles. If it has any, it starts only when one of them is active.
 	Profiles []string
-	// Excused holds the codes and checks that its annotation names.
+	// Excused holds the codes and checks that its consul-init/ignore annotation names.
 	Excused []string
 
 	// Ordered says that a replica is made only once the one before it is ready.
 	Ordered   bool
 	OrderedAt Place
-	// RollsOnReady says that an update stops a replica as soon as the last is ready.
+	// RollsOnReady says that an update stops the next replica as soon as the one before it is ready.
 	RollsOnReady bool
 }
 
@@ -77,8 +77,10 @@ type Container struct {
 	WorkingDir       string
 	Env              Env
 	Mounts           []Mount
-	// NonRoot says that it is given a user. MakesVolumes says that its engine honours the image's VOLUME.
-	NonRoot, MakesVolumes bool
+	// NonRoot says that it is given a user other than root.
+	NonRoot bool
+	// MakesVolumes says that its engine honours the image's VOLUME.
+	MakesVolumes bool
 
 	// Readiness holds the probes that must pass before the pod is ready.
 	Readiness []Hook
@@ -119,11 +121,14 @@ type Mount struct {
 // Resolver says whom a workload reaches under a join name.
 type Resolver func(from *Workload, host string) Peer
 
-// Few cuts an answer down to the first agents behind a name. They link all that use
-// the name, and without a bound the cost would grow with the square of the input.
-func Few[T any](all []T) []T { return all[:min(len(all), 32)] }
+// maxBehindName bounds the agents that are followed behind one join name.
+const maxBehindName = 32
 
-// Peer is the answer for a join name. Its zero value is a name outside the input.
+// Few returns the first of the agents behind a name. Those are enough to connect all
+// who use the name, and without a bound the cost would grow with the square of the input.
+func Few[T any](all []T) []T { return all[:min(len(all), maxBehindName)] }
+
+// Peer is where a join name leads. Its zero value is a name outside the input.
 type Peer struct {
 	Workloads []*Workload
 	// Direct says that nothing on the way changes the port.

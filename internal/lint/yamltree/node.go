@@ -144,16 +144,17 @@ func (n Node) Text() workload.Text {
 	}
 	text := workload.Text{Value: n.node.Value, At: workload.Place{File: n.file.name, Line: n.node.Line}}
 	if n.node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
-		text.At.Line++
+		text.At.Line++ // a block starts on the line after its | or >
 	}
-	if text.Verbatim = n.node.Style&yaml.LiteralStyle != 0; !text.Verbatim && strings.ContainsAny(text.Value, " \n") {
+	text.Verbatim = n.node.Style&yaml.LiteralStyle != 0
+	if !text.Verbatim && strings.ContainsAny(text.Value, " \n") {
 		text.Rows = n.file.rows(text)
 	}
 	return text
 }
 
-// rows returns the lines that hold a scalar. The parser does not say where one
-// ends, but folding changes only white space.
+// rows returns the lines that hold a scalar. The parser does not say where a scalar ends.
+// Folding changes only white space, so the end is found by counting the other characters.
 func (f *file) rows(text workload.Text) []string {
 	ink := func(s string) int {
 		return len(s) - strings.Count(s, " ") - strings.Count(s, "\n") - strings.Count(s, "\r")
@@ -162,6 +163,7 @@ func (f *file) rows(text workload.Text) []string {
 	if first < 0 || first >= len(f.lines) || len(f.lines[first]) > workload.MaxValue {
 		return nil
 	}
+
 	// The first line is not counted, as it may hold the key too.
 	end := first + 1
 	for left := ink(text.Value); left > 0 && end < len(f.lines) && len(f.lines[end]) <= workload.MaxValue; end++ {

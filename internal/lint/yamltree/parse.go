@@ -23,7 +23,7 @@ const (
 	maxDepth = 100
 	// maxItems bounds memory: a parsed value is a hundred times the size of its text.
 	maxItems = 1_000_000
-	// MaxValues bounds it for all files together, as CountValues counts.
+	// MaxValues bounds the memory of all files together. CountValues gives a file's share.
 	MaxValues = 4_000_000
 	// maxAliased is the number of values that aliases may add.
 	maxAliased = 1_000_000
@@ -40,7 +40,8 @@ type file struct {
 }
 
 func (f *file) fault(line int, code finding.Code, hint, format string, args ...any) *Fault {
-	return &Fault{workload.Place{File: f.name, Line: line}.Mark(finding.Fail(code, hint, format, args...))}
+	at := workload.Place{File: f.name, Line: line}
+	return &Fault{Finding: at.Mark(finding.Fail(code, hint, format, args...))}
 }
 
 // Parse returns the documents of a file that are not empty.
@@ -49,6 +50,7 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 	if bytes.Count(data, []byte("\n"))+bytes.Count(data, []byte(",")) > maxItems {
 		return nil, f.fault(1, finding.InputTooLarge, oneCluster, "the file has more than %d lines and commas", maxItems)
 	}
+
 	data = withYAMLEscapes(data)
 	f.lines = strings.Split(string(data), "\n")
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -56,9 +58,11 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 	var documents []Node
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, f.explain(err, len(data))
 		}
 		for _, root := range document.Content {
@@ -74,7 +78,7 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 
 // CountValues returns how many values a text can hold at most, without parsing it.
 func CountValues(data []byte) int {
-	count := bytes.Count(data, []byte("\n")) / 8 // a line is kept too, and is smaller
+	count := bytes.Count(data, []byte("\n")) / 8 // each line is kept too, and costs about an eighth of a value
 	for i, c := range data {
 		switch c {
 		case ':', ',', '?':
@@ -90,40 +94,53 @@ func CountValues(data []byte) int {
 	return count
 }
 
+// jsonEscape matches a surrogate pair, or else any backslash and the character after it.
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+
 // withYAMLEscapes respells JSON's \/ and surrogate pairs, which the YAML parser refuses.
 func withYAMLEscapes(data []byte) []byte {
 	if !json.Valid(bytes.TrimPrefix(data, []byte("\ufeff"))) {
 		return data
 	}
-	return regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`).ReplaceAllFunc(data, func(escape []byte) []byte {
+	return jsonEscape.ReplaceAllFunc(data, func(escape []byte) []byte {
+		isValidInYAML := len(escape) == 2 && escape[1] != '/'
+		if isValidInYAML {
+			return escape
+		}
+		quoted := slices.Concat([]byte(`"`), escape, []byte(`"`))
 		var text string
-		if len(escape) == 2 && escape[1] != '/' || json.Unmarshal(slices.Concat([]byte(`"`), escape, []byte(`"`)), &text) != nil {
+		if err := json.Unmarshal(quoted, &text); err != nil {
 			return escape
 		}
 		return []byte(text)
 	})
 }
 
+// explain turns the parser's error for a file of size bytes into a Fault.
 func (f *file) explain(err error, size int) *Fault {
-	text, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	line := 1
 	if where, rest, found := strings.Cut(text, ": "); found && strings.HasPrefix(where, "line ") {
 		line, _ = strconv.Atoi(strings.TrimPrefix(where, "line "))
 		text = rest
 	}
+
 	if strings.Contains(text, "exceeded max depth") {
 		return f.tooDeep(line)
 	}
 	if i := slices.IndexFunc(f.lines, isTemplateLine); i >= 0 {
 		return f.unrendered(i + 1)
 	}
-	// The name may be a password that starts with a star.
+
+	// The parser quotes the alias, which may really be a password that starts with a star.
 	if strings.HasPrefix(text, "unknown anchor") {
 		text = "an alias has no anchor before it"
 	}
 	if size <= maxSearched {
 		line = f.firstLineWith(err)
 	}
-	return f.fault(line, finding.InputInvalid, "Check the indentation, quotes and brackets here and just above, and that the file is UTF-8.",
+	return f.fault(line, finding.InputInvalid,
+		"Check the indentation, quotes and brackets here and just above, and that the file is UTF-8.",
 		"this is not valid YAML or JSON: %s", text)
 }
 
@@ -170,11 +187,13 @@ func Unrendered() finding.Finding {
 }
 
 func (f *file) unrendered(line int) *Fault {
-	return &Fault{workload.Place{File: f.name, Line: line}.Mark(Unrendered())}
+	at := workload.Place{File: f.name, Line: line}
+	return &Fault{Finding: at.Mark(Unrendered())}
 }
 
 func (f *file) tooDeep(line int) *Fault {
-	return f.fault(line, finding.InputTooLarge, "Leave this file out: no deployment file needs that.", "values are nested more than %d deep", maxDepth)
+	return f.fault(line, finding.InputTooLarge, "Leave this file out: no deployment file needs that.",
+		"values are nested more than %d deep", maxDepth)
 }
 
 // TooLarge is the finding for more input than lint reads. Its text follows "the input".
@@ -185,6 +204,7 @@ func TooLarge(format string, args ...any) finding.Finding {
 // extent is the size of a tree with its aliases written out.
 type extent struct{ values, depth int }
 
+// measurer holds the documents of one file to the limits on depth and on aliases.
 type measurer struct {
 	*file
 	anchors map[*yaml.Node]extent
@@ -196,11 +216,15 @@ func (m *measurer) measure(node *yaml.Node, depth int) (extent, *Fault) {
 	switch {
 	case node.Kind == yaml.AliasNode:
 		var finished bool
-		if size, finished = m.anchors[node.Alias]; !finished {
-			return size, m.fault(node.Line, finding.InputInvalid, "Move it out of the value that it names.", "an alias refers to itself")
+		size, finished = m.anchors[node.Alias]
+		if !finished {
+			return size, m.fault(node.Line, finding.InputInvalid, "Move it out of the value that it names.",
+				"an alias refers to itself")
 		}
-		if m.aliased += size.values; m.aliased > maxAliased {
-			return size, m.fault(node.Line, finding.InputTooLarge, "Use fewer aliases inside anchored values.", "aliases expand to more than %d values", maxAliased)
+		m.aliased += size.values
+		if m.aliased > maxAliased {
+			return size, m.fault(node.Line, finding.InputTooLarge, "Use fewer aliases inside anchored values.",
+				"aliases expand to more than %d values", maxAliased)
 		}
 	case isBareAction(node):
 		return size, m.unrendered(node.Line)
@@ -208,12 +232,14 @@ func (m *measurer) measure(node *yaml.Node, depth int) (extent, *Fault) {
 	if depth+size.depth > maxDepth {
 		return size, m.tooDeep(node.Line)
 	}
+
 	for _, child := range node.Content {
 		inner, fault := m.measure(child, depth+1)
 		if fault != nil {
 			return size, fault
 		}
-		size = extent{size.values + inner.values, max(size.depth, inner.depth+1)}
+		size.values += inner.values
+		size.depth = max(size.depth, inner.depth+1)
 	}
 	if node.Anchor != "" {
 		m.anchors[node] = size
@@ -223,5 +249,6 @@ func (m *measurer) measure(node *yaml.Node, depth int) (extent, *Fault) {
 
 // isBareAction recognises {{ x }}, which YAML takes for a map whose key is a map.
 func isBareAction(node *yaml.Node) bool {
-	return node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
+	isFlowMap := node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle
+	return isFlowMap && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
 }
