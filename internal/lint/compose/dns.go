@@ -17,11 +17,13 @@ type record struct{ stack, network string }
 func (p *project) records() map[string][]record {
 	byName := map[string][]record{}
 	for _, name := range p.order {
-		s, stack := p.services[name], p.stackOwner(name)
+		s := p.services[name]
+		stack := p.stackOwner(name)
 		add := func(network string, names ...string) {
 			for _, name := range names {
-				if name = strings.ToLower(name); name != "" {
-					byName[name] = append(byName[name], record{stack, network})
+				if name != "" {
+					lower := strings.ToLower(name)
+					byName[lower] = append(byName[lower], record{stack: stack, network: network})
 				}
 			}
 		}
@@ -41,16 +43,18 @@ type outlook struct {
 	stack string
 	// links gives the stack behind each name of its `links`.
 	links map[string]string
-	// hasOwnNames says that it resolves names which the project does not give, and
-	// seesOthers that containers of other projects may be beside it.
-	hasOwnNames, seesOthers bool
+	// hasOwnNames says that it resolves names which the project does not give.
+	hasOwnNames bool
+	// seesOthers says that containers of other projects may be on its networks.
+	seesOthers bool
 }
 
 func (p *project) outlookOf(name string) outlook {
 	stack := p.stackOwner(name)
 	s := p.services[stack]
 	o := outlook{stack: stack, links: map[string]string{}, seesOthers: p.isOnForeignNetwork(s)}
-	o.hasOwnNames = slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, func(key string) bool { return s.last(key).Exists() })
+	isSet := func(key string) bool { return s.last(key).Exists() }
+	o.hasOwnNames = slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, isSet)
 	for _, link := range s.items("links") {
 		target, alias, _ := strings.Cut(p.text(link).Value, ":")
 		o.links[strings.ToLower(cmp.Or(alias, target))] = p.stackOwner(target)
@@ -65,76 +69,108 @@ type zone struct {
 }
 
 func (p *project) zone() zone {
-	z := zone{p.records(), map[*workload.Workload]outlook{}}
+	z := zone{records: p.records(), outlooks: map[*workload.Workload]outlook{}}
 	for _, w := range p.Workloads {
 		z.outlooks[w] = p.outlookOf(w.Containers[0].Name)
 	}
 	return z
 }
 
-func (z zone) names(agents []*workload.Workload) workload.Resolver {
-	records, byStack := map[string][]record{}, map[string][]*workload.Workload{}
-	for _, w := range agents {
-		byStack[z.outlooks[w].stack] = append(byStack[z.outlooks[w].stack], w)
-	}
-	var known []string
-	for name, found := range z.records {
-		records[name] = workload.Few(slices.DeleteFunc(slices.Compact(slices.Clone(found)), func(r record) bool { return byStack[r.stack] == nil }))
-		if len(records[name]) > 0 {
-			known = append(known, name)
-		}
-	}
-	slices.Sort(known)
-	return func(from *workload.Workload, host string) workload.Peer {
-		o := z.outlooks[from]
-		if stack, found := o.links[host]; found {
-			return workload.Peer{Workloads: byStack[stack], Direct: true}
-		}
-		// Any name that the project mentions is meant, even if it leads to no agent.
-		if found, meant := records[host]; meant {
-			peer := answer(from, host, found, byStack)
-			if o.hasOwnNames {
-				peer.Mistake = ""
-			}
-			return peer
-		}
-		if strings.ContainsAny(host, ".:") || from.Exposed || o.hasOwnNames || o.seesOthers {
-			return workload.Peer{}
-		}
-		if near, found := workload.Nearest(host, known); found {
-			return workload.Peer{Mistake: "the project has no service of that name", Fix: fmt.Sprintf("Did you mean %q?", near)}
-		}
-		return workload.Peer{}
-	}
+// resolver is the zone, cut down to the services that run an agent.
+type resolver struct {
+	outlooks map[*workload.Workload]outlook
+	byStack  map[string][]*workload.Workload
+	// records has every name of the project, with only the records that lead to an agent.
+	records map[string][]record
+	// agentNames are the names that have such a record, sorted.
+	agentNames []string
 }
 
-// answer gives the agents that from can look up, or else those that it was meant to.
-func answer(from *workload.Workload, host string, records []record, byStack map[string][]*workload.Workload) workload.Peer {
-	_, notAddress := netip.ParseAddr(host)
-	visible, hidden := workload.Peer{Direct: true}, workload.Peer{Fix: "Put both on one network of the project, or join by address."}
-	for _, r := range records {
-		for _, to := range workload.Few(byStack[r.stack]) {
-			own, theirs := from.Network, to.Network
-			why := ""
-			switch {
-			case notAddress == nil || to == from || own.Attachment == workload.Unmodelled || theirs.Attachment == workload.Unmodelled:
-			case own.Attachment == workload.HostNetwork && theirs.Attachment == workload.HostNetwork: // it may be a host's name too
-			case own.Attachment == workload.HostNetwork || theirs.Attachment == workload.HostNetwork:
-				why = "services have no names on the host's network"
-			case own.IsOn(defaultBridge):
-				why = "services have no names on the default bridge"
-			case r.network != "" && !own.IsOn(r.network) && !own.CutOffFrom(theirs):
-				why = "it is an alias only on the network " + r.network
-			}
-			if why == "" {
+func (z zone) names(agents []*workload.Workload) workload.Resolver {
+	r := resolver{outlooks: z.outlooks, byStack: map[string][]*workload.Workload{}, records: map[string][]record{}}
+	for _, w := range agents {
+		stack := z.outlooks[w].stack
+		r.byStack[stack] = append(r.byStack[stack], w)
+	}
+
+	hasNoAgent := func(rec record) bool { return r.byStack[rec.stack] == nil }
+	for name, all := range z.records {
+		distinct := slices.Compact(slices.Clone(all))
+		r.records[name] = workload.Few(slices.DeleteFunc(distinct, hasNoAgent))
+		if len(r.records[name]) > 0 {
+			r.agentNames = append(r.agentNames, name)
+		}
+	}
+	slices.Sort(r.agentNames)
+	return r.resolve
+}
+
+func (r resolver) resolve(from *workload.Workload, host string) workload.Peer {
+	o := r.outlooks[from]
+	if stack, found := o.links[host]; found {
+		return workload.Peer{Workloads: r.byStack[stack], Direct: true}
+	}
+
+	// A name that the project mentions is no misspelling, even if it leads to no agent.
+	if _, mentioned := r.records[host]; mentioned {
+		peer := r.lookUp(from, host)
+		if o.hasOwnNames {
+			peer.Mistake = ""
+		}
+		return peer
+	}
+
+	mayBeOutside := strings.ContainsAny(host, ".:") || from.Exposed || o.hasOwnNames || o.seesOthers
+	if mayBeOutside {
+		return workload.Peer{}
+	}
+	if near, found := workload.Nearest(host, r.agentNames); found {
+		return workload.Peer{
+			Mistake: "the project has no service of that name",
+			Fix:     fmt.Sprintf("Did you mean %q?", near),
+		}
+	}
+	return workload.Peer{}
+}
+
+// lookUp returns the agents that from finds under a name of the project.
+// If it finds none, lookUp returns those that were meant, and why they are hidden.
+func (r resolver) lookUp(from *workload.Workload, host string) workload.Peer {
+	_, err := netip.ParseAddr(host)
+	isAddress := err == nil
+
+	visible := workload.Peer{Direct: true}
+	hidden := workload.Peer{Fix: "Put both on one network of the project, or join by address."}
+	for _, rec := range r.records[host] {
+		for _, to := range workload.Few(r.byStack[rec.stack]) {
+			why := whyNameIsHidden(rec, from.Network, to.Network)
+			if isAddress || to == from || why == "" {
 				visible.Workloads = append(visible.Workloads, to)
-			} else {
-				hidden.Workloads, hidden.Mistake = append(hidden.Workloads, to), why
+				continue
 			}
+			hidden.Workloads = append(hidden.Workloads, to)
+			hidden.Mistake = why
 		}
 	}
 	if len(visible.Workloads) > 0 {
 		return visible
 	}
 	return hidden
+}
+
+// whyNameIsHidden says why a service on own cannot look up the record of one on theirs. It is empty if it may.
+func whyNameIsHidden(rec record, own, theirs workload.Network) string {
+	switch {
+	case own.Attachment == workload.Unmodelled || theirs.Attachment == workload.Unmodelled:
+		return ""
+	case own.Attachment == workload.HostNetwork && theirs.Attachment == workload.HostNetwork:
+		return "" // it may be a host's name too
+	case own.Attachment == workload.HostNetwork || theirs.Attachment == workload.HostNetwork:
+		return "services have no names on the host's network"
+	case own.IsOn(defaultBridge):
+		return "services have no names on the default bridge"
+	case rec.network != "" && !own.IsOn(rec.network) && !own.CutOffFrom(theirs):
+		return "it is an alias only on the network " + rec.network
+	}
+	return ""
 }

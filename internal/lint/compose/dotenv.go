@@ -10,31 +10,29 @@ import (
 // lines before them.
 func parseDotenv(file workload.Text, outer variables) map[string]workload.Text {
 	found := map[string]workload.Text{}
-	vars := variables(func(name string) (workload.Text, bool) {
-		if value, set := outer(name); set {
-			return value, true
-		}
-		value, set := found[name]
-		return value, set
-	})
+	vars := outer.orElse(found)
+
 	rest := strings.ReplaceAll(strings.TrimPrefix(file.Value, "\ufeff"), "\r\n", "\n")
 	for at := file.At; rest != ""; at.Line++ {
 		line, next, _ := strings.Cut(rest, "\n")
 		cut := strings.IndexAny(line, "=:")
 		if cut < 0 || strings.HasPrefix(strings.TrimSpace(line), "#") {
+			// A name with no value is passed on from outer.
 			if value, set := outer(strings.TrimSpace(line)); set {
 				found[strings.TrimSpace(line)] = value
 			}
 			rest = next
 			continue
 		}
+
 		name := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[:cut]), "export "))
 		raw, quote, after := cutValue(strings.TrimLeft(rest[cut+1:], " \t"))
 		value := workload.Text{Value: unescape(raw, quote), At: at}
 		if quote != '\'' {
 			value = vars.interpolate(value)
 		}
-		found[name], rest = value, after
+		found[name] = value
+		rest = after
 		at.Line += strings.Count(raw, "\n")
 	}
 	return found

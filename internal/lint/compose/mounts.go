@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/lint/yamltree"
 )
@@ -32,26 +33,35 @@ func (p *project) mounts(s service) (mounts []workload.Mount) {
 }
 
 func (p *project) volume(node yamltree.Node) workload.Mount {
-	source, kind := p.text(node.Get("source")).Value, node.Get("type").String()
-	mount := workload.Mount{Path: p.text(node.Get("target")).Value, At: node.At(), ReadOnly: node.Get("read_only").IsTrue()}
+	source := p.text(node.Get("source")).Value
+	mount := workload.Mount{
+		Path:     p.text(node.Get("target")).Value,
+		At:       node.At(),
+		ReadOnly: node.Get("read_only").IsTrue(),
+	}
 	if !node.IsMap() {
-		// Compose runs with $PWD at the project, as a rule.
+		// Compose is usually run in the project's directory, so $PWD is taken to be that.
 		short := node.Text()
 		short.Value = strings.NewReplacer("${PWD}", ".", "$PWD", ".").Replace(short.Value)
 		source, mount.Path, mount.ReadOnly = splitVolume(p.vars.interpolate(short).Value)
 	}
-	if !(workload.Text{Value: source}).IsUnknown() && source != "" {
+
+	if source != "" && !machine.HasPlaceholder(source) {
 		mount.Storage = path.Join(source, p.text(node.Get("volume", "subpath")).Value)
 		if strings.HasPrefix(source, ".") {
 			mount.Storage = "./" + filepath.ToSlash(beside(node, source))
 		}
 	}
-	switch host := beside(node, source); {
+
+	kind := node.Get("type").String()
+	isBind := kind == "bind" || strings.HasPrefix(source, ".")
+	host := beside(node, source)
+	switch {
 	case kind == "tmpfs":
 		mount.Ephemeral = "a tmpfs"
 	case source == "":
 		mount.Ephemeral = "an anonymous volume"
-	case (kind == "bind" || strings.HasPrefix(source, ".")) && exists(host):
+	case isBind && exists(host):
 		mount.Host = host
 	default:
 		mount.Unknown = "is on a volume, or on the host"
@@ -63,7 +73,8 @@ func (p *project) volume(node yamltree.Node) workload.Mount {
 func splitVolume(text string) (source, target string, readOnly bool) {
 	parts := strings.Split(text, ":")
 	if last := parts[len(parts)-1]; len(parts) > 2 && !strings.HasPrefix(last, "/") {
-		readOnly, parts = slices.Contains(strings.Split(last, ","), "ro"), parts[:len(parts)-1]
+		readOnly = slices.Contains(strings.Split(last, ","), "ro")
+		parts = parts[:len(parts)-1]
 	}
 	return strings.Join(parts[:len(parts)-1], ":"), parts[len(parts)-1], readOnly
 }
@@ -75,16 +86,19 @@ func (p *project) file(kind, dir string, node yamltree.Node) workload.Mount {
 	if !path.IsAbs(mount.Path) {
 		mount.Path = path.Join(dir, mount.Path)
 	}
+
 	declared := p.declared[kind+"/"+name]
 	content, found := readFile(p.hostPath(declared.Get("file")))
 	if inline := declared.Get("content"); inline.Exists() {
-		content, found = p.text(inline), true
+		content = p.text(inline)
+		found = true
 	} else if variable := declared.Get("environment"); variable.Exists() {
 		content, found = p.vars(variable.String())
 		content.At = cmp.Or(content.At, variable.At())
 	}
 	if kind == "secrets" && found {
-		p.ReadSecret, found = true, !p.hideSecrets
+		p.ReadSecret = true
+		found = !p.hideSecrets
 	}
 	if !found {
 		content = workload.Unknown(kind+"/"+name, node.At())

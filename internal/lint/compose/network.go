@@ -47,7 +47,12 @@ func (s service) attachments() map[string]service {
 func (p *project) network(name string) workload.Network {
 	name = p.stackOwner(name)
 	s := p.services[name]
-	n := workload.Network{Attachment: workload.Bridged, Stack: name, At: cmp.Or(s.last("network_mode").At(), s.last("networks").At(), s[len(s)-1].At())}
+	n := workload.Network{
+		Attachment: workload.Bridged,
+		Stack:      name,
+		At:         cmp.Or(s.last("network_mode").At(), s.last("networks").At(), s[len(s)-1].At()),
+	}
+
 	switch p.text(cmp.Or(s.last("network_mode"), s.last("net"))).Value {
 	case "":
 		attachments := s.attachments()
@@ -65,6 +70,7 @@ func (p *project) network(name string) workload.Network {
 	if n.IsOn("host") {
 		return workload.Network{Attachment: workload.HostNetwork, At: n.At}
 	}
+
 	for _, node := range s.items("ports") {
 		n.Published = append(n.Published, p.port(node))
 	}
@@ -92,20 +98,45 @@ func (p *project) networkName(key string) string {
 	return cmp.Or(p.text(declared.Get("name")).Value, p.text(declared.Get("external", "name")).Value, key)
 }
 
-// port reads the long form, or [[IP:]HOST:]CONTAINER[/PROTOCOL]. What it cannot read covers no port.
-func (p *project) port(node yamltree.Node) workload.Port {
-	field := func(key string) string { return p.text(node.Get(key)).Value }
-	ip, host, target, protocol := field("host_ip"), field("published"), field("target"), field("protocol")
-	if !node.IsMap() {
-		target, protocol, _ = strings.Cut(p.text(node).Value, "/")
-		parts := append([]string{"", ""}, strings.Split(target, ":")...)
-		last := len(parts) - 1
-		ip, host, target = strings.Trim(strings.Join(parts[:last-1], ":"), ":"), parts[last-1], parts[last]
+// portSpec is an entry of `ports`, in the fields of its long form.
+type portSpec struct{ hostIP, published, target, protocol string }
+
+// portSpec reads the long form, or [[IP:]HOST:]CONTAINER[/PROTOCOL].
+func (p *project) portSpec(node yamltree.Node) portSpec {
+	if node.IsMap() {
+		return portSpec{
+			hostIP:    p.text(node.Get("host_ip")).Value,
+			published: p.text(node.Get("published")).Value,
+			target:    p.text(node.Get("target")).Value,
+			protocol:  p.text(node.Get("protocol")).Value,
+		}
 	}
-	port := workload.Port{At: node.At(), UDP: strings.EqualFold(protocol, "udp"), HostIP: strings.TrimPrefix(ip, "0.0.0.0")}
-	port.First, port.Last = portRange(target)
+
+	ports, protocol, _ := strings.Cut(p.text(node).Value, "/")
+	// The empty parts stand for an IP and a HOST that are left out. An IPv6 address has colons of its own.
+	parts := append([]string{"", ""}, strings.Split(ports, ":")...)
+	last := len(parts) - 1
+	return portSpec{
+		hostIP:    strings.Trim(strings.Join(parts[:last-1], ":"), ":"),
+		published: parts[last-1],
+		target:    parts[last],
+		protocol:  protocol,
+	}
+}
+
+// port reads an entry of `ports`. One that cannot be read covers no port.
+func (p *project) port(node yamltree.Node) workload.Port {
+	spec := p.portSpec(node)
+	port := workload.Port{
+		At:     node.At(),
+		UDP:    strings.EqualFold(spec.protocol, "udp"),
+		HostIP: strings.TrimPrefix(spec.hostIP, "0.0.0.0"),
+	}
+	port.First, port.Last = portRange(spec.target)
+
 	// From a wider range the engine picks a free port.
-	if first, last := portRange(host); last-first == port.Last-port.First {
+	first, last := portRange(spec.published)
+	if last-first == port.Last-port.First {
 		port.Host = first
 	}
 	return port

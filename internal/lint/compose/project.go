@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/lint/yamltree"
@@ -33,7 +34,7 @@ func HasName(file string) bool {
 	return strings.Contains(strings.ToLower(filepath.Base(file)), "compose")
 }
 
-// servicesOf knows Compose's first format too, which has the services at the top.
+// servicesOf returns a document's services. Compose's first format has them at the top, under no key.
 func servicesOf(document yamltree.Node) yamltree.Node {
 	if services := document.Get("services"); services.Exists() || !HasName(document.At().File) {
 		return services
@@ -74,26 +75,38 @@ func Projects(documents []yamltree.Node) (projects [][]yamltree.Node) {
 	return projects
 }
 
-// IsOverlay is true of a file that Compose takes only on top of one that it does not
-// find by itself: a service has no image, or depends on a service that the file lacks.
+// IsOverlay reports whether a file works only on top of another, which Compose does not find
+// by itself. The signs are a service with no image, or one that depends on a service that the file lacks.
 func IsOverlay(document yamltree.Node) bool {
-	if !IsProject(document) || document.Get("include").Exists() || strings.Contains(filepath.Base(document.At().File), ".override.") {
+	isOverride := strings.Contains(filepath.Base(document.At().File), ".override.")
+	if !IsProject(document) || document.Get("include").Exists() || isOverride {
 		return false
 	}
+
 	services := maps.Collect(servicesOf(document).Entries())
+	isMissing := func(name string) bool { return !services[name].Exists() }
 	for _, s := range services {
-		needs := slices.Collect(maps.Keys(maps.Collect(s.Get("depends_on").Entries())))
-		for _, item := range s.Get("depends_on").Items() {
-			needs = append(needs, item.String())
-		}
-		if !s.Get("image").Exists() && !s.Get("build").Exists() && !s.Get("extends").Exists() ||
-			slices.ContainsFunc(needs, func(name string) bool { return !services[name].Exists() }) {
+		hasImage := s.Get("image").Exists() || s.Get("build").Exists() || s.Get("extends").Exists()
+		if !hasImage || slices.ContainsFunc(dependenciesOf(s), isMissing) {
 			return true
 		}
 	}
 	return false
 }
 
+// dependenciesOf reads a service's depends_on, which is a map or a list.
+func dependenciesOf(service yamltree.Node) []string {
+	var names []string
+	for name := range service.Get("depends_on").Entries() {
+		names = append(names, name)
+	}
+	for _, item := range service.Get("depends_on").Items() {
+		names = append(names, item.String())
+	}
+	return names
+}
+
+// project builds the Set of one Compose project.
 type project struct {
 	workload.Set
 	hideSecrets bool
@@ -102,6 +115,7 @@ type project struct {
 	parsed map[string]yamltree.Node
 	// declared holds the top-level configs, secrets and networks, by "KIND/NAME".
 	declared map[string]yamltree.Node
+	// order holds the names of services, as the files list them.
 	order    []string
 	services map[string]service
 }
@@ -110,21 +124,11 @@ type project struct {
 // Compose would run in. With hideSecrets, no value of a secret is known.
 func Read(documents []yamltree.Node, lookupEnv func(string) (string, bool), hideSecrets bool) workload.Set {
 	p := &project{
-		hideSecrets: hideSecrets, parsed: map[string]yamltree.Node{}, declared: map[string]yamltree.Node{},
-		services: map[string]service{},
-	}
-	shell := variables(func(name string) (workload.Text, bool) {
-		value, set := lookupEnv(name)
-		return workload.Text{Value: value}, set
-	})
-	file, _ := readFile(beside(documents[0], ".env"))
-	dotenv := parseDotenv(file, shell)
-	p.vars = func(name string) (workload.Text, bool) {
-		if value, set := shell(name); set {
-			return value, true
-		}
-		value, set := dotenv[name]
-		return value, set
+		hideSecrets: hideSecrets,
+		vars:        projectVariables(beside(documents[0], ".env"), lookupEnv),
+		parsed:      map[string]yamltree.Node{},
+		declared:    map[string]yamltree.Node{},
+		services:    map[string]service{},
 	}
 	for _, document := range documents {
 		p.add(document)
@@ -136,6 +140,17 @@ func Read(documents []yamltree.Node, lookupEnv func(string) (string, bool), hide
 	return p.Set
 }
 
+// projectVariables returns the variables of the environment, and behind them those of the .env file.
+func projectVariables(dotenvPath string, lookupEnv func(string) (string, bool)) variables {
+	shell := variables(func(name string) (workload.Text, bool) {
+		value, set := lookupEnv(name)
+		return workload.Text{Value: value}, set
+	})
+	file, _ := readFile(dotenvPath) // the file is optional
+	return shell.orElse(parseDotenv(file, shell))
+}
+
+// add merges a Compose file into the project, after the files that it includes.
 func (p *project) add(document yamltree.Node) {
 	for _, include := range document.Get("include").Items() {
 		for _, name := range append(oneOrMany(include), oneOrMany(include.Get("path"))...) {
@@ -166,8 +181,9 @@ func (p *project) extend(document, node yamltree.Node) service {
 		}
 		node = servicesOf(document).Get(extends.String() + extends.Get("service").String())
 		if len(layers) > maxExtends {
-			p.Findings = append(p.Findings, extends.At().Mark(finding.Fail(finding.InputInvalid, "Look for a service that extends itself.",
-				"services extend each other more than %d deep", maxExtends)))
+			fault := finding.Fail(finding.InputInvalid, "Look for a service that extends itself.",
+				"services extend each other more than %d deep", maxExtends)
+			p.Findings = append(p.Findings, extends.At().Mark(fault))
 			break
 		}
 		layers = append(layers, node)
@@ -185,9 +201,11 @@ func (p *project) pull(name yamltree.Node) (yamltree.Node, bool) {
 	p.parsed[path] = yamltree.Node{}
 	file, found := readFile(path)
 	if !found {
-		p.Findings = append(p.Findings, name.At().Mark(finding.Skip("could not check the services of %s: it cannot be read from here", name.String())))
+		note := finding.Skip("could not check the services of %s: it cannot be read from here", name.String())
+		p.Findings = append(p.Findings, name.At().Mark(note))
 		return yamltree.Node{}, false
 	}
+
 	documents, fault := yamltree.Parse(path, []byte(file.Value))
 	if fault != nil {
 		p.Findings = append(p.Findings, fault.Finding)
@@ -197,13 +215,17 @@ func (p *project) pull(name yamltree.Node) (yamltree.Node, bool) {
 	return p.parsed[path], true
 }
 
+// text returns a scalar with its variables expanded.
 func (p *project) text(node yamltree.Node) workload.Text { return p.vars.interpolate(node.Text()) }
 
 func (p *project) hostPath(node yamltree.Node) string { return beside(node, p.text(node).Value) }
 
-// beside returns a path that is relative to node's file, or "" for any other.
+// beside resolves name against the directory of node's file. It returns "" if name is no known, relative path.
 func beside(node yamltree.Node, name string) string {
-	if name == "" || strings.ContainsAny(name[:1], `/\~`) || filepath.IsAbs(name) || (workload.Text{Value: name}).IsUnknown() {
+	if name == "" || machine.HasPlaceholder(name) {
+		return ""
+	}
+	if strings.ContainsAny(name[:1], `/\~`) || filepath.IsAbs(name) {
 		return ""
 	}
 	return filepath.Join(filepath.Dir(node.At().File), name)

@@ -33,6 +33,7 @@ func (s service) all(path ...string) (nodes []yamltree.Node) {
 	return nodes
 }
 
+// last returns the value that counts, for the keys that are replaced and not merged.
 func (s service) last(path ...string) yamltree.Node {
 	if nodes := s.all(path...); len(nodes) > 0 {
 		return nodes[len(nodes)-1]
@@ -47,33 +48,32 @@ func (s service) items(key string) (items []yamltree.Node) {
 	return items
 }
 
+// defaultGossipPort is Consul's port for LAN gossip. Other hosts can join a service that publishes it.
+const defaultGossipPort = 8301
+
 func (p *project) addWorkload(name string, s service) {
-	// With neither it only overrides a file that was not given.
+	// A service with no image and no build only overrides a file that was not given.
 	if !s.last("image").Exists() && !s.last("build").Exists() {
 		return
 	}
-	c := &workload.Container{Name: name, At: s[len(s)-1].At(), WorkingDir: p.text(s.last("working_dir")).Value, Env: p.environment(s)}
-	if !s.last("build").Exists() {
-		c.Image = p.text(s.last("image"))
-	} else {
-		c.BuiltWithConsul = p.buildsConsul(s.last("build"))
+
+	c := p.container(name, s)
+	w := &workload.Workload{
+		Subject:    "service " + name,
+		At:         c.At,
+		Containers: []*workload.Container{c},
+		Hostname:   p.text(s.last("hostname")),
+		Network:    p.network(name),
 	}
-	c.Entrypoint, c.Args = p.command(c, s.last("entrypoint")), p.command(c, s.last("command"))
-	user, _, _ := strings.Cut(p.text(s.last("user")).Value, ":")
-	c.Mounts, c.MakesVolumes, c.NonRoot = p.mounts(s), true, !slices.Contains([]string{"", "0", "root"}, user)
-	for _, hook := range s.items("pre_stop") {
-		c.PreStop = append(c.PreStop, workload.Hook{At: hook.At(), Command: p.command(c, hook.Get("command"))})
-	}
-	w := &workload.Workload{Subject: "service " + name, At: c.At, Containers: []*workload.Container{c}, Hostname: p.text(s.last("hostname"))}
 	w.Replicas, w.ReplicasAt = p.replicas(s)
-	w.Network = p.network(name)
 	w.Exposed = w.Network.Attachment == workload.HostNetwork ||
-		slices.ContainsFunc(w.Network.Published, func(port workload.Port) bool { return port.Covers(8301) })
+		slices.ContainsFunc(w.Network.Published, func(port workload.Port) bool { return port.Covers(defaultGossipPort) })
 	for _, profile := range s.items("profiles") {
 		w.Profiles = append(w.Profiles, p.text(profile).Value)
 	}
-	// Swarm spreads such services over hosts, each with volumes and ports of its own.
-	if s.last("deploy", "placement").Exists() || s.last("deploy", "mode").Exists() || s.last("deploy", "replicas").Exists() {
+
+	// Swarm spreads its services over hosts, each with volumes and ports of its own.
+	if s.isForSwarm() {
 		for i := range c.Mounts {
 			c.Mounts[i].Storage = ""
 		}
@@ -84,11 +84,43 @@ func (p *project) addWorkload(name string, s service) {
 	p.Workloads = append(p.Workloads, w)
 }
 
+func (s service) isForSwarm() bool {
+	return s.last("deploy", "placement").Exists() ||
+		s.last("deploy", "mode").Exists() ||
+		s.last("deploy", "replicas").Exists()
+}
+
+func (p *project) container(name string, s service) *workload.Container {
+	user, _, _ := strings.Cut(p.text(s.last("user")).Value, ":")
+	c := &workload.Container{
+		Name:         name,
+		At:           s[len(s)-1].At(),
+		WorkingDir:   p.text(s.last("working_dir")).Value,
+		Env:          p.environment(s),
+		Mounts:       p.mounts(s),
+		MakesVolumes: true,
+		NonRoot:      !slices.Contains([]string{"", "0", "root"}, user),
+	}
+	if build := s.last("build"); build.Exists() {
+		c.BuiltWithConsul = p.buildsConsul(build)
+	} else {
+		c.Image = p.text(s.last("image"))
+	}
+
+	c.Entrypoint = p.command(c, s.last("entrypoint"))
+	c.Args = p.command(c, s.last("command"))
+	for _, hook := range s.items("pre_stop") {
+		c.PreStop = append(c.PreStop, workload.Hook{At: hook.At(), Command: p.command(c, hook.Get("command"))})
+	}
+	return c
+}
+
 var installsConsul = regexp.MustCompile(`(?im)^\s*FROM\s+(\S+/)?consul([:@\s]|$)|hashicorp\.com/consul/`)
 
 func (p *project) buildsConsul(build yamltree.Node) bool {
-	context := cmp.Or(p.text(build).Value, p.text(build.Get("context")).Value, ".")
-	file, _ := readFile(beside(build, path.Join(context, cmp.Or(p.text(build.Get("dockerfile")).Value, "Dockerfile"))))
+	dir := cmp.Or(p.text(build).Value, p.text(build.Get("context")).Value, ".")
+	dockerfile := cmp.Or(p.text(build.Get("dockerfile")).Value, "Dockerfile")
+	file, _ := readFile(beside(build, path.Join(dir, dockerfile)))
 	return installsConsul.MatchString(file.Value)
 }
 
@@ -100,7 +132,7 @@ func (p *project) replicas(s service) (int, workload.Place) {
 	return workload.ParseReplicas(p.text(node).Value), node.At()
 }
 
-// command reads a list, or a string that is split at spaces but meets no shell.
+// command reads a list of words, or a string. Compose splits a string as a shell would, but runs no shell.
 func (p *project) command(c *workload.Container, node yamltree.Node) []workload.Text {
 	if !node.Exists() {
 		return nil
@@ -109,6 +141,7 @@ func (p *project) command(c *workload.Container, node yamltree.Node) []workload.
 	for _, item := range node.Items() {
 		words = append(words, p.text(item))
 	}
+
 	text := p.text(node)
 	values, err := shellwords.Parse(text.Value)
 	if err != nil {
@@ -116,10 +149,14 @@ func (p *project) command(c *workload.Container, node yamltree.Node) []workload.
 			"Close its quotes, or write it as a list.", "Compose cannot split this command into words")))
 		values = strings.Fields(text.Value)
 	}
-	line, rest := 1, text.Value
+
+	// Each word gets the line that it is written on.
+	line := 1
+	rest := text.Value
 	for _, value := range values {
 		if before, after, found := strings.Cut(rest, value); found && text.Verbatim {
-			line, rest = line+strings.Count(before, "\n"), after
+			line += strings.Count(before, "\n")
+			rest = after
 		}
 		words = append(words, workload.Text{Value: value, At: text.Locate(line, value)})
 		line += strings.Count(value, "\n")
@@ -137,6 +174,7 @@ func (p *project) environment(s service) workload.Env {
 		env.Open = env.Open || !found
 		maps.Copy(env.Vars, parseDotenv(file, p.vars))
 	}
+
 	// A name with no value is passed on from where Compose runs.
 	inherit := func(name string, at workload.Place) {
 		value, set := p.vars(name)
@@ -148,7 +186,8 @@ func (p *project) environment(s service) workload.Env {
 	}
 	for _, node := range s.all("environment") {
 		for name, value := range node.Entries() {
-			if env.Vars[name] = p.text(value); !value.Exists() {
+			env.Vars[name] = p.text(value)
+			if !value.Exists() {
 				inherit(name, value.At())
 			}
 		}
@@ -156,7 +195,8 @@ func (p *project) environment(s service) workload.Env {
 			text := item.Text()
 			name, value, assigned := strings.Cut(text.Value, "=")
 			text.Value = value
-			if env.Vars[name] = p.vars.interpolate(text); !assigned {
+			env.Vars[name] = p.vars.interpolate(text)
+			if !assigned {
 				inherit(name, item.At())
 			}
 		}

@@ -9,6 +9,17 @@ import (
 // variables looks a name up for interpolation.
 type variables func(name string) (workload.Text, bool)
 
+// orElse returns variables that look in fallback for a name which vars lacks.
+func (vars variables) orElse(fallback map[string]workload.Text) variables {
+	return func(name string) (workload.Text, bool) {
+		if value, set := vars(name); set {
+			return value, true
+		}
+		value, set := fallback[name]
+		return value, set
+	}
+}
+
 // interpolate replaces $NAME and ${NAME}, with the operators that Compose has.
 // A name with no value and no default is unknown: it is set where the file is run.
 func (vars variables) interpolate(text workload.Text) workload.Text {
@@ -18,8 +29,10 @@ func (vars variables) interpolate(text workload.Text) workload.Text {
 	return text.Becomes(vars.substitute(text.Value, 0))
 }
 
+// maxNesting limits defaults within defaults, as in ${A:-${B:-x}}.
 const maxNesting = 20
 
+// substitute returns the expanded text, and the last value that it put in.
 func (vars variables) substitute(rest string, depth int) (string, workload.Text) {
 	var out strings.Builder
 	var last workload.Text
@@ -29,6 +42,7 @@ func (vars variables) substitute(rest string, depth int) (string, workload.Text)
 		if !found {
 			break
 		}
+
 		n := workload.NameLength(after)
 		expression, tail := after[:n], after[n:]
 		if end := closingBrace(after); end > 0 {
@@ -39,8 +53,9 @@ func (vars variables) substitute(rest string, depth int) (string, workload.Text)
 			rest = strings.TrimPrefix(after, "$")
 			continue
 		}
-		last, rest = vars.evaluate(expression, depth), tail
+		last = vars.evaluate(expression, depth)
 		out.WriteString(last.Value)
+		rest = tail
 	}
 	return out.String(), last
 }
@@ -62,14 +77,20 @@ func closingBrace(text string) int {
 	return 0
 }
 
+// evaluate returns the value of NAME, or of NAME with an operator and its word, such as NAME:-default.
 func (vars variables) evaluate(expression string, depth int) workload.Text {
 	n := workload.NameLength(expression)
 	value, set := vars(expression[:n])
 	operator, emptyIsUnset := strings.CutPrefix(expression[n:], ":")
-	given := set && (value.Value != "" || !emptyIsUnset)
-	isDefault, isAlternative := strings.HasPrefix(operator, "-"), strings.HasPrefix(operator, "+")
+	given := set
+	if emptyIsUnset && value.Value == "" {
+		given = false
+	}
+
+	isDefault := strings.HasPrefix(operator, "-")
+	isAlternative := strings.HasPrefix(operator, "+")
 	switch {
-	case depth > maxNesting:
+	case depth > maxNesting: // left unknown
 	case isDefault && !given, isAlternative && given:
 		word, _ := vars.substitute(operator[1:], depth+1)
 		return workload.Text{Value: word}

@@ -7,8 +7,10 @@ import (
 	"github.com/consul-init/consul-init/internal/lint/workload"
 )
 
+var environment = map[string]string{"SET": "v", "EMPTY": ""}
+
 func outer(name string) (workload.Text, bool) {
-	value, set := map[string]string{"SET": "v", "EMPTY": ""}[name]
+	value, set := environment[name]
 	return workload.Text{Value: value}, set
 }
 

@@ -23,64 +23,95 @@ type reader struct {
 	workload.Set
 	// named holds the hosts by the directory that their files are under.
 	named map[string][]*workload.Workload
+	// taken holds the absolute paths of the config directories that belong to a workload.
+	taken map[string]bool
 }
 
-// Read returns a workload for each unit, and for each config directory that no
-// unit reads. A lone unit whose own directory is not there runs each of dirs.
+// Read returns a workload for each unit, and for each config directory that no unit reads.
+// If there is only one unit, and its own config directory is missing, it is run with each of dirs.
 func Read(units, dirs []string) workload.Set {
-	r := &reader{named: map[string][]*workload.Workload{}}
-	taken := map[string]bool{}
-	take := func(dir string) bool {
-		abs, _ := filepath.Abs(dir) // without it, a directory may be judged twice
-		fresh := !taken[abs]
-		taken[abs] = true
-		return fresh
-	}
+	r := &reader{named: map[string][]*workload.Workload{}, taken: map[string]bool{}}
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !r.holdsConfig(dir) })
-	given := map[string]bool{}
-	for _, file := range units {
-		given[file] = true
-	}
-	for _, file := range units {
-		t, inside := treeOfUnit(file)
-		if own := t.local("/etc/systemd/system/" + filepath.Base(file)); own != t.local(inside) && given[own] {
-			continue // it takes the place of the packaged unit
-		}
-		u, read := r.unit(t, inside)
-		t.configDir = configDirOf(u.Command)
-		switch own := t.local(t.configDir); {
-		case !read:
-		case len(units) > 1 || len(dirs) == 0 || isDir(own):
-			take(own)
-			r.addUnit("unit "+file, t, u)
-		default:
-			for _, t.dir = range dirs {
-				if u, read := r.unit(t, inside); take(t.dir) && read {
-					r.addUnit("host "+t.dir, t, u)
-				}
-			}
-		}
-	}
+
+	r.addUnits(units, dirs)
 	for _, dir := range dirs {
-		if take(dir) {
-			root, inside, _ := split(dir, "/etc/")
-			t := tree{root: root, dir: dir, configDir: cmp.Or(inside, packagedConfigDir)}
-			at := workload.Place{File: firstConfig(dir), Line: 1}
-			r.add("host "+dir, t, &workload.Container{At: at, Entrypoint: workload.Words(at, "consul", "agent", "-config-dir="+t.configDir)})
+		if r.take(dir) {
+			r.addConfigDir(dir)
 		}
 	}
 	r.Names = r.names
 	return r.Set
 }
 
+// take notes that a config directory belongs to a workload, and reports whether it was free.
+func (r *reader) take(dir string) bool {
+	abs, _ := filepath.Abs(dir) // so that two spellings of one directory count once
+	wasFree := !r.taken[abs]
+	r.taken[abs] = true
+	return wasFree
+}
+
+func (r *reader) addUnits(units, dirs []string) {
+	given := map[string]bool{}
+	for _, file := range units {
+		given[file] = true
+	}
+
+	for _, file := range units {
+		t, inside := treeOfUnit(file)
+		// A unit in /etc takes the place of the packaged one of the same name.
+		override := t.local("/etc/systemd/system/" + filepath.Base(file))
+		if override != t.local(inside) && given[override] {
+			continue
+		}
+		u, read := r.unit(t, inside)
+		if !read {
+			continue
+		}
+
+		t.configDir = configDirOf(u.Command)
+		ownDir := t.local(t.configDir)
+		if len(units) == 1 && len(dirs) > 0 && !isDir(ownDir) {
+			r.addUnitWithEachDir(t, inside, dirs)
+			continue
+		}
+		r.take(ownDir)
+		r.addUnit("unit "+file, t, u)
+	}
+}
+
+// addUnitWithEachDir adds a host for each of dirs. The unit is read again for
+// each, because its EnvironmentFile may be in that directory.
+func (r *reader) addUnitWithEachDir(t tree, file string, dirs []string) {
+	for _, dir := range dirs {
+		t.dir = dir
+		u, read := r.unit(t, file)
+		wasFree := r.take(dir)
+		if read && wasFree {
+			r.addUnit("host "+dir, t, u)
+		}
+	}
+}
+
+// addConfigDir adds a host that runs a plain `consul agent` on dir.
+func (r *reader) addConfigDir(dir string) {
+	root, inside, _ := split(dir, "/etc/")
+	t := tree{root: root, dir: dir, configDir: cmp.Or(inside, packagedConfigDir)}
+	at := workload.Place{File: firstConfig(dir), Line: 1}
+	command := workload.Words(at, "consul", "agent", "-config-dir="+t.configDir)
+	r.add("host "+dir, t, &workload.Container{At: at, Entrypoint: command})
+}
+
 func (r *reader) refuse(file, hint, format string, args ...any) {
-	r.Findings = append(r.Findings, workload.Place{File: secret.ShowPath(file)}.Mark(finding.Fail(finding.InputInvalid, hint, format, args...)))
+	at := workload.Place{File: secret.ShowPath(file)}
+	r.Findings = append(r.Findings, at.Mark(finding.Fail(finding.InputInvalid, hint, format, args...)))
 }
 
 func (r *reader) holdsConfig(dir string) bool {
 	found := firstConfig(dir) != ""
 	if !found {
-		r.refuse(dir, "Give --config-dir the directory that Consul's own -config-dir names. Render any templates first.", "it is no readable directory with a .hcl or .json file")
+		r.refuse(dir, "Give --config-dir the directory that Consul's own -config-dir names. Render any templates first.",
+			"it is no readable directory with a .hcl or .json file")
 	}
 	return found
 }
@@ -95,11 +126,14 @@ func firstConfig(dir string) string {
 	return ""
 }
 
-// treeOfUnit takes a unit that is in no copy of a host's tree for one of this machine.
+// treeOfUnit returns the host's files around a unit, and the unit's path among them.
+// A unit that is in no copy of a host's tree is taken to be this machine's.
 func treeOfUnit(file string) (t tree, inside string) {
-	root, inside, found := split(file, "/etc/systemd/system/", "/usr/local/lib/systemd/system/", "/usr/lib/systemd/system/", "/lib/systemd/system/")
+	root, inside, found := split(file,
+		"/etc/systemd/system/", "/usr/local/lib/systemd/system/", "/usr/lib/systemd/system/", "/lib/systemd/system/")
 	if !found {
-		root, inside = string(filepath.Separator), file
+		root = string(filepath.Separator)
+		inside = file
 	}
 	return tree{Files: machine.Local().Files, root: root}, inside
 }
@@ -115,56 +149,78 @@ func (r *reader) unit(t tree, file string) (systemd.Unit, bool) {
 // configDirOf returns the first -config-dir, also of a command that is given to a shell.
 func configDirOf(command []string) string {
 	words := strings.Fields(strings.ReplaceAll(strings.Join(command, " "), "-config-dir=", "-config-dir "))
-	if i := slices.IndexFunc(words, func(word string) bool { return strings.TrimLeft(word, "-") == "config-dir" }); i >= 0 && i+1 < len(words) {
+	i := slices.IndexFunc(words, func(word string) bool { return strings.TrimLeft(word, "-") == "config-dir" })
+	if i >= 0 && i+1 < len(words) {
 		return path.Join("/", words[i+1])
 	}
 	return packagedConfigDir
 }
 
 func (r *reader) addUnit(subject string, t tree, u systemd.Unit) {
-	c := &workload.Container{WorkingDir: u.WorkingDirectory, Env: workload.Env{Vars: map[string]workload.Text{}, Open: len(u.Unread) > 0}}
-	texts := map[string]workload.Text{}
-	// from returns a file's lines from the last that holds needle on.
+	contents := map[string]string{}
+	// from returns a file's text from the last occurrence of needle on.
 	from := func(file, needle string) workload.Text {
-		if _, read := texts[file]; !read {
+		if _, read := contents[file]; !read {
 			data, _ := safefile.Read(t.local(file), 1<<20) // it was read a moment ago
-			texts[file] = workload.Text{Value: string(data)}
+			contents[file] = string(data)
 		}
-		whole := texts[file].Value
+		whole := contents[file]
 		offset := max(strings.LastIndex(whole, needle), 0)
-		return workload.Text{Value: whole[offset:], At: workload.Place{File: t.local(file), Line: 1 + strings.Count(whole[:offset], "\n")}}
+		line := 1 + strings.Count(whole[:offset], "\n")
+		return workload.Text{Value: whole[offset:], At: workload.Place{File: t.local(file), Line: line}}
 	}
+
+	env := workload.Env{Vars: map[string]workload.Text{}, Open: len(u.Unread) > 0}
 	for name, value := range u.Environment {
-		c.Env.Vars[name] = workload.Text{Value: value, At: from(u.SetBy[name], name+"=").At}
+		env.Vars[name] = workload.Text{Value: value, At: from(u.SetBy[name], name+"=").At}
 	}
+
 	command := from(u.CommandFile, "ExecStart=")
-	c.At, command.Rows = command.At, strings.Split(command.Value, "\n")
+	command.Rows = strings.Split(command.Value, "\n")
+	c := &workload.Container{At: command.At, WorkingDir: u.WorkingDirectory, Env: env}
 	for _, word := range u.Command {
 		c.Entrypoint = append(c.Entrypoint, workload.Text{Value: word, At: command.Locate(1, word)})
 	}
 	r.add(subject, t, c)
 }
 
+// add adds a host. It is described as one container in which the host's files are mounted.
 func (r *reader) add(subject string, t tree, c *workload.Container) {
 	c.Mounts = []workload.Mount{{Path: "/", At: c.At, Host: t.root, Unknown: "is only on the host", ReadOnly: true}}
-	home := t.root
 	if t.dir != "" {
 		c.Mounts = append(c.Mounts, workload.Mount{Path: t.configDir, At: c.At, Host: t.dir, ReadOnly: true})
-		if root, _, found := split(t.dir, "/etc/"); found {
-			home = root
-		} else if home = filepath.Clean(t.dir); strings.HasPrefix(filepath.Base(home), "consul.") {
-			home = filepath.Dir(home)
-		}
 	}
+
 	w := &workload.Workload{
-		Subject: subject, At: c.At, Containers: []*workload.Container{c}, Replicas: 1, Exposed: true,
-		Network: workload.Network{Attachment: workload.OwnHost, Stack: subject},
+		Subject:    subject,
+		At:         c.At,
+		Containers: []*workload.Container{c},
+		Replicas:   1,
+		Exposed:    true,
+		Network:    workload.Network{Attachment: workload.OwnHost, Stack: subject},
 	}
-	name := strings.ToLower(filepath.Base(home))
-	r.Workloads, r.named[name] = append(r.Workloads, w), append(r.named[name], w)
+	r.Workloads = append(r.Workloads, w)
+	name := strings.ToLower(filepath.Base(t.hostDir()))
+	r.named[name] = append(r.named[name], w)
 }
 
-// names knows a host by the name of its directory.
+// hostDir returns the directory that is named after the host: web-1 for both
+// web-1/etc/consul.d and web-1/consul.d.
+func (t tree) hostDir() string {
+	if t.dir == "" {
+		return t.root
+	}
+	if root, _, found := split(t.dir, "/etc/"); found {
+		return root
+	}
+	dir := filepath.Clean(t.dir)
+	if strings.HasPrefix(filepath.Base(dir), "consul.") {
+		return filepath.Dir(dir)
+	}
+	return dir
+}
+
+// names resolves a join name to the host whose directory has that name.
 func (r *reader) names([]*workload.Workload) workload.Resolver {
 	return func(_ *workload.Workload, host string) workload.Peer {
 		if found := r.named[host]; len(found) == 1 {

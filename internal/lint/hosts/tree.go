@@ -20,20 +20,23 @@ type tree struct {
 	dir, configDir string
 }
 
-// split cuts a path such as out/web-1/etc/consul.d before the last of the host's own directories.
+// split cuts a path such as out/web-1/etc/consul.d before one of dirs, such as /etc/.
+// root is then where the copy of the host's files is, and inside is the path on the host.
 func split(name string, dirs ...string) (root, inside string, found bool) {
 	slashed := "/" + filepath.ToSlash(filepath.Clean(name))
 	for _, dir := range dirs {
-		if i := strings.LastIndex(slashed, dir); i == 0 {
+		i := strings.LastIndex(slashed, dir)
+		if i == 0 {
 			return ".", slashed, true
-		} else if i > 0 {
+		}
+		if i > 0 {
 			return filepath.Clean(slashed[1:i] + "/"), slashed[i:], true
 		}
 	}
 	return "", "", false
 }
 
-// local returns where a path of the host is. A relative one is this machine's already.
+// local returns where a path of the host is on this machine. A relative path is this machine's already.
 func (t tree) local(name string) string {
 	if rest, inside := strings.CutPrefix(path.Clean(name)+"/", t.configDir+"/"); inside && t.dir != "" {
 		return filepath.Join(t.dir, rest)
@@ -47,17 +50,27 @@ func (t tree) local(name string) string {
 func (t tree) ReadDir(name string) ([]fs.DirEntry, error) { return t.Files.ReadDir(t.local(name)) }
 func (t tree) Resolve(name string) (string, error)        { return t.Files.Resolve(t.local(name)) }
 
-// ReadFile takes a file for absent only if its directory is there.
+// ReadFile reports a file as unknown if it may be on the host, but cannot be read here.
 func (t tree) ReadFile(name string, limit int64) ([]byte, error) {
 	data, err := t.Files.ReadFile(t.local(name), limit)
-	isCopy := t.root != string(filepath.Separator)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) && (!isDir(filepath.Dir(t.local(name))) || !isCopy && isSystemDir(path.Dir(name))) {
+	mayBeOnHost := errors.Is(err, fs.ErrNotExist) && !t.showsDirOf(name)
+	if mayBeOnHost || errors.Is(err, fs.ErrPermission) {
 		return nil, &machine.Unknown{Why: "is only on the host"}
 	}
 	return data, err
 }
 
-// isSystemDir is true of the directories that every machine has, so that theirs says nothing of another's.
+// showsDirOf reports whether the tree has the host's directory of a file. Only then is a file
+// that is missing here missing on the host too.
+func (t tree) showsDirOf(name string) bool {
+	if !isDir(filepath.Dir(t.local(name))) {
+		return false
+	}
+	isCopy := t.root != string(filepath.Separator)
+	return isCopy || !isSystemDir(path.Dir(name))
+}
+
+// isSystemDir is true of the directories that every machine has. This machine's say nothing of another host's.
 func isSystemDir(dir string) bool {
 	return dir == "/etc" || dir == "/etc/default" || dir == "/etc/sysconfig" || dir == "/run"
 }

@@ -22,17 +22,25 @@ type store struct {
 	data map[string]datum
 }
 
+// store looks up the ConfigMap or Secret that ref names. Each is decoded only once.
 func (c containerReader) store(kind string, ref yamltree.Node) store {
-	s := store{kind: kind, name: ref.Get("name").String() + ref.Get("secretName").String(), optional: ref.Get("optional").IsTrue()}
-	if o := c.find(kind, c.pod.namespace, s.name, ref.At()); o != nil {
-		if _, done := c.data[o]; !done {
-			c.data[o] = c.decode(o)
-		}
-		s.data = c.data[o]
+	s := store{
+		kind:     kind,
+		name:     ref.Get("name").String() + ref.Get("secretName").String(), // a reference has one or the other
+		optional: ref.Get("optional").IsTrue(),
 	}
+	o := c.find(kind, c.pod.namespace, s.name, ref.At())
+	if o == nil {
+		return s
+	}
+	if _, done := c.data[o]; !done {
+		c.data[o] = c.decode(o)
+	}
+	s.data = c.data[o]
 	return s
 }
 
+// decode returns the values of a ConfigMap or a Secret, or nil if the cluster will hold other ones.
 func (r *reader) decode(o *object) map[string]datum {
 	encoded, plain := "binaryData", "data"
 	if o.kind == "Secret" {
@@ -41,7 +49,7 @@ func (r *reader) decode(o *object) map[string]datum {
 	data := map[string]datum{}
 	for key, node := range o.Get(encoded).Entries() {
 		raw, err := base64.StdEncoding.DecodeString(node.String())
-		data[key] = datum{workload.Text{Value: string(raw), At: node.At()}, err != nil}
+		data[key] = datum{text: workload.Text{Value: string(raw), At: node.At()}, notBase64: err != nil}
 	}
 	for key, node := range o.Get(plain).Entries() {
 		data[key] = datum{text: node.Text()}
@@ -49,6 +57,7 @@ func (r *reader) decode(o *object) map[string]datum {
 	if o.kind != "Secret" {
 		return data
 	}
+
 	// A controller fills an empty Secret in, and SOPS decrypts on the way to the cluster.
 	if len(data) == 0 || o.Get("sops").Exists() {
 		return nil
@@ -56,16 +65,18 @@ func (r *reader) decode(o *object) map[string]datum {
 	r.ReadSecret = true
 	if r.hideSecrets {
 		for key, d := range data {
-			data[key] = datum{workload.Unknown("Secret/"+o.name+"/"+key, d.text.At), d.notBase64}
+			d.text = workload.Unknown("Secret/"+o.name+"/"+key, d.text.At)
+			data[key] = d
 		}
 	}
 	return data
 }
 
-// value returns the value under key, and false if the container goes without.
+// value returns the value under key. It returns false if the key is optional and missing.
 func (c containerReader) value(s store, key string, at workload.Place) (workload.Text, bool) {
 	unknown := workload.Unknown(s.kind+"/"+s.name+"/"+key, at)
-	switch d, found := s.data[key]; {
+	d, found := s.data[key]
+	switch {
 	case s.data == nil:
 		return unknown, true
 	case d.notBase64:

@@ -22,8 +22,15 @@ type zone struct {
 	known index[string]
 }
 
+// names builds the zone for the workloads that run an agent, and returns its resolver.
 func (r *reader) names(agents []*workload.Workload) workload.Resolver {
-	z := zone{r, map[*object][]*workload.Workload{}, index[*workload.Workload]{}, index[string]{}}
+	z := zone{
+		reader:   r,
+		selected: map[*object][]*workload.Workload{},
+		governed: index[*workload.Workload]{},
+		known:    index[string]{},
+	}
+
 	labelled := index[*workload.Workload]{}
 	for _, w := range agents {
 		for key, value := range r.pods[w].template.Get("metadata", "labels").Entries() {
@@ -33,8 +40,10 @@ func (r *reader) names(agents []*workload.Workload) workload.Resolver {
 			z.governed.add(w.Scope, service, w)
 		}
 	}
+
 	for _, service := range r.services {
-		if z.selected[service] = r.selectedBy(service, labelled); len(z.selected[service]) > 0 {
+		z.selected[service] = r.selectedBy(service, labelled)
+		if len(z.selected[service]) > 0 {
 			z.known.add(service.namespace, "", service.name)
 		}
 	}
@@ -47,23 +56,30 @@ func (p pod) governingService() string {
 
 func placeOf(w *workload.Workload) workload.Place { return w.At }
 
+// selectedBy returns the workloads whose pods have every label of a Service's selector.
+// labelled holds the workloads by "KEY=VALUE".
 func (r *reader) selectedBy(service *object, labelled index[*workload.Workload]) []*workload.Workload {
+	// Only the workloads that have the selector's rarest label need to be compared.
 	selector := map[string]string{}
-	var fewest []*workload.Workload
+	var candidates []*workload.Workload
 	for key, value := range service.Get("spec", "selector").Entries() {
-		if having := labelled.get(service.namespace, key+"="+value.String()); len(selector) == 0 || len(having) < len(fewest) {
-			fewest = having
+		having := labelled.get(service.namespace, key+"="+value.String())
+		if len(selector) == 0 || len(having) < len(candidates) {
+			candidates = having
 		}
 		selector[key] = value.String()
 	}
-	return closest(slices.DeleteFunc(slices.Clone(fewest), func(w *workload.Workload) bool {
+
+	lacksLabel := func(w *workload.Workload) bool {
 		for key, value := range selector {
 			if r.pods[w].template.Get("metadata", "labels", key).String() != value {
 				return true
 			}
 		}
 		return false
-	}), service.At(), placeOf)
+	}
+	matching := slices.DeleteFunc(slices.Clone(candidates), lacksLabel)
+	return closest(matching, service.At(), placeOf)
 }
 
 // dnsName is [POD.]SERVICE[.NAMESPACE[.svc[.DOMAIN]]].
@@ -74,29 +90,26 @@ func readings(host, own string) []dnsName {
 	if _, err := netip.ParseAddr(host); err == nil {
 		return nil
 	}
-	var labels []string
-	// A placeholder may hold dots of its own.
-	for rest := strings.TrimSuffix(host, "."); rest != ""; {
-		var label string
-		label, rest = cutLabel(rest)
-		labels = append(labels, label)
-	}
+	labels := splitLabels(host)
 	svc := slices.Index(labels, "svc")
 	if svc >= 0 {
 		labels = labels[:svc]
 	}
+
 	var names []dnsName
 	switch len(labels) {
 	case 1:
-		names = []dnsName{{"", labels[0], own}}
+		names = []dnsName{{service: labels[0], namespace: own}}
 	case 2:
 		if svc < 0 {
-			names = []dnsName{{labels[0], labels[1], own}}
+			names = []dnsName{{pod: labels[0], service: labels[1], namespace: own}}
 		}
-		names = append(names, dnsName{"", labels[0], labels[1]})
+		names = append(names, dnsName{service: labels[0], namespace: labels[1]})
 	case 3:
-		names = []dnsName{{labels[0], labels[1], labels[2]}}
+		names = []dnsName{{pod: labels[0], service: labels[1], namespace: labels[2]}}
 	}
+
+	// A namespace that only the cluster knows is taken to be the pod's own.
 	for i, name := range names {
 		if machine.HasPlaceholder(name.namespace) {
 			names[i].namespace = own
@@ -105,14 +118,29 @@ func readings(host, own string) []dnsName {
 	return slices.DeleteFunc(names, func(name dnsName) bool { return machine.HasPlaceholder(name.service) })
 }
 
+func splitLabels(host string) []string {
+	var labels []string
+	for rest := strings.TrimSuffix(host, "."); rest != ""; {
+		var label string
+		label, rest = cutLabel(rest)
+		labels = append(labels, label)
+	}
+	return labels
+}
+
+// cutLabel cuts host at its first dot outside a placeholder, which may hold dots of its own.
 func cutLabel(host string) (label, rest string) {
-	marks := []rune(machine.Placeholder(""))
-	inside := false
+	brackets := []rune(machine.Placeholder(""))
+	inPlaceholder := false
 	for i, r := range host {
-		if r == '.' && !inside {
+		switch {
+		case r == '.' && !inPlaceholder:
 			return host[:i], host[i+1:]
+		case r == brackets[0]:
+			inPlaceholder = true
+		case r == brackets[1]:
+			inPlaceholder = false
 		}
-		inside = r == marks[0] || inside && r != marks[1]
 	}
 	return host, ""
 }
@@ -144,21 +172,25 @@ func (z zone) lookUp(from *workload.Workload, name dnsName) (peer workload.Peer,
 		peer.Fix = "Make the Service's selector match the pods' labels."
 		return peer, true
 	default:
-		peer.Workloads, peer.ReadyOnly = z.selected[service], readyOnly(service)
+		peer.Workloads = z.selected[service]
+		peer.ReadyOnly = readyOnly(service)
 		peer.Direct = service.Get("spec", "clusterIP").String() == "None"
 	}
+
 	if name.pod != "" && !machine.HasPlaceholder(name.pod) && len(peer.Workloads) > 0 {
 		return z.onePod(peer, name), true
 	}
 	return peer, service != nil || len(governed) > 0
 }
 
+// readyOnly names a Service that lists only ready pods. It is zero for one that lists all.
 func readyOnly(service *object) workload.Text {
 	publish := service.Get("spec", "publishNotReadyAddresses")
 	if publish.IsTrue() {
 		return workload.Text{}
 	}
-	return workload.Text{Value: service.String(), At: cmp.Or(publish.At(), service.Get("spec", "clusterIP").At(), service.At())}
+	at := cmp.Or(publish.At(), service.Get("spec", "clusterIP").At(), service.At())
+	return workload.Text{Value: service.String(), At: at}
 }
 
 // onePod narrows a Service's answer to the pod of that name.
@@ -173,26 +205,35 @@ func (z zone) onePod(peer workload.Peer, name dnsName) workload.Peer {
 		if p.kind != "StatefulSet" {
 			continue
 		}
+
 		ordinal, isPod := ordinalOf(name.pod, p.name)
 		first, _ := strconv.Atoi(p.Get("spec", "ordinals", "start").String())
+		last := first + w.Replicas - 1
+		isPastLast := w.Replicas > 0 && ordinal > last
 		switch {
 		case !isPod:
 			if mistake.Mistake == "" {
-				mistake = workload.Peer{Mistake: fmt.Sprintf("the pods of %s are called %s-%d and so on", w.Subject, p.name, first), Fix: fix}
+				mistake.Mistake = fmt.Sprintf("the pods of %s are called %s-%d and so on", w.Subject, p.name, first)
+				mistake.Fix = fix
 			}
 		case p.governingService() != name.service:
-			mistake = workload.Peer{
-				Mistake: fmt.Sprintf("the pods of %s get their names under its serviceName, %q", w.Subject, p.governingService()),
-				Fix:     "Make serviceName and the join name agree.",
-			}
-		case ordinal < first || w.Replicas > 0 && ordinal >= first+w.Replicas:
-			mistake = workload.Peer{Mistake: fmt.Sprintf("the last pod of %s is %s-%d", w.Subject, p.name, first+w.Replicas-1), Fix: fix}
+			mistake.Mistake = fmt.Sprintf("the pods of %s get their names under its serviceName, %q",
+				w.Subject, p.governingService())
+			mistake.Fix = "Make serviceName and the join name agree."
+		case ordinal < first || isPastLast:
+			mistake.Mistake = fmt.Sprintf("the last pod of %s is %s-%d", w.Subject, p.name, last)
+			mistake.Fix = fix
 		default:
 			return workload.Peer{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
 		}
 	}
-	// The Service may also select a StatefulSet that is not in the input.
-	if _, near := workload.Nearest(setOf(name.pod), z.setNames(peer.Workloads)); !near && !slices.Contains(z.setNames(peer.Workloads), setOf(name.pod)) {
+
+	// The Service may also select a StatefulSet that is not in the input. So the name
+	// is a mistake only if it resembles that of a StatefulSet which is.
+	meant := setOf(name.pod)
+	selected := z.setNames(peer.Workloads)
+	_, resembles := workload.Nearest(meant, selected)
+	if !resembles && !slices.Contains(selected, meant) {
 		return workload.Peer{}
 	}
 	return mistake
@@ -214,18 +255,29 @@ func ordinalOf(pod, set string) (int, bool) {
 	return ordinal, found && err == nil
 }
 
+// misspelt explains a name that does not resolve, if it is close to one that would.
 func (z zone) misspelt(from *workload.Workload, name dnsName) workload.Peer {
-	if set := z.find("StatefulSet", name.namespace, setOf(name.service), from.At); set != nil && name.pod == "" && strings.HasPrefix(name.service, set.name+"-") {
+	set := z.find("StatefulSet", name.namespace, setOf(name.service), from.At)
+	if set != nil && name.pod == "" && strings.HasPrefix(name.service, set.name+"-") {
 		return workload.Peer{
 			Mistake: "a pod's name resolves only with its Service's name after it",
 			Fix:     fmt.Sprintf("Write %s.%s.", name.service, set.Get("spec", "serviceName").String()),
 		}
 	}
+
 	if near, found := workload.Nearest(name.service, z.known.get(name.namespace, "")); found {
-		return workload.Peer{Mistake: fmt.Sprintf("the input has no Service %q", name.service), Fix: fmt.Sprintf("Did you mean %q?", near)}
+		return workload.Peer{
+			Mistake: fmt.Sprintf("the input has no Service %q", name.service),
+			Fix:     fmt.Sprintf("Did you mean %q?", near),
+		}
 	}
-	if _, near := workload.Nearest(name.namespace, []string{from.Scope}); near && slices.Contains(z.known.get(from.Scope, ""), name.service) {
-		return workload.Peer{Mistake: fmt.Sprintf("the input has no such Service in the namespace %q", name.namespace), Fix: fmt.Sprintf("Did you mean %q?", from.Scope)}
+
+	_, resemblesOwn := workload.Nearest(name.namespace, []string{from.Scope})
+	if resemblesOwn && slices.Contains(z.known.get(from.Scope, ""), name.service) {
+		return workload.Peer{
+			Mistake: fmt.Sprintf("the input has no such Service in the namespace %q", name.namespace),
+			Fix:     fmt.Sprintf("Did you mean %q?", from.Scope),
+		}
 	}
 	return workload.Peer{}
 }

@@ -22,6 +22,7 @@ func (c containerReader) readEnv() {
 			env.Vars[source.Get("prefix").String()+key], _ = c.value(s, key, source.At())
 		}
 	}
+
 	for _, entry := range c.node.Get("env").Items() {
 		if value, set := c.variable(entry); set {
 			env.Vars[entry.Get("name").String()] = value
@@ -64,21 +65,25 @@ func expand(text workload.Text, env workload.Env) workload.Text {
 		if !found {
 			break
 		}
-		name, tail, closed := "", "", false
+		var name, tail string
+		closed := false
 		if strings.HasPrefix(after, "(") {
 			name, tail, closed = strings.Cut(after[1:], ")")
 		}
+		// No $(NAME) starts here, so this is $$ or a lone dollar sign.
 		if !closed {
 			out.WriteByte('$')
 			rest = strings.TrimPrefix(after, "$")
 			continue
 		}
+
 		value, set := env.Lookup(name, text.At)
 		if !set {
 			value = workload.Text{Value: "$(" + name + ")"}
 		}
 		out.WriteString(value.Value)
-		last, rest = value, tail
+		last = value
+		rest = tail
 	}
 	return text.Becomes(out.String(), last)
 }

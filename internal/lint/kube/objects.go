@@ -10,6 +10,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// object is one Kubernetes object of the input.
 type object struct {
 	yamltree.Node
 	kind, namespace, name string
@@ -22,6 +23,7 @@ func (o *object) String() string {
 	return o.kind + " " + o.namespace + "/" + o.name
 }
 
+// reader builds the Set of one cluster's objects.
 type reader struct {
 	workload.Set
 	hideSecrets bool
@@ -38,7 +40,13 @@ func IsObject(document yamltree.Node) bool {
 
 // Read finds the workloads in documents. With hideSecrets, no value of a Secret is known.
 func Read(documents []yamltree.Node, hideSecrets bool) workload.Set {
-	r := &reader{hideSecrets: hideSecrets, objects: index[*object]{}, data: map[*object]map[string]datum{}, pods: map[*workload.Workload]pod{}}
+	r := &reader{
+		hideSecrets: hideSecrets,
+		objects:     index[*object]{},
+		data:        map[*object]map[string]datum{},
+		pods:        map[*workload.Workload]pod{},
+	}
+
 	patches := r.patchFiles(documents)
 	var all []*object
 	for _, document := range documents {
@@ -59,6 +67,7 @@ func Read(documents []yamltree.Node, hideSecrets bool) workload.Set {
 	return r.Set
 }
 
+// appendObjects appends node, or its items if it is a List.
 func appendObjects(all []*object, node yamltree.Node) []*object {
 	kind := node.Get("kind").String()
 	if items := node.Get("items"); strings.HasSuffix(kind, "List") && items.IsList() {
@@ -71,7 +80,8 @@ func appendObjects(all []*object, node yamltree.Node) []*object {
 	if !name.Exists() {
 		name = node.Get("metadata", "generateName")
 	}
-	return append(all, &object{node, kind, node.Get("metadata", "namespace").String(), name.String()})
+	namespace := node.Get("metadata", "namespace").String()
+	return append(all, &object{Node: node, kind: kind, namespace: namespace, name: name.String()})
 }
 
 func isKustomization(document yamltree.Node) bool {
@@ -140,7 +150,8 @@ func closest[T any](all []T, from workload.Place, at func(T) workload.Place) []T
 	}
 	for _, part := range []func(string) string{filepath.Clean, filepath.Dir} {
 		want := part(from.File)
-		if near := slices.DeleteFunc(slices.Clone(all), func(v T) bool { return part(at(v).File) != want }); len(near) > 0 {
+		near := slices.DeleteFunc(slices.Clone(all), func(v T) bool { return part(at(v).File) != want })
+		if len(near) > 0 {
 			return near
 		}
 	}

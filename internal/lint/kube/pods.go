@@ -21,36 +21,50 @@ func (p pod) containers() []yamltree.Node {
 	return slices.Concat(p.spec("initContainers").Items(), p.spec("containers").Items())
 }
 
-// addWorkload goes by shape and not by kind, so that custom resources count too.
+// podOf finds an object's pod template. It goes by shape and not by kind, so that custom resources count too.
+func podOf(o *object) (pod, bool) {
+	templates := []yamltree.Node{
+		o.Node,
+		o.Get("spec", "template"),
+		o.Get("spec", "jobTemplate", "spec", "template"),
+		o.Get("template"),
+	}
+	for _, template := range templates {
+		if template.Get("spec", "containers").IsList() {
+			return pod{object: o, template: template}, true
+		}
+	}
+	return pod{}, false
+}
+
+// addWorkload adds an object to the Set, if it runs pods.
 func (r *reader) addWorkload(o *object) {
-	templates := []yamltree.Node{o.Node, o.Get("spec", "template"), o.Get("spec", "jobTemplate", "spec", "template"), o.Get("template")}
-	i := slices.IndexFunc(templates, func(t yamltree.Node) bool { return t.Get("spec", "containers").IsList() })
-	if i < 0 {
+	p, found := podOf(o)
+	if !found || r.hasControllerInInput(o) {
 		return
 	}
-	p := pod{o, templates[i]}
-	w := &workload.Workload{Subject: o.String(), At: cmp.Or(o.Get("metadata", "name").At(), o.At()), Scope: o.namespace}
+
+	w := &workload.Workload{
+		Subject:      o.String(),
+		At:           cmp.Or(o.Get("metadata", "name").At(), o.At()),
+		Scope:        o.namespace,
+		Exposed:      p.spec("hostNetwork").IsTrue(),
+		RollsOnReady: rollsOnReady(o),
+		Excused:      p.ignored(),
+	}
 	w.Replicas, w.ReplicasAt = replicas(o)
-	// A dump of a cluster holds each workload's pods too, and each is one of many.
-	for _, owner := range o.Get("metadata", "ownerReferences").Items() {
-		if kind := owner.Get("kind").String(); r.find(kind, o.namespace, owner.Get("name").String(), o.At()) != nil && isController(kind) {
-			return
-		}
-		if o.kind == "Pod" {
-			w.Replicas = workload.UnknownReplicas
-		}
+	// A pod that has an owner is one of an unknown number.
+	if o.kind == "Pod" && len(o.Get("metadata", "ownerReferences").Items()) > 0 {
+		w.Replicas = workload.UnknownReplicas
 	}
 	if o.kind == "StatefulSet" {
 		policy := o.Get("spec", "podManagementPolicy")
-		w.Ordered, w.OrderedAt = policy.String() != "Parallel", cmp.Or(policy.At(), w.At)
+		w.Ordered = policy.String() != "Parallel"
+		w.OrderedAt = cmp.Or(policy.At(), w.At)
 	} else if !p.spec("hostNetwork").IsTrue() {
 		w.Hostname = p.spec("hostname").Text()
 	}
-	w.Exposed = p.spec("hostNetwork").IsTrue()
-	w.RollsOnReady = rollsOnReady(o)
-	for _, node := range []yamltree.Node{o.Node, p.template} {
-		w.Excused = append(w.Excused, strings.Fields(strings.ReplaceAll(node.Get("metadata", "annotations", "consul-init/ignore").String(), ",", " "))...)
-	}
+
 	for _, node := range p.containers() {
 		// Without an image it is a patch, and says only part of what runs.
 		if node.Get("image").Exists() {
@@ -59,6 +73,28 @@ func (r *reader) addWorkload(o *object) {
 	}
 	r.pods[w] = p
 	r.Workloads = append(r.Workloads, w)
+}
+
+// hasControllerInInput reports whether another object of the input stands for o.
+// A dump of a cluster holds both a workload and its pods, which must not count twice.
+func (r *reader) hasControllerInInput(o *object) bool {
+	for _, owner := range o.Get("metadata", "ownerReferences").Items() {
+		kind := owner.Get("kind").String()
+		if isController(kind) && r.find(kind, o.namespace, owner.Get("name").String(), o.At()) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// ignored returns the codes and checks that the annotations of the object and of its template name.
+func (p pod) ignored() []string {
+	var names []string
+	for _, node := range []yamltree.Node{p.Node, p.template} {
+		list := node.Get("metadata", "annotations", "consul-init/ignore").String()
+		names = append(names, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+	}
+	return names
 }
 
 func isController(kind string) bool {
@@ -77,9 +113,14 @@ func replicas(o *object) (int, workload.Place) {
 }
 
 func rollsOnReady(o *object) bool {
-	strategy := cmp.Or(o.Get("spec", "updateStrategy", "type").String(), o.Get("spec", "strategy", "type").String(), "RollingUpdate")
-	return slices.Contains([]string{"StatefulSet", "Deployment", "DaemonSet"}, o.kind) &&
-		strategy == "RollingUpdate" && cmp.Or(o.Get("spec", "minReadySeconds").String(), "0") == "0"
+	strategy := cmp.Or(
+		o.Get("spec", "updateStrategy", "type").String(),
+		o.Get("spec", "strategy", "type").String(),
+		"RollingUpdate",
+	)
+	canRoll := slices.Contains([]string{"StatefulSet", "Deployment", "DaemonSet"}, o.kind)
+	minReadySeconds := cmp.Or(o.Get("spec", "minReadySeconds").String(), "0")
+	return canRoll && strategy == "RollingUpdate" && minReadySeconds == "0"
 }
 
 // containerReader collects one container, and what is wrong with its references.
@@ -92,13 +133,17 @@ type containerReader struct {
 
 func (r *reader) container(p pod, node yamltree.Node) *workload.Container {
 	out := &workload.Container{
-		Name: node.Get("name").String(), At: node.At(), Image: node.Get("image").Text(), WorkingDir: node.Get("workingDir").String(),
+		Name:       node.Get("name").String(),
+		At:         node.At(),
+		Image:      node.Get("image").Text(),
+		WorkingDir: node.Get("workingDir").String(),
 	}
 	security := func(key string) yamltree.Node {
 		return cmp.Or(node.Get("securityContext", key), p.spec("securityContext", key))
 	}
 	out.NonRoot = cmp.Or(security("runAsUser").String(), "0") != "0" || security("runAsNonRoot").IsTrue()
-	c := containerReader{r, p, node, out}
+
+	c := containerReader{reader: r, pod: p, node: node, out: out}
 	c.readEnv()
 	for _, word := range node.Get("command").Items() {
 		out.Entrypoint = append(out.Entrypoint, expand(word.Text(), out.Env))
@@ -117,8 +162,9 @@ func hooks(nodes ...yamltree.Node) (found []workload.Hook) {
 		if !node.Exists() {
 			continue
 		}
-		command, path := node.Get("exec", "command"), node.Get("httpGet", "path")
-		hook := workload.Hook{At: cmp.Or(command.At(), path.At(), node.At()), Path: path.String()}
+		command := node.Get("exec", "command")
+		urlPath := node.Get("httpGet", "path")
+		hook := workload.Hook{At: cmp.Or(command.At(), urlPath.At(), node.At()), Path: urlPath.String()}
 		for _, word := range command.Items() {
 			hook.Command = append(hook.Command, word.Text())
 		}

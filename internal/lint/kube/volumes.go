@@ -32,6 +32,7 @@ func (c containerReader) volume(name yamltree.Node) workload.Mount {
 			return workload.Mount{At: claim.At(), Unknown: "is on a persistent volume"}
 		}
 	}
+
 	volumes := c.pod.spec("volumes").Items()
 	i := slices.IndexFunc(volumes, func(v yamltree.Node) bool { return v.Get("name").String() == name.String() })
 	if i < 0 {
@@ -39,6 +40,7 @@ func (c containerReader) volume(name yamltree.Node) workload.Mount {
 			"the pod has no volume %q, so Kubernetes refuses it", name.String()))
 		return workload.Mount{At: name.At(), Unknown: "is on a volume that is missing"}
 	}
+
 	// A volume that names no source is an emptyDir.
 	mount := workload.Mount{At: volumes[i].At(), Files: map[string]workload.Text{}, Ephemeral: "an emptyDir"}
 	for kind, source := range volumes[i].Entries() {
@@ -51,13 +53,16 @@ func (c containerReader) volume(name yamltree.Node) workload.Mount {
 				c.project(&mount, part)
 			}
 		case "persistentVolumeClaim":
-			mount.Ephemeral, mount.Unknown = "", "is on a volume"
-			// A tree often holds one claim's name once for each environment.
+			mount.Ephemeral = ""
+			mount.Unknown = "is on a volume"
+			// The file is part of the name, because a tree often holds one claim's name once for each environment.
 			mount.Storage = path.Join(c.pod.At().File, c.pod.namespace, source.Get("claimName").String())
 		case "ephemeral":
-			mount.Ephemeral, mount.Unknown = "an ephemeral volume", "is on a volume"
+			mount.Ephemeral = "an ephemeral volume"
+			mount.Unknown = "is on a volume"
 		default:
-			mount.Ephemeral, mount.Unknown = "", "is on a volume"
+			mount.Ephemeral = ""
+			mount.Unknown = "is on a volume"
 		}
 	}
 	if mount.Ephemeral != "" {
@@ -69,12 +74,14 @@ func (c containerReader) volume(name yamltree.Node) workload.Mount {
 // addWriters accounts for the pod's other containers that can write to a volume.
 func (c containerReader) addWriters(mount *workload.Mount, volume string) {
 	for _, other := range c.pod.containers() {
-		i := slices.IndexFunc(other.Get("volumeMounts").Items(), func(mount yamltree.Node) bool {
+		mounts := other.Get("volumeMounts").Items()
+		i := slices.IndexFunc(mounts, func(mount yamltree.Node) bool {
 			return mount.Get("name").String() == volume && !mount.Get("readOnly").IsTrue()
 		})
 		if other == c.node || i < 0 {
 			continue
 		}
+
 		var command string
 		for _, word := range slices.Concat(other.Get("command").Items(), other.Get("args").Items()) {
 			command += " " + word.String()
@@ -85,7 +92,8 @@ func (c containerReader) addWriters(mount *workload.Mount, volume string) {
 			continue
 		}
 		mount.Helper = other.Get("name").String()
-		if strings.Contains(command, " acl-init") && path.Base(other.Get("volumeMounts").Items()[i].Get("mountPath").String()) == "aclconfig" {
+		mountPath := mounts[i].Get("mountPath").String()
+		if strings.Contains(command, " acl-init") && path.Base(mountPath) == "aclconfig" {
 			token := workload.Unknown("token", other.At())
 			token.Value = `{"acl": {"enabled": true, "default_policy": "deny", "tokens": {"agent": "` + token.Value + `"}}}`
 			mount.Files["acl-config.json"] = token
@@ -95,16 +103,23 @@ func (c containerReader) addWriters(mount *workload.Mount, volume string) {
 
 // project adds the files of a ConfigMap or a Secret to a volume.
 func (c containerReader) project(mount *workload.Mount, source yamltree.Node) {
-	mount.ReadOnly, mount.RootOwned, mount.Ephemeral = true, true, ""
-	kind, ref := "ConfigMap", source.Get("configMap")
+	mount.ReadOnly = true
+	mount.RootOwned = true
+	mount.Ephemeral = ""
+
+	kind := "ConfigMap"
+	ref := source.Get("configMap")
 	if secret := source.Get("secret"); secret.Exists() {
-		kind, ref = "Secret", secret
+		kind = "Secret"
+		ref = secret
 	}
 	if !ref.Exists() {
 		mount.Unknown = "is filled in by the cluster"
 		return
 	}
-	s, items := c.store(kind, ref), ref.Get("items").Items()
+
+	s := c.store(kind, ref)
+	items := ref.Get("items").Items()
 	for _, item := range items {
 		if value, found := c.value(s, item.Get("key").String(), item.At()); found {
 			mount.Files[path.Clean(item.Get("path").String())] = value
@@ -113,6 +128,8 @@ func (c containerReader) project(mount *workload.Mount, source yamltree.Node) {
 	if len(items) > 0 {
 		return
 	}
+
+	// Without a list of items, each key becomes a file.
 	if s.data == nil {
 		mount.Unknown = "is in " + kind + " " + s.name + ", which is not in the input"
 	}
@@ -121,18 +138,23 @@ func (c containerReader) project(mount *workload.Mount, source yamltree.Node) {
 	}
 }
 
+// subPath narrows a mount to one file or directory of its volume.
 func subPath(mount workload.Mount, sub string) workload.Mount {
 	all := mount.Files
 	if (workload.Text{Value: sub}).IsUnknown() {
-		all, mount.Unknown = nil, "is under a subPath that only the cluster knows"
+		all = nil
+		mount.Unknown = "is under a subPath that only the cluster knows"
 	}
-	if sub = path.Clean(sub); mount.Storage != "" {
+	sub = path.Clean(sub)
+	if mount.Storage != "" {
 		mount.Storage += "/" + sub
 	}
+
 	mount.Files = map[string]workload.Text{}
 	for name, text := range all {
 		if name == sub {
-			mount.Files["."], mount.Unknown = text, ""
+			mount.Files["."] = text
+			mount.Unknown = ""
 		} else if rest, inside := strings.CutPrefix(name, sub+"/"); inside || sub == "." {
 			mount.Files[rest] = text
 		}
