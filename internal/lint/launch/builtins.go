@@ -9,6 +9,7 @@ import (
 	"github.com/consul-init/consul-init/internal/lint/workload"
 )
 
+// call follows a simple command: assignments, a function, a builtin or a program.
 func (s *shell) call(c *syntax.CallExpr) outcome {
 	words := s.fields(c.Args)
 	if len(words) == 0 {
@@ -17,6 +18,7 @@ func (s *shell) call(c *syntax.CallExpr) outcome {
 		}
 		return succeeds
 	}
+
 	args := words[1:]
 	switch name := words[0].Value; {
 	case s.functions[name] != nil:
@@ -54,6 +56,7 @@ func (s *shell) call(c *syntax.CallExpr) outcome {
 	return succeeds
 }
 
+// child returns what a program that the script starts inherits, with the assignments in front of its name.
 func (s *shell) child(assigns []*syntax.Assign) process {
 	p := s.process
 	p.env.Vars = map[string]workload.Text{}
@@ -69,7 +72,8 @@ func (s *shell) child(assigns []*syntax.Assign) process {
 }
 
 func (s *shell) callFunction(body *syntax.Stmt, words []workload.Text) {
-	if s.depth++; s.depth <= maxDepth {
+	s.depth++
+	if s.depth <= maxDepth {
 		params := s.params
 		s.params = words
 		s.statement(body)
@@ -83,20 +87,24 @@ func (s *shell) include(builtin string, args []workload.Text) {
 	if len(args) == 0 {
 		return
 	}
-	text, known := workload.Text{Value: strings.Join(workload.Values(args), " "), At: args[0].At}, !args[0].StartsUnknown()
+	text := workload.Text{Value: strings.Join(workload.Values(args), " "), At: args[0].At}
+	known := !args[0].StartsUnknown()
 	if builtin != "eval" {
 		text, known = s.files.Text(args[0].Value)
 	}
-	if s.depth++; known && s.depth <= maxDepth {
+
+	s.depth++
+	if known && s.depth <= maxDepth {
 		s.read(text)
 	} else {
-		s.env.Open = true
+		s.env.Open = true // what cannot be read may set any variable
 	}
 	s.depth--
 }
 
 func (s *shell) assign(a *syntax.Assign) {
-	name, value := a.Name.Value, s.literal(a.Value)
+	name := a.Name.Value
+	value := s.literal(a.Value)
 	switch {
 	case a.Array != nil || a.Index != nil:
 		value = workload.Unknown(name, s.placeOf(a))
@@ -106,6 +114,7 @@ func (s *shell) assign(a *syntax.Assign) {
 	s.vars[name] = value
 }
 
+// declare follows `export`, `local`, `readonly` and their like.
 func (s *shell) declare(c *syntax.DeclClause) {
 	for _, a := range c.Args {
 		if a.Name == nil {
@@ -125,13 +134,18 @@ func test(args []workload.Text) outcome {
 	if slices.ContainsFunc(args, workload.Text.IsUnknown) {
 		return either
 	}
-	switch words := slices.DeleteFunc(workload.Values(args), func(word string) bool { return word == "]" }); {
+	words := slices.DeleteFunc(workload.Values(args), func(word string) bool { return word == "]" })
+	switch {
 	case len(words) < 2:
 		return outcomeOf(strings.Join(words, "") != "")
-	case len(words) == 2 && (words[0] == "-n" || words[0] == "-z"):
-		return outcomeOf((words[1] == "") == (words[0] == "-z"))
-	case len(words) == 3 && slices.Contains([]string{"=", "==", "!="}, words[1]):
-		return outcomeOf((words[0] == words[2]) == (words[1] != "!="))
+	case len(words) == 2 && words[0] == "-n":
+		return outcomeOf(words[1] != "")
+	case len(words) == 2 && words[0] == "-z":
+		return outcomeOf(words[1] == "")
+	case len(words) == 3 && slices.Contains([]string{"=", "=="}, words[1]):
+		return outcomeOf(words[0] == words[2])
+	case len(words) == 3 && words[1] == "!=":
+		return outcomeOf(words[0] != words[2])
 	}
 	return either
 }
@@ -144,8 +158,9 @@ func (s *shell) redirect(statement *syntax.Stmt) {
 			continue
 		}
 		target := s.literal(r.Word)
-		switch text, known := s.output(statement); {
-		case strings.HasPrefix(target.Value, "/dev/"):
+		text, known := s.output(statement)
+		switch {
+		case strings.HasPrefix(target.Value, "/dev/"): // no file is written
 		case target.IsUnknown():
 			s.files.forgetWritable()
 		case known && r.Op == syntax.RdrOut && r.N == nil && !s.maybe:
@@ -165,7 +180,9 @@ func (s *shell) output(statement *syntax.Stmt) (workload.Text, bool) {
 	switch program := c.Args[0].Lit(); {
 	case program == "echo":
 		args := s.fields(c.Args[1:])
-		text := workload.Text{At: s.placeOf(c)}.Becomes(strings.Join(workload.Values(args), " ")+"\n", workload.Text{})
+		line := strings.Join(workload.Values(args), " ") + "\n"
+		text := workload.Text{At: s.placeOf(c)}.Becomes(line, workload.Text{})
+		// Shells differ in what echo makes of options and backslashes.
 		return text, !strings.HasPrefix(text.Value, "-") && !strings.Contains(text.Value, `\`)
 	case program == "cat" && len(c.Args) == 2:
 		return s.files.Text(s.literal(c.Args[1]).Value)

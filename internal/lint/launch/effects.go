@@ -17,6 +17,7 @@ func (t *tracer) affectFiles(p process, words []workload.Text) {
 	switch path.Base(words[0].Value) {
 	case "echo", "printf", "cat", "sleep", "true", "false", ":", "[", "test", "chown", "chmod", "ls", "grep", "hostname",
 		"nslookup", "getent", "ping", "nc", "trap", "ulimit", "umask", "wait", "date", "id":
+		// These change no file's content.
 	case "mkdir":
 		for _, dir := range operands {
 			t.files.mkdir(dir)
@@ -29,7 +30,10 @@ func (t *tracer) affectFiles(p process, words []workload.Text) {
 		inPlace := slices.ContainsFunc(args, func(arg workload.Text) bool {
 			return strings.HasPrefix(arg.Value, "-") && strings.Contains(arg.Value, "i")
 		})
-		if inPlace && (len(operands) != 2 || !t.substitute(p, operands[0], operands[1])) {
+		if !inPlace {
+			return
+		}
+		if len(operands) != 2 || !t.substitute(p, operands[0], operands[1]) {
 			t.files.forgetWritable()
 		}
 	default:
@@ -37,9 +41,12 @@ func (t *tracer) affectFiles(p process, words []workload.Text) {
 	}
 }
 
+// copyFile applies `cp FROM TO`, and reports whether the content is known.
 func (t *tracer) copyFile(from, to string) bool {
 	text, known := t.files.Text(from)
-	if info, err := t.files.Stat(to); err == nil && info.IsDir() || strings.HasSuffix(to, "/") {
+	info, err := t.files.Stat(to)
+	isDir := err == nil && info.IsDir()
+	if isDir || strings.HasSuffix(to, "/") {
 		to = path.Join(to, path.Base(from))
 	}
 	if known {
@@ -48,21 +55,32 @@ func (t *tracer) copyFile(from, to string) bool {
 	return known
 }
 
-// substitute applies a sed script of the form s|WORD|VALUE|g.
+// substitute applies a sed script of the form s|WORD|VALUE|g. It returns false for any other script.
 func (t *tracer) substitute(p process, script, file string) bool {
 	text, known := t.files.Text(file)
 	if !known || len(script) < 2 || script[0] != 's' {
 		return false
 	}
 	parts := strings.Split(script[2:], script[1:2])
-	if len(parts) != 3 || parts[0] == "" || parts[0] != regexp.QuoteMeta(parts[0]) || strings.ContainsAny(parts[1], `&\`) {
+	if len(parts) != 3 {
 		return false
 	}
-	word, value, count := parts[0], parts[1], strings.Count(text.Value, parts[0])
+	word := parts[0]
+	value := parts[1]
+	isGlobal := parts[2] == "g"
+	isPlainText := word != "" && word == regexp.QuoteMeta(word) && !strings.ContainsAny(value, `&\`)
+	if !isPlainText {
+		return false
+	}
+
 	if p.maybe {
 		value = workload.Unknown(word, text.At).Value
 	}
-	if parts[2] != "g" && count > 1 || len(text.Value)+count*len(value) > maxHostFile {
+	count := strings.Count(text.Value, word)
+	if !isGlobal && count > 1 {
+		return false
+	}
+	if len(text.Value)+count*len(value) > maxHostFile {
 		return false
 	}
 	text.Value = strings.ReplaceAll(text.Value, word, value)

@@ -13,65 +13,92 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// standInAddress is given to the entrypoint as the address of any interface. In its flags, it then becomes unknown.
+var standInAddress = netip.AddrFrom4([4]byte{192, 0, 2, 0})
+
 // entrypoint follows the script of the official image.
 func (t *tracer) entrypoint(p process, at workload.Place, args []workload.Text) {
-	// The entrypoint is given an address for each interface, which then becomes unknown.
-	standIn := netip.AddrFrom4([4]byte{192, 0, 2, 0})
-	launch, _ := official.Rewrite(workload.Values(args), official.Container{
+	rewritten, _ := official.Rewrite(workload.Values(args), official.Container{
 		LookupEnv: func(name string) (string, bool) {
 			value, set := p.env.Vars[name]
 			return value.Value, set
 		},
 		IsSubcommand: func(name string) bool { return name == "leave" },
-		FirstIPv4:    func(string, string) (netip.Addr, error) { return standIn, nil },
+		FirstIPv4:    func(string, string) (netip.Addr, error) { return standInAddress, nil },
 	})
-	added := len(launch.Command) - len(args)
+
+	// The script puts words in front of args. Its flags go after a leading "agent", so that word counts as added.
+	added := len(rewritten.Command) - len(args)
 	if len(args) > 0 && args[0].Value == "agent" {
-		at, added, args, p.expanded = args[0].At, added+1, args[1:], true
+		at = args[0].At
+		args = args[1:]
+		added++
+		p.expanded = true
 	}
-	command := workload.Words(at, launch.Command[:added]...)
-	for i, word := range command {
-		if flag, found := strings.CutSuffix(word.Value, "="+standIn.String()); found {
-			command[i].Value = flag + "=" + workload.Unknown("address", at).Value
-		}
-		name, _, _ := strings.Cut(strings.TrimPrefix(word.Value, "-"), "=")
-		command[i].At = cmp.Or(p.env.Vars["CONSUL_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))].At, at)
-	}
+	command := placeAddedWords(rewritten.Command[:added], p.env, at)
+
 	if text, set := p.env.Lookup(localConfigVariable, at); set && text.Value != "" {
-		file := launch.LocalConfigPath()
+		file := rewritten.LocalConfigPath()
 		p.madeFrom = map[string]string{file: localConfigVariable}
-		t.files.write(file, text)
-		if mount, _ := t.files.MountOf(file); mount.ReadOnly && !text.StartsUnknown() {
-			t.Findings = append(t.Findings, text.At.Mark(finding.Fail(finding.FileUnwritable, "Mount your files in another directory, or move these settings into them.",
-				"the entrypoint stops, as it cannot write %s into a read-only mount", localConfigVariable)))
-		}
+		t.writeLocalConfig(file, text)
 	}
-	// Only the drop-in reads these, and its image may have any name.
+	// Only the drop-in reads these variables, and its image may have any name.
 	for name := range p.env.Vars {
 		if strings.HasPrefix(name, "CONSUL_INIT_") {
 			p.init = cmp.Or(p.init, "run")
 		}
 	}
-	if launch.DropsRoot && launch.IsAgent && launch.LocalConfig == "" {
-		t.checkChown(p, launch.ConfigDir)
+	if rewritten.DropsRoot && rewritten.IsAgent && rewritten.LocalConfig == "" {
+		t.checkChown(p, rewritten.ConfigDir)
 	}
 	t.start(p, append(command, args...))
+}
+
+// placeAddedWords gives each word that the entrypoint adds a place: that of its
+// variable, such as CONSUL_DATA_DIR for -data-dir, or else at.
+func placeAddedWords(added []string, env workload.Env, at workload.Place) []workload.Text {
+	words := workload.Words(at, added...)
+	for i, word := range added {
+		if flag, found := strings.CutSuffix(word, "="+standInAddress.String()); found {
+			words[i].Value = flag + "=" + workload.Unknown("address", at).Value
+		}
+		name, _, _ := strings.Cut(strings.TrimPrefix(word, "-"), "=")
+		variable := "CONSUL_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		words[i].At = cmp.Or(env.Vars[variable].At, at)
+	}
+	return words
+}
+
+func (t *tracer) writeLocalConfig(file string, text workload.Text) {
+	t.files.write(file, text)
+	mount, _ := t.files.MountOf(file)
+	if mount.ReadOnly && !text.StartsUnknown() {
+		t.report(text.At, finding.Fail(finding.FileUnwritable,
+			"Mount your files in another directory, or move these settings into them.",
+			"the entrypoint stops, as it cannot write %s into a read-only mount", localConfigVariable))
+	}
 }
 
 // checkChown finds the config directory that the script, as root, cannot hand to Consul's user.
 func (t *tracer) checkChown(p process, dir string) {
 	c := t.container
-	mount, _ := t.files.MountOf(dir)
-	if t.image != stockImage || c.NonRoot || p.init != "" || p.env.Open || workload.Mentions(c.Image.Value, "-ubi", "drop-in") ||
-		!mount.ReadOnly || mount.Path != t.files.abs(dir) {
+	isOfficialScript := t.image == stockImage && p.init == "" && !workload.Mentions(c.Image.Value, "-ubi", "drop-in")
+	// A variable that is not in the input may turn the chown off.
+	if !isOfficialScript || c.NonRoot || p.env.Open {
 		return
 	}
+	mount, _ := t.files.MountOf(dir)
+	if !mount.ReadOnly || mount.Path != t.files.abs(dir) {
+		return
+	}
+
 	unless := ", unless it belongs to Consul's user already"
 	if mount.RootOwned {
 		unless = ""
 	}
-	t.Findings = append(t.Findings, mount.At.Mark(finding.Warn(finding.FileUnwritable, "Set CONSUL_DISABLE_PERM_MGMT=true, or mount the files in another directory.",
-		"the entrypoint stops, as it cannot chown the read-only mount %s%s", dir, unless).FatalIf(mount.RootOwned)))
+	f := finding.Warn(finding.FileUnwritable, "Set CONSUL_DISABLE_PERM_MGMT=true, or mount the files in another directory.",
+		"the entrypoint stops, as it cannot chown the read-only mount %s%s", dir, unless)
+	t.report(mount.At, f.FatalIf(mount.RootOwned))
 }
 
 // ignoredVariables finds the entrypoint's variables that never reach an agent of the official image.
@@ -80,17 +107,34 @@ func (t *tracer) ignoredVariables(p process, args []workload.Text) {
 	if t.image != stockImage || p.expanded {
 		return
 	}
-	flags, _ := agentconfig.ParseFlags(workload.Values(args))
-	readsLocalConfig := slices.ContainsFunc(flags, func(flag agentconfig.Flag) bool {
-		return flag.Name == "" || strings.HasPrefix(flag.Name, "config-") && p.madeFrom[t.files.abs(flag.Value)]+p.madeFrom[path.Join(t.files.abs(flag.Value), "local.json")] != ""
-	})
 	for _, name := range []string{localConfigVariable, "CONSUL_BIND_INTERFACE", "CONSUL_CLIENT_INTERFACE"} {
 		value := c.Env.Vars[name]
-		isUsed := name == localConfigVariable && readsLocalConfig || slices.ContainsFunc(t.scripts, func(script string) bool { return strings.Contains(script, name) })
-		if value.Value != "" && !value.IsUnknown() && !isUsed {
-			t.Findings = append(t.Findings, cmp.Or(value.At, c.At).Mark(finding.Warn(finding.VariableIgnored,
-				"Keep the image's entrypoint, and start the command with `agent`, not `consul agent`.",
-				"%s does nothing: the entrypoint adds its flags only to a command that starts with `agent`", name)))
+		if value.Value == "" || value.IsUnknown() {
+			continue
 		}
+		if name == localConfigVariable && t.mayReadLocalConfig(p, args) {
+			continue
+		}
+		if slices.ContainsFunc(t.scripts, func(script string) bool { return strings.Contains(script, name) }) {
+			continue
+		}
+		t.report(cmp.Or(value.At, c.At), finding.Warn(finding.VariableIgnored,
+			"Keep the image's entrypoint, and start the command with `agent`, not `consul agent`.",
+			"%s does nothing: the entrypoint adds its flags only to a command that starts with `agent`", name))
 	}
+}
+
+// mayReadLocalConfig reports whether an agent's own flags may name the file that the entrypoint wrote, or its directory.
+func (t *tracer) mayReadLocalConfig(p process, args []workload.Text) bool {
+	flags, _ := agentconfig.ParseFlags(workload.Values(args))
+	return slices.ContainsFunc(flags, func(flag agentconfig.Flag) bool {
+		if flag.Name == "" { // an unknown argument may be any flag
+			return true
+		}
+		if !strings.HasPrefix(flag.Name, "config-") {
+			return false
+		}
+		named := t.files.abs(flag.Value)
+		return p.madeFrom[named] != "" || p.madeFrom[path.Join(named, "local.json")] != ""
+	})
 }

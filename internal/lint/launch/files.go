@@ -24,28 +24,34 @@ const maxHostFile = 1 << 20
 // bind mount is read only when it is asked for.
 type Files struct {
 	memory machine.Memory
+	// dir is the working directory.
 	dir    string
 	mounts map[string]workload.Mount
-	texts  map[string]workload.Text
+	// texts holds the files whose content is known, with their places in the input.
+	texts map[string]workload.Text
 	// writable holds the known paths that a program in the container could change.
 	writable map[string]bool
-	loaded   map[string]bool
+	// loaded holds the paths that need not be read through a bind mount again.
+	loaded map[string]bool
 }
 
 func newFiles(c *workload.Container, kind image) *Files {
 	f := &Files{
-		dir: cmp.Or(c.WorkingDir, "/"), mounts: map[string]workload.Mount{}, texts: map[string]workload.Text{},
-		writable: map[string]bool{}, loaded: map[string]bool{},
+		dir:      cmp.Or(c.WorkingDir, "/"),
+		mounts:   map[string]workload.Mount{},
+		texts:    map[string]workload.Text{},
+		writable: map[string]bool{},
+		loaded:   map[string]bool{},
 	}
 	for _, mount := range c.Mounts {
 		mount.Path = f.abs(mount.Path)
 		f.mounts[mount.Path] = mount
 	}
+
 	f.forget("/", "may be in the image")
 	if kind == stockImage {
-		// The image's VOLUME hides what is mounted above it.
-		if outer, found := f.MountOf(official.DefaultDataDir); found && c.MakesVolumes && outer.Path != official.DefaultDataDir && outer.Storage != "" {
-			f.mounts[official.DefaultDataDir] = workload.Mount{Path: official.DefaultDataDir, At: outer.At, Ephemeral: "an anonymous volume that the image declares"}
+		if c.MakesVolumes {
+			f.addDataVolume()
 		}
 		for _, dir := range []string{"/consul", official.DefaultConfigDir, official.DefaultDataDir} {
 			f.addImageDir(dir)
@@ -60,6 +66,21 @@ func newFiles(c *workload.Container, kind image) *Files {
 	return f
 }
 
+// addDataVolume adds the VOLUME that the stock image declares for its data directory.
+// It hides that part of a volume which is mounted further up.
+func (f *Files) addDataVolume() {
+	outer, found := f.MountOf(official.DefaultDataDir)
+	if !found || outer.Path == official.DefaultDataDir || outer.Storage == "" {
+		return
+	}
+	f.mounts[official.DefaultDataDir] = workload.Mount{
+		Path:      official.DefaultDataDir,
+		At:        outer.At,
+		Ephemeral: "an anonymous volume that the image declares",
+	}
+}
+
+// addImageDir adds a directory that is empty in the image, unless a mount covers it.
 func (f *Files) addImageDir(dir string) {
 	if _, mounted := f.MountOf(dir); !mounted {
 		f.memory.AddDir(dir)
@@ -68,7 +89,8 @@ func (f *Files) addImageDir(dir string) {
 }
 
 func (f *Files) mount(m workload.Mount) {
-	switch _, isFile := m.Files["."]; {
+	_, isFile := m.Files["."]
+	switch {
 	case m.Host != "":
 		f.load(m.Path)
 	case m.Unknown != "":
@@ -135,6 +157,7 @@ func (f *Files) mkdir(name string) {
 	}
 }
 
+// forget makes a path, and all under it, unknown.
 func (f *Files) forget(name, why string) {
 	name = f.abs(name)
 	delete(f.texts, name)
@@ -142,7 +165,7 @@ func (f *Files) forget(name, why string) {
 	f.memory.AddUnknown(name, &machine.Unknown{Why: why})
 }
 
-// forgetWritable is for a program whose effect is not known.
+// forgetWritable makes all that can be written unknown, after a program whose effect is not known.
 func (f *Files) forgetWritable() {
 	for name := range f.writable {
 		f.forget(name, changedByScript)
@@ -161,6 +184,7 @@ func (f *Files) hostPath(name string) (string, workload.Mount) {
 	return filepath.Join(mount.Host, filepath.FromSlash(strings.TrimPrefix(f.abs(name), mount.Path))), mount
 }
 
+// load reads a path through its bind mount, if it has one and has not been read.
 func (f *Files) load(name string) {
 	name = f.abs(name)
 	host, mount := f.hostPath(name)
@@ -168,16 +192,20 @@ func (f *Files) load(name string) {
 		return
 	}
 	f.loaded[name] = true
+
 	if info, err := os.Stat(host); err == nil && info.IsDir() {
 		f.memory.AddDir(name)
-	} else if data, err := safefile.Read(host, maxHostFile); err == nil {
-		f.put(name, workload.Text{Value: string(data), At: workload.Place{File: host, Line: 1}, Verbatim: true})
-		if !mount.ReadOnly && name != mount.Path {
-			f.writable[name] = true
-		}
-	} else {
-		// Keys and certificates are seldom checked in beside the Compose file.
+		return
+	}
+	data, err := safefile.Read(host, maxHostFile)
+	if err != nil {
+		// It is unknown and not missing, since keys and certificates are seldom checked in beside the Compose file.
 		f.forget(name, "cannot be read in "+mount.Host)
+		return
+	}
+	f.put(name, workload.Text{Value: string(data), At: workload.Place{File: host, Line: 1}, Verbatim: true})
+	if !mount.ReadOnly && name != mount.Path {
+		f.writable[name] = true
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 )
 
@@ -24,19 +25,29 @@ const (
 	bitnamiImage
 )
 
+// imageOf tells the kind of a container's image from its name, and from how it is started.
 func imageOf(c *workload.Container) image {
 	name, _, _ := strings.Cut(c.Image.Value, "@")
 	dir, base := path.Split(name)
 	base, _, _ = strings.Cut(base, ":")
 	owner := path.Base(dir)
-	isHashiCorps := owner == "hashicorp" || owner == "hashicorppreview" || owner == "library" || strings.ContainsAny(owner, ".:")
-	if c.Image.Value == "" || (workload.Text{Value: base}).IsUnknown() {
-		base, isHashiCorps = c.Name, false
+
+	// An owner with a dot or a colon is a registry, or no owner at all as in "consul:1.15".
+	isHashiCorps := slices.Contains([]string{"hashicorp", "hashicorppreview", "library"}, owner) ||
+		strings.ContainsAny(owner, ".:")
+	// If the image has no known name, the container's is the best hint.
+	if c.Image.Value == "" || machine.HasPlaceholder(base) {
+		base = c.Name
+		isHashiCorps = false
 	}
+	isConsul := base == "consul" || base == "consul-enterprise"
+
 	switch {
-	case c.Image.Value != "" && base == "consul-drop-in", isHashiCorps && (base == "consul" || base == "consul-enterprise"):
+	case c.Image.Value != "" && base == "consul-drop-in":
 		return stockImage
-	case strings.HasPrefix(owner, "bitnami") && base == "consul" && c.Entrypoint == nil && (len(c.Args) == 0 || path.Base(c.Args[0].Value) == "run.sh"):
+	case isHashiCorps && isConsul:
+		return stockImage
+	case strings.HasPrefix(owner, "bitnami") && base == "consul" && keepsBitnamiCommand(c):
 		return bitnamiImage
 	case slices.Contains(workload.Values(c.Args), "--") && slices.Contains([]string{"run", "prepare"}, c.Args[0].Value):
 		return minimalImage
@@ -50,8 +61,17 @@ func imageOf(c *workload.Container) image {
 	return otherImage
 }
 
+func keepsBitnamiCommand(c *workload.Container) bool {
+	if c.Entrypoint != nil {
+		return false
+	}
+	return len(c.Args) == 0 || path.Base(c.Args[0].Value) == "run.sh"
+}
+
+// isOtherTool recognises the tools that are often deployed with Consul, and start no agent.
 func isOtherTool(name string) bool {
-	return workload.Mentions(name, "consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault")
+	return workload.Mentions(name,
+		"consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault")
 }
 
 // tagOf returns the tag of an image that is known to be tagged with Consul's version.
@@ -83,17 +103,23 @@ func commandOf(c *workload.Container, kind image) []workload.Text {
 	case kind == stockImage && len(c.Args) == 0:
 		return workload.Words(c.At, entrypointName, "agent", "-dev", "-client", "0.0.0.0")
 	case kind == derivedImage && isAgentFlags(c.Args):
-		// Such an image has `consul agent` and flags of its own as its entrypoint.
-		return slices.Concat(workload.Words(c.Args[0].At, "consul", "agent", workload.Unknown("entrypoint", c.At).Value), c.Args)
+		// The entrypoint of such an image is `consul agent`, perhaps with flags of its own.
+		ownFlags := workload.Unknown("entrypoint", c.At).Value
+		return slices.Concat(workload.Words(c.Args[0].At, "consul", "agent", ownFlags), c.Args)
 	case kind == otherImage || len(c.Args) == 0:
 		return c.Args
 	}
 	return slices.Concat(workload.Words(c.At, entrypointName), c.Args)
 }
 
+// isAgentFlags reports whether args are flags for `consul agent`, with no program in front.
 func isAgentFlags(args []workload.Text) bool {
-	return len(args) > 0 && strings.HasPrefix(args[0].Value, "-") && slices.ContainsFunc(args, func(arg workload.Text) bool {
+	if len(args) == 0 || !strings.HasPrefix(args[0].Value, "-") {
+		return false
+	}
+	typical := []string{"-server", "-bootstrap", "-bootstrap-expect", "-join", "-retry-join", "-advertise"}
+	return slices.ContainsFunc(args, func(arg workload.Text) bool {
 		flag, _, _ := strings.Cut(arg.Value, "=")
-		return slices.Contains([]string{"-server", "-bootstrap", "-bootstrap-expect", "-join", "-retry-join", "-advertise"}, flag)
+		return slices.Contains(typical, flag)
 	})
 }

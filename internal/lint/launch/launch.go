@@ -32,8 +32,9 @@ type Invocation struct {
 	Files    *Files
 	// MadeFrom names the variable behind each file that the image writes.
 	MadeFrom map[string]string
-	// Tag is the image's. Released says that the image holds a release of Consul, and names it in its tags.
-	Tag      string
+	// Tag is the image's tag.
+	Tag string
+	// Released says that the image holds a release of Consul, and names it in its tags.
 	Released bool
 	// Maybe says that the script may take another branch.
 	Maybe bool
@@ -55,6 +56,10 @@ type Result struct {
 	Hidden bool
 }
 
+func (r *Result) report(at workload.Place, f finding.Finding) {
+	r.Findings = append(r.Findings, at.Mark(f))
+}
+
 // Container follows a container's own command.
 func Container(c *workload.Container) Result {
 	kind := imageOf(c)
@@ -71,32 +76,50 @@ func Container(c *workload.Container) Result {
 	if len(result.Agents) > 0 || kind == minimalImage {
 		return result
 	}
+
+	// No agent was found. Say why, if there may be one all the same.
 	hidden := slices.IndexFunc(result.Calls, func(call Call) bool { return mayStartAgent(c, kind, call) })
-	switch first := strings.Fields(strings.Join(workload.Values(c.Entrypoint[:min(len(c.Entrypoint), 1)]), "")); {
-	case slices.Contains(first, "agent") && kind == stockImage:
-		result.Findings = append(result.Findings, c.Entrypoint[0].At.Mark(finding.Fail(finding.BadArgument,
-			"It replaces the image's entrypoint. Start it with consul, and make each word an item of the list.", "the image has no program of this name")))
+	switch {
+	case kind == stockImage && hasAgentAsProgram(c):
+		result.report(c.Entrypoint[0].At, finding.Fail(finding.BadArgument,
+			"It replaces the image's entrypoint. Start it with consul, and make each word an item of the list.",
+			"the image has no program of this name"))
 	case len(command) == 0:
-		result.Findings, result.Hidden = append(result.Findings, c.At.Mark(finding.Unchecked("what the image's own command starts"))), true
+		result.Hidden = true
+		result.report(c.At, finding.Unchecked("what the image's own command starts"))
 	case hidden >= 0:
-		unread := finding.Unchecked("what %s starts: it is not in the input", secret.ShowPath(result.Calls[hidden].Words[0]))
-		result.Findings, result.Hidden = append(result.Findings, c.At.Mark(unread)), true
+		program := secret.ShowPath(result.Calls[hidden].Words[0])
+		result.Hidden = true
+		result.report(c.At, finding.Unchecked("what %s starts: it is not in the input", program))
 	}
 	return result
+}
+
+// hasAgentAsProgram recognises an entrypoint such as ["agent"] or ["consul agent"], whose first item is no program.
+func hasAgentAsProgram(c *workload.Container) bool {
+	return len(c.Entrypoint) > 0 && slices.Contains(strings.Fields(c.Entrypoint[0].Value), "agent")
 }
 
 // mayStartAgent judges a program that could not be read by its name, and by the image that it is in.
 func mayStartAgent(c *workload.Container, kind image, call Call) bool {
 	program := path.Base(call.Words[0])
 	switch {
-	case program == "consul" || program == "consul-init" || isOtherTool(program) || strings.ContainsAny(program, "=:") || strings.HasPrefix(call.Words[0], "-"):
+	case program == "consul" || program == "consul-init" || isOtherTool(program):
 		return false
-	case strings.Contains(program, "consul") || kind == otherImage:
-		return strings.Contains(program, "consul")
+	case strings.ContainsAny(program, "=:") || strings.HasPrefix(call.Words[0], "-"): // an argument, and no program
+		return false
+	case strings.Contains(program, "consul"):
+		return true
+	case kind == otherImage:
+		return false
 	}
+
 	isMounted := slices.ContainsFunc(c.Mounts, func(m workload.Mount) bool { return path.Base(m.Path) == program })
-	isCommand := slices.Equal(call.Words, workload.Values(slices.Concat(c.Entrypoint, c.Args)))
-	return isMounted || path.Ext(program) == ".sh" || kind == derivedImage && isCommand
+	if isMounted || path.Ext(program) == ".sh" {
+		return true
+	}
+	isContainersCommand := slices.Equal(call.Words, workload.Values(slices.Concat(c.Entrypoint, c.Args)))
+	return kind == derivedImage && isContainersCommand
 }
 
 // Hook follows a probe's or a lifecycle hook's command.
@@ -108,11 +131,12 @@ func follow(c *workload.Container, kind image, command []workload.Text) Result {
 	t := newTracer(c, kind)
 	t.start(process{env: c.Env}, command)
 	if t.steps > maxSteps && kind != otherImage {
-		t.Findings = append(t.Findings, c.At.Mark(finding.Skip("could not check all of the script: it takes more than %d commands", maxSteps)))
+		t.report(c.At, finding.Skip("could not check all of the script: it takes more than %d commands", maxSteps))
 	}
 	return t.Result
 }
 
+// tracer follows the programs of one container, and collects what they start.
 type tracer struct {
 	Result
 	container *workload.Container
@@ -129,16 +153,22 @@ func newTracer(c *workload.Container, kind image) *tracer {
 
 // process is what a program inherits from the one that starts it.
 type process struct {
-	env            workload.Env
-	depth          int
-	maybe, bounded bool
-	init           string
-	initArgs       []workload.Text
-	madeFrom       map[string]string
+	env workload.Env
+	// depth counts the programs, functions and included scripts that led here.
+	depth int
+	// maybe says that it is in a branch which may not be taken.
+	maybe bool
+	// bounded says that it runs under `timeout`.
+	bounded bool
+	// init, initArgs and madeFrom become the fields of an Invocation.
+	init     string
+	initArgs []workload.Text
+	madeFrom map[string]string
 	// expanded says that the entrypoint has added its flags.
 	expanded bool
 }
 
+// with returns p with one more variable, and leaves p's own variables as they are.
 func (p process) with(name string, value workload.Text) process {
 	vars := map[string]workload.Text{}
 	maps.Copy(vars, p.env.Vars)
@@ -147,10 +177,13 @@ func (p process) with(name string, value workload.Text) process {
 	return p
 }
 
+// start follows one command. One that is neither an agent nor a known wrapper is recorded as a Call.
 func (t *tracer) start(p process, words []workload.Text) {
-	if p.depth++; len(words) == 0 || p.depth > maxDepth {
+	p.depth++
+	if len(words) == 0 || p.depth > maxDepth {
 		return
 	}
+
 	args := words[1:]
 	switch program := path.Base(words[0].Value); program {
 	case "consul":
@@ -169,7 +202,7 @@ func (t *tracer) start(p process, words []workload.Text) {
 		t.start(p, skipOptions(args))
 		return
 	case "su-exec", "gosu":
-		t.start(p, args[min(1, len(args)):])
+		t.start(p, args[min(1, len(args)):]) // the first argument is the user
 		return
 	case "timeout":
 		p.bounded = true
@@ -182,24 +215,38 @@ func (t *tracer) start(p process, words []workload.Text) {
 		if t.script(p, words) {
 			return
 		}
-		if program == entrypointName && (t.image != otherImage || len(args) > 0 && args[0].Value == "consul") {
+		// Many images have a script of this name. In an unknown image, only its arguments show that it is Consul's.
+		startsConsul := len(args) > 0 && args[0].Value == "consul"
+		isConsuls := t.image != otherImage || startsConsul
+		if program == entrypointName && isConsuls {
 			t.entrypoint(p, words[0].At, args)
 			return
 		}
 	}
-	t.Calls = append(t.Calls, Call{workload.Values(words), p.bounded})
+
+	t.Calls = append(t.Calls, Call{Words: workload.Values(words), Bounded: p.bounded})
 	t.affectFiles(p, words)
 }
 
 func (t *tracer) addAgent(p process, at workload.Place, args []workload.Text) {
-	if len(t.Agents) < maxAgents {
-		t.ignoredVariables(p, args)
-		tag, released := tagOf(t.container, t.image)
-		t.Agents = append(t.Agents, Invocation{
-			Tag: tag, Released: released,
-			At: at, Args: args, Init: p.init, InitArgs: p.initArgs, Env: p.env, Files: t.files, MadeFrom: p.madeFrom, Maybe: p.maybe,
-		})
+	if len(t.Agents) >= maxAgents {
+		return
 	}
+	t.ignoredVariables(p, args)
+
+	tag, released := tagOf(t.container, t.image)
+	t.Agents = append(t.Agents, Invocation{
+		At:       at,
+		Args:     args,
+		Init:     p.init,
+		InitArgs: p.initArgs,
+		Env:      p.env,
+		Files:    t.files,
+		MadeFrom: p.madeFrom,
+		Tag:      tag,
+		Released: released,
+		Maybe:    p.maybe,
+	})
 }
 
 func skipOptions(args []workload.Text) []workload.Text {
@@ -211,14 +258,19 @@ func skipOptions(args []workload.Text) []workload.Text {
 
 // afterDuration returns the command in the arguments of `timeout`.
 func afterDuration(args []workload.Text) []workload.Text {
-	for len(args) > 0 && (args[0].StartsUnknown() || strings.IndexAny(args[0].Value, "-0123456789") == 0 || isUpper(args[0].Value)) {
-		args = args[1:]
+	for i, arg := range args {
+		isOptionOrDuration := arg.StartsUnknown() || strings.IndexAny(arg.Value, "-0123456789") == 0
+		isSignal := isUpper(arg.Value)
+		if !isOptionOrDuration && !isSignal {
+			return args[i:]
+		}
 	}
-	return args
+	return nil
 }
 
 func isUpper(name string) bool { return workload.IsName(name) && name == strings.ToUpper(name) }
 
+// setEnv follows `env NAME=VALUE... COMMAND`.
 func (t *tracer) setEnv(p process, args []workload.Text) {
 	for ; len(args) > 0 && strings.Contains(args[0].Value, "="); args = args[1:] {
 		name, value, _ := strings.Cut(args[0].Value, "=")
@@ -227,7 +279,7 @@ func (t *tracer) setEnv(p process, args []workload.Text) {
 	t.start(p, args)
 }
 
-// consulInit follows the commands of consul-init that stand in front of an agent.
+// consulInit follows the commands of consul-init that stand in front of an agent. It returns false for any other.
 func (t *tracer) consulInit(p process, args []workload.Text) bool {
 	values := workload.Values(args)
 	dashes := slices.Index(values, "--")
@@ -239,15 +291,18 @@ func (t *tracer) consulInit(p process, args []workload.Text) bool {
 		t.entrypoint(p, args[0].At, args[1:])
 		return true
 	}
+
 	own := values[:max(dashes, 0)]
 	verb := slices.IndexFunc(own, func(word string) bool { return word == "run" || word == "prepare" || word == "wait" })
 	if verb < 0 {
 		return false
 	}
+
 	command := args[dashes+1:]
 	if values[verb] != "wait" {
-		p.init, p.initArgs = values[verb], slices.Delete(slices.Clone(args[:dashes]), verb, verb+1)
-		// consul-init lets the first words be left out.
+		p.init = values[verb]
+		p.initArgs = slices.Delete(slices.Clone(args[:dashes]), verb, verb+1)
+		// consul-init lets "consul agent" be left out, or "consul" alone.
 		if len(command) == 0 || strings.HasPrefix(command[0].Value, "-") {
 			command = slices.Concat(workload.Words(args[verb].At, "consul", "agent"), command)
 		} else if command[0].Value == "agent" {

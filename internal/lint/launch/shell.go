@@ -33,7 +33,10 @@ func (t *tracer) shell(p process, args []workload.Text) {
 	inline := false
 	for ; len(args) > 0 && strings.IndexAny(args[0].Value, "-+") == 0; args = args[1:] {
 		option := args[0].Value
-		inline = inline || !strings.HasPrefix(option, "--") && strings.Contains(option, "c")
+		if !strings.HasPrefix(option, "--") && strings.Contains(option, "c") {
+			inline = true
+		}
+		// -o takes the next argument, as in `-euo pipefail`.
 		if strings.HasSuffix(option, "o") && len(args) > 1 {
 			args = args[1:]
 		}
@@ -51,7 +54,7 @@ func (t *tracer) shell(p process, args []workload.Text) {
 	}
 }
 
-// script follows a program that is a mounted shell script.
+// script follows a program if it is a shell script whose text is known, and reports whether it is.
 func (t *tracer) script(p process, words []workload.Text) bool {
 	text, known := t.files.Text(words[0].Value)
 	firstLine, _, _ := strings.Cut(text.Value, "\n")
@@ -63,9 +66,17 @@ func (t *tracer) script(p process, words []workload.Text) bool {
 }
 
 func (t *tracer) interpret(p process, source workload.Text, params []workload.Text) {
-	s := &shell{tracer: t, process: p, params: params, vars: map[string]workload.Text{}, exported: map[string]bool{}, functions: map[string]*syntax.Stmt{}}
+	s := &shell{
+		tracer:    t,
+		process:   p,
+		params:    params,
+		vars:      map[string]workload.Text{},
+		exported:  map[string]bool{},
+		functions: map[string]*syntax.Stmt{},
+	}
 	for name, value := range p.env.Vars {
-		s.vars[name], s.exported[name] = value, true
+		s.vars[name] = value
+		s.exported[name] = true
 	}
 	s.read(source)
 }
@@ -82,6 +93,7 @@ func (s *shell) read(source workload.Text) {
 		s.giveUp(source, int(problem.Pos.Line()), "its syntax is not understood here")
 		return
 	}
+
 	s.scripts = append(s.scripts, source.Value)
 	outer := s.source
 	s.source = source
@@ -89,11 +101,12 @@ func (s *shell) read(source workload.Text) {
 	s.source = outer
 }
 
+// giveUp is for a script that cannot be followed. It warns only if the script may start an agent.
 func (s *shell) giveUp(source workload.Text, line int, why string) {
 	s.files.forgetWritable()
 	if strings.Contains(source.Value, "consul") && strings.Contains(source.Value, "agent") {
-		s.Findings = append(s.Findings, source.Locate(line, "").Mark(finding.Warn(finding.InputInvalid,
-			"Try it with sh -n. An agent that it starts was not checked.", "the shell script cannot be read: %s", why)))
+		s.report(source.Locate(line, ""), finding.Warn(finding.InputInvalid,
+			"Try it with sh -n. An agent that it starts was not checked.", "the shell script cannot be read: %s", why))
 	}
 }
 
@@ -120,7 +133,8 @@ func outcomeOf(success bool) outcome {
 }
 
 func (s *shell) statement(statement *syntax.Stmt) outcome {
-	if s.steps++; s.done || s.steps > maxSteps {
+	s.steps++
+	if s.done || s.steps > maxSteps {
 		return either
 	}
 	result := s.command(statement.Cmd)
@@ -165,23 +179,30 @@ func (s *shell) command(command syntax.Command) outcome {
 // perhaps follows a branch that may not be taken. What it assigns is known
 // inside it, and unknown afterwards.
 func (s *shell) perhaps(branch func()) {
-	vars, params, maybe, done := maps.Clone(s.vars), s.params, s.maybe, s.done
+	before := *s
+	before.vars = maps.Clone(s.vars)
+
 	s.maybe = true
 	branch()
+
+	// What follows a branch that ends the script is reached only if the branch is not taken.
 	if s.done {
-		s.vars, s.params = vars, params
+		s.vars = before.vars
+		s.params = before.params
 	}
 	for name, value := range s.vars {
-		if before, set := vars[name]; !set || before.Value != value.Value {
+		if old, set := before.vars[name]; !set || old.Value != value.Value {
 			s.vars[name] = workload.Unknown(name, value.At)
 		}
 	}
-	if len(s.params) != len(params) {
+	if len(s.params) != len(before.params) {
 		s.params = []workload.Text{{}, workload.Unknown("arguments", s.source.At)}
 	}
-	s.maybe, s.done = maybe, done
+	s.maybe = before.maybe
+	s.done = before.done
 }
 
+// binary follows two commands that are joined by &&, || or a pipe.
 func (s *shell) binary(c *syntax.BinaryCmd) outcome {
 	left := s.statement(c.X)
 	switch {
@@ -189,7 +210,7 @@ func (s *shell) binary(c *syntax.BinaryCmd) outcome {
 		s.statement(c.Y)
 	case left == either:
 		s.perhaps(func() { s.statement(c.Y) })
-	case (left == succeeds) == (c.Op == syntax.AndStmt):
+	case c.Op == syntax.AndStmt && left == succeeds, c.Op == syntax.OrStmt && left == fails:
 		return s.statement(c.Y)
 	default:
 		return left
@@ -224,7 +245,8 @@ func (s *shell) forClause(c *syntax.ForClause) {
 		return
 	}
 	for _, item := range s.fields(loop.Items) {
-		if s.vars[loop.Name.Value] = item; item.IsUnknown() {
+		s.vars[loop.Name.Value] = item
+		if item.IsUnknown() {
 			s.perhaps(func() { s.run(c.Do) })
 		} else {
 			s.run(c.Do)

@@ -24,24 +24,29 @@ type expansion struct {
 	// last is the last value that was put in.
 	last workload.Text
 	// unset is the last variable that had no value.
-	unset      string
+	unset string
+	// sawUnknown says that the result depends on something that is not known.
 	sawUnknown bool
-	size       int
+	// size counts the bytes that were put in.
+	size int
 }
 
 func (s *shell) placeOf(node syntax.Node) workload.Place {
-	from, to := min(int(node.Pos().Offset()), len(s.source.Value)), min(int(node.End().Offset()), len(s.source.Value))
+	from := min(int(node.Pos().Offset()), len(s.source.Value))
+	to := min(int(node.End().Offset()), len(s.source.Value))
 	return s.source.Locate(int(node.Pos().Line()), s.source.Value[from:max(from, to)])
 }
 
 func (s *shell) expansion(word *syntax.Word) (*expansion, *expand.Config) {
 	e := &expansion{shell: s, at: s.placeOf(word)}
 	return e, &expand.Config{
-		Env: e, CmdSubst: e.substitution,
+		Env:       e,
+		CmdSubst:  e.substitution,
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return e.use(workload.Unknown("command", e.at)), nil },
 	}
 }
 
+// fields expands the words of a command into its arguments.
 func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
 	for _, word := range words {
 		if isAllParams(word) {
@@ -50,13 +55,16 @@ func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
 		}
 		e, config := s.expansion(word)
 		values, err := expand.Fields(config, e.bounded(word))
-		if s.steps += len(values) / 100; err != nil || len(texts)+len(values) > maxWords {
+		s.steps += len(values) / 100 // a long expansion counts toward maxSteps too
+		if err != nil || len(texts)+len(values) > maxWords {
 			return append(texts, workload.Unknown("arguments", e.at))
 		}
 		for _, value := range values {
 			texts = append(texts, e.result(value, len(values) == 1))
 		}
-		if len(values) == 1 && e.unset != "" && strings.HasPrefix(values[0], "-") && strings.HasSuffix(values[0], "=") {
+
+		isEmptyFlag := len(values) == 1 && strings.HasPrefix(values[0], "-") && strings.HasSuffix(values[0], "=")
+		if isEmptyFlag && e.unset != "" {
 			s.report(e.at, finding.Warn(finding.UnexpandedVariable, "Define it in the container's env.",
 				"%s is not set, so %s has no value", e.unset, strings.TrimSuffix(values[0], "=")))
 		}
@@ -84,6 +92,7 @@ func isAllParams(word *syntax.Word) bool {
 	return param != nil && param.Param != nil && param.Param.Value == "@" && param.Slice == nil
 }
 
+// literal expands a word that is not split into fields, such as the value of an assignment.
 func (s *shell) literal(word *syntax.Word) workload.Text {
 	if word == nil {
 		return workload.Text{At: s.source.At}
@@ -94,6 +103,7 @@ func (s *shell) literal(word *syntax.Word) workload.Text {
 	return e.result(value, true)
 }
 
+// document expands a here-document.
 func (s *shell) document(r *syntax.Redirect) workload.Text {
 	e, config := s.expansion(r.Hdoc)
 	value, err := expand.Document(config, e.bounded(r.Hdoc))
@@ -101,17 +111,15 @@ func (s *shell) document(r *syntax.Redirect) workload.Text {
 	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
 		value = r.Hdoc.Lit()
 	}
-	e.sawUnknown, e.last = e.sawUnknown || err != nil, workload.Text{}
+	e.sawUnknown = e.sawUnknown || err != nil
+	e.last = workload.Text{} // the document keeps its own place, whatever was put in
 	text := e.result(value, true)
 	text.Verbatim = s.source.Verbatim
 	return text
 }
 
-func (s *shell) report(at workload.Place, f finding.Finding) {
-	s.Findings = append(s.Findings, at.Mark(f))
-}
-
-// result keeps what is computed from an unknown value unknown, as in $((N + 1)).
+// result gives an expanded value its place. whole says that it is all that the word expands to.
+// What is computed from an unknown value, as in $((N + 1)), stays unknown.
 func (e *expansion) result(value string, whole bool) workload.Text {
 	text := workload.Text{At: e.at}.Becomes(value, e.last)
 	if whole && e.sawUnknown && !text.IsUnknown() {
@@ -123,23 +131,28 @@ func (e *expansion) result(value string, whole bool) workload.Text {
 	return text
 }
 
+// use notes that a value is put into the word, and returns its text.
 func (e *expansion) use(value workload.Text) string {
-	if e.size += len(value.Value); e.size > 4*workload.MaxValue {
+	e.size += len(value.Value)
+	if e.size > 4*workload.MaxValue {
 		value = workload.Unknown("too-long", e.at)
 	}
-	e.last, e.sawUnknown = value, e.sawUnknown || value.IsUnknown()
+	e.last = value
+	e.sawUnknown = e.sawUnknown || value.IsUnknown()
 	return value.Value
 }
 
-// substitution stands for $(COMMAND). It is unknown, but for `cat` of a known file.
+// substitution stands for $(COMMAND). Its value is unknown, unless the command is one whose output is known.
 func (e *expansion) substitution(w io.Writer, c *syntax.CmdSubst) error {
 	value := workload.Unknown("command", e.at)
-	if e.steps++; len(c.Stmts) == 1 && e.steps <= maxSteps {
+	e.steps++
+	if len(c.Stmts) == 1 && e.steps <= maxSteps {
 		call, _ := c.Stmts[0].Cmd.(*syntax.CallExpr)
 		if text, known := e.output(c.Stmts[0]); known {
 			value = text
 			value.Value = strings.TrimRight(text.Value, "\n")
 		} else if call != nil && len(call.Args) == 1 && isUpper(call.Args[0].Lit()) && !c.Backquotes {
+			// It was meant as a $(NAME) of Kubernetes, which leaves a name that is not set as it is.
 			e.report(e.at, finding.Fail(finding.UnexpandedVariable, "Define it in the container's env.",
 				"$(%s) is not in the container's env, so the shell takes it for a command", call.Args[0].Lit()))
 		}
@@ -151,7 +164,7 @@ func (e *expansion) substitution(w io.Writer, c *syntax.CmdSubst) error {
 // Get implements expand.Environ.
 func (e *expansion) Get(name string) expand.Variable {
 	value, set := e.vars[name]
-	switch index, err := strconv.Atoi(name); {
+	switch {
 	case name == "IFS":
 		return expand.Variable{Set: set, Kind: expand.String, Str: value.Value}
 	case name == "PWD":
@@ -164,21 +177,33 @@ func (e *expansion) Get(name string) expand.Variable {
 			list = append(list, e.use(param))
 		}
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: list}
-	case err == nil:
-		if set = index >= 0 && index < len(e.params); set {
-			value = e.params[index]
-		}
-	case e.image != stockImage || !workload.IsName(name) || slices.Contains([]string{"HOME", "HOSTNAME", "PATH", "RANDOM", "UID", "USER"}, name):
-		// The image or the shell may set it.
-		value, set = workload.Unknown(name, e.at), true
 	default:
-		value, set = workload.Env{Open: e.env.Open}.Lookup(name, e.at)
+		value, set = e.unassigned(name)
 	}
+
 	if !set {
 		e.unset = name
 		return expand.Variable{}
 	}
 	return expand.Variable{Set: true, Kind: expand.String, Str: e.use(value)}
+}
+
+// unassigned returns the value of a name that neither the script nor the input has assigned.
+func (e *expansion) unassigned(name string) (workload.Text, bool) {
+	if index, err := strconv.Atoi(name); err == nil {
+		if index < 0 || index >= len(e.params) {
+			return workload.Text{}, false
+		}
+		return e.params[index], true
+	}
+
+	imageMaySet := e.image != stockImage
+	shellMaySet := !workload.IsName(name) ||
+		slices.Contains([]string{"HOME", "HOSTNAME", "PATH", "RANDOM", "UID", "USER"}, name)
+	if imageMaySet || shellMaySet {
+		return workload.Unknown(name, e.at), true
+	}
+	return workload.Env{Open: e.env.Open}.Lookup(name, e.at)
 }
 
 // Each implements expand.Environ. Only ${!PREFIX*} would need it.
