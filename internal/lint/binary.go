@@ -24,20 +24,23 @@ type binary struct {
 	command consulcli.Command
 	version consulcli.Version
 	flags   []string
-	// validate asks once for settings that several agents have.
+	// validate runs `consul validate`, once for settings that several agents have in common.
 	validate func(agentconfig.Export) agent.Fact[string]
 }
 
 func openBinary(ctx context.Context, program string) (*binary, error) {
 	b := &binary{command: consulcli.Command{Head: []string{program, "agent"}}}
-	if b.version, b.flags = consulcli.AskVersion(ctx, b.command), consulcli.AskFlags(ctx, b.command); !b.version.Known() || len(b.flags) == 0 {
+	b.version = consulcli.AskVersion(ctx, b.command)
+	b.flags = consulcli.AskFlags(ctx, b.command)
+	if !b.version.Known() || len(b.flags) == 0 {
 		return nil, exit.Errorf(exit.Usage, "Give the path of a Consul binary that is named consul, or consul-VERSION.",
 			"--consul %s does not answer as Consul does", secret.ShowPath(program))
 	}
+
 	var mutex sync.Mutex
 	verdicts := map[string]agent.Fact[string]{}
 	b.validate = func(export agentconfig.Export) agent.Fact[string] {
-		key, _ := json.Marshal(export.Parts) // strings and bytes always can be
+		key, _ := json.Marshal(export.Parts) // it cannot fail for strings and bytes
 		mutex.Lock()
 		defer mutex.Unlock()
 		if _, asked := verdicts[string(key)]; !asked {
@@ -61,19 +64,14 @@ func (b *binary) verdictOn(m *member) *agent.Fact[string] {
 	if err != nil {
 		return &agent.Fact[string]{Err: err}
 	}
+
 	parts := []agentconfig.Part{{Source: "lint", Data: []byte(standInAddress)}}
 	for _, part := range export.Parts {
 		if part.Data == nil {
 			text, _ := m.launch.Files.Text(part.Source)
 			part.Data = []byte(text.Value)
 		}
-		var settings any
-		decoder := json.NewDecoder(bytes.NewReader(part.Data))
-		decoder.UseNumber()
-		if err = decoder.Decode(&settings); err == nil {
-			prune(settings)
-			part.Data, err = json.Marshal(settings)
-		}
+		part.Data, err = withoutHostValues(part.Data)
 		if err != nil {
 			return &agent.Fact[string]{Err: err}
 		}
@@ -81,6 +79,18 @@ func (b *binary) verdictOn(m *member) *agent.Fact[string] {
 	}
 	export.Parts = slices.Concat(parts, []agentconfig.Part{{Source: "lint", Data: []byte(standInDataDir)}})
 	return new(b.validate(export))
+}
+
+// withoutHostValues returns JSON settings without those that only the agent's host knows.
+func withoutHostValues(data []byte) ([]byte, error) {
+	var settings any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&settings); err != nil {
+		return nil, err
+	}
+	prune(settings)
+	return json.Marshal(settings)
 }
 
 // prune drops each key whose value only the agent's host knows, and reports whether node is such a value.
@@ -99,15 +109,20 @@ func prune(node any) bool {
 	return false
 }
 
-// unknownFlags finds what `consul validate` cannot, since it takes no flags.
+// unknownFlags finds flags that this Consul lacks. `consul validate` cannot, since it takes no flags.
 func (b *binary) unknownFlags(m *member) (findings []finding.Finding) {
 	flags, _ := agentconfig.ParseFlags(workload.Values(m.launch.Args))
 	for _, flag := range flags {
-		isDated := slices.ContainsFunc(m.Config.Dated, func(d agentconfig.Dated) bool { return d.Name == "-"+flag.Name })
-		if flag.Name != "" && !machine.HasPlaceholder(flag.Name) && !slices.Contains(b.flags, flag.Name) && !isDated {
-			findings = append(findings, m.placeOf("-"+flag.Name).Mark(finding.Fail(finding.ConsulRejects, "Remove it, or correct it: this Consul would not start with it.",
-				"Consul %d.%d has no flag -%s", b.version.Major, b.version.Minor, secret.Show(flag.Name))))
+		if flag.Name == "" || machine.HasPlaceholder(flag.Name) || slices.Contains(b.flags, flag.Name) {
+			continue
 		}
+		// settingsOfItsVersion says more about a flag that came or went with a release.
+		if slices.ContainsFunc(m.Config.Dated, func(d agentconfig.Dated) bool { return d.Name == "-"+flag.Name }) {
+			continue
+		}
+		f := finding.Fail(finding.ConsulRejects, "Remove it, or correct it: this Consul would not start with it.",
+			"Consul %d.%d has no flag -%s", b.version.Major, b.version.Minor, secret.Show(flag.Name))
+		findings = append(findings, m.placeOf("-"+flag.Name).Mark(f))
 	}
 	return finding.Of("arguments", findings...)
 }

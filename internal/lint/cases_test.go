@@ -56,7 +56,8 @@ func TestCases(t *testing.T) {
 			t.Run(name+"/"+dir, func(t *testing.T) {
 				t.Chdir(root)
 				report, err := Lint(t.Context(), options(dir))
-				if slices.Sort(marks); err != nil || !slices.Equal(faults(report), marks) {
+				slices.Sort(marks)
+				if err != nil || !slices.Equal(faults(report), marks) {
 					var text strings.Builder
 					_ = report.WriteText(&text)
 					t.Errorf("want %v, got %v (%v):\n%s", marks, faults(report), err, &text)

@@ -4,42 +4,43 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/checks"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// rule judges a cluster. Its findings go under check.
 type rule struct {
 	check string
 	judge func(*cluster) []finding.Finding
 }
 
+// rules lists the rules that only lint has, in the order of their findings.
 func rules() []rule {
 	return []rule{
-		{agent.CheckConfig, each(settingsOfItsVersion)},
-		{agent.CheckAddress, each(addressesAreNoNames)},
-		{agent.CheckAddress, each(ownAddress)},
-		{agent.CheckAddress, each(publishedPorts)},
-		{agent.CheckAddress, ownPorts},
-		{agent.CheckCluster, membersReachEachOther},
-		{agent.CheckCluster, someServer},
-		{agent.CheckGossipKey, each(federatedKeys)},
-		{agent.CheckNodeID, distinctIdentities},
-		{agent.CheckPeers, each(knownPeers)},
-		{agent.CheckPeers, peersPublished},
-		{checks.CheckBootstrap, serversMeet},
-		{checks.CheckBootstrap, startsInParallel},
-		{"data-dir", each(lastingData)},
-		{checkRollout, each(safeRollout)},
-		{checkRollout, each(boundedLeave)},
+		{check: agent.CheckConfig, judge: each(settingsOfItsVersion)},
+		{check: agent.CheckAddress, judge: each(addressesAreNoNames)},
+		{check: agent.CheckAddress, judge: each(ownAddress)},
+		{check: agent.CheckAddress, judge: each(publishedPorts)},
+		{check: agent.CheckAddress, judge: ownPorts},
+		{check: agent.CheckCluster, judge: membersReachEachOther},
+		{check: agent.CheckCluster, judge: someServer},
+		{check: agent.CheckGossipKey, judge: each(federatedKeys)},
+		{check: agent.CheckNodeID, judge: distinctIdentities},
+		{check: agent.CheckPeers, judge: each(knownPeers)},
+		{check: agent.CheckPeers, judge: peersPublished},
+		{check: checks.CheckBootstrap, judge: serversMeet},
+		{check: checks.CheckBootstrap, judge: startsInParallel},
+		{check: "data-dir", judge: each(lastingData)},
+		{check: checkRollout, judge: each(safeRollout)},
+		{check: checkRollout, judge: each(boundedLeave)},
 	}
 }
 
 func one(f finding.Finding) []finding.Finding { return []finding.Finding{f} }
 
-// each makes a rule of a judgement on one member.
+// each applies a rule about one member to all of a cluster's agents.
 func each(judge func(*member) []finding.Finding) func(*cluster) []finding.Finding {
 	return func(c *cluster) (findings []finding.Finding) {
 		for _, m := range c.all {
@@ -51,93 +52,145 @@ func each(judge func(*member) []finding.Finding) func(*cluster) []finding.Findin
 
 // cluster is the agents that their join names connect.
 type cluster struct {
-	// all has -dev agents too, which members has not.
+	// all holds every agent. members leaves out the -dev agents, and servers the clients too.
 	all, members, servers []*member
 	// open says that servers which the input does not show may belong to it.
 	open bool
-	// unsure says that an agent has settings that are not in the input. They seldom
-	// add servers, so what would be a failure is a warning.
+	// unsure says that an agent has settings that are not in the input. Such settings
+	// seldom add servers, so the rules still apply, but they warn where they would fail.
 	unsure bool
 }
 
 // mayJoinOthers reports whether a server may have peers that its joins do not show.
 func (m *member) mayJoinOthers() bool {
-	return len(m.joins) == 0 && m.hasHiddenSettings() || slices.ContainsFunc(m.joins, join.leadsOutside)
+	if len(m.joins) == 0 {
+		return m.hasHiddenSettings()
+	}
+	return slices.ContainsFunc(m.joins, join.leadsOutside)
 }
 
-// joinsOthers is false for an agent with no entry but its own name.
+// joinsOthers reports whether any join entry may lead to another agent than m itself.
 func (m *member) joinsOthers() bool {
 	return slices.ContainsFunc(m.joins, func(j join) bool {
-		return len(j.targets) != 1 || j.targets[0] != m || m.workload.Replicas != 1 && !j.isLoopback()
+		namesOwnWorkload := len(j.targets) == 1 && j.targets[0] == m
+		mayReachReplica := m.workload.Replicas != 1 && !j.isLoopback()
+		return !namesOwnWorkload || mayReachReplica
 	})
 }
 
+// hasHiddenSettings reports whether the agent may have settings that the input does not show.
 func (m *member) hasHiddenSettings() bool {
-	return m.Config.Incomplete() || m.launch.Env.Open && m.launch.Init != ""
+	// Unlike Consul, consul-init takes its settings from variables too.
+	hasHiddenVariables := m.launch.Env.Open && m.launch.Init != ""
+	return m.Config.Incomplete() || hasHiddenVariables
 }
 
-// clustersOf groups members. With moreServers, servers that are not among them may run too.
-func clustersOf(members []*member, names func([]*workload.Workload) workload.Resolver, moreServers bool) (clusters []*cluster) {
-	// parent is a union-find forest of workloads.
-	parent := map[*workload.Workload]*workload.Workload{}
-	for _, m := range members {
-		parent[m.workload] = m.workload
-	}
-	root := func(w *workload.Workload) *workload.Workload {
-		for ; parent[w] != w; w = parent[w] {
-			parent[w] = parent[parent[w]]
-		}
-		return w
-	}
+// clustersOf groups members by where their join entries lead.
+// moreServers says that servers which are not among members may run too.
+func clustersOf(members []*member, names func([]*workload.Workload) workload.Resolver, moreServers bool) []*cluster {
 	d := newDirectory(members, names)
-	// A server that joins by address may be joining any other server beside it.
-	openScopes, firstAt := map[string]bool{}, map[string]*workload.Workload{}
 	for _, m := range members {
-		m.joins, m.wanJoins = d.follow(m, m.Joins), d.follow(m, m.WANJoins)
-		for _, j := range m.joins {
-			for _, peer := range j.targets {
-				parent[root(peer.workload)] = root(m.workload)
-				peer.isJoined = peer.isJoined || peer != m && j.Mistake == "" && j.port() == peer.Config.SerfLANPort.V
-			}
-			if m.workload.Network.Attachment == workload.OwnHost && j.leadsOutside() && !j.isLoopback() && !workload.Mentions(j.Text, "{{") && !machine.HasPlaceholder(j.Text) {
-				firstAt[j.meetingPoint()] = cmp.Or(firstAt[j.meetingPoint()], m.workload)
-				parent[root(m.workload)] = root(firstAt[j.meetingPoint()])
-			}
-		}
+		m.joins = d.follow(m, m.Joins)
+		m.wanJoins = d.follow(m, m.WANJoins)
+		m.markJoined()
+	}
+	connected := connect(members)
+
+	// A server that joins by address may be joining any other server in its namespace.
+	openScopes := map[string]bool{}
+	for _, m := range members {
 		if m.isServer() && m.mayJoinOthers() {
 			openScopes[m.workload.Scope] = true
 		}
 	}
+
+	var clusters []*cluster
 	byRoot := map[*workload.Workload]*cluster{}
 	for _, m := range members {
-		c := byRoot[root(m.workload)]
-		if c == nil {
-			c = &cluster{open: moreServers}
-			byRoot[root(m.workload)], clusters = c, append(clusters, c)
+		root := connected.root(m.workload)
+		if byRoot[root] == nil {
+			byRoot[root] = &cluster{open: moreServers}
+			clusters = append(clusters, byRoot[root])
 		}
-		c.add(m, openScopes[m.workload.Scope])
+		byRoot[root].noteUnknowns(m, openScopes[m.workload.Scope])
+		byRoot[root].add(m)
 	}
 	return clusters
 }
 
-func (c *cluster) add(m *member, inOpenScope bool) {
-	switch server := m.Config.Server; {
+// markJoined marks the other agents that m's join entries reach.
+func (m *member) markJoined() {
+	for _, j := range m.joins {
+		for _, peer := range j.targets {
+			if peer != m && j.Mistake == "" && j.port() == peer.Config.SerfLANPort.V {
+				peer.isJoined = true
+			}
+		}
+	}
+}
+
+// connect unites each workload with those that its join entries lead to.
+// Hosts that join the same address outside the input are united too.
+func connect(members []*member) unionFind {
+	connected := unionFind{}
+	for _, m := range members {
+		connected[m.workload] = m.workload
+	}
+
+	firstToJoin := map[string]*workload.Workload{}
+	for _, m := range members {
+		for _, j := range m.joins {
+			for _, peer := range j.targets {
+				connected.unite(peer.workload, m.workload)
+			}
+			if m.workload.Network.Attachment == workload.OwnHost && j.leadsOutside() && j.isSameOnEveryHost() {
+				destination := j.meetingPoint()
+				firstToJoin[destination] = cmp.Or(firstToJoin[destination], m.workload)
+				connected.unite(m.workload, firstToJoin[destination])
+			}
+		}
+	}
+	return connected
+}
+
+// unionFind holds each workload's parent. Workloads that are connected have the same root, which is its own parent.
+type unionFind map[*workload.Workload]*workload.Workload
+
+func (parent unionFind) root(w *workload.Workload) *workload.Workload {
+	for parent[w] != w {
+		parent[w] = parent[parent[w]] // shortens the way for the next search
+		w = parent[w]
+	}
+	return w
+}
+
+func (parent unionFind) unite(a, b *workload.Workload) { parent[parent.root(a)] = parent.root(b) }
+
+// noteUnknowns records what a member leaves unknown about the cluster's servers.
+func (c *cluster) noteUnknowns(m *member, inOpenScope bool) {
+	server := m.Config.Server
+	switch {
 	case m.PassThrough || server.Unknown:
 		c.open = true
 	case server.V:
 		awaitsOthers := m.workload.Exposed && !m.joinsOthers()
-		c.open = c.open || inOpenScope || awaitsOthers || m.launch.Maybe || m.workload.Replicas < 0
+		countIsUnknown := m.launch.Maybe || m.workload.Replicas < 0
+		c.open = c.open || inOpenScope || awaitsOthers || countIsUnknown
 		c.unsure = c.unsure || m.hasHiddenSettings()
-	case !server.IsSet() && len(m.Config.Unread) > 0:
+	case !server.IsSet() && len(m.Config.Unread) > 0: // a file that was not read may make it a server
 		c.unsure = true
 	}
+}
+
+func (c *cluster) add(m *member) {
 	if m.workload.Replicas == 0 {
 		return
 	}
-	if c.all = append(c.all, m); m.PassThrough {
-		return
+	c.all = append(c.all, m)
+	if !m.PassThrough {
+		c.members = append(c.members, m)
 	}
-	if c.members = append(c.members, m); m.isServer() {
+	if m.isServer() {
 		c.servers = append(c.servers, m)
 	}
 }
@@ -150,18 +203,25 @@ func (c *cluster) size() (count int) {
 	return count
 }
 
-// needsQuorum reports whether the first leader waits for servers of the input alone.
+// needsQuorum reports whether the first election waits for several servers, all of which must be in the input.
 func (c *cluster) needsQuorum() bool {
-	return !c.open && !slices.ContainsFunc(c.servers, func(m *member) bool {
-		return m.electsItself() || m.Config.Bootstrap.Unknown || m.Config.BootstrapExpect.Unknown
-	}) && slices.ContainsFunc(c.servers, func(m *member) bool { return m.Config.BootstrapExpect.V > 1 })
+	mayElectItself := func(m *member) bool { return m.electsItself() || m.bootstrapIsUnknown() }
+	if c.open || slices.ContainsFunc(c.servers, mayElectItself) {
+		return false
+	}
+	return slices.ContainsFunc(c.servers, func(m *member) bool { return m.Config.BootstrapExpect.V > 1 })
 }
 
 // neverElects reports whether it is certain that no server starts a first election.
 func (c *cluster) neverElects() bool {
-	return !c.open && !c.unsure && !slices.ContainsFunc(c.servers, func(m *member) bool {
-		return m.Config.Bootstrap.V || m.Config.BootstrapExpect.V != 0 || m.Config.Bootstrap.Unknown || m.Config.BootstrapExpect.Unknown
-	})
+	mayBootstrap := func(m *member) bool {
+		return m.Config.Bootstrap.V || m.Config.BootstrapExpect.V != 0 || m.bootstrapIsUnknown()
+	}
+	return !c.open && !c.unsure && !slices.ContainsFunc(c.servers, mayBootstrap)
+}
+
+func (m *member) bootstrapIsUnknown() bool {
+	return m.Config.Bootstrap.Unknown || m.Config.BootstrapExpect.Unknown
 }
 
 func (m *member) electsItself() bool { return m.Config.Bootstrap.V || m.Config.BootstrapExpect.V == 1 }

@@ -3,7 +3,6 @@ package lint
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -13,39 +12,51 @@ import (
 	"github.com/consul-init/consul-init/keyring"
 )
 
-// picture gives the members to the rules that check and doctor use too.
+// picture describes the cluster for the rules that check and doctor use too.
 func (c *cluster) picture() diagnosis.Cluster {
-	p := diagnosis.Cluster{Stage: diagnosis.Files}
+	described := diagnosis.Cluster{Stage: diagnosis.Files}
 	if c.needsQuorum() || c.neverElects() {
-		p.Seats = c.size()
+		described.Seats = c.size()
 	}
 	usual := c.usualKey()
 	for _, m := range c.members {
-		a := m.agent()
-		a.Key, a.WrongPorts = m.keyBeside(usual), m.wrongPorts()
-		p.Agents = append(p.Agents, a)
+		a := m.observed()
+		a.Key = m.keyBeside(usual)
+		a.WrongPorts = m.wrongPorts()
+		described.Agents = append(described.Agents, a)
 	}
-	return p
+	return described
 }
 
-func (m *member) agent() diagnosis.ObservedAgent {
+func (m *member) observed() diagnosis.ObservedAgent {
 	a := diagnosis.Configured(m.Local)
-	a.Settings, a.Title, a.Maybe = &m.Local, m.workload.Subject, m.launch.Maybe
+	a.Settings = &m.Local
+	a.Title = m.workload.Subject
+	a.Maybe = m.launch.Maybe
 	if m.isMany() {
 		a.Copies = max(m.workload.Replicas, 2)
 	}
 	return a
 }
 
-func (m *member) wrongPorts() (wrong []diagnosis.WrongPort) {
+// wrongPorts returns the join entries that lead to agents, but to a port on which none of those gossips.
+func (m *member) wrongPorts() []diagnosis.WrongPort {
+	ownPortIsKnown := !m.hasHiddenSettings() && !m.Config.SerfLANPort.Unknown
+	var wrong []diagnosis.WrongPort
 	for _, j := range m.joins {
-		mayAnswer := func(peer *member) bool {
-			port := peer.Config.SerfLANPort
-			return port.V == j.port() || port.Unknown || peer.hasHiddenSettings() && !strings.HasPrefix(port.Source, "-")
+		if j.Err != nil || !j.Direct || len(j.targets) == 0 {
+			continue
 		}
 		// An entry with no port gets the agent's own.
-		isSure := j.Err == nil && (!j.PortIsImplied() || !m.hasHiddenSettings() && !m.Config.SerfLANPort.Unknown)
-		if isSure && j.Direct && len(j.targets) > 0 && !slices.ContainsFunc(j.targets, mayAnswer) {
+		if j.PortIsImplied() && !ownPortIsKnown {
+			continue
+		}
+		mayAnswer := func(peer *member) bool {
+			port := peer.Config.SerfLANPort
+			mayBeOverridden := peer.hasHiddenSettings() && !isFlag(port.Source)
+			return port.V == j.port() || port.Unknown || mayBeOverridden
+		}
+		if !slices.ContainsFunc(j.targets, mayAnswer) {
 			wrong = append(wrong, diagnosis.WrongPort{Join: j.Join, Served: uint16(j.targets[0].Config.SerfLANPort.V)})
 		}
 	}
@@ -54,31 +65,51 @@ func (m *member) wrongPorts() (wrong []diagnosis.WrongPort) {
 
 // hasAnotherWayIn reports whether the agent gets into its cluster in spite of its wrong entries.
 func (m *member) hasAnotherWayIn() bool {
-	right := slices.DeleteFunc(slices.Clone(m.joins), func(j join) bool { return len(j.targets) == 1 && j.targets[0] == m && !m.isMany() })
-	return m.isJoined || len(right) == 0 || len(right) > len(m.wrongPorts())
+	leadsToItself := func(j join) bool { return len(j.targets) == 1 && j.targets[0] == m && !m.isMany() }
+	toOthers := slices.DeleteFunc(slices.Clone(m.joins), leadsToItself)
+	return m.isJoined || len(toOthers) == 0 || len(toOthers) > len(m.wrongPorts())
 }
 
-// federatedKeys gives the rule about keys the two ends of a WAN join entry.
-func federatedKeys(m *member) (findings []finding.Finding) {
+// federatedKeys finds a server whose gossip key does not fit that of a datacenter which it joins over the WAN.
+func federatedKeys(m *member) []finding.Finding {
+	if !m.isServer() {
+		return nil
+	}
 	for _, j := range m.wanJoins {
 		i := slices.IndexFunc(j.targets, (*member).isServer)
-		if i < 0 || !m.isServer() || j.targets[i].Config.Datacenter.V == m.Config.Datacenter.V || j.targets[i].keyStance() == "" {
+		if i < 0 {
 			continue
 		}
-		peer, own := j.targets[i], m.agent()
-		own.Key = m.keyBeside(peer)
-		for _, verdict := range diagnosis.Judge(diagnosis.Cluster{Stage: diagnosis.Files, Agents: []diagnosis.ObservedAgent{peer.agent(), own}}) {
-			if f := verdict.Finding; f.Code == finding.KeyMismatch {
-				f.Message = "the datacenters never federate: " + f.Message
-				return one(m.at(m.placeOf(j.Source, j.Text), f.AtMostWarning().FatalIf(!m.hasHiddenSettings() && !peer.hasHiddenSettings() && !m.Key.Configured.Unknown && !peer.Key.Configured.Unknown)))
-			}
+		peer := j.targets[i]
+		if peer.Config.Datacenter.V == m.Config.Datacenter.V || peer.keyStance() == "" {
+			continue
+		}
+		if f, found := m.keyMismatchWith(peer); found {
+			f.Message = "the datacenters never federate: " + f.Message
+			isCertain := m.keyIsCertain() && peer.keyIsCertain()
+			return one(m.at(m.placeOf(j.Source, j.Text), f.AtMostWarning().FatalIf(isCertain)))
 		}
 	}
-	return findings
+	return nil
 }
 
-// judged puts each verdict at the line of each agent that it blames.
-func (c *cluster) judged() (findings []finding.Finding) {
+// keyMismatchWith has the diagnosis judge the keys of two servers, as if they were one cluster.
+func (m *member) keyMismatchWith(peer *member) (finding.Finding, bool) {
+	own := m.observed()
+	own.Key = m.keyBeside(peer)
+	pair := diagnosis.Cluster{Stage: diagnosis.Files, Agents: []diagnosis.ObservedAgent{peer.observed(), own}}
+	for _, verdict := range diagnosis.Judge(pair) {
+		if verdict.Finding.Code == finding.KeyMismatch {
+			return verdict.Finding, true
+		}
+	}
+	return finding.Finding{}, false
+}
+
+func (m *member) keyIsCertain() bool { return !m.hasHiddenSettings() && !m.Key.Configured.Unknown }
+
+// diagnose applies the rules that check and doctor use too. Each verdict becomes a finding for each agent that it blames.
+func (c *cluster) diagnose() (findings []finding.Finding) {
 	if len(c.members) == 0 {
 		return nil
 	}
@@ -86,26 +117,35 @@ func (c *cluster) judged() (findings []finding.Finding) {
 	for _, m := range c.members {
 		members[&m.Local] = m
 	}
+
 	for _, verdict := range diagnosis.Judge(c.picture()) {
 		key := verdict.Setting
 		isSet := func(a diagnosis.ObservedAgent) bool { return a.Source(key) != "" }
-		// A file that could not be read may override any setting but a flag.
-		isSure := func(a diagnosis.ObservedAgent) bool {
-			return !a.Maybe && (!a.Settings.Config.Incomplete() || strings.HasPrefix(a.Source(key), "-")) && (key != "encrypt" || !a.Settings.Key.Configured.Unknown)
-		}
-		usualIsSure, usualAt := len(verdict.Usual) == 0 || slices.ContainsFunc(verdict.Usual, isSure), slices.IndexFunc(verdict.Usual, isSet)
-		for _, a := range verdict.Odd {
-			m, f, shown := members[a.Settings], verdict.Finding, a
-			if !isSet(a) && usualAt >= 0 { // a default is written nowhere, so the line to show is the other side's
-				shown = verdict.Usual[usualAt]
-			}
-			place := members[shown.Settings].placeOf(cmp.Or(f.Source, shown.Source(key)), key)
+		isCertain := func(a diagnosis.ObservedAgent) bool { return settingIsCertain(a, key) }
+		usualIsCertain := len(verdict.Usual) == 0 || slices.ContainsFunc(verdict.Usual, isCertain)
+		usualThatSetsIt := slices.IndexFunc(verdict.Usual, isSet)
+
+		for _, odd := range verdict.Odd {
+			m := members[odd.Settings]
+			f := verdict.Finding
 			if key == "bootstrap" || f.Code == finding.NoLeader {
 				f.Check = checks.CheckBootstrap
 			}
-			if f.Code == finding.TooFewServers {
-				place, f = cmp.Or(m.workload.ReplicasAt, place), f.AtMostWarning().FatalIf(!c.unsure)
-			} else if !isSure(a) || !usualIsSure || f.Code == finding.PeerPort && m.hasAnotherWayIn() {
+
+			// A default is written nowhere, so the line to show is then that of an agent which differs from it.
+			shown := odd
+			if !isSet(odd) && usualThatSetsIt >= 0 {
+				shown = verdict.Usual[usualThatSetsIt]
+			}
+			place := members[shown.Settings].placeOf(cmp.Or(f.Source, shown.Source(key)), key)
+
+			switch {
+			case f.Code == finding.TooFewServers:
+				place = cmp.Or(m.workload.ReplicasAt, place)
+				f = f.AtMostWarning().FatalIf(!c.unsure)
+			case !isCertain(odd) || !usualIsCertain:
+				f = f.AtMostWarning()
+			case f.Code == finding.PeerPort && m.hasAnotherWayIn():
 				f = f.AtMostWarning()
 			}
 			findings = append(findings, finding.Of(f.Check, m.at(place, f))...)
@@ -114,7 +154,16 @@ func (c *cluster) judged() (findings []finding.Finding) {
 	return findings
 }
 
-// keyStance is the same for members that have one key, and empty if nothing is known.
+// settingIsCertain reports whether an agent is certain to run with the value that the input shows for key.
+func settingIsCertain(a diagnosis.ObservedAgent, key string) bool {
+	// A file that could not be read may override any setting but a flag.
+	mayBeOverridden := a.Settings.Config.Incomplete() && !isFlag(a.Source(key))
+	isUnknownKey := key == "encrypt" && a.Settings.Key.Configured.Unknown
+	return !a.Maybe && !mayBeOverridden && !isUnknownKey
+}
+
+// keyStance is the same for members that have the same gossip key. It is "hidden" for a key
+// that is set but not in the input, "none" for no key, and empty if nothing is known.
 func (m *member) keyStance() string {
 	switch key := m.Key; {
 	case key.Configured.Unknown:
@@ -129,27 +178,38 @@ func (m *member) keyStance() string {
 
 // usualKey returns a member with the key that most servers have.
 func (c *cluster) usualKey() *member {
-	votes := map[string]int{"": -1}
+	servers := map[string]int{"": -1} // a member of whose key nothing is known is the last choice
 	for _, m := range c.servers {
-		if stance := m.keyStance(); stance != "" {
-			votes[stance] += max(m.workload.Replicas, 1)
+		if key := m.keyStance(); key != "" {
+			servers[key] += max(m.workload.Replicas, 1)
 		}
 	}
-	return slices.MaxFunc(c.members, func(a, b *member) int { return votes[a.keyStance()] - votes[b.keyStance()] })
+	return slices.MaxFunc(c.members, func(a, b *member) int { return servers[a.keyStance()] - servers[b.keyStance()] })
 }
 
-// keyBeside is zero if m can gossip with usual, or may.
+// keyBeside says how m's gossip key fails to match that of usual. It is zero if the two can gossip, or may.
 func (m *member) keyBeside(usual *member) gossip.KeyMatch {
-	// Both settings are off while a cluster is being moved to encrypted gossip.
-	insists := func(m *member) bool { return m.Config.EncryptVerifyIncoming.V || m.Config.EncryptVerifyOutgoing.V }
-	switch own, theirs := m.keyStance(), usual.keyStance(); {
-	case own == theirs || own == "" || m.workload == usual.workload && m.launch.Maybe:
-	case own == "none" && insists(usual):
+	own := m.keyStance()
+	theirs := usual.keyStance()
+	switch {
+	case own == theirs || own == "":
+		return 0
+	case m.workload == usual.workload && m.launch.Maybe: // two branches of one script do not run together
+		return 0
+	case own == "none" && usual.requiresEncryption():
 		return gossip.PeerHasNone
-	case theirs == "none" && insists(m):
+	case theirs == "none" && m.requiresEncryption():
 		return gossip.WeHaveNone
-	case len(m.Key.Ring) > 0 && len(usual.Key.Ring) > 0 && !slices.ContainsFunc(m.Key.Ring, func(k keyring.Key) bool { return slices.Contains(usual.Key.Ring, k) }):
-		return gossip.Rejected
+	case len(m.Key.Ring) == 0 || len(usual.Key.Ring) == 0:
+		return 0
 	}
-	return 0
+	if slices.ContainsFunc(m.Key.Ring, func(k keyring.Key) bool { return slices.Contains(usual.Key.Ring, k) }) {
+		return 0
+	}
+	return gossip.Rejected
+}
+
+// requiresEncryption is false while a cluster is being moved to encrypted gossip, when both settings are off.
+func (m *member) requiresEncryption() bool {
+	return m.Config.EncryptVerifyIncoming.V || m.Config.EncryptVerifyOutgoing.V
 }

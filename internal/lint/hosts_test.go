@@ -18,17 +18,42 @@ func TestConfigDirsAreComparedAsWorkloadsAre(t *testing.T) {
 		hosts []string
 		want  []string
 	}{
-		"sound":         {[]string{seeds, seeds, seeds}, nil},
-		"one of three":  {[]string{`bind_addr = "10.0.0.1"` + "\n" + seeds}, nil},
-		"same seeds":    {[]string{seeds, seeds, seeds + `datacenter = "east"`}, []string{"c:5 fail datacenter-mismatch"}},
-		"same provider": {[]string{`retry_join = ["provider=x"]`, `retry_join = ["provider=x"]`, "retry_join = [\"provider=x\"]\nbootstrap_expect = 5"}, []string{"c:3 fail expect-mismatch"}},
-		"too few":       {[]string{`retry_join = ["b"]`, `retry_join = ["a"]`}, []string{"a:3 fail too-few-servers", "b:3 fail too-few-servers"}},
-		"copied":        {[]string{seeds, seeds + `bind_addr = "10.0.0.2"`, seeds + `bind_addr = "10.0.0.2"`}, []string{"c:5 fail shared-identity"}},
-		"loopback":      {[]string{seeds, seeds, seeds + `bind_addr = "127.0.0.1"`}, []string{"c:5 fail unreachable"}},
-		"port":          {[]string{"bind_addr = \"10.0.0.1\"\nports { serf_lan = 9301 }", `retry_join = ["10.0.0.1"]`}, []string{"b:4 fail peer-port"}},
-		"one machine": {[]string{
-			`bind_addr = "127.0.0.1"`, "bind_addr = \"127.0.0.1\"\nports { serf_lan = 9301 }\nretry_join = [\"127.0.0.1:8301\"]",
-		}, nil},
+		"sound":        {hosts: []string{seeds, seeds, seeds}},
+		"one of three": {hosts: []string{`bind_addr = "10.0.0.1"` + "\n" + seeds}},
+		"same seeds": {
+			hosts: []string{seeds, seeds, seeds + `datacenter = "east"`},
+			want:  []string{"c:5 fail datacenter-mismatch"},
+		},
+		"same provider": {
+			hosts: []string{
+				`retry_join = ["provider=x"]`,
+				`retry_join = ["provider=x"]`,
+				"retry_join = [\"provider=x\"]\nbootstrap_expect = 5",
+			},
+			want: []string{"c:3 fail expect-mismatch"},
+		},
+		"too few": {
+			hosts: []string{`retry_join = ["b"]`, `retry_join = ["a"]`},
+			want:  []string{"a:3 fail too-few-servers", "b:3 fail too-few-servers"},
+		},
+		"copied": {
+			hosts: []string{seeds, seeds + `bind_addr = "10.0.0.2"`, seeds + `bind_addr = "10.0.0.2"`},
+			want:  []string{"c:5 fail shared-identity"},
+		},
+		"loopback": {
+			hosts: []string{seeds, seeds, seeds + `bind_addr = "127.0.0.1"`},
+			want:  []string{"c:5 fail unreachable"},
+		},
+		"port": {
+			hosts: []string{"bind_addr = \"10.0.0.1\"\nports { serf_lan = 9301 }", `retry_join = ["10.0.0.1"]`},
+			want:  []string{"b:4 fail peer-port"},
+		},
+		"one machine": {
+			hosts: []string{
+				`bind_addr = "127.0.0.1"`,
+				"bind_addr = \"127.0.0.1\"\nports { serf_lan = 9301 }\nretry_join = [\"127.0.0.1:8301\"]",
+			},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -62,14 +87,19 @@ func write(t *testing.T, path, text string) {
 
 func TestALoneUnitRunsEachConfigDir(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "consul.service", "[Service]\nEnvironmentFile=/srv/lint-test/consul.env\nExecStart=/usr/bin/consul agent -config-dir=/srv/lint-test -data-dir=${DATA}\n")
+	write(t, "consul.service", `[Service]
+EnvironmentFile=/srv/lint-test/consul.env
+ExecStart=/usr/bin/consul agent -config-dir=/srv/lint-test -data-dir=${DATA}
+`)
 	for _, dir := range []string{"a", "b"} {
 		write(t, dir+"/consul.env", "DATA=/opt/consul\n")
 		write(t, dir+"/consul.json", `{"node_name": "`+dir+`"}`)
 	}
 	opts := options("consul.service")
-	opts.ConfigDirs, opts.Standard = []string{"a", "b", "b/"}, finding.Standard{Strict: true, FailUnchecked: true}
-	if report, err := Lint(t.Context(), opts); err != nil || !report.OK || report.Agents != 2 {
+	opts.ConfigDirs = []string{"a", "b", "b/"}
+	opts.Standard = finding.Standard{Strict: true, FailUnchecked: true}
+	report, err := Lint(t.Context(), opts)
+	if err != nil || !report.OK || report.Agents != 2 {
 		t.Errorf("both must be read in full (%v):\n%s", err, printed(t, report))
 	}
 }

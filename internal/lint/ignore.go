@@ -14,58 +14,73 @@ const ignoreMark = "consul-init:ignore"
 
 var ignoreComment = regexp.MustCompile(`(?i)(?:^|\s)#\s*` + ignoreMark + `\s+([\w-]+(?:\s*,\s*[\w-]+)*)`)
 
-// excuse is what a comment names, for a line and the lines that are nested in it.
+// excuse holds the codes and checks that a comment names. It covers a line, and the lines that are nested in that one.
 type excuse struct {
-	names  map[string]bool
-	indent int
-	outer  *excuse
+	names map[string]bool
+	depth int
+	outer *excuse
 }
 
-// excuses has, for each file that was looked at, the innermost excuse of each line.
+// excuses holds, for each file that was looked at, the innermost scope of each line.
 type excuses map[string][]*excuse
 
+// read finds the comments of a file. One covers the line that it is on, or else the next that is no comment.
 func (all excuses) read(file string, data []byte) {
-	if all[file] = nil; !bytes.Contains(bytes.ToLower(data), []byte(ignoreMark)) {
+	all[file] = nil
+	if !bytes.Contains(bytes.ToLower(data), []byte(ignoreMark)) {
 		return
 	}
-	var open *excuse
-	var pending map[string]bool
-	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))) {
+
+	content := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
+	var innermost *excuse
+	pending := map[string]bool{}
+	for line := range strings.Lines(content) {
 		if found := ignoreComment.FindStringSubmatch(line); found != nil {
-			if pending == nil {
-				pending = map[string]bool{}
-			}
 			for name := range strings.SplitSeq(found[1], ",") {
 				pending[strings.ToLower(strings.TrimSpace(name))] = true
 			}
 		}
 		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
-			// A list may stand at the indentation of its key, and still belongs to it.
-			indent := 2 * (len(line) - len(strings.TrimLeft(line, " \t")))
-			if text == "-" || strings.HasPrefix(text, "- ") {
-				indent++
+			depth := nestingDepth(line)
+			for innermost != nil && innermost.depth >= depth {
+				innermost = innermost.outer
 			}
-			for open != nil && open.indent >= indent {
-				open = open.outer
-			}
-			if pending != nil {
-				open, pending = &excuse{pending, indent, open}, nil
+			if len(pending) > 0 {
+				innermost = &excuse{names: pending, depth: depth, outer: innermost}
+				pending = map[string]bool{}
 			}
 		}
-		all[file] = append(all[file], open)
+		all[file] = append(all[file], innermost)
 	}
 }
 
+// nestingDepth is greater for a line that is nested in another. A list may stand at the
+// indentation of its key and still belongs to it, so an item counts as half a column deeper.
+func nestingDepth(line string) int {
+	depth := 2 * (len(line) - len(strings.TrimLeft(line, " \t")))
+	if text := strings.TrimSpace(line); text == "-" || strings.HasPrefix(text, "- ") {
+		depth++
+	}
+	return depth
+}
+
+// cover reports whether a comment names a finding at its line. It reads a file that it has not seen, such as a mounted one.
 func (all excuses) cover(f finding.Finding) bool {
-	if _, done := all[f.File]; !done && f.Line > 0 {
-		data, _ := safefile.Read(f.File, 1<<20) // what cannot be read excuses nothing
+	if f.Line <= 0 {
+		return false
+	}
+	if _, seen := all[f.File]; !seen {
+		data, _ := safefile.Read(f.File, 1<<20) // a file that cannot be read has no comments
 		all.read(f.File, data)
 	}
-	if lines := all[f.File]; f.Line > 0 && f.Line <= len(lines) {
-		for e := lines[f.Line-1]; e != nil; e = e.outer {
-			if slices.ContainsFunc(namesOf(f), func(name string) bool { return e.names[name] }) {
-				return true
-			}
+	lines := all[f.File]
+	if f.Line > len(lines) {
+		return false
+	}
+
+	for scope := lines[f.Line-1]; scope != nil; scope = scope.outer {
+		if slices.ContainsFunc(namesOf(f), func(name string) bool { return scope.names[name] }) {
+			return true
 		}
 	}
 	return false
@@ -89,6 +104,8 @@ func isNamed(f finding.Finding, names []string) bool {
 }
 
 func skipped(f finding.Finding) finding.Finding {
-	f.Status, f.Message, f.Hint = finding.StatusSkip, "skipped: "+f.Message, ""
+	f.Status = finding.StatusSkip
+	f.Message = "skipped: " + f.Message
+	f.Hint = ""
 	return f
 }

@@ -22,16 +22,19 @@ const stdinName = "stdin"
 
 // input is the documents of all files, and what kept any from being read.
 type input struct {
-	documents    []yamltree.Node
-	units        []string
-	findings     []finding.Finding
-	excuses      excuses
-	seen         map[string]bool
+	documents []yamltree.Node
+	// units are the paths of systemd units.
+	units    []string
+	findings []finding.Finding
+	ignores  excuses
+	// seen holds the paths that were read, so that none is read twice.
+	seen map[string]bool
+	// size and values count toward the limits on all files together.
 	size, values int
 }
 
 func readInput(paths []string, stdin io.Reader) *input {
-	in := &input{seen: map[string]bool{}, excuses: excuses{}}
+	in := &input{seen: map[string]bool{}, ignores: excuses{}}
 	for _, path := range paths {
 		if path == "-" {
 			in.read(stdinName, stdin, false)
@@ -48,12 +51,14 @@ func (in *input) readDir(root string) {
 	// The separator makes the walk follow a root that is a symlink.
 	root += string(filepath.Separator)
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch name := filepath.Base(path); {
+		name := filepath.Base(path)
+		switch {
 		case err != nil:
 			in.unreadable(path, err)
-		case entry.IsDir() && path != root && (strings.HasPrefix(name, ".") || name == "node_modules" || strings.HasSuffix(name, ".wants")):
+		case entry.IsDir() && path != root && isSkippedDir(name):
 			return fs.SkipDir
-		case slices.Contains([]string{".yaml", ".yml", ".json", ".service"}, strings.ToLower(filepath.Ext(name))):
+		case slices.Contains(inputExtensions, strings.ToLower(filepath.Ext(name))):
+			// Reading a pipe or a device could block. What cannot be looked at is opened, so that the error is reported.
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
 				in.readFile(path, true)
 			}
@@ -62,12 +67,23 @@ func (in *input) readDir(root string) {
 	})
 }
 
-// readFile is lenient with a file that was only found in a directory.
+// inputExtensions are those of the files that are read in a directory.
+var inputExtensions = []string{".yaml", ".yml", ".json", ".service"}
+
+// isSkippedDir is true of hidden directories, of dependencies, and of systemd's links to units.
+func isSkippedDir(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "node_modules" || strings.HasSuffix(name, ".wants")
+}
+
+// readFile reads a file once. lenient is for one that the user did not name, but that
+// was found in a directory: such a file is passed over if it is not for lint.
 func (in *input) readFile(path string, lenient bool) {
-	if path = filepath.Clean(path); in.seen[path] {
+	path = filepath.Clean(path)
+	if in.seen[path] {
 		return
 	}
 	in.seen[path] = true
+
 	file, err := os.Open(path)
 	if err != nil {
 		in.unreadable(path, err)
@@ -86,14 +102,12 @@ func (in *input) read(name string, r io.Reader, lenient bool) {
 		in.unreadable(name, err)
 		return
 	}
-	at := workload.Place{File: name}
-	refuse := func(format string, limit int) {
-		in.documents, in.units, in.findings = nil, nil, append(in.findings, at.Mark(yamltree.TooLarge(format, limit)))
-	}
-	if in.size += len(data); in.size > yamltree.MaxSize {
-		refuse("is larger than %d MiB", yamltree.MaxSize>>20)
+	in.size += len(data)
+	if in.size > yamltree.MaxSize {
+		in.refuse(name, yamltree.TooLarge("is larger than %d MiB", yamltree.MaxSize>>20))
 		return
 	}
+
 	if strings.EqualFold(filepath.Ext(name), ".service") {
 		if !lenient || startsConsul.Match(data) {
 			in.units = append(in.units, name)
@@ -106,11 +120,18 @@ func (in *input) read(name string, r io.Reader, lenient bool) {
 			return
 		}
 	}
-	if in.values += yamltree.CountValues(data); in.values > yamltree.MaxValues {
-		refuse("may hold more than %d values", yamltree.MaxValues)
+	in.parse(name, data, lenient)
+}
+
+// parse adds the documents of a YAML or JSON file.
+func (in *input) parse(name string, data []byte, lenient bool) {
+	in.values += yamltree.CountValues(data)
+	if in.values > yamltree.MaxValues {
+		in.refuse(name, yamltree.TooLarge("may hold more than %d values", yamltree.MaxValues))
 		return
 	}
-	in.excuses.read(name, data)
+
+	in.ignores.read(name, data)
 	documents, fault := yamltree.Parse(name, data)
 	switch {
 	case fault != nil:
@@ -122,13 +143,32 @@ func (in *input) read(name string, r io.Reader, lenient bool) {
 	}
 }
 
-var (
-	startsConsul = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*consul(?:-init|\S*\.sh)?\s`)
-	// UTF-16 is full of zeros, and is left to the parser.
-	manifestKey = regexp.MustCompile(`(?m)(?:^\x{feff}?(?:- )?|^\s*["'])(?:kind|services|include|patches\w*)["']?\s*:|[{,]\s*"?(?:kind|services)"?\s*:|^\s+(?:- )?kind:|\x00`)
-)
+// refuse drops all that was read, because part of the input would be judged wrongly without the rest.
+func (in *input) refuse(name string, why finding.Finding) {
+	in.documents = nil
+	in.units = nil
+	in.findings = append(in.findings, workload.Place{File: name}.Mark(why))
+}
 
-// whyPassedOver is empty for what may be a manifest, however broken.
+// isIgnored reports whether --skip or a comment in the input names a finding.
+func (in *input) isIgnored(f finding.Finding, skip []string) bool {
+	return isNamed(f, skip) || in.ignores.cover(f)
+}
+
+var startsConsul = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*consul(?:-init|\S*\.sh)?\s`)
+
+// manifestKey matches a sign that a file is a manifest or a Compose file, even if it cannot be parsed.
+var manifestKey = regexp.MustCompile(`(?m)` +
+	// A key at the top level, or a quoted one that starts a line.
+	`(?:^\x{feff}?(?:- )?|^\s*["'])(?:kind|services|include|patches\w*)["']?\s*:` +
+	// A key in JSON, or in YAML's flow style.
+	`|[{,]\s*"?(?:kind|services)"?\s*:` +
+	// An indented object, as in a list.
+	`|^\s+(?:- )?kind:` +
+	// UTF-16 is full of zeros, and is left to the parser.
+	`|\x00`)
+
+// whyPassedOver says why a file in a directory is not read. It is empty for what may be a manifest, however broken.
 func whyPassedOver(name string, data []byte) string {
 	for dir := filepath.Dir(name); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if filepath.Base(dir) != "templates" {
@@ -144,7 +184,7 @@ func whyPassedOver(name string, data []byte) string {
 	return ""
 }
 
-// passOver says nothing of JSON, which is mostly the config that an agent reads.
+// passOver notes a file that is not read. It says nothing of JSON, which is mostly the config that an agent reads.
 func (in *input) passOver(name, why string) {
 	if !strings.EqualFold(filepath.Ext(name), ".json") {
 		in.findings = append(in.findings, workload.Place{File: name}.Mark(finding.Skip("passed over: %s", why)))
@@ -155,6 +195,7 @@ func (in *input) unreadable(path string, err error) {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	in.findings = append(in.findings, workload.Place{File: secret.ShowPath(path)}.Mark(finding.Fail(finding.InputInvalid,
-		"Give a YAML or JSON file, a directory of them, or - for standard input.", "it cannot be read: %v", err)))
+	f := finding.Fail(finding.InputInvalid, "Give a YAML or JSON file, a directory of them, or - for standard input.",
+		"it cannot be read: %v", err)
+	in.findings = append(in.findings, workload.Place{File: secret.ShowPath(path)}.Mark(f))
 }

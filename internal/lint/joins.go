@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -29,6 +30,11 @@ func (j join) isLoopback() bool {
 	return addr.Addr().IsLoopback() || strings.EqualFold(j.Join.Peer.Host, "localhost")
 }
 
+// isSameOnEveryHost is false for an entry that each host reads in its own way.
+func (j join) isSameOnEveryHost() bool {
+	return !j.isLoopback() && !strings.Contains(j.Text, "{{") && !machine.HasPlaceholder(j.Text)
+}
+
 // directory finds members by the set's DNS, and by what their own settings say.
 type directory struct {
 	resolve    workload.Resolver
@@ -39,17 +45,25 @@ type directory struct {
 }
 
 func newDirectory(members []*member, names func([]*workload.Workload) workload.Resolver) directory {
-	d := directory{nil, map[*workload.Workload][]*member{}, map[string][]*workload.Workload{}, map[string][]*workload.Workload{}}
+	d := directory{
+		byWorkload: map[*workload.Workload][]*member{},
+		byStack:    map[string][]*workload.Workload{},
+		byName:     map[string][]*workload.Workload{},
+	}
 	var workloads []*workload.Workload
 	for _, m := range members {
 		w := m.workload
-		if d.byWorkload[w] = append(d.byWorkload[w], m); len(d.byWorkload[w]) == 1 {
-			workloads, d.byStack[w.Network.Stack] = append(workloads, w), append(d.byStack[w.Network.Stack], w)
+		if d.byWorkload[w] == nil {
+			workloads = append(workloads, w)
+			d.byStack[w.Network.Stack] = append(d.byStack[w.Network.Stack], w)
 		}
+		d.byWorkload[w] = append(d.byWorkload[w], m)
+
 		if addr := m.Network.Advertise; addr.IsValid() && w.Network.Attachment != workload.Unmodelled {
 			d.byName[addr.String()] = append(d.byName[addr.String()], w)
 		}
-		if name := strings.ToLower(m.Config.NodeName.V); w.Network.Attachment == workload.OwnHost && !m.Config.NodeName.Unknown {
+		if w.Network.Attachment == workload.OwnHost && !m.Config.NodeName.Unknown {
+			name := strings.ToLower(m.Config.NodeName.V)
 			d.byName[name] = append(d.byName[name], w)
 		}
 	}
@@ -57,6 +71,7 @@ func newDirectory(members []*member, names func([]*workload.Workload) workload.R
 	return d
 }
 
+// follow finds the agents behind each of a member's join entries.
 func (d directory) follow(from *member, entries agent.Joins) (joins []join) {
 	for _, entry := range entries[:min(len(entries), dnswait.MaxPeers)] {
 		j := join{Join: entry}
@@ -65,7 +80,8 @@ func (d directory) follow(from *member, entries agent.Joins) (joins []join) {
 			j.targets = append(j.targets, d.byWorkload[w]...)
 		}
 		// Of several agents behind one address, the port picks one.
-		if listening := slices.DeleteFunc(slices.Clone(j.targets), func(m *member) bool { return !m.mayListenOn(j.port()) }); j.Direct && len(listening) > 0 {
+		listening := slices.DeleteFunc(slices.Clone(j.targets), func(m *member) bool { return !m.mayListenOn(j.port()) })
+		if j.Direct && len(listening) > 0 {
 			j.targets = listening
 		}
 		joins = append(joins, j)
@@ -78,7 +94,8 @@ func (d directory) lookUp(from *workload.Workload, j join) workload.Peer {
 	if errors.Is(j.Err, agent.ErrJoinUnknown) {
 		host, _, _ = strings.Cut(j.Text, ":")
 	}
-	switch host = strings.ToLower(host); {
+	host = strings.ToLower(host)
+	switch {
 	case host == "":
 		return workload.Peer{}
 	case j.isLoopback() && from.Network.Attachment == workload.Bridged:
@@ -87,15 +104,21 @@ func (d directory) lookUp(from *workload.Workload, j join) workload.Peer {
 	if peer := d.resolve(from, host); len(peer.Workloads) > 0 || peer.Mistake != "" {
 		return peer
 	}
-	// An address that a container advertises may be that of a host with other agents.
+
+	// The DNS does not know the name, but an agent's own settings may hold it.
 	found := slices.DeleteFunc(slices.Clone(workload.Few(d.byName[host])), func(w *workload.Workload) bool {
-		return (w.Network.Attachment != workload.OwnHost || j.isLoopback()) && !d.byWorkload[w][0].mayListenOn(j.port())
+		if w.Network.Attachment == workload.OwnHost && !j.isLoopback() {
+			return false
+		}
+		// Loopback, or an address that a container advertises, may have other agents on it. So the port must match too.
+		return !d.byWorkload[w][0].mayListenOn(j.port())
 	})
 	return workload.Peer{Workloads: found, Direct: true}
 }
 
 func (m *member) mayListenOn(port int) bool {
-	return m.Config.SerfLANPort.V == port || m.isServer() && m.Config.SerfWANPort.V == port
+	isWANPort := m.isServer() && m.Config.SerfWANPort.V == port
+	return m.Config.SerfLANPort.V == port || isWANPort
 }
 
 // meetingPoint is the same for entries that lead all hosts to the same agents, whoever those are.
@@ -106,5 +129,5 @@ func (j join) meetingPoint() string {
 	return strings.ToLower(j.Join.Peer.Host) + " " + strconv.Itoa(j.port())
 }
 
-// bindAddr is invalid if it is not written out.
+// bindAddr returns the address that gossip listens on. It is invalid if the input does not write it out.
 func (m *member) bindAddr() netip.Addr { return m.Network.Serf.Addr() }

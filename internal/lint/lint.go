@@ -59,44 +59,61 @@ type Report struct {
 
 // Lint checks every agent in the input. Its error is a fault in opts: what is
 // wrong with the input is in the Report.
-func Lint(ctx context.Context, opts Options) (report Report, err error) {
+func Lint(ctx context.Context, opts Options) (Report, error) {
 	if err := validateSkip(opts.Skip); err != nil {
 		return Report{}, err
 	}
 	if len(opts.Paths)+len(opts.ConfigDirs) == 0 {
-		return Report{}, exit.Errorf(exit.Usage, "Give a file, a directory, - for standard input, or --config-dir.", "there is nothing to lint")
+		return Report{}, exit.Errorf(exit.Usage, "Give a file, a directory, - for standard input, or --config-dir.",
+			"there is nothing to lint")
 	}
 	if opts.Consul != "" {
-		if opts.binary, err = openBinary(ctx, opts.Consul); err != nil {
+		consul, err := openBinary(ctx, opts.Consul)
+		if err != nil {
 			return Report{}, err
 		}
+		opts.binary = consul
 	}
+
 	in := readInput(opts.Paths, opts.Stdin)
-	all := judged{findings: finding.Of(checkInput, in.findings...)}
-	nothing, sets := noAgent(in), opts.sets(in)
-	// Parsed files are large, so each is let go as soon as it has been read.
-	in.documents = nil
-	for i, read := range sets {
-		set, blind := read(false), workload.Set{}
-		if sets[i] = nil; set.ReadSecret {
-			blind = read(true)
-		}
-		found := opts.judge(set)
-		if set.ReadSecret {
-			found.findings = withholdSecrets(found.findings, opts.judge(blind).findings)
-		}
-		all.add(found)
-	}
-	if all.agents == 0 && !all.hidden && finding.FirstFailure(all.findings) == nil {
-		all.findings = append(all.findings, nothing)
-	}
+	all := opts.judgeInput(in)
 	for i, f := range all.findings {
-		if namesOf(f) != nil && (isNamed(f, opts.Skip) || in.excuses.cover(f)) {
+		canBeSkipped := namesOf(f) != nil
+		if canBeSkipped && in.isIgnored(f, opts.Skip) {
 			all.findings[i] = skipped(f)
 		}
 		all.findings[i].File = finding.Printable(f.File)
 	}
 	return opts.report(shareFaults(all.findings), all.agents), nil
+}
+
+// judgeInput judges each set of workloads in the input.
+func (opts Options) judgeInput(in *input) judged {
+	all := judged{findings: finding.Of(checkInput, in.findings...)}
+	ifNoAgent := noAgent(in)
+	readers := opts.sets(in)
+
+	// Parsed files are large, so every reference to one is dropped as soon as its set has been read.
+	in.documents = nil
+	for i, read := range readers {
+		set := read(false)
+		var withoutSecrets workload.Set
+		if set.ReadSecret {
+			withoutSecrets = read(true)
+		}
+		readers[i] = nil
+
+		found := opts.judge(set)
+		if set.ReadSecret {
+			found.findings = withholdSecrets(found.findings, opts.judge(withoutSecrets).findings)
+		}
+		all.add(found)
+	}
+
+	if all.agents == 0 && !all.hidden && finding.FirstFailure(all.findings) == nil {
+		all.findings = append(all.findings, ifNoAgent)
+	}
+	return all
 }
 
 // OutOfMemory is the report for input that is within every other limit, and still takes too much.
@@ -109,11 +126,14 @@ func (opts Options) report(findings []finding.Finding, agents int) Report {
 	if name == "-" {
 		name = stdinName
 	}
-	return Report{finding.NewReport(findings, opts.Standard), agents, secret.ShowPath(name)}
+	return Report{Report: finding.NewReport(findings, opts.Standard), Agents: agents, input: secret.ShowPath(name)}
 }
 
+// add takes over all of more but its members, which are judged only within their own set.
 func (j *judged) add(more judged) {
-	j.findings, j.agents, j.hidden = append(j.findings, more.findings...), j.agents+more.agents, j.hidden || more.hidden
+	j.findings = append(j.findings, more.findings...)
+	j.agents += more.agents
+	j.hidden = j.hidden || more.hidden
 }
 
 func validateSkip(skip []string) error {
@@ -127,8 +147,11 @@ func validateSkip(skip []string) error {
 	return nil
 }
 
+// setReader reads one set of workloads. With hideSecrets, no value of a Secret is known in it.
+type setReader func(hideSecrets bool) workload.Set
+
 // sets returns a reader for the Kubernetes objects, one for each Compose project, and one for the hosts.
-func (opts Options) sets(in *input) []func(hideSecrets bool) workload.Set {
+func (opts Options) sets(in *input) []setReader {
 	var objects, projects []yamltree.Node
 	for _, document := range in.documents {
 		// `jq -s` makes an array of a stream.
@@ -140,50 +163,69 @@ func (opts Options) sets(in *input) []func(hideSecrets bool) workload.Set {
 			}
 		}
 	}
-	sets := []func(bool) workload.Set{func(hide bool) workload.Set { return kube.Read(objects, hide) }}
+
+	readers := []setReader{func(hide bool) workload.Set { return kube.Read(objects, hide) }}
 	for _, project := range compose.Projects(projects) {
-		sets = append(sets, func(hide bool) workload.Set { return compose.Read(project, opts.LookupEnv, hide) })
+		readers = append(readers, func(hide bool) workload.Set { return compose.Read(project, opts.LookupEnv, hide) })
 	}
-	return append(sets, func(bool) workload.Set { return hosts.Read(in.units, opts.ConfigDirs) })
+	return append(readers, func(bool) workload.Set { return hosts.Read(in.units, opts.ConfigDirs) })
 }
 
-// judge returns the findings of one set, workload by workload.
+// judge returns the findings of one set: first those of each agent alone, then those of the agents together.
 func (opts Options) judge(set workload.Set) judged {
 	all := judged{findings: finding.Of(checkInput, set.Findings...)}
 	var members []*member
-	each := opts.judgeEach(set.Workloads)
-	for i, w := range each {
-		all.add(w)
-		members, each[i] = append(members, w.members...), judged{}
+	results := opts.judgeEach(set.Workloads)
+	for i, ofWorkload := range results {
+		all.add(ofWorkload)
+		members = append(members, ofWorkload.members...)
+		results[i] = judged{} // frees the findings, which were copied
 	}
-	together, complete := lineUps(members)
+
+	all.findings = append(all.findings, judgeTogether(members, set)...)
+	skipAnnotated(all.findings, set.Workloads)
+	all.findings = bySubject(all.findings)
+	return all
+}
+
+// judgeTogether applies the rules to each cluster that the members of a set can form.
+func judgeTogether(members []*member, set workload.Set) []finding.Finding {
+	var findings []finding.Finding
+	groups, complete := lineUps(members)
 	if !complete {
-		all.findings = append(all.findings, finding.Of(checkInput, members[0].workload.At.Mark(finding.Unchecked("more than %d profiles as clusters", maxProfiles)))...)
+		tooMany := finding.Unchecked("more than %d profiles as clusters", maxProfiles)
+		findings = finding.Of(checkInput, members[0].workload.At.Mark(tooMany))
 	}
-	for _, running := range together {
-		all.findings = append(all.findings, finding.Of("data-dir", ownDataDirs(running)...)...)
-		for _, c := range clustersOf(running, set.Names, countServers(running) < countServers(members)) {
-			all.findings = append(all.findings, c.judged()...)
+
+	for _, running := range groups {
+		findings = append(findings, finding.Of("data-dir", ownDataDirs(running)...)...)
+		moreServers := countServers(running) < countServers(members)
+		for _, c := range clustersOf(running, set.Names, moreServers) {
+			findings = append(findings, c.diagnose()...)
 			for _, rule := range rules() {
-				all.findings = append(all.findings, finding.Of(rule.check, rule.judge(c)...)...)
+				findings = append(findings, finding.Of(rule.check, rule.judge(c)...)...)
 			}
 		}
 	}
-	excused := map[string][]string{}
-	for _, w := range set.Workloads {
-		excused[w.Subject+" "+w.At.File] = w.Excused
-		if _, seen := excused[w.Subject]; !seen || len(w.Excused) == 0 {
-			excused[w.Subject] = w.Excused
+	return findings
+}
+
+// skipAnnotated skips the findings that the annotation of their workload names.
+func skipAnnotated(findings []finding.Finding, workloads []*workload.Workload) {
+	// A tree may hold a workload of one name for each environment. So an annotation counts
+	// in its own file, and elsewhere only if every workload of that name has one.
+	ignored := map[string][]string{}
+	for _, w := range workloads {
+		ignored[w.Subject+" "+w.At.File] = w.Excused
+		if _, seen := ignored[w.Subject]; !seen || len(w.Excused) == 0 {
+			ignored[w.Subject] = w.Excused
 		}
 	}
-	for i, f := range all.findings {
-		// A tree may hold a workload of one name for each environment.
-		if isNamed(f, excused[f.Subject+" "+f.File]) || isNamed(f, excused[f.Subject]) {
-			all.findings[i] = skipped(f)
+	for i, f := range findings {
+		if isNamed(f, ignored[f.Subject+" "+f.File]) || isNamed(f, ignored[f.Subject]) {
+			findings[i] = skipped(f)
 		}
 	}
-	all.findings = bySubject(all.findings)
-	return all
 }
 
 // judgeEach spreads the workloads over the cores, and keeps their order.
@@ -193,7 +235,11 @@ func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for i := taken.Add(1) - 1; i < int64(len(workloads)); i = taken.Add(1) - 1 {
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(workloads) {
+					return
+				}
 				results[i] = opts.agentsOf(workloads[i])
 			}
 		})
@@ -202,14 +248,18 @@ func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
 	return results
 }
 
+// noAgent returns the finding for input in which no agent is found.
 func noAgent(in *input) finding.Finding {
-	f := finding.Fail(finding.NoAgent, "Give Kubernetes objects, a Compose file or a unit that runs `consul agent`, or --config-dir. Render a chart first, with helm template.",
+	f := finding.Fail(finding.NoAgent,
+		"Give Kubernetes objects, a Compose file or a unit that runs `consul agent`, or --config-dir. "+
+			"Render a chart first, with helm template.",
 		"there is no Consul agent in the input's %d document(s)", len(in.documents)+len(in.units))
 	switch {
 	case len(in.documents) > 0:
 		f = in.documents[0].At().Mark(f)
 	case len(in.units)+len(in.findings) == 0:
-		f.Message, f.Hint = "there is no Consul agent: the input is empty", "If it came from a pipe, the command before lint probably failed."
+		f.Message = "there is no Consul agent: the input is empty"
+		f.Hint = "If it came from a pipe, the command before lint probably failed."
 	}
 	return finding.Of(checkInput, f)[0]
 }

@@ -18,9 +18,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-const (
-	keyA = "q+3Jm/8ZpL0sVb6TnYc2Xw9Rk4HdGf7aUe1oIi5MNBQ="
-)
+const keyA = "q+3Jm/8ZpL0sVb6TnYc2Xw9Rk4HdGf7aUe1oIi5MNBQ="
 
 func encoded(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
@@ -128,7 +126,9 @@ func TestSlipsInTheChart(t *testing.T) {
 
 func TestOnlyTheFieldPublishesUnreadyPods(t *testing.T) {
 	text := strings.Replace(chart(t), "  publishNotReadyAddresses: true\n", "", 1)
-	text = strings.Replace(text, "kind: Service\nmetadata:\n", "kind: Service\nmetadata:\n  annotations: {service.alpha.kubernetes.io/tolerate-unready-endpoints: 'true'}\n", 1)
+	const service = "kind: Service\nmetadata:\n"
+	const annotation = "  annotations: {service.alpha.kubernetes.io/tolerate-unready-endpoints: 'true'}\n"
+	text = strings.Replace(text, service, service+annotation, 1)
 	want := fmt.Sprintf("stdin:%d fail peers-never-published", lineOf(t, text, "clusterIP"))
 	if got := faults(lintText(t, text)); !strings.Contains(text, "tolerate") || !slices.Contains(got, want) {
 		t.Errorf("want %s, got %v", want, got)
@@ -151,7 +151,8 @@ spec:
 		{"consul-k8s-control-plane acl-init", "-client=0.0.0.0", "assumed that", "key-served"},
 		{"make-config", "-ui", "could not check /consul/aclconfig", "assumed"},
 	} {
-		if out := printed(t, lintText(t, fmt.Sprintf(pod, c.helper, c.flag))); !strings.Contains(out, c.want) || strings.Contains(out, c.unwanted) {
+		out := printed(t, lintText(t, fmt.Sprintf(pod, c.helper, c.flag)))
+		if !strings.Contains(out, c.want) || strings.Contains(out, c.unwanted) {
 			t.Errorf("%+v:\n%s", c, out)
 		}
 	}
@@ -167,7 +168,10 @@ func TestASharedFaultIsWrittenOnce(t *testing.T) {
 	if err := errors.Join(report.WriteText(&text), report.WriteSARIF(&sarif)); err != nil {
 		t.Fatal(err)
 	}
-	if out := text.String(); strings.Count(out, "FAIL") != 1 || !strings.Contains(out, "service a, service b\n") || !strings.Contains(out, "Also at stdin:4.") {
+	out := text.String()
+	if strings.Count(out, "FAIL") != 1 ||
+		!strings.Contains(out, "service a, service b\n") ||
+		!strings.Contains(out, "Also at stdin:4.") {
 		t.Errorf("got:\n%s", out)
 	}
 	if strings.Count(sarif.String(), "ruleId") != 2 {
@@ -221,7 +225,8 @@ func TestTheWayAFileIsSavedChangesNothing(t *testing.T) {
 	// Python and PHP write escapes that YAML lacks.
 	tabbed := strings.NewReplacer("\n  ", "\n\t", "/", `\/`, "Never", `\ud83d\ude00 \u00e9`).Replace(list.String())
 	got := faults(lintText(t, tabbed))
-	if mismatch := fmt.Sprintf("stdin:%d fail datacenter-mismatch", lineOf(t, tabbed, "=dc2")); len(got) != len(want) || !slices.Contains(got, mismatch) {
+	mismatch := fmt.Sprintf("stdin:%d fail datacenter-mismatch", lineOf(t, tabbed, "=dc2"))
+	if len(got) != len(want) || !slices.Contains(got, mismatch) {
 		t.Errorf("JSON: got %v, want %s among %d", got, mismatch, len(want))
 	}
 }
@@ -244,7 +249,8 @@ func TestBadInputIsNamedWithItsLine(t *testing.T) {
 		"template":    {"kind: Pod\n{{- if .Values.on }}\na: 1\n{{- end }}\n", "stdin:2 fail unrendered-template"},
 		"bare action": {"kind: Pod\nmetadata:\n  name: {{ name }}\n", "stdin:3 fail unrendered-template"},
 		"quoted action": {
-			"kind: Pod\nspec:\n  containers:\n  - image: consul\n    args:\n    - agent\n    - '-node={{ .Values.name }}'\n", "stdin:7 fail unrendered-template",
+			"kind: Pod\nspec:\n  containers:\n  - image: consul\n    args:\n    - agent\n    - '-node={{ .Values.name }}'\n",
+			"stdin:7 fail unrendered-template",
 		},
 		"deep":         {"a: " + strings.Repeat("[", 101) + strings.Repeat("]", 101), "stdin:1 fail input-too-large"},
 		"very deep":    {strings.Repeat("[", 100_000), "stdin:1 fail input-too-large"},
@@ -284,7 +290,8 @@ spec:
 			t.Errorf("%s with %q and %q must have a fault that quotes nothing:\n%s", command, value, file, out)
 		}
 	}
-	for _, flag := range strings.Fields("node node-id datacenter bootstrap-expect retry-join retry-interval bind advertise encrypt config-format hcl") {
+	const flags = "node node-id datacenter bootstrap-expect retry-join retry-interval bind advertise encrypt config-format hcl"
+	for flag := range strings.FieldsSeq(flags) {
 		check("Hunter 2!", "", `[consul, agent, -data-dir=/d, "-`+flag+`=$(V)"]`)
 		check("Hunter 2!", "", `[sh, -c, 'exec consul agent -data-dir=/d -`+flag+`="$V"']`)
 		check("Hunter 2!", "", `[sh, -c, 'exec consul agent -data-dir=/d -`+flag+`="$(cat /s/V)"']`)
@@ -307,11 +314,14 @@ func FuzzLint(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		report := lintText(t, text)
-		if report.OK && report.Agents == 0 && !slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Status == finding.StatusSkip }) {
+		isSkipped := func(f finding.Finding) bool { return f.Status == finding.StatusSkip }
+		if report.OK && report.Agents == 0 && !slices.ContainsFunc(report.Findings, isSkipped) {
 			t.Error("a silent pass")
 		}
 		for _, found := range report.Findings {
-			if (found.Status == finding.StatusWarn || found.Status == finding.StatusFail) && (found.Code == "" || found.Check == "") {
+			isFault := found.Status == finding.StatusWarn || found.Status == finding.StatusFail
+			isLabelled := found.Code != "" && found.Check != ""
+			if isFault && !isLabelled {
 				t.Errorf("%+v has no code or no check", found)
 			}
 		}

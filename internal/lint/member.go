@@ -27,89 +27,112 @@ type member struct {
 	workload        *workload.Workload
 	launch          launch.Invocation
 	joins, wanJoins []join
-	// isJoined says that another agent's entry leads to it.
+	// isJoined says that a join entry of another agent leads to it.
 	isJoined bool
 }
 
-// judged is what the ordinary checks make of a workload.
+// judged is what lint has found in a workload, in a set of workloads or in all of the input.
 type judged struct {
 	findings []finding.Finding
 	members  []*member
-	agents   int
+	// agents counts the containers that start an agent.
+	agents int
 	// hidden says that a program which cannot be read may start an agent.
 	hidden bool
 }
 
 // agentsOf runs the ordinary checks on each agent that a workload starts.
 func (opts Options) agentsOf(w *workload.Workload) judged {
-	var findings []finding.Finding
-	var members []*member
-	agents, hidden := 0, false
+	var all judged
 	for _, c := range w.Containers {
-		started := launch.Container(c)
-		hidden = hidden || started.Hidden
-		found := started.Findings
-		if len(started.Agents) > 0 {
-			found = append(found, c.Findings...)
-			agents++
-		}
-		findings = append(findings, finding.Of(checkContainer, found...)...)
-		for _, a := range started.Agents {
-			m := &member{workload: w, launch: a}
-			if fault, failed := m.observe(opts); failed {
-				findings = append(findings, fault)
-				continue
-			}
-			findings, members = append(findings, m.check(opts.binary)...), append(members, m)
-		}
+		found := opts.judgeContainer(w, c)
+		all.add(found)
+		all.members = append(all.members, found.members...)
 	}
-	if agents > 0 && w.Replicas == workload.UnknownReplicas {
+	if all.agents > 0 && w.Replicas == workload.UnknownReplicas {
 		unknown := finding.Skip("could not check what depends on the number of replicas, which the input does not give")
-		findings = append(findings, finding.Of(checkContainer, cmp.Or(w.ReplicasAt, w.At).Mark(unknown))...)
+		all.findings = append(all.findings, finding.Of(checkContainer, cmp.Or(w.ReplicasAt, w.At).Mark(unknown))...)
 	}
-	for i := range findings {
-		findings[i].Subject = finding.Printable(w.Subject)
+	for i := range all.findings {
+		all.findings[i].Subject = finding.Printable(w.Subject)
 	}
-	// After prepare, the agent's own container holds only some of its settings.
+
+	// `consul-init prepare` sees all of an agent's settings, and the agent's own container only some.
+	// So the two count as one agent, and the first stands for it. Alone, prepare is no member of a cluster.
 	isPrepare := func(m *member) bool { return m.launch.Init == "prepare" }
-	if i := slices.IndexFunc(members, isPrepare); i >= 0 {
-		prepared := members[i]
-		if members = slices.DeleteFunc(members, isPrepare); len(members) > 0 {
-			members, agents = []*member{prepared}, agents-1
+	if i := slices.IndexFunc(all.members, isPrepare); i >= 0 {
+		prepare := all.members[i]
+		all.members = slices.DeleteFunc(all.members, isPrepare)
+		if len(all.members) > 0 {
+			all.members = []*member{prepare}
+			all.agents--
 		}
 	}
-	return judged{findings, members, agents, hidden}
+	return all
 }
 
+func (opts Options) judgeContainer(w *workload.Workload, c *workload.Container) judged {
+	started := launch.Container(c)
+	found := judged{findings: finding.Of(checkContainer, started.Findings...), hidden: started.Hidden}
+	if len(started.Agents) == 0 {
+		return found
+	}
+
+	found.agents = 1
+	found.findings = append(found.findings, finding.Of(checkContainer, c.Findings...)...)
+	for _, invocation := range started.Agents {
+		m := &member{workload: w, launch: invocation}
+		if fault, failed := m.observe(opts); failed {
+			found.findings = append(found.findings, fault)
+			continue
+		}
+		found.findings = append(found.findings, m.check(opts.binary)...)
+		found.members = append(found.members, m)
+	}
+	return found
+}
+
+// observe fills in m.Local from a made-up machine. It fails if the agent's command line cannot be used.
 func (m *member) observe(opts Options) (fault finding.Finding, failed bool) {
 	a := m.launch
-	if i := slices.IndexFunc(a.Args, func(arg workload.Text) bool { return yamltree.HasHelmAction(arg.Value) }); i >= 0 {
-		return finding.Of(checkInput, a.Args[i].At.Mark(yamltree.Unrendered()))[0], true
+	for _, arg := range a.Args {
+		if yamltree.HasHelmAction(arg.Value) {
+			return finding.Of(checkInput, arg.At.Mark(yamltree.Unrendered()))[0], true
+		}
 	}
+
 	env := map[string]string{}
 	for name, value := range a.Env.Vars {
 		env[name] = value.Value
 	}
 	request, err := m.request(opts, env)
-	if err == nil {
-		request.Command = append([]string{"consul", "agent"}, workload.Values(a.Args)...)
-		m.Facts, err = onhost.ReadFacts(machine.MadeUp(a.Files, env, &machine.Unknown{Why: "is known only where the agent runs"}), request)
+	if err != nil {
+		return m.refusal(err), true
 	}
-	if err == nil {
-		if a.Released {
-			m.Consul.Version = consulcli.ParseVersion(a.Tag)
-		}
-		if opts.binary != nil {
-			m.Consul.Version = cmp.Or(m.Consul.Version, opts.binary.version)
-		}
-		m.Local = agent.Decide(m.Facts)
-		return fault, false
+	request.Command = append([]string{"consul", "agent"}, workload.Values(a.Args)...)
+	host := machine.MadeUp(a.Files, env, &machine.Unknown{Why: "is known only where the agent runs"})
+	m.Facts, err = onhost.ReadFacts(host, request)
+	if err != nil {
+		return m.refusal(err), true
 	}
-	fault = finding.Fail(finding.BadArgument, "", "consul-init would refuse to start: %v", err)
-	if refusal, ok := errors.AsType[*exit.Error](err); ok {
-		fault = finding.Fail(finding.BadArgument, refusal.Fix, "consul-init would refuse to start: %s", refusal.Cause)
+
+	if a.Released {
+		m.Consul.Version = consulcli.ParseVersion(a.Tag)
 	}
-	return finding.Of("arguments", m.placeOfOwnFlag(fault.Message).Mark(fault))[0], true
+	if opts.binary != nil {
+		m.Consul.Version = cmp.Or(m.Consul.Version, opts.binary.version)
+	}
+	m.Local = agent.Decide(m.Facts)
+	return finding.Finding{}, false
+}
+
+// refusal is the finding for an error with which consul-init would stop.
+func (m *member) refusal(err error) finding.Finding {
+	fault := finding.Fail(finding.BadArgument, "", "consul-init would refuse to start: %v", err)
+	if explained, ok := errors.AsType[*exit.Error](err); ok {
+		fault = finding.Fail(finding.BadArgument, explained.Fix, "consul-init would refuse to start: %s", explained.Cause)
+	}
+	return finding.Of("arguments", m.placeOfOwnFlag(fault.Message).Mark(fault))[0]
 }
 
 // request reads consul-init's own settings. One whose value is unknown is left
@@ -119,38 +142,54 @@ func (m *member) request(opts Options, env map[string]string) (agent.Request, er
 	if a.Init == "" {
 		return agent.Request{}, nil
 	}
-	mayBeUnknown := func(setting string) bool {
-		setting = strings.ToLower(strings.ReplaceAll(setting, "_", "-"))
-		return strings.HasSuffix(setting, "-peer") || strings.Contains(setting, "-gossip-key")
-	}
-	var args []string
-	for _, arg := range a.InitArgs {
-		switch flag, _, _ := strings.Cut(arg.Value, "="); {
-		case !arg.IsUnknown() || strings.HasPrefix(flag, "-") && mayBeUnknown(flag):
-			args = append(args, arg.Value)
-		case strings.HasPrefix(flag, "-") || len(args) == 0 || strings.Contains(args[len(args)-1], "="):
-		case mayBeUnknown(args[len(args)-1]):
-			args = append(args, arg.Value)
-		default:
-			args = args[:len(args)-1]
-		}
-	}
+
 	known := map[string]string{}
 	for name, value := range env {
 		if !machine.HasPlaceholder(value) || mayBeUnknown(name) {
 			known[name] = value
 		}
 	}
-	request, err := opts.ParseInit(args, known)
+	request, err := opts.ParseInit(knownInitArgs(a.InitArgs), known)
 	if key, set := a.Env.Lookup(agent.KeyVariable, a.At); set {
 		request.GossipKey = new(secret.New(key.Value))
 	}
 	if err == nil {
 		err = checks.ValidateSkip(request.Skip)
 	}
-	request.StartsLater, request.Variables = a.Init == "prepare", slices.Collect(maps.Keys(env))
+	request.StartsLater = a.Init == "prepare"
+	request.Variables = slices.Collect(maps.Keys(env))
 	return request, err
 }
+
+// mayBeUnknown is true of the flags and variables of consul-init whose checks recognise an unknown value.
+func mayBeUnknown(setting string) bool {
+	setting = strings.ToLower(strings.ReplaceAll(setting, "_", "-"))
+	return strings.HasSuffix(setting, "-peer") || strings.Contains(setting, "-gossip-key")
+}
+
+// knownInitArgs returns consul-init's arguments, without the flags whose unknown values it would refuse.
+func knownInitArgs(all []workload.Text) []string {
+	var args []string
+	for _, arg := range all {
+		flag, _, _ := strings.Cut(arg.Value, "=")
+		switch {
+		case !arg.IsUnknown():
+			args = append(args, arg.Value)
+		case strings.HasPrefix(flag, "-"): // --flag=UNKNOWN
+			if mayBeUnknown(flag) {
+				args = append(args, arg.Value)
+			}
+		case len(args) == 0 || strings.Contains(args[len(args)-1], "="): // no flag waits for this value
+		case mayBeUnknown(args[len(args)-1]): // --flag UNKNOWN
+			args = append(args, arg.Value)
+		default: // the flag is dropped with its value
+			args = args[:len(args)-1]
+		}
+	}
+	return args
+}
+
+// check runs the ordinary checks, and puts each finding at its line. consul may be nil.
 
 func (m *member) check(consul *binary) []finding.Finding {
 	if m.AsksForHelp {
@@ -159,18 +198,23 @@ func (m *member) check(consul *binary) []finding.Finding {
 	if consul != nil && checks.WorthValidating(m.Local) {
 		m.Consul.Validation = consul.verdictOn(m)
 	}
-	// One agent cannot tell whether others join it. serversMeet can.
-	findings := slices.DeleteFunc(m.ordinaryFindings(), func(f finding.Finding) bool { return f.Code == finding.NoPeers })
+
+	// The checks of one agent cannot tell whether others join it, so that is left to serversMeet.
+	isNoPeers := func(f finding.Finding) bool { return f.Code == finding.NoPeers }
+	findings := slices.DeleteFunc(m.ordinaryFindings(), isNoPeers)
 	for i, f := range findings {
 		if f.Check == agent.CheckACL && f.IsUnchecked() && m.Config.Tokens.Persist.V && !m.Token().Unknown {
-			f.Message = "a persisted token would be in the data directory" // no file could show it
+			// No input could show this token, so the message must not count as "could not check".
+			f.Message = "a persisted token would be in the data directory"
 		}
 		findings[i] = m.placeOfFinding(f).Mark(f)
 		findings[i].Source = cmp.Or(m.launch.MadeFrom[f.Source], f.Source)
 	}
+
 	for _, dir := range m.Config.ConfigDirs {
 		if mount, _ := m.launch.Files.MountOf(dir); mount.Helper != "" {
-			findings = append(findings, finding.Of(checkInput, mount.At.Mark(finding.Skip("assumed that what %s writes into %s is harmless", mount.Helper, dir)))...)
+			note := finding.Skip("assumed that what %s writes into %s is harmless", mount.Helper, dir)
+			findings = append(findings, finding.Of(checkInput, mount.At.Mark(note))...)
 		}
 	}
 	if consul != nil {
@@ -179,16 +223,18 @@ func (m *member) check(consul *binary) []finding.Finding {
 	return findings
 }
 
-// ordinaryFindings gives a -dev agent, which `run` leaves alone, the checks that its own defaults do not change.
+// ordinaryFindings runs the checks of one agent. `run` leaves a -dev agent alone, so
+// here it is checked as a plain one, but only where its own defaults make no difference.
 func (m *member) ordinaryFindings() []finding.Finding {
 	if !m.PassThrough {
 		return checks.Local(m.Local)
 	}
+
 	plain := m.Local
-	plain.PassThrough, plain.Request.Skip = false, append([]string{agent.CheckNodeID, "data-dir", checks.CheckBootstrap}, m.Request.Skip...)
-	findings := slices.DeleteFunc(checks.Local(plain), func(f finding.Finding) bool {
-		return !slices.Contains([]string{"arguments", agent.CheckConfig, agent.CheckGossipKey, agent.CheckPeers, agent.CheckAddress}, f.Check)
-	})
+	plain.PassThrough = false
+	plain.Request.Skip = append([]string{agent.CheckNodeID, "data-dir", checks.CheckBootstrap}, m.Request.Skip...)
+	kept := []string{"arguments", agent.CheckConfig, agent.CheckGossipKey, agent.CheckPeers, agent.CheckAddress}
+	findings := slices.DeleteFunc(checks.Local(plain), func(f finding.Finding) bool { return !slices.Contains(kept, f.Check) })
 	for i, f := range findings {
 		if rest, is := strings.CutPrefix(f.Message, "client"); is && f.Status == finding.StatusOK {
 			findings[i].Message = "-dev server" + rest
@@ -210,7 +256,7 @@ func (m *member) advertisedAt() workload.Place {
 	return m.placeOf(m.Config.Bind.Source, "bind_addr")
 }
 
-// at makes a finding this member's.
+// at puts a finding at a place, under the name of this member's workload.
 func (m *member) at(place workload.Place, f finding.Finding) finding.Finding {
 	return place.Mark(f).About(m.workload.Subject)
 }
@@ -219,5 +265,8 @@ func (m *member) isServer() bool { return m.Config.Server.V && !m.PassThrough }
 
 // isMany reports whether the workload runs this agent more than once.
 func (m *member) isMany() bool {
-	return !m.launch.Maybe && (m.workload.Replicas > 1 || m.workload.Replicas == workload.OnEveryNode)
+	if m.launch.Maybe {
+		return false
+	}
+	return m.workload.Replicas > 1 || m.workload.Replicas == workload.OnEveryNode
 }

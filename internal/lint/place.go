@@ -26,45 +26,72 @@ func (m *member) placeOfFinding(f finding.Finding) workload.Place {
 	return m.placeOf(f.Source, cluesIn(f)...)
 }
 
+// brokenText returns the file, or the value of -hcl, in which a finding names a line.
 func (m *member) brokenText(f finding.Finding) (workload.Text, bool) {
 	if f.Source != "-hcl" {
 		return m.launch.Files.Text(f.Source)
 	}
+	isThisFault := func(p agentconfig.Problem) bool { return p.Cause == f.Message }
 	for _, text := range flagValues(m.launch.Args, f.Source) {
-		if slices.ContainsFunc(agentconfig.Validate(f.Source, "hcl", []byte(text.Value)), func(p agentconfig.Problem) bool { return p.Cause == f.Message }) {
+		if slices.ContainsFunc(agentconfig.Validate(f.Source, "hcl", []byte(text.Value)), isThisFault) {
 			return text, true
 		}
 	}
 	return workload.Text{}, false
 }
 
-// cluesIn returns the words by which a finding's setting can be found, best first.
-func cluesIn(f finding.Finding) (clues []string) {
+// cluesIn returns the words by which a finding's setting can be found, best first: what the
+// message quotes, then its words that look like keys, paths or variables, then its check's usual key.
+func cluesIn(f finding.Finding) []string {
+	var clues []string
 	for i, part := range strings.Split(f.Message, `"`) {
-		if i%2 == 1 && part != "" {
+		isQuoted := i%2 == 1
+		if isQuoted && part != "" {
 			clues = append(clues, part)
 		}
 	}
-	for word := range strings.FieldsSeq(f.Message) {
-		if word = strings.Trim(word, `",.:;`); strings.ContainsAny(word, "_/$") {
-			clues = append(clues, word[strings.LastIndexByte(word, '.')+1:], word)
+	for field := range strings.FieldsSeq(f.Message) {
+		word := strings.Trim(field, `",.:;`)
+		if strings.ContainsAny(word, "_/$") {
+			clues = append(clues, lastKey(word), word)
 		}
 	}
-	return append(clues, map[string]string{"gossip-key": "encrypt", "bootstrap": "bootstrap", "peers": "_join", "node-id": "node_id"}[f.Check])
+	return append(clues, clueOfCheck(f.Check))
 }
+
+func clueOfCheck(check string) string {
+	switch check {
+	case "gossip-key":
+		return "encrypt"
+	case "bootstrap":
+		return "bootstrap"
+	case "peers":
+		return "_join"
+	case "node-id":
+		return "node_id"
+	}
+	return ""
+}
+
+// lastKey returns the end of a dotted setting, such as serf_lan of ports.serf_lan.
+func lastKey(setting string) string { return setting[strings.LastIndexByte(setting, '.')+1:] }
+
+// isFlag reports whether a setting's source is a flag, which no file can override.
+func isFlag(source string) bool { return strings.HasPrefix(source, "-") }
 
 // placeOf returns where a source sets a value: a flag of Consul's or of ours, a
 // variable or a file. clues choose among its lines.
 func (m *member) placeOf(source string, clues ...string) workload.Place {
 	a := m.launch
 	var texts []workload.Text
-	switch variable, set := a.Env.Vars[source]; {
+	variable, isVariable := a.Env.Vars[source]
+	switch {
 	case source == "":
-	case set:
+	case isVariable:
 		texts = append(texts, variable)
 	case strings.HasPrefix(source, "--"):
 		texts = m.ownFlag(source)
-	case strings.HasPrefix(source, "-"):
+	case isFlag(source):
 		texts = flagValues(a.Args, source)
 	case source == "the command line":
 		texts = slices.Concat(a.Args, []workload.Text{{At: a.At}})
@@ -75,6 +102,8 @@ func (m *member) placeOf(source string, clues ...string) workload.Place {
 			return mount.At
 		}
 	}
+
+	// Of several values the last one counts, so the search runs backward.
 	for _, clue := range clues {
 		for _, text := range slices.Backward(texts) {
 			if line := lineWith(text.Value, clue); line > 0 {
@@ -88,11 +117,18 @@ func (m *member) placeOf(source string, clues ...string) workload.Place {
 	return cmp.Or(texts[len(texts)-1].At, a.At)
 }
 
-// lineWith passes over comments, of which a packaged config has one for each setting.
-func lineWith(text, clue string) (number int) {
-	for line := range strings.Lines(text) {
+// lineWith returns the number of the first line that holds clue, or 0.
+// It passes over comments, of which a packaged config has one for each setting.
+func lineWith(text, clue string) int {
+	if clue == "" {
+		return 0
+	}
+	number := 0
+	for raw := range strings.Lines(text) {
 		number++
-		if line = strings.TrimSpace(line); clue != "" && strings.Contains(line, clue) && !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "//") {
+		line := strings.TrimSpace(raw)
+		isComment := strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
+		if !isComment && strings.Contains(line, clue) {
 			return number
 		}
 	}
@@ -112,7 +148,8 @@ func flagValues(args []workload.Text, flag string) (values []workload.Text) {
 		if !strings.HasPrefix(name, "-") || strings.TrimLeft(name, "-") != strings.TrimLeft(flag, "-") {
 			continue
 		}
-		if arg.Value = value; !inline && i+1 < len(args) && !strings.HasPrefix(args[i+1].Value, "-") {
+		arg.Value = value
+		if !inline && i+1 < len(args) && !strings.HasPrefix(args[i+1].Value, "-") {
 			arg = args[i+1]
 		}
 		values = append(values, arg)
@@ -133,8 +170,9 @@ func (m *member) ownFlag(flag string) []workload.Text {
 // placeOfOwnFlag returns the place of the first of consul-init's flags that a message names.
 func (m *member) placeOfOwnFlag(message string) workload.Place {
 	for word := range strings.FieldsSeq(message) {
-		if word = strings.TrimRight(word, ":,"); strings.HasPrefix(word, "-") {
-			return m.placeOf("--" + strings.TrimLeft(word, "-"))
+		if strings.HasPrefix(word, "-") {
+			name := strings.TrimLeft(strings.TrimRight(word, ":,"), "-")
+			return m.placeOf("--" + name)
 		}
 	}
 	return m.launch.At

@@ -18,33 +18,48 @@ type readiness struct {
 
 func readyWithoutLeader(w *workload.Workload) bool { return !readinessOf(w).needsLeader }
 
-func readinessOf(w *workload.Workload) (r readiness) {
+func readinessOf(w *workload.Workload) readiness {
+	var all readiness
 	for _, c := range w.Containers {
 		for _, hook := range c.Readiness {
-			// A request inside $(…) is no call of its own, so the script's text counts too.
-			text := hook.Path + " " + strings.Join(workload.Values(hook.Command), " ")
-			var leader, votes bool
-			for _, call := range launch.Hook(c, hook) {
-				text += " " + strings.Join(call.Words, " ")
-				if path.Base(call.Words[0]) == "consul-init" && (slices.Contains(call.Words, "probe") || slices.Contains(call.Words, "wait")) {
-					leader, votes = true, votes || asksForVote(call, c.Env)
-				}
+			probe := readinessOfProbe(c, hook)
+			// The line to show is that of a probe which needs a leader, or else of the first.
+			if all.at.File == "" || probe.needsLeader {
+				all.at = probe.at
 			}
-			if !leader {
-				leader, votes = asksForLeader(text), workload.Mentions(strings.ToLower(text), "voter", "autopilot")
-			}
-			if r.at.File == "" || leader {
-				r.at = hook.At
-			}
-			r.needsLeader, r.needsVote = r.needsLeader || leader, r.needsVote || votes
+			all.needsLeader = all.needsLeader || probe.needsLeader
+			all.needsVote = all.needsVote || probe.needsVote
 		}
+	}
+	return all
+}
+
+// readinessOfProbe knows what consul-init's own probes ask. Any other is judged by the words in it.
+func readinessOfProbe(c *workload.Container, hook workload.Hook) readiness {
+	r := readiness{at: hook.At}
+	// A request inside $(…) is no call of its own, so the script's text counts too.
+	text := hook.Path + " " + strings.Join(workload.Values(hook.Command), " ")
+	for _, call := range launch.Hook(c, hook) {
+		text += " " + strings.Join(call.Words, " ")
+		isProbe := slices.Contains(call.Words, "probe") || slices.Contains(call.Words, "wait")
+		if path.Base(call.Words[0]) == "consul-init" && isProbe {
+			r.needsLeader = true
+			r.needsVote = r.needsVote || asksForVote(call, c.Env)
+		}
+	}
+
+	if !r.needsLeader {
+		r.needsLeader = asksForLeader(text)
+		r.needsVote = workload.Mentions(strings.ToLower(text), "voter", "autopilot")
 	}
 	return r
 }
 
+// asksForVote reports whether a call of consul-init has --voter, as a flag or as a variable.
 func asksForVote(call launch.Call, env workload.Env) bool {
 	value := env.Vars["CONSUL_INIT_VOTER"].Value
 	for _, word := range call.Words {
+		// The suffix gives a bare --voter its value. After any other value it is cut off again.
 		if rest, found := strings.CutPrefix(word+"=true", "--voter="); found {
 			value, _, _ = strings.Cut(rest, "=")
 		}
@@ -53,11 +68,14 @@ func asksForVote(call launch.Call, env workload.Env) bool {
 	return on
 }
 
-// asksForLeader knows that /v1/status/leader answers 200 with no leader too, so
-// it counts only if something looks at the answer.
+// asksForLeader reports whether a probe's text holds a request that fails without a leader.
 func asksForLeader(text string) bool {
+	// This path answers 200 with no leader too, so it counts only if something looks at the answer.
 	if strings.Contains(text, "/v1/status/leader") {
 		return workload.Mentions(text, "grep", "jq", "test ", "[ ")
 	}
-	return !strings.Contains(text, "stale") && workload.Mentions(text, "/v1/operator/", "/v1/catalog/", "/v1/health/", "consul operator ", "consul catalog ")
+	if strings.Contains(text, "stale") {
+		return false
+	}
+	return workload.Mentions(text, "/v1/operator/", "/v1/catalog/", "/v1/health/", "consul operator ", "consul catalog ")
 }

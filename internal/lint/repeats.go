@@ -13,19 +13,20 @@ func bySubject(findings []finding.Finding) []finding.Finding {
 	var subjects []string
 	indexes := map[string][]int{}
 	for i, f := range findings {
-		if indexes[f.Subject] = append(indexes[f.Subject], i); len(indexes[f.Subject]) == 1 {
+		if indexes[f.Subject] == nil {
 			subjects = append(subjects, f.Subject)
 		}
+		indexes[f.Subject] = append(indexes[f.Subject], i)
 	}
-	grouped, seen := make([]finding.Finding, 0, len(findings)), map[finding.Finding]bool{}
+
+	grouped := make([]finding.Finding, 0, len(findings))
 	for _, subject := range subjects {
+		seen := map[finding.Finding]bool{}
 		for _, i := range indexes[subject] {
 			if f := findings[i]; !seen[f] {
-				grouped, seen[f] = append(grouped, f), true
+				seen[f] = true
+				grouped = append(grouped, f)
 			}
-		}
-		for _, i := range indexes[subject] {
-			delete(seen, findings[i])
 		}
 	}
 	return grouped
@@ -33,13 +34,16 @@ func bySubject(findings []finding.Finding) []finding.Finding {
 
 // shareFaults makes one finding of a fault that several workloads take from one line.
 func shareFaults(findings []finding.Finding) []finding.Finding {
+	// subjects holds, for each fault without its subject, the workloads that have it.
 	subjects := map[finding.Finding][]string{}
 	merged := slices.DeleteFunc(findings, func(f finding.Finding) bool {
 		if f.Code == "" {
 			return false
 		}
-		subjects[f.About("")] = append(subjects[f.About("")], f.Subject)
-		return len(subjects[f.About("")]) > 1
+		fault := f.About("")
+		subjects[fault] = append(subjects[fault], f.Subject)
+		isRepeat := len(subjects[fault]) > 1
+		return isRepeat
 	})
 	for i, f := range merged {
 		if f.Code != "" {
@@ -49,6 +53,7 @@ func shareFaults(findings []finding.Finding) []finding.Finding {
 	return bySubject(merged)
 }
 
+// someOf joins the first names with commas, and counts the rest.
 func someOf(names []string) string {
 	const most = 8
 	if len(names) > most {

@@ -8,29 +8,35 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// knownPeers finds join names that will not resolve.
 func knownPeers(m *member) (findings []finding.Finding) {
 	for _, j := range m.joins {
 		if j.Mistake != "" {
-			findings = append(findings, m.at(m.placeOf(j.Source, j.Text, "_join"),
-				finding.Warn(finding.UnknownPeer, j.Fix, "%q will not resolve: %s", j.Text, j.Mistake).From(j.Source)))
+			f := finding.Warn(finding.UnknownPeer, j.Fix, "%q will not resolve: %s", j.Text, j.Mistake).From(j.Source)
+			findings = append(findings, m.at(m.placeOf(j.Source, j.Text, "_join"), f))
 		}
 	}
 	return findings
 }
 
-// serversMeet is what the files alone leave open about the first election.
+// serversMeet finds servers that wait for others, but have no join entry. It also says
+// when the input shows too few servers to check bootstrap_expect, and more may be elsewhere.
 func serversMeet(c *cluster) (findings []finding.Finding) {
-	anyJoins := slices.ContainsFunc(c.servers, func(m *member) bool { return m.joinsOthers() })
-	size, needsQuorum := c.size(), c.needsQuorum()
+	anyJoins := slices.ContainsFunc(c.servers, (*member).joinsOthers)
+	size := c.size()
+	needsQuorum := c.needsQuorum()
 	for _, m := range c.servers {
-		switch expect := m.Config.BootstrapExpect; {
+		expect := m.Config.BootstrapExpect
+		switch {
 		case expect.V > size && c.open:
-			findings = append(findings, m.at(cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect")),
-				finding.Unchecked("that there are %d servers: the input shows %d", expect.V, size)))
-		case expect.V > size && needsQuorum: // too-few-servers says more
+			place := cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect"))
+			f := finding.Unchecked("that there are %d servers: the input shows %d", expect.V, size)
+			findings = append(findings, m.at(place, f))
+		case expect.V > size && needsQuorum: // the diagnosis reports too-few-servers, which says more
 		case expect.V > 1 && !anyJoins && !m.hasHiddenSettings():
-			findings = append(findings, m.at(m.launch.At, finding.Warn(finding.NoPeers, "Add -retry-join with the name of their Service.",
-				"the servers have no join entry, so there is no leader until somebody joins them to each other")))
+			f := finding.Warn(finding.NoPeers, "Add -retry-join with the name of their Service.",
+				"the servers have no join entry, so there is no leader until somebody joins them to each other")
+			findings = append(findings, m.at(m.launch.At, f))
 		}
 	}
 	return findings
@@ -38,16 +44,18 @@ func serversMeet(c *cluster) (findings []finding.Finding) {
 
 // someServer finds clients that join only each other.
 func someServer(c *cluster) (findings []finding.Finding) {
-	isUnclear := func(m *member) bool {
-		return m.hasHiddenSettings() || m.workload.Exposed || slices.ContainsFunc(m.joins, func(j join) bool { return len(j.targets) == 0 })
+	mayMeetServer := func(m *member) bool {
+		joinsUnknown := slices.ContainsFunc(m.joins, func(j join) bool { return len(j.targets) == 0 })
+		return m.hasHiddenSettings() || m.workload.Exposed || joinsUnknown
 	}
-	if c.open || len(c.servers) > 0 || slices.ContainsFunc(c.members, isUnclear) {
+	if c.open || len(c.servers) > 0 || slices.ContainsFunc(c.members, mayMeetServer) {
 		return nil
 	}
 	for _, m := range c.members {
 		if len(m.joins) > 0 && m.workload.Network.Attachment == workload.Bridged {
-			findings = append(findings, m.at(m.placeOf(m.joins[0].Source, m.joins[0].Text), finding.Warn(finding.NoServers,
-				"Join a server, or add -server to those that were meant to be.", "its join entries lead only to clients")))
+			f := finding.Warn(finding.NoServers, "Join a server, or add -server to those that were meant to be.",
+				"its join entries lead only to clients")
+			findings = append(findings, m.at(m.placeOf(m.joins[0].Source, m.joins[0].Text), f))
 		}
 	}
 	return findings
@@ -55,7 +63,8 @@ func someServer(c *cluster) (findings []finding.Finding) {
 
 // peersPublished finds servers that wait for DNS, while DNS waits for their leader.
 func peersPublished(c *cluster) (findings []finding.Finding) {
-	if !c.needsQuorum() || slices.ContainsFunc(c.servers, func(m *member) bool { return !readinessOf(m.workload).needsLeader }) {
+	isReadyEarly := func(m *member) bool { return readyWithoutLeader(m.workload) }
+	if !c.needsQuorum() || slices.ContainsFunc(c.servers, isReadyEarly) {
 		return nil
 	}
 	for _, m := range c.servers {
@@ -63,32 +72,39 @@ func peersPublished(c *cluster) (findings []finding.Finding) {
 			if len(j.Workloads) == 0 {
 				continue
 			}
+			// One name that lists pods before there is a leader is enough.
 			if j.ReadyOnly.Value == "" || slices.ContainsFunc(j.Workloads, readyWithoutLeader) {
 				return nil
 			}
-			findings = append(findings, m.at(j.ReadyOnly.At, finding.Warn(finding.PeersNeverPublished, "Set publishNotReadyAddresses: true on the Service.",
-				"%s lists only ready pods, and the servers are ready only with a leader, so they never find each other", j.ReadyOnly.Value).FatalIf(!c.unsure)))
+			f := finding.Warn(finding.PeersNeverPublished, "Set publishNotReadyAddresses: true on the Service.",
+				"%s lists only ready pods, and the servers are ready only with a leader, so they never find each other",
+				j.ReadyOnly.Value)
+			findings = append(findings, m.at(j.ReadyOnly.At, f.FatalIf(!c.unsure)))
 		}
 	}
 	return findings
 }
 
+// startsInParallel finds a StatefulSet that starts its next server only when there is a leader.
 func startsInParallel(c *cluster) (findings []finding.Finding) {
 	if !c.needsQuorum() {
 		return nil
 	}
+
 	var stuck []*member
 	started := c.size()
 	for _, m := range c.servers {
 		if m.workload.Ordered && m.isMany() && readinessOf(m.workload).needsLeader {
-			stuck, started = append(stuck, m), started-m.workload.Replicas+1
+			stuck = append(stuck, m)
+			started -= m.workload.Replicas - 1 // only its first replica starts
 		}
 	}
 	for _, m := range stuck {
 		if started < m.Config.BootstrapExpect.V {
-			findings = append(findings, m.at(m.workload.OrderedAt, finding.Warn(finding.OrderedReadyDeadlock, "Set podManagementPolicy: Parallel.",
-				"under OrderedReady the second server waits until the first is ready, and that takes a leader, which takes %d servers",
-				m.Config.BootstrapExpect.V).FatalIf(!c.unsure)))
+			f := finding.Warn(finding.OrderedReadyDeadlock, "Set podManagementPolicy: Parallel.",
+				"under OrderedReady the second server waits until the first is ready, "+
+					"and that takes a leader, which takes %d servers", m.Config.BootstrapExpect.V)
+			findings = append(findings, m.at(m.workload.OrderedAt, f.FatalIf(!c.unsure)))
 		}
 	}
 	return findings

@@ -13,36 +13,47 @@ type fixedIdentity struct {
 	workload.Text
 }
 
-func (m *member) fixedIdentities() (fixed []fixedIdentity) {
+func (m *member) fixedIdentities() []fixedIdentity {
+	var fixed []fixedIdentity
+	add := func(what, fix, value string, at workload.Place) {
+		fixed = append(fixed, fixedIdentity{what: what, fix: fix, Text: workload.Text{Value: value, At: at}})
+	}
+
 	const nameFix = "Let each replica have its own: drop the setting, or take it from the pod's name or its node's."
-	name, id := m.Config.NodeName, m.Config.NodeID
+	name := m.Config.NodeName
+	hostname := m.workload.Hostname
 	switch {
 	case name.IsSet() && !name.Unknown:
-		fixed = append(fixed, fixedIdentity{"node name", nameFix, workload.Text{Value: name.V, At: m.placeOf(name.Source, "node_name")}})
-	case !name.IsSet() && !m.Config.Incomplete() && !m.workload.Hostname.IsUnknown():
-		fixed = append(fixed, fixedIdentity{"node name", nameFix, m.workload.Hostname})
+		add("node name", nameFix, name.V, m.placeOf(name.Source, "node_name"))
+	case !name.IsSet() && !m.Config.Incomplete() && !hostname.IsUnknown():
+		add("node name", nameFix, hostname.Value, hostname.At)
 	}
-	if id.IsSet() && !id.Unknown {
-		fixed = append(fixed, fixedIdentity{"node ID", "Drop the setting: each agent then gets an ID of its own.",
-			workload.Text{Value: strings.ToLower(id.V), At: m.placeOf(id.Source, "node_id")}})
+
+	if id := m.Config.NodeID; id.IsSet() && !id.Unknown {
+		add("node ID", "Drop the setting: each agent then gets an ID of its own.",
+			strings.ToLower(id.V), m.placeOf(id.Source, "node_id"))
 	}
-	if addr := m.Network.Member(); addr.Addr().IsValid() && !addr.Addr().IsLoopback() && !m.hasHiddenSettings() && !m.Config.SerfLANPort.Unknown {
-		fixed = append(fixed, fixedIdentity{"address", "Let each agent advertise an address of its own.",
-			workload.Text{Value: addr.String(), At: m.advertisedAt()}})
+
+	addr := m.Network.Member()
+	isKnown := addr.Addr().IsValid() && !m.hasHiddenSettings() && !m.Config.SerfLANPort.Unknown
+	if isKnown && !addr.Addr().IsLoopback() {
+		add("address", "Let each agent advertise an address of its own.", addr.String(), m.advertisedAt())
 	}
 	return fixed
 }
 
+// distinctIdentities finds agents that get the same node name, node ID or address.
 func distinctIdentities(c *cluster) (findings []finding.Finding) {
 	owners := map[[2]string]*member{}
 	for _, m := range c.members {
 		for _, fixed := range m.fixedIdentities() {
-			// A variable that was not expanded is another check's, and Swarm expands templates.
+			// Another check reports a variable that was not expanded, and Swarm expands {{templates}} for each replica.
 			if fixed.Value == "" || strings.ContainsAny(fixed.Value, "${") || m.launch.Maybe {
 				continue
 			}
 			key := [2]string{fixed.what, fixed.Value}
-			switch owner := owners[key]; {
+			owner := owners[key]
+			switch {
 			case m.isMany():
 				findings = append(findings, m.at(fixed.At, finding.Fail(finding.SharedIdentity, fixed.fix,
 					"every replica gets the %s %q, and Consul admits only one of them", fixed.what, fixed.Value)))

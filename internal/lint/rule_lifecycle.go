@@ -9,6 +9,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// lastingData finds a server whose data directory is lost with its container.
 func lastingData(m *member) []finding.Finding {
 	dir := m.Config.DataDir
 	if !m.isServer() || dir.V == "" || dir.Unknown {
@@ -16,16 +17,19 @@ func lastingData(m *member) []finding.Finding {
 	}
 	mount, found := m.launch.Files.MountOf(dir.V)
 	if !found {
-		mount.Ephemeral, mount.At = "no volume", m.placeOf(dir.Source, "data_dir")
+		mount.Ephemeral = "no volume"
+		mount.At = m.placeOf(dir.Source, "data_dir")
 	}
 	if mount.Ephemeral == "" {
 		return nil
 	}
-	return []finding.Finding{m.at(mount.At, finding.Warn(finding.EphemeralServerData,
+	return one(m.at(mount.At, finding.Warn(finding.EphemeralServerData,
 		"Mount a persistent volume there: a volumeClaimTemplate, or a named volume in Compose.",
-		"the server's data directory %s is on %s, so the cluster's data is lost if the servers are replaced together", dir.V, mount.Ephemeral))}
+		"the server's data directory %s is on %s, so the cluster's data is lost if the servers are replaced together",
+		dir.V, mount.Ephemeral)))
 }
 
+// safeRollout finds servers whose rolling update does not wait until each is a voter again.
 func safeRollout(m *member) []finding.Finding {
 	if !m.isServer() || !m.isMany() || !m.workload.RollsOnReady {
 		return nil
@@ -34,11 +38,12 @@ func safeRollout(m *member) []finding.Finding {
 	if ready.needsVote {
 		return nil
 	}
-	return []finding.Finding{m.at(cmp.Or(ready.at, m.workload.At), finding.Warn(finding.UnsafeRollout,
+	return one(m.at(cmp.Or(ready.at, m.workload.At), finding.Warn(finding.UnsafeRollout,
 		"Make `consul-init probe --voter` the readiness probe, or set minReadySeconds: 30.",
-		"a server counts as ready before it votes, so a rollout can stop the next one too early and lose the quorum"))}
+		"a server counts as ready before it votes, so a rollout can stop the next one too early and lose the quorum")))
 }
 
+// boundedLeave finds a preStop hook that runs `consul leave` with no time limit.
 func boundedLeave(m *member) (findings []finding.Finding) {
 	isPlainLeave := func(call launch.Call) bool {
 		return !call.Bounded && len(call.Words) > 1 && path.Base(call.Words[0]) == "consul" && call.Words[1] == "leave"

@@ -12,16 +12,27 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// addressesAreNoNames finds a name that only the cluster knows, in a setting that takes an address.
+// addressesAreNoNames finds the name of a pod, host or node in a setting that takes an IP address.
 func addressesAreNoNames(m *member) (findings []finding.Finding) {
-	for _, setting := range []agentconfig.Value[string]{m.Config.Bind, m.Config.Advertise, m.Config.AdvertiseWAN, m.Config.Client} {
-		for field, what := range map[string]string{"metadata.name": "the pod's name", "HOSTNAME": "the host name", "spec.nodeName": "the node's name"} {
-			// Some clusters name their nodes by address, and Compose may be given any HOSTNAME.
-			isCertain := field == "metadata.name" || field == "HOSTNAME" && m.workload.Network.Attachment == workload.Unmodelled
-			if strings.HasPrefix(setting.V, machine.Placeholder(field)) {
-				findings = append(findings, m.atSetting(setting, setting.V, finding.Warn(finding.AddressInvalid, "Give an address, such as that of status.podIP. Consul takes no name here.",
-					"the address is %s, which is not an IP address", what).FatalIf(isCertain)))
+	names := []struct {
+		placeholder, what string
+		isCertain         bool
+	}{
+		{placeholder: "metadata.name", what: "the pod's name", isCertain: true},
+		// Compose may be given any HOSTNAME, even an address.
+		{placeholder: "HOSTNAME", what: "the host name", isCertain: m.workload.Network.Attachment == workload.Unmodelled},
+		// Some clusters name their nodes by address.
+		{placeholder: "spec.nodeName", what: "the node's name", isCertain: false},
+	}
+	settings := []agentconfig.Value[string]{m.Config.Bind, m.Config.Advertise, m.Config.AdvertiseWAN, m.Config.Client}
+	for _, setting := range settings {
+		for _, name := range names {
+			if !strings.HasPrefix(setting.V, machine.Placeholder(name.placeholder)) {
+				continue
 			}
+			f := finding.Warn(finding.AddressInvalid, "Give an address, such as that of status.podIP. Consul takes no name here.",
+				"the address is %s, which is not an IP address", name.what)
+			findings = append(findings, m.atSetting(setting, setting.V, f.FatalIf(name.isCertain)))
 		}
 	}
 	return findings
@@ -29,53 +40,73 @@ func addressesAreNoNames(m *member) (findings []finding.Finding) {
 
 // ownAddress compares the address that a container binds with the ones that it will have.
 func ownAddress(m *member) []finding.Finding {
-	n, bind := m.workload.Network, m.bindAddr()
-	if n.Attachment != workload.Bridged || m.hasHiddenSettings() {
+	network := m.workload.Network
+	if network.Attachment != workload.Bridged || m.hasHiddenSettings() {
 		return nil
 	}
-	var private []string
-	for _, l := range n.Links {
-		if len(l.Subnets) == 0 || slices.ContainsFunc(l.Subnets, func(p netip.Prefix) bool { return p.Addr().Is4() && p.Addr().IsPrivate() }) {
-			private = append(private, l.Name)
+
+	bind := m.bindAddr()
+	private := privateNetworks(network)
+	if bind == netip.IPv4Unspecified() && m.Config.Advertise.V == "" && len(private) > 1 {
+		return one(m.at(network.At, finding.Fail(finding.AddressInvalid,
+			"Choose one with -advertise or -bind, or with CONSUL_BIND_INTERFACE.",
+			"the bind address is a wildcard, and the container has several private addresses: it is on the networks %s",
+			someOf(private))))
+	}
+	if !bind.IsValid() || bind.IsUnspecified() || bind.IsLoopback() || network.Has(bind) {
+		return nil
+	}
+
+	const fix = "Bind 0.0.0.0, and give an outside address as -advertise. Or fix the address with ipv4_address."
+	f := finding.Fail(finding.AddressNotLocal, fix, "the container will not have the address %v", bind)
+	if network.MayHave(bind) {
+		f = finding.Warn(finding.AddressNotLocal, fix, "the engine chooses the container's address, and it need not be %v", bind)
+	}
+	return one(m.atSetting(m.Config.Bind, "bind_addr", f))
+}
+
+// privateNetworks names the networks on which a container gets a private IPv4 address.
+// A network with no subnets of its own gets one of the engine's, which are private.
+func privateNetworks(network workload.Network) []string {
+	isPrivate := func(subnet netip.Prefix) bool { return subnet.Addr().Is4() && subnet.Addr().IsPrivate() }
+	var names []string
+	for _, link := range network.Links {
+		if len(link.Subnets) == 0 || slices.ContainsFunc(link.Subnets, isPrivate) {
+			names = append(names, link.Name)
 		}
 	}
-	const fix = "Bind 0.0.0.0, and give an outside address as -advertise. Or fix the address with ipv4_address."
-	switch {
-	case bind == netip.IPv4Unspecified() && m.Config.Advertise.V == "" && len(private) > 1:
-		return one(m.at(n.At, finding.Fail(finding.AddressInvalid, "Choose one with -advertise or -bind, or with CONSUL_BIND_INTERFACE.",
-			"the bind address is a wildcard, and the container has several private addresses: it is on the networks %s", someOf(private))))
-	case !bind.IsValid() || bind.IsUnspecified() || bind.IsLoopback() || n.Has(bind):
-		return nil
-	case !n.MayHave(bind):
-		return one(m.atSetting(m.Config.Bind, "bind_addr", finding.Fail(finding.AddressNotLocal, fix, "the container will not have the address %v", bind)))
-	}
-	return one(m.atSetting(m.Config.Bind, "bind_addr", finding.Warn(finding.AddressNotLocal, fix, "the engine chooses the container's address, and it need not be %v", bind)))
+	return names
 }
 
 // publishedPorts finds a port that is forwarded to a listener on loopback.
 func publishedPorts(m *member) []finding.Finding {
-	var ports []string
+	published := m.workload.Network.Published
+	var unserved []string
 	var at workload.Place
-	for _, l := range m.Network.Listeners {
-		isOpen := func(other agentconfig.Listener) bool {
-			return other.Addr.Port() == l.Addr.Port() && !other.Addr.Addr().IsLoopback()
+	for _, listener := range m.Network.Listeners {
+		if !slices.Contains([]string{"http", "https", "dns"}, listener.Name) {
+			continue
 		}
-		i := slices.IndexFunc(m.workload.Network.Published, func(p workload.Port) bool { return p.Covers(int(l.Addr.Port())) })
-		if i >= 0 && (l.Name == "http" || l.Name == "https" || l.Name == "dns") && !slices.ContainsFunc(m.Network.Listeners, isOpen) {
-			ports, at = append(ports, l.Name), cmp.Or(at, m.workload.Network.Published[i].At)
+		port := listener.Addr.Port()
+		servesOthers := func(l agentconfig.Listener) bool { return l.Addr.Port() == port && !l.Addr.Addr().IsLoopback() }
+		i := slices.IndexFunc(published, func(p workload.Port) bool { return p.Covers(int(port)) })
+		if i >= 0 && !slices.ContainsFunc(m.Network.Listeners, servesOthers) {
+			unserved = append(unserved, listener.Name)
+			at = cmp.Or(at, published[i].At)
 		}
 	}
-	if len(ports) == 0 || m.hasHiddenSettings() {
+	if len(unserved) == 0 || m.hasHiddenSettings() {
 		return nil
 	}
 	return one(m.at(at, finding.Warn(finding.PortUnserved, "Add -client=0.0.0.0, or do not publish it.",
-		"nothing answers on a published port: the agent serves %s only on the container's loopback", strings.Join(slices.Compact(ports), " and "))))
+		"nothing answers on a published port: the agent serves %s only on the container's loopback",
+		strings.Join(slices.Compact(unserved), " and "))))
 }
 
-// mostCompared bounds the agents that each is compared with. Servers come first, and a cluster has few.
+// mostCompared bounds the peers that each agent is compared with. Servers come first, and a cluster has few.
 const mostCompared = 9
 
-// membersReachEachOther follows gossip, in which every agent calls the address that another advertises.
+// membersReachEachOther finds agents that the others cannot call at the address which they advertise for gossip.
 func membersReachEachOther(c *cluster) (findings []finding.Finding) {
 	peers := slices.Concat(c.servers, c.all)
 	peers = peers[:min(len(peers), mostCompared)]
@@ -87,47 +118,111 @@ func membersReachEachOther(c *cluster) (findings []finding.Finding) {
 	return findings
 }
 
+// whyUnreachable returns the first reason for which peers cannot reach m.
 func (m *member) whyUnreachable(peers []*member) (finding.Finding, bool) {
-	n, addr := m.workload.Network, m.Network.Advertise
-	const ownFix = "Advertise an address of its own at which the others reach it."
-	var cutOff []string
-	for _, peer := range peers {
-		theirs, name := peer.workload.Network, peer.workload.Subject
-		isSelf := peer.workload == m.workload
-		// Without containers, agents that are all on loopback may be on one machine.
-		isApart := n.Stack != theirs.Stack && (n.Attachment == workload.Bridged || !peer.Network.Advertise.IsLoopback())
-		switch {
-		case addr.IsLoopback() && (isSelf && m.isMany() || !isSelf && (isApart || n.Attachment == workload.Unmodelled)):
-			return m.at(m.advertisedAt(), finding.Fail(finding.Unreachable, ownFix, "it advertises %v, at which no other agent reaches it", addr)), true
-		case n.Stack == theirs.Stack:
-		case addr.IsValid() && theirs.Has(addr) && !n.Has(addr):
-			return m.at(m.advertisedAt(), finding.Fail(finding.Unreachable, ownFix, "it advertises %v, which is the address of %s", addr, name)), true
-		case n.CutOffFrom(theirs) && (m.advertisesOwnAddress() || peer.advertisesOwnAddress() || m.joinsByName(peer)):
-			cutOff = append(cutOff, name)
-		}
+	if f, found := m.advertisesWrongAddress(peers); found {
+		return f, true
 	}
-	// The agent to blame is one that is cut off from most.
-	if cutOff = slices.Compact(slices.Sorted(slices.Values(cutOff))); len(cutOff) > 0 && 2*len(cutOff) >= countWorkloads(peers) {
-		return m.at(n.At, finding.Fail(finding.Unreachable, "Put all agents of a cluster on one network.", "it shares no network with %s", someOf(cutOff))), true
+	if f, found := m.sharesNoNetwork(peers); found {
+		return f, true
 	}
-	if n.Attachment != workload.Bridged || !addr.IsValid() || addr.IsLoopback() || n.MayHave(addr) && !isHostAddress(n, addr) || countWorkloads(peers) < 2 {
+	if countWorkloads(peers) < 2 {
 		return finding.Finding{}, false
 	}
-	port := m.Config.SerfLANPort.V
-	for _, udp := range []bool{false, true} {
-		if !slices.ContainsFunc(n.Published, func(p workload.Port) bool {
-			return p.UDP == udp && p.Covers(port) && (p.Host == p.First || p.Host == 0)
-		}) {
-			return m.at(m.advertisedAt(), finding.Warn(finding.Unreachable, "Publish that port under its own number, for TCP and UDP, or drop -advertise.",
-				"it advertises %v, which is not the container's address, and its gossip port %d is not published there", addr, port)), true
+	return m.gossipIsNotPublished()
+}
+
+// advertisesWrongAddress finds an agent that advertises its own loopback, or the address of a peer.
+func (m *member) advertisesWrongAddress(peers []*member) (finding.Finding, bool) {
+	const fix = "Advertise an address of its own at which the others reach it."
+	own := m.workload.Network
+	addr := m.Network.Advertise
+	for _, peer := range peers {
+		theirs := peer.workload.Network
+		switch {
+		case addr.IsLoopback() && !m.mayShareLoopback(peer):
+			f := finding.Fail(finding.Unreachable, fix, "it advertises %v, at which no other agent reaches it", addr)
+			return m.at(m.advertisedAt(), f), true
+		case own.Stack != theirs.Stack && addr.IsValid() && theirs.Has(addr) && !own.Has(addr):
+			f := finding.Fail(finding.Unreachable, fix, "it advertises %v, which is the address of %s", addr, peer.workload.Subject)
+			return m.at(m.advertisedAt(), f), true
 		}
 	}
 	return finding.Finding{}, false
 }
 
+// mayShareLoopback reports whether m and peer may have the same loopback interface.
+func (m *member) mayShareLoopback(peer *member) bool {
+	own := m.workload.Network
+	switch {
+	case peer.workload == m.workload: // each replica has its own
+		return !m.isMany()
+	case own.Attachment == workload.Unmodelled: // and so has each pod
+		return false
+	case own.Stack == peer.workload.Network.Stack:
+		return true
+	case own.Attachment == workload.Bridged:
+		return false
+	}
+	// Without containers, agents that are all on loopback may be on one machine.
+	return peer.Network.Advertise.IsLoopback()
+}
+
+// sharesNoNetwork finds a container that is cut off from at least half of its peers.
+// Of two that cannot reach each other, that is the one to blame.
+func (m *member) sharesNoNetwork(peers []*member) (finding.Finding, bool) {
+	own := m.workload.Network
+	var cutOff []string
+	for _, peer := range peers {
+		// Two agents that use only their hosts' addresses need no network in common.
+		needsNetwork := m.advertisesOwnAddress() || peer.advertisesOwnAddress() || m.joinsByName(peer)
+		if needsNetwork && own.CutOffFrom(peer.workload.Network) {
+			cutOff = append(cutOff, peer.workload.Subject)
+		}
+	}
+	slices.Sort(cutOff)
+	cutOff = slices.Compact(cutOff)
+
+	if len(cutOff) == 0 || 2*len(cutOff) < countWorkloads(peers) {
+		return finding.Finding{}, false
+	}
+	return m.at(own.At, finding.Fail(finding.Unreachable, "Put all agents of a cluster on one network.",
+		"it shares no network with %s", someOf(cutOff))), true
+}
+
+// gossipIsNotPublished finds a container that advertises an outside address, from which gossip is not forwarded to it.
+func (m *member) gossipIsNotPublished() (finding.Finding, bool) {
+	network := m.workload.Network
+	addr := m.Network.Advertise
+	if network.Attachment != workload.Bridged || !addr.IsValid() || addr.IsLoopback() {
+		return finding.Finding{}, false
+	}
+	if network.MayHave(addr) && !isHostAddress(network, addr) {
+		return finding.Finding{}, false
+	}
+
+	port := m.Config.SerfLANPort.V
+	var overTCP, overUDP bool
+	for _, p := range network.Published {
+		mayKeepNumber := p.Host == p.First || p.Host == 0
+		if p.Covers(port) && mayKeepNumber {
+			overTCP = overTCP || !p.UDP
+			overUDP = overUDP || p.UDP
+		}
+	}
+	if overTCP && overUDP {
+		return finding.Finding{}, false
+	}
+	return m.at(m.advertisedAt(), finding.Warn(finding.Unreachable,
+		"Publish that port under its own number, for TCP and UDP, or drop -advertise.",
+		"it advertises %v, which is not the container's address, and its gossip port %d is not published there",
+		addr, port)), true
+}
+
 // isHostAddress is true of an address that the engine's default pools do not hold.
 func isHostAddress(n workload.Network, addr netip.Addr) bool {
-	return !addr.IsPrivate() && !n.Has(addr) && !slices.ContainsFunc(n.Links, func(l workload.Link) bool { return len(l.Subnets) > 0 })
+	hasOwnSubnets := slices.ContainsFunc(n.Links, func(l workload.Link) bool { return len(l.Subnets) > 0 })
+	return !addr.IsPrivate() && !n.Has(addr) && !hasOwnSubnets
 }
 
 func countWorkloads(members []*member) int {
@@ -138,8 +233,12 @@ func countWorkloads(members []*member) int {
 	return len(seen)
 }
 
+// advertisesOwnAddress reports whether the agent is certain to advertise its container's address.
 func (m *member) advertisesOwnAddress() bool {
-	return m.Config.Advertise.V == "" && !m.hasHiddenSettings() || m.workload.Network.Has(m.Network.Advertise) && m.Network.Advertise.IsValid()
+	if m.Config.Advertise.V == "" && !m.hasHiddenSettings() {
+		return true
+	}
+	return m.Network.Advertise.IsValid() && m.workload.Network.Has(m.Network.Advertise)
 }
 
 func (m *member) joinsByName(peer *member) bool {

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -11,12 +10,13 @@ import (
 // settingsOfItsVersion finds a flag or key that the agent's release does not take.
 func settingsOfItsVersion(m *member) (findings []finding.Finding) {
 	version := m.Consul.Version
-	// Other images may hold any release, and many are very old.
+	// An unknown version is taken to be recent on a host and in a known image. Other images are often very old.
 	isRecent := m.launch.Released || m.workload.Network.Attachment == workload.OwnHost
+	canJudgeRemovals := version.Known() || isRecent
 	for _, d := range m.Config.Dated {
 		var when string
 		switch {
-		case d.Removed >= 0 && !version.Before(1, d.Removed) && (version.Known() || isRecent):
+		case d.Removed >= 0 && !version.Before(1, d.Removed) && canJudgeRemovals:
 			when = fmt.Sprintf("was removed in Consul 1.%d", d.Removed)
 		case d.Added >= 0 && version.Before(1, d.Added):
 			when = fmt.Sprintf("came with Consul 1.%d", d.Added)
@@ -30,8 +30,10 @@ func settingsOfItsVersion(m *member) (findings []finding.Finding) {
 		if d.Instead != "" {
 			fix = "Use " + d.Instead + " instead."
 		}
-		findings = append(findings, m.at(m.placeOf(d.Source, d.Name[strings.LastIndexByte(d.Name, '.')+1:]),
-			finding.Warn(finding.UnknownSetting, fix, "%s %s, so the agent does not start", d.Name, when).From(d.Source).FatalIf(version.Known())))
+
+		f := finding.Warn(finding.UnknownSetting, fix, "%s %s, so the agent does not start", d.Name, when)
+		f = f.From(d.Source).FatalIf(version.Known())
+		findings = append(findings, m.at(m.placeOf(d.Source, lastKey(d.Name)), f))
 	}
 	return findings
 }

@@ -59,31 +59,66 @@ type (
 func (r Report) WriteSARIF(w io.Writer) error {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
-	driver.Name, driver.Rules = "consul-init", []sarifRule{}
+	driver.Name = "consul-init"
+	driver.Rules = []sarifRule{}
+
 	for _, f := range r.Findings {
-		level := map[finding.Status]string{finding.StatusWarn: "warning", finding.StatusFail: "error"}[f.Status]
+		level := sarifLevel(f.Status)
 		if level == "" {
 			continue
 		}
 		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.Code }) {
-			help := fmt.Sprintf("%s\nTo accept a finding, write `# %s %s` above or beside its line, or pass --skip=%[3]s.", f.Hint, ignoreMark, f.Code)
-			driver.Rules = append(driver.Rules, sarifRule{
-				f.Code, sarifText{strings.ReplaceAll(string(f.Code), "-", " ")}, sarifText{"For example: " + f.Message + "."}, sarifText{strings.TrimSpace(help)},
-			})
+			driver.Rules = append(driver.Rules, sarifRuleOf(f))
 		}
+
 		f.File = cmp.Or(f.File, r.input)
 		text := strings.TrimPrefix(f.Subject+": ", ": ") + f.Message + ". " + f.Hint
-		run.Results = append(run.Results, sarifResult{f.Code, level, sarifText{strings.TrimSpace(text)}, sarifLocations(f)})
+		run.Results = append(run.Results, sarifResult{
+			RuleID:    f.Code,
+			Level:     level,
+			Message:   sarifText{Text: strings.TrimSpace(text)},
+			Locations: sarifLocations(f),
+		})
 	}
-	return finding.WriteJSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+
+	return finding.WriteJSON(w, sarifLog{
+		Schema:  "https://json.schemastore.org/sarif-2.1.0.json",
+		Version: "2.1.0",
+		Runs:    []sarifRun{run},
+	})
+}
+
+// sarifLevel is empty for a status that is not reported.
+func sarifLevel(status finding.Status) string {
+	switch status {
+	case finding.StatusWarn:
+		return "warning"
+	case finding.StatusFail:
+		return "error"
+	}
+	return ""
+}
+
+// sarifRuleOf describes a code by one finding that has it.
+func sarifRuleOf(f finding.Finding) sarifRule {
+	help := fmt.Sprintf("%s\nTo accept a finding, write `# %s %s` above or beside its line, or pass --skip=%[3]s.",
+		f.Hint, ignoreMark, f.Code)
+	return sarifRule{
+		ID:               f.Code,
+		ShortDescription: sarifText{Text: strings.ReplaceAll(string(f.Code), "-", " ")},
+		FullDescription:  sarifText{Text: "For example: " + f.Message + "."},
+		Help:             sarifText{Text: strings.TrimSpace(help)},
+	}
 }
 
 func sarifLocations(f finding.Finding) []sarifLocation {
 	uri := url.URL{Path: filepath.ToSlash(f.File)}
 	if filepath.IsAbs(f.File) {
-		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+		uri.Scheme = "file"
+		uri.Path = "/" + strings.TrimPrefix(uri.Path, "/")
 	}
 	var location sarifLocation
-	location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), max(f.Line, 1)
+	location.Physical.Artifact.URI = uri.String()
+	location.Physical.Region.StartLine = max(f.Line, 1)
 	return []sarifLocation{location}
 }

@@ -6,13 +6,12 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// withholdSecrets keeps every value of a Secret out of findings. blind holds the
-// findings of the same input with those values unknown, so a finding that is
-// not among them depends on one, and loses its text. That holds for any check,
-// whatever it quotes.
-func withholdSecrets(findings, blind []finding.Finding) []finding.Finding {
+// withholdSecrets keeps every value of a Secret out of findings. withoutSecrets holds the
+// findings of the same input with those values unknown. A finding that is not among them
+// depends on such a value, and loses its text. That works for any check, whatever it quotes.
+func withholdSecrets(findings, withoutSecrets []finding.Finding) []finding.Finding {
 	harmless := map[finding.Finding]bool{}
-	for _, f := range blind {
+	for _, f := range withoutSecrets {
 		harmless[f] = true
 	}
 	// These describe a key, and never quote it.
@@ -29,7 +28,8 @@ func withholdSecrets(findings, blind []finding.Finding) []finding.Finding {
 		case f.Status == finding.StatusOK:
 			f.Message = "passes with the values from a Secret"
 		case f.Status == finding.StatusSkip:
-			f.Message, f.Hint = "could not check a setting from a Secret", ""
+			f.Message = "could not check a setting from a Secret"
+			f.Hint = ""
 		default:
 			f.Message = "there is a fault that involves a value from a Secret, so its details are not shown"
 			f.Hint = "The code says what kind. To see the rest, lint a copy in which that value is not in a Secret."

@@ -12,47 +12,76 @@ import (
 // WriteText writes the findings under each workload's name, and a count.
 // What is found in several places is written once, with the others below it.
 func (r Report) WriteText(to io.Writer) error {
-	gist := func(f finding.Finding) finding.Finding {
-		if f.Status != finding.StatusOK {
-			f.Subject, f.Source, f.File, f.Line = "", "", "", 0
+	w := bufio.NewWriter(to)
+	subject := ""
+	for i, entry := range textEntries(r.Findings) {
+		f := entry.first
+		if f.Subject != subject {
+			if i > 0 {
+				fmt.Fprintln(w)
+			}
+			if f.Subject != "" {
+				fmt.Fprintln(w, f.Subject)
+			}
+			subject = f.Subject
 		}
-		return f
-	}
-	var shown []finding.Finding
-	counts, others := map[finding.Status]int{}, map[finding.Finding][]string{}
-	for _, f := range r.Findings {
-		if counts[f.Status]++; !isWorthReading(f) {
-			continue
-		}
-		if places, seen := others[gist(f)]; seen {
-			others[gist(f)] = append(places, strings.TrimSuffix(fmt.Sprintf("%s:%d", f.File, f.Line), ":0"))
-		} else {
-			others[gist(f)], shown = nil, append(shown, f)
-		}
-	}
-	w, subject := bufio.NewWriter(to), ""
-	for i, f := range shown {
-		if f.Subject != subject && i > 0 {
-			fmt.Fprintln(w)
-		}
-		if f.Subject != subject && f.Subject != "" {
-			fmt.Fprintln(w, f.Subject)
-		}
-		places := others[gist(f)]
-		if subject = f.Subject; f.Code != "" {
+		if f.Code != "" {
 			f.Check += " [" + string(f.Code) + "]"
 		}
-		if finding.WriteText(w, []finding.Finding{f}); len(places) > 0 {
-			fmt.Fprintf(w, "     Also at %s.\n", someOf(places))
+		finding.WriteText(w, []finding.Finding{f})
+		if len(entry.alsoAt) > 0 {
+			fmt.Fprintf(w, "     Also at %s.\n", someOf(entry.alsoAt))
 		}
 	}
-	fmt.Fprintf(w, "\n%d agent(s): %d failure(s), %d warning(s), %d passed, %d not checked\n",
-		r.Agents, counts[finding.StatusFail], counts[finding.StatusWarn], counts[finding.StatusOK], counts[finding.StatusSkip])
+
+	counts := map[finding.Status]int{}
+	for _, f := range r.Findings {
+		counts[f.Status]++
+	}
+	fmt.Fprintf(w, "\n%d agent(s): %d failure(s), %d warning(s), %d passed, %d not checked\n", r.Agents,
+		counts[finding.StatusFail], counts[finding.StatusWarn], counts[finding.StatusOK], counts[finding.StatusSkip])
 	return w.Flush()
 }
 
-// isWorthReading leaves out what passed, but for the line that says what the
-// agent is, and what no file could ever show, such as free ports.
+// textEntry is a finding, and the other places at which the same was found.
+type textEntry struct {
+	first  finding.Finding
+	alsoAt []string
+}
+
+// textEntries returns the findings that are worth reading, each once.
+func textEntries(findings []finding.Finding) []*textEntry {
+	var entries []*textEntry
+	seen := map[finding.Finding]*textEntry{}
+	for _, f := range findings {
+		if !isWorthReading(f) {
+			continue
+		}
+		// What passed says what one agent is, so it is not merged with that of another.
+		key := f
+		if f.Status != finding.StatusOK {
+			key = withoutOrigin(f)
+		}
+		if entry := seen[key]; entry != nil {
+			entry.alsoAt = append(entry.alsoAt, strings.TrimSuffix(fmt.Sprintf("%s:%d", f.File, f.Line), ":0"))
+			continue
+		}
+		seen[key] = &textEntry{first: f}
+		entries = append(entries, seen[key])
+	}
+	return entries
+}
+
+func withoutOrigin(f finding.Finding) finding.Finding {
+	f.Subject = ""
+	f.Source = ""
+	f.File = ""
+	f.Line = 0
+	return f
+}
+
+// isWorthReading is false of what passed, except the line that says what the agent is.
+// It is also false of a check that no file could ever answer, such as that for free ports.
 func isWorthReading(f finding.Finding) bool {
 	switch f.Status {
 	case finding.StatusOK:
