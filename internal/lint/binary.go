@@ -38,16 +38,16 @@ func openBinary(ctx context.Context, program string) (*binary, error) {
 	}
 
 	var mutex sync.Mutex
-	verdicts := map[string]agent.Fact[string]{}
+	refusals := map[string]agent.Fact[string]{}
 	b.validate = func(export agentconfig.Export) agent.Fact[string] {
 		key, _ := json.Marshal(export.Parts) // it cannot fail for strings and bytes
 		mutex.Lock()
 		defer mutex.Unlock()
-		if _, asked := verdicts[string(key)]; !asked {
+		if _, asked := refusals[string(key)]; !asked {
 			refusal, err := consulcli.ValidateExport(ctx, b.command, export)
-			verdicts[string(key)] = agent.Fact[string]{V: refusal, Err: err}
+			refusals[string(key)] = agent.Fact[string]{V: refusal, Err: err}
 		}
-		return verdicts[string(key)]
+		return refusals[string(key)]
 	}
 	return b, nil
 }
@@ -58,8 +58,8 @@ const (
 	standInDataDir = `{"data_dir": "/nonexistent/consul"}`
 )
 
-// verdictOn gives `consul validate` those of the agent's settings that are the same on every host.
-func (b *binary) verdictOn(m *member) *agent.Fact[string] {
+// validateMember gives `consul validate` those of the agent's settings that are the same on every host.
+func (b *binary) validateMember(m *member) *agent.Fact[string] {
 	export, err := m.Config.AsJSON(m.launch.Files)
 	if err != nil {
 		return &agent.Fact[string]{Err: err}
@@ -116,7 +116,7 @@ func (b *binary) unknownFlags(m *member) (findings []finding.Finding) {
 		if flag.Name == "" || machine.HasPlaceholder(flag.Name) || slices.Contains(b.flags, flag.Name) {
 			continue
 		}
-		// settingsOfItsVersion says more about a flag that came or went with a release.
+		// unsupportedSettings says more about a flag that came or went with a release.
 		if slices.ContainsFunc(m.Config.Dated, func(d agentconfig.Dated) bool { return d.Name == "-"+flag.Name }) {
 			continue
 		}

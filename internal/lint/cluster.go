@@ -19,29 +19,29 @@ type rule struct {
 // rules lists the rules that only lint has, in the order of their findings.
 func rules() []rule {
 	return []rule{
-		{check: agent.CheckConfig, judge: each(settingsOfItsVersion)},
-		{check: agent.CheckAddress, judge: each(addressesAreNoNames)},
-		{check: agent.CheckAddress, judge: each(ownAddress)},
-		{check: agent.CheckAddress, judge: each(publishedPorts)},
-		{check: agent.CheckAddress, judge: ownPorts},
-		{check: agent.CheckCluster, judge: membersReachEachOther},
-		{check: agent.CheckCluster, judge: someServer},
-		{check: agent.CheckGossipKey, judge: each(federatedKeys)},
-		{check: agent.CheckNodeID, judge: distinctIdentities},
-		{check: agent.CheckPeers, judge: each(knownPeers)},
-		{check: agent.CheckPeers, judge: peersPublished},
-		{check: checks.CheckBootstrap, judge: serversMeet},
-		{check: checks.CheckBootstrap, judge: startsInParallel},
-		{check: "data-dir", judge: each(lastingData)},
-		{check: checkRollout, judge: each(safeRollout)},
-		{check: checkRollout, judge: each(boundedLeave)},
+		{check: agent.CheckConfig, judge: forEachMember(unsupportedSettings)},
+		{check: agent.CheckAddress, judge: forEachMember(nameAsAddress)},
+		{check: agent.CheckAddress, judge: forEachMember(unusableBindAddress)},
+		{check: agent.CheckAddress, judge: forEachMember(unservedPorts)},
+		{check: agent.CheckAddress, judge: sharedPorts},
+		{check: agent.CheckCluster, judge: unreachableMembers},
+		{check: agent.CheckCluster, judge: clientsWithoutServer},
+		{check: agent.CheckGossipKey, judge: forEachMember(federationKeyMismatch)},
+		{check: agent.CheckNodeID, judge: sharedIdentities},
+		{check: agent.CheckPeers, judge: forEachMember(unresolvableJoins)},
+		{check: agent.CheckPeers, judge: unpublishedPeers},
+		{check: checks.CheckBootstrap, judge: serversWithoutPeers},
+		{check: checks.CheckBootstrap, judge: orderedReadyDeadlock},
+		{check: "data-dir", judge: forEachMember(ephemeralServerData)},
+		{check: checkRollout, judge: forEachMember(unsafeRollout)},
+		{check: checkRollout, judge: forEachMember(unboundedLeave)},
 	}
 }
 
 func one(f finding.Finding) []finding.Finding { return []finding.Finding{f} }
 
-// each applies a rule about one member to all of a cluster's agents.
-func each(judge func(*member) []finding.Finding) func(*cluster) []finding.Finding {
+// forEachMember applies a rule about one member to all of a cluster's agents.
+func forEachMember(judge func(*member) []finding.Finding) func(*cluster) []finding.Finding {
 	return func(c *cluster) (findings []finding.Finding) {
 		for _, m := range c.all {
 			findings = append(findings, judge(m)...)
@@ -54,11 +54,11 @@ func each(judge func(*member) []finding.Finding) func(*cluster) []finding.Findin
 type cluster struct {
 	// all holds every agent. members leaves out the -dev agents, and servers the clients too.
 	all, members, servers []*member
-	// open says that servers which the input does not show may belong to it.
-	open bool
-	// unsure says that an agent has settings that are not in the input. Such settings
+	// mayHaveMoreServers says that servers which the input does not show may belong to it.
+	mayHaveMoreServers bool
+	// hasHiddenSettings says that an agent has settings that are not in the input. Such settings
 	// seldom add servers, so the rules still apply, but they warn where they would fail.
-	unsure bool
+	hasHiddenSettings bool
 }
 
 // mayJoinOthers reports whether a server may have peers that its joins do not show.
@@ -81,7 +81,7 @@ func (m *member) joinsOthers() bool {
 // hasHiddenSettings reports whether the agent may have settings that the input does not show.
 func (m *member) hasHiddenSettings() bool {
 	// Unlike Consul, consul-init takes its settings from variables too.
-	hasHiddenVariables := m.launch.Env.Open && m.launch.Init != ""
+	hasHiddenVariables := m.launch.Env.Incomplete && m.launch.Init != ""
 	return m.Config.Incomplete() || hasHiddenVariables
 }
 
@@ -109,7 +109,7 @@ func clustersOf(members []*member, names func([]*workload.Workload) workload.Res
 	for _, m := range members {
 		root := connected.root(m.workload)
 		if byRoot[root] == nil {
-			byRoot[root] = &cluster{open: moreServers}
+			byRoot[root] = &cluster{mayHaveMoreServers: moreServers}
 			clusters = append(clusters, byRoot[root])
 		}
 		byRoot[root].noteUnknowns(m, openScopes[m.workload.Scope])
@@ -144,7 +144,7 @@ func connect(members []*member) unionFind {
 				connected.unite(peer.workload, m.workload)
 			}
 			if m.workload.Network.Attachment == workload.OwnHost && j.leadsOutside() && j.isSameOnEveryHost() {
-				destination := j.meetingPoint()
+				destination := j.destination()
 				firstToJoin[destination] = cmp.Or(firstToJoin[destination], m.workload)
 				connected.unite(m.workload, firstToJoin[destination])
 			}
@@ -171,14 +171,14 @@ func (c *cluster) noteUnknowns(m *member, inOpenScope bool) {
 	server := m.Config.Server
 	switch {
 	case m.PassThrough || server.Unknown:
-		c.open = true
+		c.mayHaveMoreServers = true
 	case server.V:
 		awaitsOthers := m.workload.Exposed && !m.joinsOthers()
 		countIsUnknown := m.launch.Maybe || m.workload.Replicas < 0
-		c.open = c.open || inOpenScope || awaitsOthers || countIsUnknown
-		c.unsure = c.unsure || m.hasHiddenSettings()
+		c.mayHaveMoreServers = c.mayHaveMoreServers || inOpenScope || awaitsOthers || countIsUnknown
+		c.hasHiddenSettings = c.hasHiddenSettings || m.hasHiddenSettings()
 	case !server.IsSet() && len(m.Config.Unread) > 0: // a file that was not read may make it a server
-		c.unsure = true
+		c.hasHiddenSettings = true
 	}
 }
 
@@ -206,7 +206,7 @@ func (c *cluster) size() (count int) {
 // needsQuorum reports whether the first election waits for several servers, all of which must be in the input.
 func (c *cluster) needsQuorum() bool {
 	mayElectItself := func(m *member) bool { return m.electsItself() || m.bootstrapIsUnknown() }
-	if c.open || slices.ContainsFunc(c.servers, mayElectItself) {
+	if c.mayHaveMoreServers || slices.ContainsFunc(c.servers, mayElectItself) {
 		return false
 	}
 	return slices.ContainsFunc(c.servers, func(m *member) bool { return m.Config.BootstrapExpect.V > 1 })
@@ -217,7 +217,7 @@ func (c *cluster) neverElects() bool {
 	mayBootstrap := func(m *member) bool {
 		return m.Config.Bootstrap.V || m.Config.BootstrapExpect.V != 0 || m.bootstrapIsUnknown()
 	}
-	return !c.open && !c.unsure && !slices.ContainsFunc(c.servers, mayBootstrap)
+	return !c.mayHaveMoreServers && !c.hasHiddenSettings && !slices.ContainsFunc(c.servers, mayBootstrap)
 }
 
 func (m *member) bootstrapIsUnknown() bool {

@@ -12,16 +12,16 @@ import (
 	"github.com/consul-init/consul-init/keyring"
 )
 
-// picture describes the cluster for the rules that check and doctor use too.
-func (c *cluster) picture() diagnosis.Cluster {
+// forDiagnosis describes the cluster for the rules that check and doctor use too.
+func (c *cluster) forDiagnosis() diagnosis.Cluster {
 	described := diagnosis.Cluster{Stage: diagnosis.Files}
 	if c.needsQuorum() || c.neverElects() {
 		described.Seats = c.size()
 	}
-	usual := c.usualKey()
+	usual := c.memberWithUsualKey()
 	for _, m := range c.members {
 		a := m.observed()
-		a.Key = m.keyBeside(usual)
+		a.Key = m.keyMatchWith(usual)
 		a.WrongPorts = m.wrongPorts()
 		described.Agents = append(described.Agents, a)
 	}
@@ -33,7 +33,7 @@ func (m *member) observed() diagnosis.ObservedAgent {
 	a.Settings = &m.Local
 	a.Title = m.workload.Subject
 	a.Maybe = m.launch.Maybe
-	if m.isMany() {
+	if m.isReplicated() {
 		a.Copies = max(m.workload.Replicas, 2)
 	}
 	return a
@@ -65,13 +65,13 @@ func (m *member) wrongPorts() []diagnosis.WrongPort {
 
 // hasAnotherWayIn reports whether the agent gets into its cluster in spite of its wrong entries.
 func (m *member) hasAnotherWayIn() bool {
-	leadsToItself := func(j join) bool { return len(j.targets) == 1 && j.targets[0] == m && !m.isMany() }
+	leadsToItself := func(j join) bool { return len(j.targets) == 1 && j.targets[0] == m && !m.isReplicated() }
 	toOthers := slices.DeleteFunc(slices.Clone(m.joins), leadsToItself)
 	return m.isJoined || len(toOthers) == 0 || len(toOthers) > len(m.wrongPorts())
 }
 
-// federatedKeys finds a server whose gossip key does not fit that of a datacenter which it joins over the WAN.
-func federatedKeys(m *member) []finding.Finding {
+// federationKeyMismatch finds a server whose gossip key does not fit that of a datacenter which it joins over the WAN.
+func federationKeyMismatch(m *member) []finding.Finding {
 	if !m.isServer() {
 		return nil
 	}
@@ -81,7 +81,7 @@ func federatedKeys(m *member) []finding.Finding {
 			continue
 		}
 		peer := j.targets[i]
-		if peer.Config.Datacenter.V == m.Config.Datacenter.V || peer.keyStance() == "" {
+		if peer.Config.Datacenter.V == m.Config.Datacenter.V || peer.keyIdentity() == "" {
 			continue
 		}
 		if f, found := m.keyMismatchWith(peer); found {
@@ -96,7 +96,7 @@ func federatedKeys(m *member) []finding.Finding {
 // keyMismatchWith has the diagnosis judge the keys of two servers, as if they were one cluster.
 func (m *member) keyMismatchWith(peer *member) (finding.Finding, bool) {
 	own := m.observed()
-	own.Key = m.keyBeside(peer)
+	own.Key = m.keyMatchWith(peer)
 	pair := diagnosis.Cluster{Stage: diagnosis.Files, Agents: []diagnosis.ObservedAgent{peer.observed(), own}}
 	for _, verdict := range diagnosis.Judge(pair) {
 		if verdict.Finding.Code == finding.KeyMismatch {
@@ -118,7 +118,7 @@ func (c *cluster) diagnose() (findings []finding.Finding) {
 		members[&m.Local] = m
 	}
 
-	for _, verdict := range diagnosis.Judge(c.picture()) {
+	for _, verdict := range diagnosis.Judge(c.forDiagnosis()) {
 		key := verdict.Setting
 		isSet := func(a diagnosis.ObservedAgent) bool { return a.Source(key) != "" }
 		isCertain := func(a diagnosis.ObservedAgent) bool { return settingIsCertain(a, key) }
@@ -142,7 +142,7 @@ func (c *cluster) diagnose() (findings []finding.Finding) {
 			switch {
 			case f.Code == finding.TooFewServers:
 				place = cmp.Or(m.workload.ReplicasAt, place)
-				f = f.AtMostWarning().FatalIf(!c.unsure)
+				f = f.AtMostWarning().FatalIf(!c.hasHiddenSettings)
 			case !isCertain(odd) || !usualIsCertain:
 				f = f.AtMostWarning()
 			case f.Code == finding.PeerPort && m.hasAnotherWayIn():
@@ -162,9 +162,9 @@ func settingIsCertain(a diagnosis.ObservedAgent, key string) bool {
 	return !a.Maybe && !mayBeOverridden && !isUnknownKey
 }
 
-// keyStance is the same for members that have the same gossip key. It is "hidden" for a key
+// keyIdentity is the same for members that have the same gossip key. It is "hidden" for a key
 // that is set but not in the input, "none" for no key, and empty if nothing is known.
-func (m *member) keyStance() string {
+func (m *member) keyIdentity() string {
 	switch key := m.Key; {
 	case key.Configured.Unknown:
 		return "hidden"
@@ -176,21 +176,21 @@ func (m *member) keyStance() string {
 	return ""
 }
 
-// usualKey returns a member with the key that most servers have.
-func (c *cluster) usualKey() *member {
+// memberWithUsualKey returns a member with the key that most servers have.
+func (c *cluster) memberWithUsualKey() *member {
 	servers := map[string]int{"": -1} // a member of whose key nothing is known is the last choice
 	for _, m := range c.servers {
-		if key := m.keyStance(); key != "" {
+		if key := m.keyIdentity(); key != "" {
 			servers[key] += max(m.workload.Replicas, 1)
 		}
 	}
-	return slices.MaxFunc(c.members, func(a, b *member) int { return servers[a.keyStance()] - servers[b.keyStance()] })
+	return slices.MaxFunc(c.members, func(a, b *member) int { return servers[a.keyIdentity()] - servers[b.keyIdentity()] })
 }
 
-// keyBeside says how m's gossip key fails to match that of usual. It is zero if the two can gossip, or may.
-func (m *member) keyBeside(usual *member) gossip.KeyMatch {
-	own := m.keyStance()
-	theirs := usual.keyStance()
+// keyMatchWith says how m's gossip key fails to match that of usual. It is zero if the two can gossip, or may.
+func (m *member) keyMatchWith(usual *member) gossip.KeyMatch {
+	own := m.keyIdentity()
+	theirs := usual.keyIdentity()
 	switch {
 	case own == theirs || own == "":
 		return 0

@@ -14,25 +14,25 @@ const ignoreMark = "consul-init:ignore"
 
 var ignoreComment = regexp.MustCompile(`(?i)(?:^|\s)#\s*` + ignoreMark + `\s+([\w-]+(?:\s*,\s*[\w-]+)*)`)
 
-// excuse holds the codes and checks that a comment names. It covers a line, and the lines that are nested in that one.
-type excuse struct {
+// ignoreScope holds the codes and checks that a comment names. It covers a line, and the lines that are nested in that one.
+type ignoreScope struct {
 	names map[string]bool
 	depth int
-	outer *excuse
+	outer *ignoreScope
 }
 
-// excuses holds, for each file that was looked at, the innermost scope of each line.
-type excuses map[string][]*excuse
+// ignoreComments holds, for each file that was looked at, the innermost scope of each line.
+type ignoreComments map[string][]*ignoreScope
 
 // read finds the comments of a file. One covers the line that it is on, or else the next that is no comment.
-func (all excuses) read(file string, data []byte) {
+func (all ignoreComments) read(file string, data []byte) {
 	all[file] = nil
 	if !bytes.Contains(bytes.ToLower(data), []byte(ignoreMark)) {
 		return
 	}
 
 	content := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
-	var innermost *excuse
+	var innermost *ignoreScope
 	pending := map[string]bool{}
 	for line := range strings.Lines(content) {
 		if found := ignoreComment.FindStringSubmatch(line); found != nil {
@@ -46,7 +46,7 @@ func (all excuses) read(file string, data []byte) {
 				innermost = innermost.outer
 			}
 			if len(pending) > 0 {
-				innermost = &excuse{names: pending, depth: depth, outer: innermost}
+				innermost = &ignoreScope{names: pending, depth: depth, outer: innermost}
 				pending = map[string]bool{}
 			}
 		}
@@ -65,7 +65,7 @@ func nestingDepth(line string) int {
 }
 
 // cover reports whether a comment names a finding at its line. It reads a file that it has not seen, such as a mounted one.
-func (all excuses) cover(f finding.Finding) bool {
+func (all ignoreComments) cover(f finding.Finding) bool {
 	if f.Line <= 0 {
 		return false
 	}
@@ -79,15 +79,15 @@ func (all excuses) cover(f finding.Finding) bool {
 	}
 
 	for scope := lines[f.Line-1]; scope != nil; scope = scope.outer {
-		if slices.ContainsFunc(namesOf(f), func(name string) bool { return scope.names[name] }) {
+		if slices.ContainsFunc(skipNames(f), func(name string) bool { return scope.names[name] }) {
 			return true
 		}
 	}
 	return false
 }
 
-// namesOf returns the names by which a finding can be skipped. What passes has none.
-func namesOf(f finding.Finding) []string {
+// skipNames returns the names by which a finding can be skipped. What passes has none.
+func skipNames(f finding.Finding) []string {
 	switch {
 	case f.IsUnchecked():
 		return []string{f.Check, string(finding.NotChecked)}
@@ -98,7 +98,7 @@ func namesOf(f finding.Finding) []string {
 }
 
 func isNamed(f finding.Finding, names []string) bool {
-	return slices.ContainsFunc(namesOf(f), func(name string) bool {
+	return slices.ContainsFunc(skipNames(f), func(name string) bool {
 		return slices.ContainsFunc(names, func(given string) bool { return strings.EqualFold(given, name) })
 	})
 }

@@ -26,7 +26,7 @@ type input struct {
 	// units are the paths of systemd units.
 	units    []string
 	findings []finding.Finding
-	ignores  excuses
+	ignores  ignoreComments
 	// seen holds the paths that were read, so that none is read twice.
 	seen map[string]bool
 	// size and values count toward the limits on all files together.
@@ -34,7 +34,7 @@ type input struct {
 }
 
 func readInput(paths []string, stdin io.Reader) *input {
-	in := &input{seen: map[string]bool{}, ignores: excuses{}}
+	in := &input{seen: map[string]bool{}, ignores: ignoreComments{}}
 	for _, path := range paths {
 		if path == "-" {
 			in.read(stdinName, stdin, false)

@@ -16,18 +16,18 @@ import (
 // join is a join entry and whom it reaches.
 type join struct {
 	agent.Join
-	workload.Peer
+	workload.Resolution
 	// targets are the agents of Workloads.
 	targets []*member
 }
 
 func (j join) leadsOutside() bool { return len(j.Workloads) == 0 && j.Mistake == "" }
 
-func (j join) port() int { return int(j.Join.Peer.Port) }
+func (j join) port() int { return int(j.Peer.Port) }
 
 func (j join) isLoopback() bool {
-	addr, _ := j.Join.Peer.Literal()
-	return addr.Addr().IsLoopback() || strings.EqualFold(j.Join.Peer.Host, "localhost")
+	addr, _ := j.Peer.Literal()
+	return addr.Addr().IsLoopback() || strings.EqualFold(j.Peer.Host, "localhost")
 }
 
 // isSameOnEveryHost is false for an entry that each host reads in its own way.
@@ -75,8 +75,8 @@ func newDirectory(members []*member, names func([]*workload.Workload) workload.R
 func (d directory) follow(from *member, entries agent.Joins) (joins []join) {
 	for _, entry := range entries[:min(len(entries), dnswait.MaxPeers)] {
 		j := join{Join: entry}
-		j.Peer = d.lookUp(from.workload, j)
-		for _, w := range workload.Few(j.Workloads) {
+		j.Resolution = d.lookUp(from.workload, j)
+		for _, w := range workload.FirstFew(j.Workloads) {
 			j.targets = append(j.targets, d.byWorkload[w]...)
 		}
 		// Of several agents behind one address, the port picks one.
@@ -89,31 +89,31 @@ func (d directory) follow(from *member, entries agent.Joins) (joins []join) {
 	return joins
 }
 
-func (d directory) lookUp(from *workload.Workload, j join) workload.Peer {
-	host := j.Join.Peer.Host
+func (d directory) lookUp(from *workload.Workload, j join) workload.Resolution {
+	host := j.Peer.Host
 	if errors.Is(j.Err, agent.ErrJoinUnknown) {
 		host, _, _ = strings.Cut(j.Text, ":")
 	}
 	host = strings.ToLower(host)
 	switch {
 	case host == "":
-		return workload.Peer{}
+		return workload.Resolution{}
 	case j.isLoopback() && from.Network.Attachment == workload.Bridged:
-		return workload.Peer{Workloads: d.byStack[from.Network.Stack], Direct: true}
+		return workload.Resolution{Workloads: d.byStack[from.Network.Stack], Direct: true}
 	}
 	if peer := d.resolve(from, host); len(peer.Workloads) > 0 || peer.Mistake != "" {
 		return peer
 	}
 
 	// The DNS does not know the name, but an agent's own settings may hold it.
-	found := slices.DeleteFunc(slices.Clone(workload.Few(d.byName[host])), func(w *workload.Workload) bool {
+	found := slices.DeleteFunc(slices.Clone(workload.FirstFew(d.byName[host])), func(w *workload.Workload) bool {
 		if w.Network.Attachment == workload.OwnHost && !j.isLoopback() {
 			return false
 		}
 		// Loopback, or an address that a container advertises, may have other agents on it. So the port must match too.
 		return !d.byWorkload[w][0].mayListenOn(j.port())
 	})
-	return workload.Peer{Workloads: found, Direct: true}
+	return workload.Resolution{Workloads: found, Direct: true}
 }
 
 func (m *member) mayListenOn(port int) bool {
@@ -121,12 +121,12 @@ func (m *member) mayListenOn(port int) bool {
 	return m.Config.SerfLANPort.V == port || isWANPort
 }
 
-// meetingPoint is the same for entries that lead all hosts to the same agents, whoever those are.
-func (j join) meetingPoint() string {
+// destination is the same for entries that lead all hosts to the same agents, whoever those are.
+func (j join) destination() string {
 	if j.Err != nil {
 		return j.Text
 	}
-	return strings.ToLower(j.Join.Peer.Host) + " " + strconv.Itoa(j.port())
+	return strings.ToLower(j.Peer.Host) + " " + strconv.Itoa(j.port())
 }
 
 // bindAddr returns the address that gossip listens on. It is invalid if the input does not write it out.

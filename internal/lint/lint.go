@@ -78,20 +78,20 @@ func Lint(ctx context.Context, opts Options) (Report, error) {
 	in := readInput(opts.Paths, opts.Stdin)
 	all := opts.judgeInput(in)
 	for i, f := range all.findings {
-		canBeSkipped := namesOf(f) != nil
+		canBeSkipped := skipNames(f) != nil
 		if canBeSkipped && in.isIgnored(f, opts.Skip) {
 			all.findings[i] = skipped(f)
 		}
 		all.findings[i].File = finding.Printable(f.File)
 	}
-	return opts.report(shareFaults(all.findings), all.agents), nil
+	return opts.report(mergeSharedFaults(all.findings), all.agents), nil
 }
 
 // judgeInput judges each set of workloads in the input.
-func (opts Options) judgeInput(in *input) judged {
-	all := judged{findings: finding.Of(checkInput, in.findings...)}
-	ifNoAgent := noAgent(in)
-	readers := opts.sets(in)
+func (opts Options) judgeInput(in *input) result {
+	all := result{findings: finding.Of(checkInput, in.findings...)}
+	ifNoAgent := noAgentFinding(in)
+	readers := opts.setReaders(in)
 
 	// Parsed files are large, so every reference to one is dropped as soon as its set has been read.
 	in.documents = nil
@@ -110,7 +110,7 @@ func (opts Options) judgeInput(in *input) judged {
 		all.add(found)
 	}
 
-	if all.agents == 0 && !all.hidden && finding.FirstFailure(all.findings) == nil {
+	if all.agents == 0 && !all.mayHideAgent && finding.FirstFailure(all.findings) == nil {
 		all.findings = append(all.findings, ifNoAgent)
 	}
 	return all
@@ -130,10 +130,10 @@ func (opts Options) report(findings []finding.Finding, agents int) Report {
 }
 
 // add takes over all of more but its members, which are judged only within their own set.
-func (j *judged) add(more judged) {
+func (j *result) add(more result) {
 	j.findings = append(j.findings, more.findings...)
 	j.agents += more.agents
-	j.hidden = j.hidden || more.hidden
+	j.mayHideAgent = j.mayHideAgent || more.mayHideAgent
 }
 
 func validateSkip(skip []string) error {
@@ -150,8 +150,8 @@ func validateSkip(skip []string) error {
 // setReader reads one set of workloads. With hideSecrets, no value of a Secret is known in it.
 type setReader func(hideSecrets bool) workload.Set
 
-// sets returns a reader for the Kubernetes objects, one for each Compose project, and one for the hosts.
-func (opts Options) sets(in *input) []setReader {
+// setReaders returns a reader for the Kubernetes objects, one for each Compose project, and one for the hosts.
+func (opts Options) setReaders(in *input) []setReader {
 	var objects, projects []yamltree.Node
 	for _, document := range in.documents {
 		// `jq -s` makes an array of a stream.
@@ -172,33 +172,33 @@ func (opts Options) sets(in *input) []setReader {
 }
 
 // judge returns the findings of one set: first those of each agent alone, then those of the agents together.
-func (opts Options) judge(set workload.Set) judged {
-	all := judged{findings: finding.Of(checkInput, set.Findings...)}
+func (opts Options) judge(set workload.Set) result {
+	all := result{findings: finding.Of(checkInput, set.Findings...)}
 	var members []*member
-	results := opts.judgeEach(set.Workloads)
+	results := opts.judgeWorkloads(set.Workloads)
 	for i, ofWorkload := range results {
 		all.add(ofWorkload)
 		members = append(members, ofWorkload.members...)
-		results[i] = judged{} // frees the findings, which were copied
+		results[i] = result{} // frees the findings, which were copied
 	}
 
 	all.findings = append(all.findings, judgeTogether(members, set)...)
 	skipAnnotated(all.findings, set.Workloads)
-	all.findings = bySubject(all.findings)
+	all.findings = groupBySubject(all.findings)
 	return all
 }
 
 // judgeTogether applies the rules to each cluster that the members of a set can form.
 func judgeTogether(members []*member, set workload.Set) []finding.Finding {
 	var findings []finding.Finding
-	groups, complete := lineUps(members)
+	groups, complete := profileGroups(members)
 	if !complete {
 		tooMany := finding.Unchecked("more than %d profiles as clusters", maxProfiles)
 		findings = finding.Of(checkInput, members[0].workload.At.Mark(tooMany))
 	}
 
 	for _, running := range groups {
-		findings = append(findings, finding.Of("data-dir", ownDataDirs(running)...)...)
+		findings = append(findings, finding.Of("data-dir", sharedDataDirs(running)...)...)
 		moreServers := countServers(running) < countServers(members)
 		for _, c := range clustersOf(running, set.Names, moreServers) {
 			findings = append(findings, c.diagnose()...)
@@ -216,9 +216,9 @@ func skipAnnotated(findings []finding.Finding, workloads []*workload.Workload) {
 	// in its own file, and elsewhere only if every workload of that name has one.
 	ignored := map[string][]string{}
 	for _, w := range workloads {
-		ignored[w.Subject+" "+w.At.File] = w.Excused
-		if _, seen := ignored[w.Subject]; !seen || len(w.Excused) == 0 {
-			ignored[w.Subject] = w.Excused
+		ignored[w.Subject+" "+w.At.File] = w.Ignored
+		if _, seen := ignored[w.Subject]; !seen || len(w.Ignored) == 0 {
+			ignored[w.Subject] = w.Ignored
 		}
 	}
 	for i, f := range findings {
@@ -228,9 +228,9 @@ func skipAnnotated(findings []finding.Finding, workloads []*workload.Workload) {
 	}
 }
 
-// judgeEach spreads the workloads over the cores, and keeps their order.
-func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
-	results := make([]judged, len(workloads))
+// judgeWorkloads spreads the workloads over the cores, and keeps their order.
+func (opts Options) judgeWorkloads(workloads []*workload.Workload) []result {
+	results := make([]result, len(workloads))
 	var taken atomic.Int64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
@@ -240,7 +240,7 @@ func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
 				if i >= len(workloads) {
 					return
 				}
-				results[i] = opts.agentsOf(workloads[i])
+				results[i] = opts.judgeWorkload(workloads[i])
 			}
 		})
 	}
@@ -248,8 +248,8 @@ func (opts Options) judgeEach(workloads []*workload.Workload) []judged {
 	return results
 }
 
-// noAgent returns the finding for input in which no agent is found.
-func noAgent(in *input) finding.Finding {
+// noAgentFinding returns the finding for input in which no agent is found.
+func noAgentFinding(in *input) finding.Finding {
 	f := finding.Fail(finding.NoAgent,
 		"Give Kubernetes objects, a Compose file or a unit that runs `consul agent`, or --config-dir. "+
 			"Render a chart first, with helm template.",

@@ -31,19 +31,19 @@ type member struct {
 	isJoined bool
 }
 
-// judged is what lint has found in a workload, in a set of workloads or in all of the input.
-type judged struct {
+// result is what lint has found in a workload, in a set of workloads or in all of the input.
+type result struct {
 	findings []finding.Finding
 	members  []*member
 	// agents counts the containers that start an agent.
 	agents int
-	// hidden says that a program which cannot be read may start an agent.
-	hidden bool
+	// mayHideAgent says that a program which cannot be read may start an agent.
+	mayHideAgent bool
 }
 
-// agentsOf runs the ordinary checks on each agent that a workload starts.
-func (opts Options) agentsOf(w *workload.Workload) judged {
-	var all judged
+// judgeWorkload runs the ordinary checks on each agent that a workload starts.
+func (opts Options) judgeWorkload(w *workload.Workload) result {
+	var all result
 	for _, c := range w.Containers {
 		found := opts.judgeContainer(w, c)
 		all.add(found)
@@ -71,9 +71,9 @@ func (opts Options) agentsOf(w *workload.Workload) judged {
 	return all
 }
 
-func (opts Options) judgeContainer(w *workload.Workload, c *workload.Container) judged {
+func (opts Options) judgeContainer(w *workload.Workload, c *workload.Container) result {
 	started := launch.Container(c)
-	found := judged{findings: finding.Of(checkContainer, started.Findings...), hidden: started.Hidden}
+	found := result{findings: finding.Of(checkContainer, started.Findings...), mayHideAgent: started.Hidden}
 	if len(started.Agents) == 0 {
 		return found
 	}
@@ -196,10 +196,10 @@ func (m *member) check(consul *binary) []finding.Finding {
 		return finding.Of(agent.CheckConfig, m.launch.At.Mark(finding.Unchecked("an agent that only prints its help")))
 	}
 	if consul != nil && checks.WorthValidating(m.Local) {
-		m.Consul.Validation = consul.verdictOn(m)
+		m.Consul.Validation = consul.validateMember(m)
 	}
 
-	// The checks of one agent cannot tell whether others join it, so that is left to serversMeet.
+	// The checks of one agent cannot tell whether others join it, so that is left to serversWithoutPeers.
 	isNoPeers := func(f finding.Finding) bool { return f.Code == finding.NoPeers }
 	findings := slices.DeleteFunc(m.ordinaryFindings(), isNoPeers)
 	for i, f := range findings {
@@ -263,8 +263,8 @@ func (m *member) at(place workload.Place, f finding.Finding) finding.Finding {
 
 func (m *member) isServer() bool { return m.Config.Server.V && !m.PassThrough }
 
-// isMany reports whether the workload runs this agent more than once.
-func (m *member) isMany() bool {
+// isReplicated reports whether the workload runs this agent more than once.
+func (m *member) isReplicated() bool {
 	if m.launch.Maybe {
 		return false
 	}

@@ -5,9 +5,9 @@ import "slices"
 // maxProfiles bounds how often the services that have no profile are judged again.
 const maxProfiles = 32
 
-// lineUps returns the groups of members that Compose starts together: those of each
+// profileGroups returns the groups of members that Compose starts together: those of each
 // profile, with those that have none. complete is false if there are more than maxProfiles.
-func lineUps(members []*member) (all [][]*member, complete bool) {
+func profileGroups(members []*member) (all [][]*member, complete bool) {
 	var profiles []string
 	for _, m := range members {
 		profiles = append(profiles, m.workload.Profiles...)

@@ -50,7 +50,7 @@ func readinessOfProbe(c *workload.Container, hook workload.Hook) readiness {
 
 	if !r.needsLeader {
 		r.needsLeader = asksForLeader(text)
-		r.needsVote = workload.Mentions(strings.ToLower(text), "voter", "autopilot")
+		r.needsVote = workload.ContainsAny(strings.ToLower(text), "voter", "autopilot")
 	}
 	return r
 }
@@ -72,10 +72,10 @@ func asksForVote(call launch.Call, env workload.Env) bool {
 func asksForLeader(text string) bool {
 	// This path answers 200 with no leader too, so it counts only if something looks at the answer.
 	if strings.Contains(text, "/v1/status/leader") {
-		return workload.Mentions(text, "grep", "jq", "test ", "[ ")
+		return workload.ContainsAny(text, "grep", "jq", "test ", "[ ")
 	}
 	if strings.Contains(text, "stale") {
 		return false
 	}
-	return workload.Mentions(text, "/v1/operator/", "/v1/catalog/", "/v1/health/", "consul operator ", "consul catalog ")
+	return workload.ContainsAny(text, "/v1/operator/", "/v1/catalog/", "/v1/health/", "consul operator ", "consul catalog ")
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// bySubject groups findings in the order in which their subjects first appear, and drops repeats.
-func bySubject(findings []finding.Finding) []finding.Finding {
+// groupBySubject groups findings in the order in which their subjects first appear, and drops repeats.
+func groupBySubject(findings []finding.Finding) []finding.Finding {
 	var subjects []string
 	indexes := map[string][]int{}
 	for i, f := range findings {
@@ -32,8 +32,8 @@ func bySubject(findings []finding.Finding) []finding.Finding {
 	return grouped
 }
 
-// shareFaults makes one finding of a fault that several workloads take from one line.
-func shareFaults(findings []finding.Finding) []finding.Finding {
+// mergeSharedFaults makes one finding of a fault that several workloads take from one line.
+func mergeSharedFaults(findings []finding.Finding) []finding.Finding {
 	// subjects holds, for each fault without its subject, the workloads that have it.
 	subjects := map[finding.Finding][]string{}
 	merged := slices.DeleteFunc(findings, func(f finding.Finding) bool {
@@ -47,14 +47,14 @@ func shareFaults(findings []finding.Finding) []finding.Finding {
 	})
 	for i, f := range merged {
 		if f.Code != "" {
-			merged[i].Subject = someOf(subjects[f.About("")])
+			merged[i].Subject = shortList(subjects[f.About("")])
 		}
 	}
-	return bySubject(merged)
+	return groupBySubject(merged)
 }
 
-// someOf joins the first names with commas, and counts the rest.
-func someOf(names []string) string {
+// shortList joins the first names with commas, and counts the rest.
+func shortList(names []string) string {
 	const most = 8
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

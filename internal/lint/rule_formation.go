@@ -8,8 +8,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// knownPeers finds join names that will not resolve.
-func knownPeers(m *member) (findings []finding.Finding) {
+// unresolvableJoins finds join names that will not resolve.
+func unresolvableJoins(m *member) (findings []finding.Finding) {
 	for _, j := range m.joins {
 		if j.Mistake != "" {
 			f := finding.Warn(finding.UnknownPeer, j.Fix, "%q will not resolve: %s", j.Text, j.Mistake).From(j.Source)
@@ -19,16 +19,16 @@ func knownPeers(m *member) (findings []finding.Finding) {
 	return findings
 }
 
-// serversMeet finds servers that wait for others, but have no join entry. It also says
+// serversWithoutPeers finds servers that wait for others, but have no join entry. It also says
 // when the input shows too few servers to check bootstrap_expect, and more may be elsewhere.
-func serversMeet(c *cluster) (findings []finding.Finding) {
+func serversWithoutPeers(c *cluster) (findings []finding.Finding) {
 	anyJoins := slices.ContainsFunc(c.servers, (*member).joinsOthers)
 	size := c.size()
 	needsQuorum := c.needsQuorum()
 	for _, m := range c.servers {
 		expect := m.Config.BootstrapExpect
 		switch {
-		case expect.V > size && c.open:
+		case expect.V > size && c.mayHaveMoreServers:
 			place := cmp.Or(m.workload.ReplicasAt, m.placeOf(expect.Source, "bootstrap_expect"))
 			f := finding.Unchecked("that there are %d servers: the input shows %d", expect.V, size)
 			findings = append(findings, m.at(place, f))
@@ -42,13 +42,13 @@ func serversMeet(c *cluster) (findings []finding.Finding) {
 	return findings
 }
 
-// someServer finds clients that join only each other.
-func someServer(c *cluster) (findings []finding.Finding) {
+// clientsWithoutServer finds clients that join only each other.
+func clientsWithoutServer(c *cluster) (findings []finding.Finding) {
 	mayMeetServer := func(m *member) bool {
 		joinsUnknown := slices.ContainsFunc(m.joins, func(j join) bool { return len(j.targets) == 0 })
 		return m.hasHiddenSettings() || m.workload.Exposed || joinsUnknown
 	}
-	if c.open || len(c.servers) > 0 || slices.ContainsFunc(c.members, mayMeetServer) {
+	if c.mayHaveMoreServers || len(c.servers) > 0 || slices.ContainsFunc(c.members, mayMeetServer) {
 		return nil
 	}
 	for _, m := range c.members {
@@ -61,8 +61,8 @@ func someServer(c *cluster) (findings []finding.Finding) {
 	return findings
 }
 
-// peersPublished finds servers that wait for DNS, while DNS waits for their leader.
-func peersPublished(c *cluster) (findings []finding.Finding) {
+// unpublishedPeers finds servers that wait for DNS, while DNS waits for their leader.
+func unpublishedPeers(c *cluster) (findings []finding.Finding) {
 	isReadyEarly := func(m *member) bool { return readyWithoutLeader(m.workload) }
 	if !c.needsQuorum() || slices.ContainsFunc(c.servers, isReadyEarly) {
 		return nil
@@ -79,14 +79,14 @@ func peersPublished(c *cluster) (findings []finding.Finding) {
 			f := finding.Warn(finding.PeersNeverPublished, "Set publishNotReadyAddresses: true on the Service.",
 				"%s lists only ready pods, and the servers are ready only with a leader, so they never find each other",
 				j.ReadyOnly.Value)
-			findings = append(findings, m.at(j.ReadyOnly.At, f.FatalIf(!c.unsure)))
+			findings = append(findings, m.at(j.ReadyOnly.At, f.FatalIf(!c.hasHiddenSettings)))
 		}
 	}
 	return findings
 }
 
-// startsInParallel finds a StatefulSet that starts its next server only when there is a leader.
-func startsInParallel(c *cluster) (findings []finding.Finding) {
+// orderedReadyDeadlock finds a StatefulSet that starts its next server only when there is a leader.
+func orderedReadyDeadlock(c *cluster) (findings []finding.Finding) {
 	if !c.needsQuorum() {
 		return nil
 	}
@@ -94,7 +94,7 @@ func startsInParallel(c *cluster) (findings []finding.Finding) {
 	var stuck []*member
 	started := c.size()
 	for _, m := range c.servers {
-		if m.workload.Ordered && m.isMany() && readinessOf(m.workload).needsLeader {
+		if m.workload.Ordered && m.isReplicated() && readinessOf(m.workload).needsLeader {
 			stuck = append(stuck, m)
 			started -= m.workload.Replicas - 1 // only its first replica starts
 		}
@@ -104,7 +104,7 @@ func startsInParallel(c *cluster) (findings []finding.Finding) {
 			f := finding.Warn(finding.OrderedReadyDeadlock, "Set podManagementPolicy: Parallel.",
 				"under OrderedReady the second server waits until the first is ready, "+
 					"and that takes a leader, which takes %d servers", m.Config.BootstrapExpect.V)
-			findings = append(findings, m.at(m.workload.OrderedAt, f.FatalIf(!c.unsure)))
+			findings = append(findings, m.at(m.workload.OrderedAt, f.FatalIf(!c.hasHiddenSettings)))
 		}
 	}
 	return findings

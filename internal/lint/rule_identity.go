@@ -42,8 +42,8 @@ func (m *member) fixedIdentities() []fixedIdentity {
 	return fixed
 }
 
-// distinctIdentities finds agents that get the same node name, node ID or address.
-func distinctIdentities(c *cluster) (findings []finding.Finding) {
+// sharedIdentities finds agents that get the same node name, node ID or address.
+func sharedIdentities(c *cluster) (findings []finding.Finding) {
 	owners := map[[2]string]*member{}
 	for _, m := range c.members {
 		for _, fixed := range m.fixedIdentities() {
@@ -54,7 +54,7 @@ func distinctIdentities(c *cluster) (findings []finding.Finding) {
 			key := [2]string{fixed.what, fixed.Value}
 			owner := owners[key]
 			switch {
-			case m.isMany():
+			case m.isReplicated():
 				findings = append(findings, m.at(fixed.At, finding.Fail(finding.SharedIdentity, fixed.fix,
 					"every replica gets the %s %q, and Consul admits only one of them", fixed.what, fixed.Value)))
 			case owner != nil && owner.workload.Subject != m.workload.Subject:

@@ -9,8 +9,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// lastingData finds a server whose data directory is lost with its container.
-func lastingData(m *member) []finding.Finding {
+// ephemeralServerData finds a server whose data directory is lost with its container.
+func ephemeralServerData(m *member) []finding.Finding {
 	dir := m.Config.DataDir
 	if !m.isServer() || dir.V == "" || dir.Unknown {
 		return nil
@@ -29,9 +29,9 @@ func lastingData(m *member) []finding.Finding {
 		dir.V, mount.Ephemeral)))
 }
 
-// safeRollout finds servers whose rolling update does not wait until each is a voter again.
-func safeRollout(m *member) []finding.Finding {
-	if !m.isServer() || !m.isMany() || !m.workload.RollsOnReady {
+// unsafeRollout finds servers whose rolling update does not wait until each is a voter again.
+func unsafeRollout(m *member) []finding.Finding {
+	if !m.isServer() || !m.isReplicated() || !m.workload.RollsOnReady {
 		return nil
 	}
 	ready := readinessOf(m.workload)
@@ -43,8 +43,8 @@ func safeRollout(m *member) []finding.Finding {
 		"a server counts as ready before it votes, so a rollout can stop the next one too early and lose the quorum")))
 }
 
-// boundedLeave finds a preStop hook that runs `consul leave` with no time limit.
-func boundedLeave(m *member) (findings []finding.Finding) {
+// unboundedLeave finds a preStop hook that runs `consul leave` with no time limit.
+func unboundedLeave(m *member) (findings []finding.Finding) {
 	isPlainLeave := func(call launch.Call) bool {
 		return !call.Bounded && len(call.Words) > 1 && path.Base(call.Words[0]) == "consul" && call.Words[1] == "leave"
 	}

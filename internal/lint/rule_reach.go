@@ -12,8 +12,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// addressesAreNoNames finds the name of a pod, host or node in a setting that takes an IP address.
-func addressesAreNoNames(m *member) (findings []finding.Finding) {
+// nameAsAddress finds the name of a pod, host or node in a setting that takes an IP address.
+func nameAsAddress(m *member) (findings []finding.Finding) {
 	names := []struct {
 		placeholder, what string
 		isCertain         bool
@@ -38,8 +38,8 @@ func addressesAreNoNames(m *member) (findings []finding.Finding) {
 	return findings
 }
 
-// ownAddress compares the address that a container binds with the ones that it will have.
-func ownAddress(m *member) []finding.Finding {
+// unusableBindAddress compares the address that a container binds with the ones that it will have.
+func unusableBindAddress(m *member) []finding.Finding {
 	network := m.workload.Network
 	if network.Attachment != workload.Bridged || m.hasHiddenSettings() {
 		return nil
@@ -51,7 +51,7 @@ func ownAddress(m *member) []finding.Finding {
 		return one(m.at(network.At, finding.Fail(finding.AddressInvalid,
 			"Choose one with -advertise or -bind, or with CONSUL_BIND_INTERFACE.",
 			"the bind address is a wildcard, and the container has several private addresses: it is on the networks %s",
-			someOf(private))))
+			shortList(private))))
 	}
 	if !bind.IsValid() || bind.IsUnspecified() || bind.IsLoopback() || network.Has(bind) {
 		return nil
@@ -78,8 +78,8 @@ func privateNetworks(network workload.Network) []string {
 	return names
 }
 
-// publishedPorts finds a port that is forwarded to a listener on loopback.
-func publishedPorts(m *member) []finding.Finding {
+// unservedPorts finds a port that is forwarded to a listener on loopback.
+func unservedPorts(m *member) []finding.Finding {
 	published := m.workload.Network.Published
 	var unserved []string
 	var at workload.Place
@@ -103,13 +103,13 @@ func publishedPorts(m *member) []finding.Finding {
 		strings.Join(slices.Compact(unserved), " and "))))
 }
 
-// mostCompared bounds the peers that each agent is compared with. Servers come first, and a cluster has few.
-const mostCompared = 9
+// maxCompared bounds the peers that each agent is compared with. Servers come first, and a cluster has few.
+const maxCompared = 9
 
-// membersReachEachOther finds agents that the others cannot call at the address which they advertise for gossip.
-func membersReachEachOther(c *cluster) (findings []finding.Finding) {
+// unreachableMembers finds agents that the others cannot call at the address which they advertise for gossip.
+func unreachableMembers(c *cluster) (findings []finding.Finding) {
 	peers := slices.Concat(c.servers, c.all)
-	peers = peers[:min(len(peers), mostCompared)]
+	peers = peers[:min(len(peers), maxCompared)]
 	for _, m := range c.all {
 		if f, found := m.whyUnreachable(peers); found && !m.hasHiddenSettings() && !m.launch.Maybe {
 			findings = append(findings, f)
@@ -155,8 +155,8 @@ func (m *member) advertisesWrongAddress(peers []*member) (finding.Finding, bool)
 func (m *member) mayShareLoopback(peer *member) bool {
 	own := m.workload.Network
 	switch {
-	case peer.workload == m.workload: // each replica has its own
-		return !m.isMany()
+	case peer.workload == m.workload: // forEachMember replica has its own
+		return !m.isReplicated()
 	case own.Attachment == workload.Unmodelled: // and so has each pod
 		return false
 	case own.Stack == peer.workload.Network.Stack:
@@ -187,7 +187,7 @@ func (m *member) sharesNoNetwork(peers []*member) (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	return m.at(own.At, finding.Fail(finding.Unreachable, "Put all agents of a cluster on one network.",
-		"it shares no network with %s", someOf(cutOff))), true
+		"it shares no network with %s", shortList(cutOff))), true
 }
 
 // gossipIsNotPublished finds a container that advertises an outside address, from which gossip is not forwarded to it.
@@ -243,7 +243,7 @@ func (m *member) advertisesOwnAddress() bool {
 
 func (m *member) joinsByName(peer *member) bool {
 	return slices.ContainsFunc(m.joins, func(j join) bool {
-		_, literal := j.Join.Peer.Literal()
+		_, literal := j.Peer.Literal()
 		return !literal && len(j.targets) == 1 && j.targets[0] == peer
 	})
 }

@@ -12,8 +12,8 @@ import (
 // claims holds the first member that wants each thing which only one can have.
 type claims map[string]*member
 
-// rival claims what for m. It returns the member of another workload that claimed it first, if there is one.
-func (c claims) rival(m *member, what string) *member {
+// claim claims what for m. It returns the member of another workload that claimed it first, if there is one.
+func (c claims) claim(m *member, what string) *member {
 	if c[what] == nil {
 		c[what] = m
 	}
@@ -23,9 +23,9 @@ func (c claims) rival(m *member, what string) *member {
 	return c[what]
 }
 
-// ownDataDirs finds agents that share a data directory. It looks at all members that run
+// sharedDataDirs finds agents that share a data directory. It looks at all members that run
 // together, and not at one cluster, since agents of different clusters can share a volume too.
-func ownDataDirs(members []*member) (findings []finding.Finding) {
+func sharedDataDirs(members []*member) (findings []finding.Finding) {
 	const fix = "Give each agent a volume of its own."
 	const effect = "so they share one node ID, and a second server hangs"
 	owners := claims{}
@@ -35,14 +35,14 @@ func ownDataDirs(members []*member) (findings []finding.Finding) {
 		if mount.Storage == "" || !m.surelyUsesDataDir() {
 			continue
 		}
-		if m.isMany() {
+		if m.isReplicated() {
 			f := finding.Fail(finding.DataDirInUse, fix, "every replica has the same data directory, %s", effect)
 			findings = append(findings, m.at(mount.At, f))
 			continue
 		}
 
 		storage := path.Join(mount.Storage, strings.TrimPrefix(path.Clean(dir.V), mount.Path))
-		owner := owners.rival(m, storage)
+		owner := owners.claim(m, storage)
 		if owner == nil {
 			continue
 		}
@@ -64,8 +64,8 @@ func (m *member) surelyUsesDataDir() bool {
 	return runs && isKnown && !mayBeOverridden
 }
 
-// ownPorts finds containers that need the same port of one host, or of the interfaces that they share.
-func ownPorts(c *cluster) (findings []finding.Finding) {
+// sharedPorts finds containers that need the same port of one host, or of the interfaces that they share.
+func sharedPorts(c *cluster) (findings []finding.Finding) {
 	gossipPorts := claims{}
 	hostPorts := claims{}
 	for _, m := range c.all {
@@ -82,7 +82,7 @@ func claimGossipPort(m *member, owners claims) []finding.Finding {
 		return nil
 	}
 	port := m.Config.SerfLANPort.V
-	owner := owners.rival(m, fmt.Sprint(m.workload.Network.Stack, " ", port))
+	owner := owners.claim(m, fmt.Sprint(m.workload.Network.Stack, " ", port))
 	if owner == nil {
 		return nil
 	}
@@ -95,7 +95,7 @@ func claimGossipPort(m *member, owners claims) []finding.Finding {
 func claimHostPorts(m *member, owners claims) []finding.Finding {
 	network := m.workload.Network
 	for _, port := range network.Published {
-		owner := owners.rival(m, fmt.Sprint(port.HostIP, " ", port.Host, port.UDP))
+		owner := owners.claim(m, fmt.Sprint(port.HostIP, " ", port.Host, port.UDP))
 		if owner == nil || port.Host <= 0 || owner.workload.Network.Stack == network.Stack {
 			continue
 		}

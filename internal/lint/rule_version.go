@@ -7,8 +7,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// settingsOfItsVersion finds a flag or key that the agent's release does not take.
-func settingsOfItsVersion(m *member) (findings []finding.Finding) {
+// unsupportedSettings finds a flag or key that the agent's release does not take.
+func unsupportedSettings(m *member) (findings []finding.Finding) {
 	version := m.Consul.Version
 	// An unknown version is taken to be recent on a host and in a known image. Other images are often very old.
 	isRecent := m.launch.Released || m.workload.Network.Attachment == workload.OwnHost

@@ -36,5 +36,5 @@ func withholdSecrets(findings, withoutSecrets []finding.Finding) []finding.Findi
 		}
 		findings[i] = f
 	}
-	return bySubject(findings)
+	return groupBySubject(findings)
 }

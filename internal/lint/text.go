@@ -30,7 +30,7 @@ func (r Report) WriteText(to io.Writer) error {
 		}
 		finding.WriteText(w, []finding.Finding{f})
 		if len(entry.alsoAt) > 0 {
-			fmt.Fprintf(w, "     Also at %s.\n", someOf(entry.alsoAt))
+			fmt.Fprintf(w, "     Also at %s.\n", shortList(entry.alsoAt))
 		}
 	}
 

@@ -38,48 +38,48 @@ func (p *project) records() map[string][]record {
 	return byName
 }
 
-// outlook is what a service's own settings add to the project's names.
-type outlook struct {
+// dnsView is what a service's own settings add to the project's names.
+type dnsView struct {
 	stack string
 	// links gives the stack behind each name of its `links`.
 	links map[string]string
 	// hasOwnNames says that it resolves names which the project does not give.
 	hasOwnNames bool
-	// seesOthers says that containers of other projects may be on its networks.
-	seesOthers bool
+	// onExternalNetwork says that containers of other projects may be on its networks.
+	onExternalNetwork bool
 }
 
-func (p *project) outlookOf(name string) outlook {
+func (p *project) dnsViewOf(name string) dnsView {
 	stack := p.stackOwner(name)
 	s := p.services[stack]
-	o := outlook{stack: stack, links: map[string]string{}, seesOthers: p.isOnForeignNetwork(s)}
+	view := dnsView{stack: stack, links: map[string]string{}, onExternalNetwork: p.isOnExternalNetwork(s)}
 	isSet := func(key string) bool { return s.last(key).Exists() }
-	o.hasOwnNames = slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, isSet)
+	view.hasOwnNames = slices.ContainsFunc([]string{"extra_hosts", "external_links", "dns", "dns_search"}, isSet)
 	for _, link := range s.items("links") {
 		target, alias, _ := strings.Cut(p.text(link).Value, ":")
-		o.links[strings.ToLower(cmp.Or(alias, target))] = p.stackOwner(target)
+		view.links[strings.ToLower(cmp.Or(alias, target))] = p.stackOwner(target)
 	}
-	return o
+	return view
 }
 
 // zone is the project's DNS. It holds nothing of the parsed files, so that their memory is freed.
 type zone struct {
-	records  map[string][]record
-	outlooks map[*workload.Workload]outlook
+	records map[string][]record
+	views   map[*workload.Workload]dnsView
 }
 
 func (p *project) zone() zone {
-	z := zone{records: p.records(), outlooks: map[*workload.Workload]outlook{}}
+	z := zone{records: p.records(), views: map[*workload.Workload]dnsView{}}
 	for _, w := range p.Workloads {
-		z.outlooks[w] = p.outlookOf(w.Containers[0].Name)
+		z.views[w] = p.dnsViewOf(w.Containers[0].Name)
 	}
 	return z
 }
 
 // resolver is the zone, cut down to the services that run an agent.
 type resolver struct {
-	outlooks map[*workload.Workload]outlook
-	byStack  map[string][]*workload.Workload
+	views   map[*workload.Workload]dnsView
+	byStack map[string][]*workload.Workload
 	// records has every name of the project, with only the records that lead to an agent.
 	records map[string][]record
 	// agentNames are the names that have such a record, sorted.
@@ -87,16 +87,16 @@ type resolver struct {
 }
 
 func (z zone) names(agents []*workload.Workload) workload.Resolver {
-	r := resolver{outlooks: z.outlooks, byStack: map[string][]*workload.Workload{}, records: map[string][]record{}}
+	r := resolver{views: z.views, byStack: map[string][]*workload.Workload{}, records: map[string][]record{}}
 	for _, w := range agents {
-		stack := z.outlooks[w].stack
+		stack := z.views[w].stack
 		r.byStack[stack] = append(r.byStack[stack], w)
 	}
 
 	hasNoAgent := func(rec record) bool { return r.byStack[rec.stack] == nil }
 	for name, all := range z.records {
 		distinct := slices.Compact(slices.Clone(all))
-		r.records[name] = workload.Few(slices.DeleteFunc(distinct, hasNoAgent))
+		r.records[name] = workload.FirstFew(slices.DeleteFunc(distinct, hasNoAgent))
 		if len(r.records[name]) > 0 {
 			r.agentNames = append(r.agentNames, name)
 		}
@@ -105,44 +105,44 @@ func (z zone) names(agents []*workload.Workload) workload.Resolver {
 	return r.resolve
 }
 
-func (r resolver) resolve(from *workload.Workload, host string) workload.Peer {
-	o := r.outlooks[from]
-	if stack, found := o.links[host]; found {
-		return workload.Peer{Workloads: r.byStack[stack], Direct: true}
+func (r resolver) resolve(from *workload.Workload, host string) workload.Resolution {
+	view := r.views[from]
+	if stack, found := view.links[host]; found {
+		return workload.Resolution{Workloads: r.byStack[stack], Direct: true}
 	}
 
 	// A name that the project mentions is no misspelling, even if it leads to no agent.
 	if _, mentioned := r.records[host]; mentioned {
 		peer := r.lookUp(from, host)
-		if o.hasOwnNames {
+		if view.hasOwnNames {
 			peer.Mistake = ""
 		}
 		return peer
 	}
 
-	mayBeOutside := strings.ContainsAny(host, ".:") || from.Exposed || o.hasOwnNames || o.seesOthers
+	mayBeOutside := strings.ContainsAny(host, ".:") || from.Exposed || view.hasOwnNames || view.onExternalNetwork
 	if mayBeOutside {
-		return workload.Peer{}
+		return workload.Resolution{}
 	}
-	if near, found := workload.Nearest(host, r.agentNames); found {
-		return workload.Peer{
+	if near, found := workload.NearestName(host, r.agentNames); found {
+		return workload.Resolution{
 			Mistake: "the project has no service of that name",
 			Fix:     fmt.Sprintf("Did you mean %q?", near),
 		}
 	}
-	return workload.Peer{}
+	return workload.Resolution{}
 }
 
 // lookUp returns the agents that from finds under a name of the project.
 // If it finds none, lookUp returns those that were meant, and why they are hidden.
-func (r resolver) lookUp(from *workload.Workload, host string) workload.Peer {
+func (r resolver) lookUp(from *workload.Workload, host string) workload.Resolution {
 	_, err := netip.ParseAddr(host)
 	isAddress := err == nil
 
-	visible := workload.Peer{Direct: true}
-	hidden := workload.Peer{Fix: "Put both on one network of the project, or join by address."}
+	visible := workload.Resolution{Direct: true}
+	hidden := workload.Resolution{Fix: "Put both on one network of the project, or join by address."}
 	for _, rec := range r.records[host] {
-		for _, to := range workload.Few(r.byStack[rec.stack]) {
+		for _, to := range workload.FirstFew(r.byStack[rec.stack]) {
 			why := whyNameIsHidden(rec, from.Network, to.Network)
 			if isAddress || to == from || why == "" {
 				visible.Workloads = append(visible.Workloads, to)

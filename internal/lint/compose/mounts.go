@@ -49,13 +49,13 @@ func (p *project) volume(node yamltree.Node) workload.Mount {
 	if source != "" && !machine.HasPlaceholder(source) {
 		mount.Storage = path.Join(source, p.text(node.Get("volume", "subpath")).Value)
 		if strings.HasPrefix(source, ".") {
-			mount.Storage = "./" + filepath.ToSlash(beside(node, source))
+			mount.Storage = "./" + filepath.ToSlash(relativeToFile(node, source))
 		}
 	}
 
 	kind := node.Get("type").String()
 	isBind := kind == "bind" || strings.HasPrefix(source, ".")
-	host := beside(node, source)
+	host := relativeToFile(node, source)
 	switch {
 	case kind == "tmpfs":
 		mount.Ephemeral = "a tmpfs"

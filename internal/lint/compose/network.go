@@ -149,8 +149,8 @@ func portRange(text string) (first, last int) {
 	return first, last
 }
 
-// isOnForeignNetwork reports whether containers of other projects may be beside a service.
-func (p *project) isOnForeignNetwork(s service) bool {
+// isOnExternalNetwork reports whether containers of other projects may be beside a service.
+func (p *project) isOnExternalNetwork(s service) bool {
 	for key := range s.attachments() {
 		if external := p.declared["networks/"+key].Get("external"); external.IsTrue() || external.IsMap() {
 			return true

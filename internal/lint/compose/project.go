@@ -125,7 +125,7 @@ type project struct {
 func Read(documents []yamltree.Node, lookupEnv func(string) (string, bool), hideSecrets bool) workload.Set {
 	p := &project{
 		hideSecrets: hideSecrets,
-		vars:        projectVariables(beside(documents[0], ".env"), lookupEnv),
+		vars:        projectVariables(relativeToFile(documents[0], ".env"), lookupEnv),
 		parsed:      map[string]yamltree.Node{},
 		declared:    map[string]yamltree.Node{},
 		services:    map[string]service{},
@@ -154,7 +154,7 @@ func projectVariables(dotenvPath string, lookupEnv func(string) (string, bool)) 
 func (p *project) add(document yamltree.Node) {
 	for _, include := range document.Get("include").Items() {
 		for _, name := range append(oneOrMany(include), oneOrMany(include.Get("path"))...) {
-			if included, fresh := p.pull(name); fresh {
+			if included, fresh := p.readReferenced(name); fresh {
 				p.add(included)
 			}
 		}
@@ -177,7 +177,7 @@ func (p *project) extend(document, node yamltree.Node) service {
 	layers := service{node}
 	for extends := node.Get("extends"); extends.Exists(); extends = node.Get("extends") {
 		if file := extends.Get("file"); file.Exists() {
-			document, _ = p.pull(file)
+			document, _ = p.readReferenced(file)
 		}
 		node = servicesOf(document).Get(extends.String() + extends.Get("service").String())
 		if len(layers) > maxExtends {
@@ -192,8 +192,8 @@ func (p *project) extend(document, node yamltree.Node) service {
 	return layers
 }
 
-// pull reads a Compose file that another names, and says whether that is the first time.
-func (p *project) pull(name yamltree.Node) (yamltree.Node, bool) {
+// readReferenced reads a Compose file that another names, and says whether that is the first time.
+func (p *project) readReferenced(name yamltree.Node) (yamltree.Node, bool) {
 	path := p.hostPath(name)
 	if document, seen := p.parsed[path]; seen {
 		return document, false
@@ -218,10 +218,12 @@ func (p *project) pull(name yamltree.Node) (yamltree.Node, bool) {
 // text returns a scalar with its variables expanded.
 func (p *project) text(node yamltree.Node) workload.Text { return p.vars.interpolate(node.Text()) }
 
-func (p *project) hostPath(node yamltree.Node) string { return beside(node, p.text(node).Value) }
+func (p *project) hostPath(node yamltree.Node) string {
+	return relativeToFile(node, p.text(node).Value)
+}
 
-// beside resolves name against the directory of node's file. It returns "" if name is no known, relative path.
-func beside(node yamltree.Node, name string) string {
+// relativeToFile resolves name against the directory of node's file. It returns "" if name is no known, relative path.
+func relativeToFile(node yamltree.Node, name string) string {
 	if name == "" || machine.HasPlaceholder(name) {
 		return ""
 	}

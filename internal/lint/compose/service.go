@@ -120,7 +120,7 @@ var installsConsul = regexp.MustCompile(`(?im)^\s*FROM\s+(\S+/)?consul([:@\s]|$)
 func (p *project) buildsConsul(build yamltree.Node) bool {
 	dir := cmp.Or(p.text(build).Value, p.text(build.Get("context")).Value, ".")
 	dockerfile := cmp.Or(p.text(build.Get("dockerfile")).Value, "Dockerfile")
-	file, _ := readFile(beside(build, path.Join(dir, dockerfile)))
+	file, _ := readFile(relativeToFile(build, path.Join(dir, dockerfile)))
 	return installsConsul.MatchString(file.Value)
 }
 
@@ -171,7 +171,7 @@ func (p *project) environment(s service) workload.Env {
 			entry = entry.Get("path")
 		}
 		file, found := readFile(p.hostPath(entry))
-		env.Open = env.Open || !found
+		env.Incomplete = env.Incomplete || !found
 		maps.Copy(env.Vars, parseDotenv(file, p.vars))
 	}
 

@@ -26,7 +26,7 @@ func (vars variables) interpolate(text workload.Text) workload.Text {
 	if !strings.Contains(text.Value, "$") {
 		return text
 	}
-	return text.Becomes(vars.substitute(text.Value, 0))
+	return text.Expanded(vars.substitute(text.Value, 0))
 }
 
 // maxNesting limits defaults within defaults, as in ${A:-${B:-x}}.

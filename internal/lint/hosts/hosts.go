@@ -21,8 +21,8 @@ const packagedConfigDir = "/etc/consul.d"
 
 type reader struct {
 	workload.Set
-	// named holds the hosts by the directory that their files are under.
-	named map[string][]*workload.Workload
+	// byName holds the hosts by the directory that their files are under.
+	byName map[string][]*workload.Workload
 	// taken holds the absolute paths of the config directories that belong to a workload.
 	taken map[string]bool
 }
@@ -30,7 +30,7 @@ type reader struct {
 // Read returns a workload for each unit, and for each config directory that no unit reads.
 // If there is only one unit, and its own config directory is missing, it is run with each of dirs.
 func Read(units, dirs []string) workload.Set {
-	r := &reader{named: map[string][]*workload.Workload{}, taken: map[string]bool{}}
+	r := &reader{byName: map[string][]*workload.Workload{}, taken: map[string]bool{}}
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !r.holdsConfig(dir) })
 
 	r.addUnits(units, dirs)
@@ -58,48 +58,48 @@ func (r *reader) addUnits(units, dirs []string) {
 	}
 
 	for _, file := range units {
-		t, inside := treeOfUnit(file)
+		files, inside := hostFilesOfUnit(file)
 		// A unit in /etc takes the place of the packaged one of the same name.
-		override := t.local("/etc/systemd/system/" + filepath.Base(file))
-		if override != t.local(inside) && given[override] {
+		override := files.localPath("/etc/systemd/system/" + filepath.Base(file))
+		if override != files.localPath(inside) && given[override] {
 			continue
 		}
-		u, read := r.unit(t, inside)
+		u, read := r.unit(files, inside)
 		if !read {
 			continue
 		}
 
-		t.configDir = configDirOf(u.Command)
-		ownDir := t.local(t.configDir)
+		files.configDir = configDirOf(u.Command)
+		ownDir := files.localPath(files.configDir)
 		if len(units) == 1 && len(dirs) > 0 && !isDir(ownDir) {
-			r.addUnitWithEachDir(t, inside, dirs)
+			r.addUnitWithEachDir(files, inside, dirs)
 			continue
 		}
 		r.take(ownDir)
-		r.addUnit("unit "+file, t, u)
+		r.addUnit("unit "+file, files, u)
 	}
 }
 
 // addUnitWithEachDir adds a host for each of dirs. The unit is read again for
 // each, because its EnvironmentFile may be in that directory.
-func (r *reader) addUnitWithEachDir(t tree, file string, dirs []string) {
+func (r *reader) addUnitWithEachDir(files hostFiles, file string, dirs []string) {
 	for _, dir := range dirs {
-		t.dir = dir
-		u, read := r.unit(t, file)
+		files.dir = dir
+		u, read := r.unit(files, file)
 		wasFree := r.take(dir)
 		if read && wasFree {
-			r.addUnit("host "+dir, t, u)
+			r.addUnit("host "+dir, files, u)
 		}
 	}
 }
 
 // addConfigDir adds a host that runs a plain `consul agent` on dir.
 func (r *reader) addConfigDir(dir string) {
-	root, inside, _ := split(dir, "/etc/")
-	t := tree{root: root, dir: dir, configDir: cmp.Or(inside, packagedConfigDir)}
+	root, inside, _ := splitAtHostDir(dir, "/etc/")
+	files := hostFiles{root: root, dir: dir, configDir: cmp.Or(inside, packagedConfigDir)}
 	at := workload.Place{File: firstConfig(dir), Line: 1}
-	command := workload.Words(at, "consul", "agent", "-config-dir="+t.configDir)
-	r.add("host "+dir, t, &workload.Container{At: at, Entrypoint: command})
+	command := workload.TextsAt(at, "consul", "agent", "-config-dir="+files.configDir)
+	r.add("host "+dir, files, &workload.Container{At: at, Entrypoint: command})
 }
 
 func (r *reader) refuse(file, hint, format string, args ...any) {
@@ -126,22 +126,22 @@ func firstConfig(dir string) string {
 	return ""
 }
 
-// treeOfUnit returns the host's files around a unit, and the unit's path among them.
+// hostFilesOfUnit returns the host's files around a unit, and the unit's path among them.
 // A unit that is in no copy of a host's tree is taken to be this machine's.
-func treeOfUnit(file string) (t tree, inside string) {
-	root, inside, found := split(file,
+func hostFilesOfUnit(file string) (files hostFiles, inside string) {
+	root, inside, found := splitAtHostDir(file,
 		"/etc/systemd/system/", "/usr/local/lib/systemd/system/", "/usr/lib/systemd/system/", "/lib/systemd/system/")
 	if !found {
 		root = string(filepath.Separator)
 		inside = file
 	}
-	return tree{Files: machine.Local().Files, root: root}, inside
+	return hostFiles{Files: machine.Local().Files, root: root}, inside
 }
 
-func (r *reader) unit(t tree, file string) (systemd.Unit, bool) {
-	u, err := systemd.ReadUnit(t, file)
+func (r *reader) unit(files hostFiles, file string) (systemd.Unit, bool) {
+	u, err := systemd.ReadUnit(files, file)
 	if err != nil {
-		r.refuse(t.local(file), "Correct the unit. `systemd-analyze verify` says more.", "the unit cannot be read: %v", err)
+		r.refuse(files.localPath(file), "Correct the unit. `systemd-analyze verify` says more.", "the unit cannot be read: %v", err)
 	}
 	return u, err == nil
 }
@@ -156,21 +156,21 @@ func configDirOf(command []string) string {
 	return packagedConfigDir
 }
 
-func (r *reader) addUnit(subject string, t tree, u systemd.Unit) {
+func (r *reader) addUnit(subject string, files hostFiles, u systemd.Unit) {
 	contents := map[string]string{}
 	// from returns a file's text from the last occurrence of needle on.
 	from := func(file, needle string) workload.Text {
 		if _, read := contents[file]; !read {
-			data, _ := safefile.Read(t.local(file), 1<<20) // it was read a moment ago
+			data, _ := safefile.Read(files.localPath(file), 1<<20) // it was read a moment ago
 			contents[file] = string(data)
 		}
 		whole := contents[file]
 		offset := max(strings.LastIndex(whole, needle), 0)
 		line := 1 + strings.Count(whole[:offset], "\n")
-		return workload.Text{Value: whole[offset:], At: workload.Place{File: t.local(file), Line: line}}
+		return workload.Text{Value: whole[offset:], At: workload.Place{File: files.localPath(file), Line: line}}
 	}
 
-	env := workload.Env{Vars: map[string]workload.Text{}, Open: len(u.Unread) > 0}
+	env := workload.Env{Vars: map[string]workload.Text{}, Incomplete: len(u.Unread) > 0}
 	for name, value := range u.Environment {
 		env.Vars[name] = workload.Text{Value: value, At: from(u.SetBy[name], name+"=").At}
 	}
@@ -181,14 +181,14 @@ func (r *reader) addUnit(subject string, t tree, u systemd.Unit) {
 	for _, word := range u.Command {
 		c.Entrypoint = append(c.Entrypoint, workload.Text{Value: word, At: command.Locate(1, word)})
 	}
-	r.add(subject, t, c)
+	r.add(subject, files, c)
 }
 
 // add adds a host. It is described as one container in which the host's files are mounted.
-func (r *reader) add(subject string, t tree, c *workload.Container) {
-	c.Mounts = []workload.Mount{{Path: "/", At: c.At, Host: t.root, Unknown: "is only on the host", ReadOnly: true}}
-	if t.dir != "" {
-		c.Mounts = append(c.Mounts, workload.Mount{Path: t.configDir, At: c.At, Host: t.dir, ReadOnly: true})
+func (r *reader) add(subject string, files hostFiles, c *workload.Container) {
+	c.Mounts = []workload.Mount{{Path: "/", At: c.At, Host: files.root, Unknown: "is only on the host", ReadOnly: true}}
+	if files.dir != "" {
+		c.Mounts = append(c.Mounts, workload.Mount{Path: files.configDir, At: c.At, Host: files.dir, ReadOnly: true})
 	}
 
 	w := &workload.Workload{
@@ -200,20 +200,20 @@ func (r *reader) add(subject string, t tree, c *workload.Container) {
 		Network:    workload.Network{Attachment: workload.OwnHost, Stack: subject},
 	}
 	r.Workloads = append(r.Workloads, w)
-	name := strings.ToLower(filepath.Base(t.hostDir()))
-	r.named[name] = append(r.named[name], w)
+	name := strings.ToLower(filepath.Base(files.hostDir()))
+	r.byName[name] = append(r.byName[name], w)
 }
 
 // hostDir returns the directory that is named after the host: web-1 for both
 // web-1/etc/consul.d and web-1/consul.d.
-func (t tree) hostDir() string {
-	if t.dir == "" {
-		return t.root
+func (files hostFiles) hostDir() string {
+	if files.dir == "" {
+		return files.root
 	}
-	if root, _, found := split(t.dir, "/etc/"); found {
+	if root, _, found := splitAtHostDir(files.dir, "/etc/"); found {
 		return root
 	}
-	dir := filepath.Clean(t.dir)
+	dir := filepath.Clean(files.dir)
 	if strings.HasPrefix(filepath.Base(dir), "consul.") {
 		return filepath.Dir(dir)
 	}
@@ -222,10 +222,10 @@ func (t tree) hostDir() string {
 
 // names resolves a join name to the host whose directory has that name.
 func (r *reader) names([]*workload.Workload) workload.Resolver {
-	return func(_ *workload.Workload, host string) workload.Peer {
-		if found := r.named[host]; len(found) == 1 {
-			return workload.Peer{Workloads: found, Direct: true}
+	return func(_ *workload.Workload, host string) workload.Resolution {
+		if found := r.byName[host]; len(found) == 1 {
+			return workload.Resolution{Workloads: found, Direct: true}
 		}
-		return workload.Peer{}
+		return workload.Resolution{}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
-// tree is where a host's files are on this machine. It is a machine.Files for the unit reader.
-type tree struct {
+// hostFiles is where a host's files are on this machine. It is a machine.Files for the unit reader.
+type hostFiles struct {
 	machine.Files
 	// root holds the host's /. It is empty if there is no such directory.
 	root string
@@ -20,9 +20,9 @@ type tree struct {
 	dir, configDir string
 }
 
-// split cuts a path such as out/web-1/etc/consul.d before one of dirs, such as /etc/.
+// splitAtHostDir cuts a path such as out/web-1/etc/consul.d before one of dirs, such as /etc/.
 // root is then where the copy of the host's files is, and inside is the path on the host.
-func split(name string, dirs ...string) (root, inside string, found bool) {
+func splitAtHostDir(name string, dirs ...string) (root, inside string, found bool) {
 	slashed := "/" + filepath.ToSlash(filepath.Clean(name))
 	for _, dir := range dirs {
 		i := strings.LastIndex(slashed, dir)
@@ -36,24 +36,28 @@ func split(name string, dirs ...string) (root, inside string, found bool) {
 	return "", "", false
 }
 
-// local returns where a path of the host is on this machine. A relative path is this machine's already.
-func (t tree) local(name string) string {
-	if rest, inside := strings.CutPrefix(path.Clean(name)+"/", t.configDir+"/"); inside && t.dir != "" {
-		return filepath.Join(t.dir, rest)
+// localPath returns where a path of the host is on this machine. A relative path is this machine's already.
+func (files hostFiles) localPath(name string) string {
+	if rest, inside := strings.CutPrefix(path.Clean(name)+"/", files.configDir+"/"); inside && files.dir != "" {
+		return filepath.Join(files.dir, rest)
 	}
 	if !path.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(t.root, name)
+	return filepath.Join(files.root, name)
 }
 
-func (t tree) ReadDir(name string) ([]fs.DirEntry, error) { return t.Files.ReadDir(t.local(name)) }
-func (t tree) Resolve(name string) (string, error)        { return t.Files.Resolve(t.local(name)) }
+func (files hostFiles) ReadDir(name string) ([]fs.DirEntry, error) {
+	return files.Files.ReadDir(files.localPath(name))
+}
+func (files hostFiles) Resolve(name string) (string, error) {
+	return files.Files.Resolve(files.localPath(name))
+}
 
 // ReadFile reports a file as unknown if it may be on the host, but cannot be read here.
-func (t tree) ReadFile(name string, limit int64) ([]byte, error) {
-	data, err := t.Files.ReadFile(t.local(name), limit)
-	mayBeOnHost := errors.Is(err, fs.ErrNotExist) && !t.showsDirOf(name)
+func (files hostFiles) ReadFile(name string, limit int64) ([]byte, error) {
+	data, err := files.Files.ReadFile(files.localPath(name), limit)
+	mayBeOnHost := errors.Is(err, fs.ErrNotExist) && !files.showsDirOf(name)
 	if mayBeOnHost || errors.Is(err, fs.ErrPermission) {
 		return nil, &machine.Unknown{Why: "is only on the host"}
 	}
@@ -62,11 +66,11 @@ func (t tree) ReadFile(name string, limit int64) ([]byte, error) {
 
 // showsDirOf reports whether the tree has the host's directory of a file. Only then is a file
 // that is missing here missing on the host too.
-func (t tree) showsDirOf(name string) bool {
-	if !isDir(filepath.Dir(t.local(name))) {
+func (files hostFiles) showsDirOf(name string) bool {
+	if !isDir(filepath.Dir(files.localPath(name))) {
 		return false
 	}
-	isCopy := t.root != string(filepath.Separator)
+	isCopy := files.root != string(filepath.Separator)
 	return isCopy || !isSystemDir(path.Dir(name))
 }
 

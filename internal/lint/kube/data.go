@@ -8,8 +8,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// datum is one value of a ConfigMap or a Secret.
-type datum struct {
+// storedValue is one value of a ConfigMap or a Secret.
+type storedValue struct {
 	text      workload.Text
 	notBase64 bool
 }
@@ -19,7 +19,7 @@ type store struct {
 	kind, name string
 	optional   bool
 	// data is nil if the input does not hold it.
-	data map[string]datum
+	data map[string]storedValue
 }
 
 // store looks up the ConfigMap or Secret that ref names. Each is decoded only once.
@@ -41,18 +41,18 @@ func (c containerReader) store(kind string, ref yamltree.Node) store {
 }
 
 // decode returns the values of a ConfigMap or a Secret, or nil if the cluster will hold other ones.
-func (r *reader) decode(o *object) map[string]datum {
+func (r *reader) decode(o *object) map[string]storedValue {
 	encoded, plain := "binaryData", "data"
 	if o.kind == "Secret" {
 		encoded, plain = "data", "stringData"
 	}
-	data := map[string]datum{}
+	data := map[string]storedValue{}
 	for key, node := range o.Get(encoded).Entries() {
 		raw, err := base64.StdEncoding.DecodeString(node.String())
-		data[key] = datum{text: workload.Text{Value: string(raw), At: node.At()}, notBase64: err != nil}
+		data[key] = storedValue{text: workload.Text{Value: string(raw), At: node.At()}, notBase64: err != nil}
 	}
 	for key, node := range o.Get(plain).Entries() {
-		data[key] = datum{text: node.Text()}
+		data[key] = storedValue{text: node.Text()}
 	}
 	if o.kind != "Secret" {
 		return data

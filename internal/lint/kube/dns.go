@@ -18,17 +18,17 @@ type zone struct {
 	selected map[*object][]*workload.Workload
 	// governed holds workloads by the Service that gives their pods names.
 	governed index[*workload.Workload]
-	// known holds, under the empty key, the names of the Services that lead to agents.
-	known index[string]
+	// serviceNames holds, under the empty key, the names of the Services that lead to agents.
+	serviceNames index[string]
 }
 
 // names builds the zone for the workloads that run an agent, and returns its resolver.
 func (r *reader) names(agents []*workload.Workload) workload.Resolver {
 	z := zone{
-		reader:   r,
-		selected: map[*object][]*workload.Workload{},
-		governed: index[*workload.Workload]{},
-		known:    index[string]{},
+		reader:       r,
+		selected:     map[*object][]*workload.Workload{},
+		governed:     index[*workload.Workload]{},
+		serviceNames: index[string]{},
 	}
 
 	labelled := index[*workload.Workload]{}
@@ -44,7 +44,7 @@ func (r *reader) names(agents []*workload.Workload) workload.Resolver {
 	for _, service := range r.services {
 		z.selected[service] = r.selectedBy(service, labelled)
 		if len(z.selected[service]) > 0 {
-			z.known.add(service.namespace, "", service.name)
+			z.serviceNames.add(service.namespace, "", service.name)
 		}
 	}
 	return z.resolve
@@ -79,14 +79,14 @@ func (r *reader) selectedBy(service *object, labelled index[*workload.Workload])
 		return false
 	}
 	matching := slices.DeleteFunc(slices.Clone(candidates), lacksLabel)
-	return closest(matching, service.At(), placeOf)
+	return preferSameFile(matching, service.At(), placeOf)
 }
 
 // dnsName is [POD.]SERVICE[.NAMESPACE[.svc[.DOMAIN]]].
 type dnsName struct{ pod, service, namespace string }
 
-// readings returns what a name may stand for, from a pod in the namespace own.
-func readings(host, own string) []dnsName {
+// parseDNSName returns what a name may stand for, from a pod in the namespace own.
+func parseDNSName(host, own string) []dnsName {
 	if _, err := netip.ParseAddr(host); err == nil {
 		return nil
 	}
@@ -145,24 +145,24 @@ func cutLabel(host string) (label, rest string) {
 	return host, ""
 }
 
-func (z zone) resolve(from *workload.Workload, host string) workload.Peer {
-	names := readings(host, from.Scope)
+func (z zone) resolve(from *workload.Workload, host string) workload.Resolution {
+	names := parseDNSName(host, from.Scope)
 	for _, name := range names {
 		if peer, found := z.lookUp(from, name); found {
 			return peer
 		}
 	}
 	for _, name := range names {
-		if peer := z.misspelt(from, name); peer.Mistake != "" {
+		if peer := z.explainMisspelling(from, name); peer.Mistake != "" {
 			return peer
 		}
 	}
-	return workload.Peer{}
+	return workload.Resolution{}
 }
 
-func (z zone) lookUp(from *workload.Workload, name dnsName) (peer workload.Peer, found bool) {
+func (z zone) lookUp(from *workload.Workload, name dnsName) (peer workload.Resolution, found bool) {
 	service := z.find("Service", name.namespace, name.service, from.At)
-	governed := closest(z.governed.get(name.namespace, name.service), from.At, placeOf)
+	governed := preferSameFile(z.governed.get(name.namespace, name.service), from.At, placeOf)
 	switch {
 	case service == nil:
 		// The Service is in a file that was not given.
@@ -178,7 +178,7 @@ func (z zone) lookUp(from *workload.Workload, name dnsName) (peer workload.Peer,
 	}
 
 	if name.pod != "" && !machine.HasPlaceholder(name.pod) && len(peer.Workloads) > 0 {
-		return z.onePod(peer, name), true
+		return z.resolvePod(peer, name), true
 	}
 	return peer, service != nil || len(governed) > 0
 }
@@ -193,14 +193,14 @@ func readyOnly(service *object) workload.Text {
 	return workload.Text{Value: service.String(), At: at}
 }
 
-// onePod narrows a Service's answer to the pod of that name.
-func (z zone) onePod(peer workload.Peer, name dnsName) workload.Peer {
+// resolvePod narrows a Service's answer to the pod of that name.
+func (z zone) resolvePod(peer workload.Resolution, name dnsName) workload.Resolution {
 	const fix = "Name a pod that will exist, or join through the Service's own name."
-	mistake := workload.Peer{}
+	mistake := workload.Resolution{}
 	for _, w := range peer.Workloads {
 		p := z.pods[w]
 		if w.Hostname.Value == name.pod {
-			return workload.Peer{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
+			return workload.Resolution{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
 		}
 		if p.kind != "StatefulSet" {
 			continue
@@ -224,30 +224,32 @@ func (z zone) onePod(peer workload.Peer, name dnsName) workload.Peer {
 			mistake.Mistake = fmt.Sprintf("the last pod of %s is %s-%d", w.Subject, p.name, last)
 			mistake.Fix = fix
 		default:
-			return workload.Peer{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
+			return workload.Resolution{Workloads: []*workload.Workload{w}, Direct: true, ReadyOnly: peer.ReadyOnly}
 		}
 	}
 
 	// The Service may also select a StatefulSet that is not in the input. So the name
 	// is a mistake only if it resembles that of a StatefulSet which is.
-	meant := setOf(name.pod)
-	selected := z.setNames(peer.Workloads)
-	_, resembles := workload.Nearest(meant, selected)
+	meant := statefulSetOf(name.pod)
+	selected := z.objectNames(peer.Workloads)
+	_, resembles := workload.NearestName(meant, selected)
 	if !resembles && !slices.Contains(selected, meant) {
-		return workload.Peer{}
+		return workload.Resolution{}
 	}
 	return mistake
 }
 
-func (z zone) setNames(workloads []*workload.Workload) (names []string) {
+func (z zone) objectNames(workloads []*workload.Workload) (names []string) {
 	for _, w := range workloads {
 		names = append(names, z.pods[w].name)
 	}
 	return names
 }
 
-// setOf returns the StatefulSet that a pod's name implies.
-func setOf(pod string) string { return strings.TrimSuffix(strings.TrimRight(pod, "0123456789"), "-") }
+// statefulSetOf returns the StatefulSet that a pod's name implies.
+func statefulSetOf(pod string) string {
+	return strings.TrimSuffix(strings.TrimRight(pod, "0123456789"), "-")
+}
 
 func ordinalOf(pod, set string) (int, bool) {
 	suffix, found := strings.CutPrefix(pod, set+"-")
@@ -255,29 +257,29 @@ func ordinalOf(pod, set string) (int, bool) {
 	return ordinal, found && err == nil
 }
 
-// misspelt explains a name that does not resolve, if it is close to one that would.
-func (z zone) misspelt(from *workload.Workload, name dnsName) workload.Peer {
-	set := z.find("StatefulSet", name.namespace, setOf(name.service), from.At)
+// explainMisspelling explains a name that does not resolve, if it is close to one that would.
+func (z zone) explainMisspelling(from *workload.Workload, name dnsName) workload.Resolution {
+	set := z.find("StatefulSet", name.namespace, statefulSetOf(name.service), from.At)
 	if set != nil && name.pod == "" && strings.HasPrefix(name.service, set.name+"-") {
-		return workload.Peer{
+		return workload.Resolution{
 			Mistake: "a pod's name resolves only with its Service's name after it",
 			Fix:     fmt.Sprintf("Write %s.%s.", name.service, set.Get("spec", "serviceName").String()),
 		}
 	}
 
-	if near, found := workload.Nearest(name.service, z.known.get(name.namespace, "")); found {
-		return workload.Peer{
+	if near, found := workload.NearestName(name.service, z.serviceNames.get(name.namespace, "")); found {
+		return workload.Resolution{
 			Mistake: fmt.Sprintf("the input has no Service %q", name.service),
 			Fix:     fmt.Sprintf("Did you mean %q?", near),
 		}
 	}
 
-	_, resemblesOwn := workload.Nearest(name.namespace, []string{from.Scope})
-	if resemblesOwn && slices.Contains(z.known.get(from.Scope, ""), name.service) {
-		return workload.Peer{
+	_, resemblesOwn := workload.NearestName(name.namespace, []string{from.Scope})
+	if resemblesOwn && slices.Contains(z.serviceNames.get(from.Scope, ""), name.service) {
+		return workload.Resolution{
 			Mistake: fmt.Sprintf("the input has no such Service in the namespace %q", name.namespace),
 			Fix:     fmt.Sprintf("Did you mean %q?", from.Scope),
 		}
 	}
-	return workload.Peer{}
+	return workload.Resolution{}
 }

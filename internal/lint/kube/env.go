@@ -17,7 +17,7 @@ func (c containerReader) readEnv() {
 		if ref := source.Get("secretRef"); ref.Exists() {
 			s = c.store("Secret", ref)
 		}
-		env.Open = env.Open || s.data == nil
+		env.Incomplete = env.Incomplete || s.data == nil
 		for _, key := range slices.Sorted(maps.Keys(s.data)) {
 			env.Vars[source.Get("prefix").String()+key], _ = c.value(s, key, source.At())
 		}
@@ -85,5 +85,5 @@ func expand(text workload.Text, env workload.Env) workload.Text {
 		last = value
 		rest = tail
 	}
-	return text.Becomes(out.String(), last)
+	return text.Expanded(out.String(), last)
 }

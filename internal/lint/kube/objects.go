@@ -28,7 +28,7 @@ type reader struct {
 	workload.Set
 	hideSecrets bool
 	objects     index[*object]
-	data        map[*object]map[string]datum
+	data        map[*object]map[string]storedValue
 	services    []*object
 	pods        map[*workload.Workload]pod
 }
@@ -43,7 +43,7 @@ func Read(documents []yamltree.Node, hideSecrets bool) workload.Set {
 	r := &reader{
 		hideSecrets: hideSecrets,
 		objects:     index[*object]{},
-		data:        map[*object]map[string]datum{},
+		data:        map[*object]map[string]storedValue{},
 		pods:        map[*workload.Workload]pod{},
 	}
 
@@ -113,7 +113,7 @@ func (r *reader) patchFiles(documents []yamltree.Node) map[string]bool {
 
 // find returns the object that from refers to, or nil if the input does not say.
 func (r *reader) find(kind, namespace, name string, from workload.Place) *object {
-	found := closest(r.objects.get(namespace, kind+"/"+name), from, (*object).At)
+	found := preferSameFile(r.objects.get(namespace, kind+"/"+name), from, (*object).At)
 	if len(found) != 1 {
 		return nil
 	}
@@ -142,9 +142,9 @@ func (x index[T]) get(namespace, key string) []T {
 	return x[[2]string{"", key}]
 }
 
-// closest prefers what is in the same file as from, then in the same directory.
+// preferSameFile prefers what is in the same file as from, then in the same directory.
 // A tree often holds the same objects once for each environment.
-func closest[T any](all []T, from workload.Place, at func(T) workload.Place) []T {
+func preferSameFile[T any](all []T, from workload.Place, at func(T) workload.Place) []T {
 	if len(all) < 2 {
 		return all
 	}

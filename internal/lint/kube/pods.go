@@ -50,7 +50,7 @@ func (r *reader) addWorkload(o *object) {
 		Scope:        o.namespace,
 		Exposed:      p.spec("hostNetwork").IsTrue(),
 		RollsOnReady: rollsOnReady(o),
-		Excused:      p.ignored(),
+		Ignored:      p.ignored(),
 	}
 	w.Replicas, w.ReplicasAt = replicas(o)
 	// A pod that has an owner is one of an unknown number.

@@ -47,10 +47,10 @@ func (c containerReader) volume(name yamltree.Node) workload.Mount {
 		switch kind {
 		case "name", "emptyDir":
 		case "configMap", "secret":
-			c.project(&mount, volumes[i])
+			c.addProjectedFiles(&mount, volumes[i])
 		case "projected":
 			for _, part := range source.Get("sources").Items() {
-				c.project(&mount, part)
+				c.addProjectedFiles(&mount, part)
 			}
 		case "persistentVolumeClaim":
 			mount.Ephemeral = ""
@@ -101,8 +101,8 @@ func (c containerReader) addWriters(mount *workload.Mount, volume string) {
 	}
 }
 
-// project adds the files of a ConfigMap or a Secret to a volume.
-func (c containerReader) project(mount *workload.Mount, source yamltree.Node) {
+// addProjectedFiles adds the files of a ConfigMap or a Secret to a volume.
+func (c containerReader) addProjectedFiles(mount *workload.Mount, source yamltree.Node) {
 	mount.ReadOnly = true
 	mount.RootOwned = true
 	mount.Ephemeral = ""

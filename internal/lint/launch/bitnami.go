@@ -49,14 +49,14 @@ func (b bitnamiSetup) lookUp(fallback string, names ...string) (variable string,
 			return "CONSUL_" + name, value
 		}
 	}
-	if b.env.Open {
+	if b.env.Incomplete {
 		fallback = workload.Unknown("CONSUL_"+names[0], b.at).Value
 	}
 	return "CONSUL_" + names[0], workload.Text{Value: fallback, At: b.at}
 }
 
 func (b bitnamiSetup) agentArgs(mode workload.Text) []workload.Text {
-	args := workload.Words(b.at, "-config-dir="+bitnamiConfigDir)
+	args := workload.TextsAt(b.at, "-config-dir="+bitnamiConfigDir)
 	if mode.IsUnknown() {
 		args = append(args, workload.Text{Value: "-server=" + mode.Value, At: mode.At})
 	} else if mode.Value == "server" {

@@ -24,7 +24,7 @@ func (s *shell) call(c *syntax.CallExpr) outcome {
 	case s.functions[name] != nil:
 		s.callFunction(s.functions[name], words)
 	case name == "[" || name == "test":
-		return test(args)
+		return evaluateTest(args)
 	case name == "exit":
 		s.done = true
 	case name == "cd" && len(args) == 1:
@@ -51,7 +51,7 @@ func (s *shell) call(c *syntax.CallExpr) outcome {
 		if name == "true" || name == "false" {
 			return outcomeOf(name == "true")
 		}
-		return either
+		return unknownOutcome
 	}
 	return succeeds
 }
@@ -97,7 +97,7 @@ func (s *shell) include(builtin string, args []workload.Text) {
 	if known && s.depth <= maxDepth {
 		s.read(text)
 	} else {
-		s.env.Open = true // what cannot be read may set any variable
+		s.env.Incomplete = true // what cannot be read may set any variable
 	}
 	s.depth--
 }
@@ -109,7 +109,7 @@ func (s *shell) assign(a *syntax.Assign) {
 	case a.Array != nil || a.Index != nil:
 		value = workload.Unknown(name, s.placeOf(a))
 	case a.Append:
-		value = value.Becomes(s.vars[name].Value+value.Value, workload.Text{})
+		value = value.Expanded(s.vars[name].Value+value.Value, workload.Text{})
 	}
 	s.vars[name] = value
 }
@@ -119,7 +119,7 @@ func (s *shell) declare(c *syntax.DeclClause) {
 	for _, a := range c.Args {
 		if a.Name == nil {
 			// It is an option, or export $(cat FILE).
-			s.env.Open = s.env.Open || s.literal(a.Value).IsUnknown()
+			s.env.Incomplete = s.env.Incomplete || s.literal(a.Value).IsUnknown()
 			continue
 		}
 		if !a.Naked {
@@ -129,10 +129,10 @@ func (s *shell) declare(c *syntax.DeclClause) {
 	}
 }
 
-// test evaluates the string comparisons of `[`.
-func test(args []workload.Text) outcome {
+// evaluateTest evaluates the string comparisons of `[`.
+func evaluateTest(args []workload.Text) outcome {
 	if slices.ContainsFunc(args, workload.Text.IsUnknown) {
-		return either
+		return unknownOutcome
 	}
 	words := slices.DeleteFunc(workload.Values(args), func(word string) bool { return word == "]" })
 	switch {
@@ -147,7 +147,7 @@ func test(args []workload.Text) outcome {
 	case len(words) == 3 && words[1] == "!=":
 		return outcomeOf(words[0] != words[2])
 	}
-	return either
+	return unknownOutcome
 }
 
 // redirect records a file that a command writes. Its content is known after
@@ -162,11 +162,11 @@ func (s *shell) redirect(statement *syntax.Stmt) {
 		switch {
 		case strings.HasPrefix(target.Value, "/dev/"): // no file is written
 		case target.IsUnknown():
-			s.files.forgetWritable()
+			s.files.markWritableUnknown()
 		case known && r.Op == syntax.RdrOut && r.N == nil && !s.maybe:
 			s.files.write(target.Value, text)
 		default:
-			s.files.forget(target.Value, changedByScript)
+			s.files.markUnknown(target.Value, changedByScript)
 		}
 	}
 }
@@ -181,7 +181,7 @@ func (s *shell) output(statement *syntax.Stmt) (workload.Text, bool) {
 	case program == "echo":
 		args := s.fields(c.Args[1:])
 		line := strings.Join(workload.Values(args), " ") + "\n"
-		text := workload.Text{At: s.placeOf(c)}.Becomes(line, workload.Text{})
+		text := workload.Text{At: s.placeOf(c)}.Expanded(line, workload.Text{})
 		// Shells differ in what echo makes of options and backslashes.
 		return text, !strings.HasPrefix(text.Value, "-") && !strings.Contains(text.Value, `\`)
 	case program == "cat" && len(c.Args) == 2:

@@ -9,9 +9,9 @@ import (
 	"github.com/consul-init/consul-init/internal/lint/workload"
 )
 
-// affectFiles applies what a program does to files. It knows the few that the
+// applyToFiles applies what a program does to files. It knows the few that the
 // Helm chart uses; after any other, all that can be written is unknown.
-func (t *tracer) affectFiles(p process, words []workload.Text) {
+func (t *tracer) applyToFiles(p process, words []workload.Text) {
 	args := words[1:]
 	operands := slices.DeleteFunc(workload.Values(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	switch path.Base(words[0].Value) {
@@ -24,7 +24,7 @@ func (t *tracer) affectFiles(p process, words []workload.Text) {
 		}
 	case "cp":
 		if p.maybe || len(operands) != 2 || !t.copyFile(operands[0], operands[1]) {
-			t.files.forgetWritable()
+			t.files.markWritableUnknown()
 		}
 	case "sed":
 		inPlace := slices.ContainsFunc(args, func(arg workload.Text) bool {
@@ -33,11 +33,11 @@ func (t *tracer) affectFiles(p process, words []workload.Text) {
 		if !inPlace {
 			return
 		}
-		if len(operands) != 2 || !t.substitute(p, operands[0], operands[1]) {
-			t.files.forgetWritable()
+		if len(operands) != 2 || !t.applySed(p, operands[0], operands[1]) {
+			t.files.markWritableUnknown()
 		}
 	default:
-		t.files.forgetWritable()
+		t.files.markWritableUnknown()
 	}
 }
 
@@ -55,8 +55,8 @@ func (t *tracer) copyFile(from, to string) bool {
 	return known
 }
 
-// substitute applies a sed script of the form s|WORD|VALUE|g. It returns false for any other script.
-func (t *tracer) substitute(p process, script, file string) bool {
+// applySed applies a sed script of the form s|WORD|VALUE|g. It returns false for any other script.
+func (t *tracer) applySed(p process, script, file string) bool {
 	text, known := t.files.Text(file)
 	if !known || len(script) < 2 || script[0] != 's' {
 		return false

@@ -33,7 +33,7 @@ func (t *tracer) entrypoint(p process, at workload.Place, args []workload.Text) 
 		at = args[0].At
 		args = args[1:]
 		added++
-		p.expanded = true
+		p.hasEntrypointFlags = true
 	}
 	command := placeAddedWords(rewritten.Command[:added], p.env, at)
 
@@ -57,7 +57,7 @@ func (t *tracer) entrypoint(p process, at workload.Place, args []workload.Text) 
 // placeAddedWords gives each word that the entrypoint adds a place: that of its
 // variable, such as CONSUL_DATA_DIR for -data-dir, or else at.
 func placeAddedWords(added []string, env workload.Env, at workload.Place) []workload.Text {
-	words := workload.Words(at, added...)
+	words := workload.TextsAt(at, added...)
 	for i, word := range added {
 		if flag, found := strings.CutSuffix(word, "="+standInAddress.String()); found {
 			words[i].Value = flag + "=" + workload.Unknown("address", at).Value
@@ -82,9 +82,9 @@ func (t *tracer) writeLocalConfig(file string, text workload.Text) {
 // checkChown finds the config directory that the script, as root, cannot hand to Consul's user.
 func (t *tracer) checkChown(p process, dir string) {
 	c := t.container
-	isOfficialScript := t.image == stockImage && p.init == "" && !workload.Mentions(c.Image.Value, "-ubi", "drop-in")
+	isOfficialScript := t.image == stockImage && p.init == "" && !workload.ContainsAny(c.Image.Value, "-ubi", "drop-in")
 	// A variable that is not in the input may turn the chown off.
-	if !isOfficialScript || c.NonRoot || p.env.Open {
+	if !isOfficialScript || c.NonRoot || p.env.Incomplete {
 		return
 	}
 	mount, _ := t.files.MountOf(dir)
@@ -101,10 +101,10 @@ func (t *tracer) checkChown(p process, dir string) {
 	t.report(mount.At, f.FatalIf(mount.RootOwned))
 }
 
-// ignoredVariables finds the entrypoint's variables that never reach an agent of the official image.
-func (t *tracer) ignoredVariables(p process, args []workload.Text) {
+// checkIgnoredVariables finds the entrypoint's variables that never reach an agent of the official image.
+func (t *tracer) checkIgnoredVariables(p process, args []workload.Text) {
 	c := t.container
-	if t.image != stockImage || p.expanded {
+	if t.image != stockImage || p.hasEntrypointFlags {
 		return
 	}
 	for _, name := range []string{localConfigVariable, "CONSUL_BIND_INTERFACE", "CONSUL_CLIENT_INTERFACE"} {

@@ -48,7 +48,7 @@ func newFiles(c *workload.Container, kind image) *Files {
 		f.mounts[mount.Path] = mount
 	}
 
-	f.forget("/", "may be in the image")
+	f.markUnknown("/", "may be in the image")
 	if kind == stockImage {
 		if c.MakesVolumes {
 			f.addDataVolume()
@@ -94,7 +94,7 @@ func (f *Files) mount(m workload.Mount) {
 	case m.Host != "":
 		f.load(m.Path)
 	case m.Unknown != "":
-		f.forget(m.Path, m.Unknown)
+		f.markUnknown(m.Path, m.Unknown)
 	case !isFile:
 		f.memory.AddDir(m.Path)
 	}
@@ -136,7 +136,7 @@ func (f *Files) put(name string, text workload.Text) {
 	name = f.abs(name)
 	f.loaded[name] = true
 	if text.StartsUnknown() {
-		f.forget(name, "is not in the input")
+		f.markUnknown(name, "is not in the input")
 		return
 	}
 	f.texts[name] = text
@@ -157,18 +157,18 @@ func (f *Files) mkdir(name string) {
 	}
 }
 
-// forget makes a path, and all under it, unknown.
-func (f *Files) forget(name, why string) {
+// markUnknown makes a path, and all under it, unknown.
+func (f *Files) markUnknown(name, why string) {
 	name = f.abs(name)
 	delete(f.texts, name)
 	f.loaded[name] = true
 	f.memory.AddUnknown(name, &machine.Unknown{Why: why})
 }
 
-// forgetWritable makes all that can be written unknown, after a program whose effect is not known.
-func (f *Files) forgetWritable() {
+// markWritableUnknown makes all that can be written unknown, after a program whose effect is not known.
+func (f *Files) markWritableUnknown() {
 	for name := range f.writable {
-		f.forget(name, changedByScript)
+		f.markUnknown(name, changedByScript)
 	}
 	clear(f.writable)
 }
@@ -200,7 +200,7 @@ func (f *Files) load(name string) {
 	data, err := safefile.Read(host, maxHostFile)
 	if err != nil {
 		// It is unknown and not missing, since keys and certificates are seldom checked in beside the Compose file.
-		f.forget(name, "cannot be read in "+mount.Host)
+		f.markUnknown(name, "cannot be read in "+mount.Host)
 		return
 	}
 	f.put(name, workload.Text{Value: string(data), At: workload.Place{File: host, Line: 1}, Verbatim: true})

@@ -70,7 +70,7 @@ func keepsBitnamiCommand(c *workload.Container) bool {
 
 // isOtherTool recognises the tools that are often deployed with Consul, and start no agent.
 func isOtherTool(name string) bool {
-	return workload.Mentions(name,
+	return workload.ContainsAny(name,
 		"consul-k8s", "template", "dataplane", "exporter", "esm", "envconsul", "terraform", "nomad", "vault")
 }
 
@@ -99,17 +99,17 @@ func commandOf(c *workload.Container, kind image) []workload.Text {
 	case c.Entrypoint != nil:
 		return slices.Concat(c.Entrypoint, c.Args)
 	case kind == minimalImage:
-		return slices.Concat(workload.Words(c.At, "consul-init"), c.Args)
+		return slices.Concat(workload.TextsAt(c.At, "consul-init"), c.Args)
 	case kind == stockImage && len(c.Args) == 0:
-		return workload.Words(c.At, entrypointName, "agent", "-dev", "-client", "0.0.0.0")
+		return workload.TextsAt(c.At, entrypointName, "agent", "-dev", "-client", "0.0.0.0")
 	case kind == derivedImage && isAgentFlags(c.Args):
 		// The entrypoint of such an image is `consul agent`, perhaps with flags of its own.
 		ownFlags := workload.Unknown("entrypoint", c.At).Value
-		return slices.Concat(workload.Words(c.Args[0].At, "consul", "agent", ownFlags), c.Args)
+		return slices.Concat(workload.TextsAt(c.Args[0].At, "consul", "agent", ownFlags), c.Args)
 	case kind == otherImage || len(c.Args) == 0:
 		return c.Args
 	}
-	return slices.Concat(workload.Words(c.At, entrypointName), c.Args)
+	return slices.Concat(workload.TextsAt(c.At, entrypointName), c.Args)
 }
 
 // isAgentFlags reports whether args are flags for `consul agent`, with no program in front.

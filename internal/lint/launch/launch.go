@@ -164,8 +164,8 @@ type process struct {
 	init     string
 	initArgs []workload.Text
 	madeFrom map[string]string
-	// expanded says that the entrypoint has added its flags.
-	expanded bool
+	// hasEntrypointFlags says that the entrypoint has added its flags.
+	hasEntrypointFlags bool
 }
 
 // with returns p with one more variable, and leaves p's own variables as they are.
@@ -225,14 +225,14 @@ func (t *tracer) start(p process, words []workload.Text) {
 	}
 
 	t.Calls = append(t.Calls, Call{Words: workload.Values(words), Bounded: p.bounded})
-	t.affectFiles(p, words)
+	t.applyToFiles(p, words)
 }
 
 func (t *tracer) addAgent(p process, at workload.Place, args []workload.Text) {
 	if len(t.Agents) >= maxAgents {
 		return
 	}
-	t.ignoredVariables(p, args)
+	t.checkIgnoredVariables(p, args)
 
 	tag, released := tagOf(t.container, t.image)
 	t.Agents = append(t.Agents, Invocation{
@@ -260,7 +260,7 @@ func skipOptions(args []workload.Text) []workload.Text {
 func afterDuration(args []workload.Text) []workload.Text {
 	for i, arg := range args {
 		isOptionOrDuration := arg.StartsUnknown() || strings.IndexAny(arg.Value, "-0123456789") == 0
-		isSignal := isUpper(arg.Value)
+		isSignal := isUpperCaseName(arg.Value)
 		if !isOptionOrDuration && !isSignal {
 			return args[i:]
 		}
@@ -268,7 +268,7 @@ func afterDuration(args []workload.Text) []workload.Text {
 	return nil
 }
 
-func isUpper(name string) bool { return workload.IsName(name) && name == strings.ToUpper(name) }
+func isUpperCaseName(name string) bool { return workload.IsName(name) && name == strings.ToUpper(name) }
 
 // setEnv follows `env NAME=VALUE... COMMAND`.
 func (t *tracer) setEnv(p process, args []workload.Text) {
@@ -304,9 +304,9 @@ func (t *tracer) consulInit(p process, args []workload.Text) bool {
 		p.initArgs = slices.Delete(slices.Clone(args[:dashes]), verb, verb+1)
 		// consul-init lets "consul agent" be left out, or "consul" alone.
 		if len(command) == 0 || strings.HasPrefix(command[0].Value, "-") {
-			command = slices.Concat(workload.Words(args[verb].At, "consul", "agent"), command)
+			command = slices.Concat(workload.TextsAt(args[verb].At, "consul", "agent"), command)
 		} else if command[0].Value == "agent" {
-			command = slices.Concat(workload.Words(args[verb].At, "consul"), command)
+			command = slices.Concat(workload.TextsAt(args[verb].At, "consul"), command)
 		}
 	}
 	t.start(p, command)

@@ -10,7 +10,7 @@ import (
 func inShell(script string) Result {
 	at := workload.Place{File: "f", Line: 1}
 	return Container(&workload.Container{
-		Image: workload.Text{Value: "consul"}, Entrypoint: workload.Words(at, "sh", "-c", script),
+		Image: workload.Text{Value: "consul"}, Entrypoint: workload.TextsAt(at, "sh", "-c", script),
 		Env: workload.Env{Vars: map[string]workload.Text{"IP": workload.Unknown("ip", at), "TWO": {Value: "-a -b"}}},
 	})
 }

@@ -103,7 +103,7 @@ func (s *shell) read(source workload.Text) {
 
 // giveUp is for a script that cannot be followed. It warns only if the script may start an agent.
 func (s *shell) giveUp(source workload.Text, line int, why string) {
-	s.files.forgetWritable()
+	s.files.markWritableUnknown()
 	if strings.Contains(source.Value, "consul") && strings.Contains(source.Value, "agent") {
 		s.report(source.Locate(line, ""), finding.Warn(finding.InputInvalid,
 			"Try it with sh -n. An agent that it starts was not checked.", "the shell script cannot be read: %s", why))
@@ -120,7 +120,7 @@ func (s *shell) run(statements []*syntax.Stmt) {
 type outcome int
 
 const (
-	either outcome = iota
+	unknownOutcome outcome = iota
 	succeeds
 	fails
 )
@@ -135,11 +135,11 @@ func outcomeOf(success bool) outcome {
 func (s *shell) statement(statement *syntax.Stmt) outcome {
 	s.steps++
 	if s.done || s.steps > maxSteps {
-		return either
+		return unknownOutcome
 	}
 	result := s.command(statement.Cmd)
 	s.redirect(statement)
-	if statement.Negated && result != either {
+	if statement.Negated && result != unknownOutcome {
 		return outcomeOf(result == fails)
 	}
 	return result
@@ -156,29 +156,29 @@ func (s *shell) command(command syntax.Command) outcome {
 	case *syntax.Block:
 		s.run(c.Stmts)
 	case *syntax.Subshell:
-		s.perhaps(func() { s.run(c.Stmts) })
+		s.followBranch(func() { s.run(c.Stmts) })
 	case *syntax.IfClause:
 		s.ifClause(c)
 	case *syntax.WhileClause:
 		s.run(c.Cond)
-		s.perhaps(func() { s.run(c.Do) })
+		s.followBranch(func() { s.run(c.Do) })
 	case *syntax.ForClause:
 		s.forClause(c)
 	case *syntax.CaseClause:
 		for _, item := range c.Items {
-			s.perhaps(func() { s.run(item.Stmts) })
+			s.followBranch(func() { s.run(item.Stmts) })
 		}
 	case *syntax.FuncDecl:
 		if c.Name != nil {
 			s.functions[c.Name.Value] = c.Body
 		}
 	}
-	return either
+	return unknownOutcome
 }
 
-// perhaps follows a branch that may not be taken. What it assigns is known
+// followBranch follows a branch that may not be taken. What it assigns is known
 // inside it, and unknown afterwards.
-func (s *shell) perhaps(branch func()) {
+func (s *shell) followBranch(branch func()) {
 	before := *s
 	before.vars = maps.Clone(s.vars)
 
@@ -208,14 +208,14 @@ func (s *shell) binary(c *syntax.BinaryCmd) outcome {
 	switch {
 	case c.Op != syntax.AndStmt && c.Op != syntax.OrStmt:
 		s.statement(c.Y)
-	case left == either:
-		s.perhaps(func() { s.statement(c.Y) })
+	case left == unknownOutcome:
+		s.followBranch(func() { s.statement(c.Y) })
 	case c.Op == syntax.AndStmt && left == succeeds, c.Op == syntax.OrStmt && left == fails:
 		return s.statement(c.Y)
 	default:
 		return left
 	}
-	return either
+	return unknownOutcome
 }
 
 func (s *shell) ifClause(c *syntax.IfClause) {
@@ -232,22 +232,22 @@ func (s *shell) ifClause(c *syntax.IfClause) {
 		s.run(c.Then)
 	case fails:
 		s.ifClause(c.Else)
-	case either:
-		s.perhaps(func() { s.run(c.Then) })
-		s.perhaps(func() { s.ifClause(c.Else) })
+	case unknownOutcome:
+		s.followBranch(func() { s.run(c.Then) })
+		s.followBranch(func() { s.ifClause(c.Else) })
 	}
 }
 
 func (s *shell) forClause(c *syntax.ForClause) {
 	loop, overWords := c.Loop.(*syntax.WordIter)
 	if !overWords {
-		s.perhaps(func() { s.run(c.Do) })
+		s.followBranch(func() { s.run(c.Do) })
 		return
 	}
 	for _, item := range s.fields(loop.Items) {
 		s.vars[loop.Name.Value] = item
 		if item.IsUnknown() {
-			s.perhaps(func() { s.run(c.Do) })
+			s.followBranch(func() { s.run(c.Do) })
 		} else {
 			s.run(c.Do)
 		}

@@ -54,7 +54,7 @@ func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
 			continue
 		}
 		e, config := s.expansion(word)
-		values, err := expand.Fields(config, e.bounded(word))
+		values, err := expand.Fields(config, e.withoutReplaceAll(word))
 		s.steps += len(values) / 100 // a long expansion counts toward maxSteps too
 		if err != nil || len(texts)+len(values) > maxWords {
 			return append(texts, workload.Unknown("arguments", e.at))
@@ -72,8 +72,8 @@ func (s *shell) fields(words []*syntax.Word) (texts []workload.Text) {
 	return texts[:min(len(texts), maxWords)]
 }
 
-// bounded leaves ${A//B/C} unknown, as it can square a value's length in one step.
-func (e *expansion) bounded(word *syntax.Word) *syntax.Word {
+// withoutReplaceAll leaves ${A//B/C} unknown, as it can square a value's length in one step.
+func (e *expansion) withoutReplaceAll(word *syntax.Word) *syntax.Word {
 	for node := range syntax.Preorder(word) {
 		if param, ok := node.(*syntax.ParamExp); ok && param.Repl != nil && param.Repl.All {
 			return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: workload.Unknown("expression", e.at).Value}}}
@@ -98,7 +98,7 @@ func (s *shell) literal(word *syntax.Word) workload.Text {
 		return workload.Text{At: s.source.At}
 	}
 	e, config := s.expansion(word)
-	value, err := expand.Literal(config, e.bounded(word))
+	value, err := expand.Literal(config, e.withoutReplaceAll(word))
 	e.sawUnknown = e.sawUnknown || err != nil
 	return e.result(value, true)
 }
@@ -106,7 +106,7 @@ func (s *shell) literal(word *syntax.Word) workload.Text {
 // document expands a here-document.
 func (s *shell) document(r *syntax.Redirect) workload.Text {
 	e, config := s.expansion(r.Hdoc)
-	value, err := expand.Document(config, e.bounded(r.Hdoc))
+	value, err := expand.Document(config, e.withoutReplaceAll(r.Hdoc))
 	// A quoted delimiter turns expansion off.
 	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
 		value = r.Hdoc.Lit()
@@ -121,7 +121,7 @@ func (s *shell) document(r *syntax.Redirect) workload.Text {
 // result gives an expanded value its place. whole says that it is all that the word expands to.
 // What is computed from an unknown value, as in $((N + 1)), stays unknown.
 func (e *expansion) result(value string, whole bool) workload.Text {
-	text := workload.Text{At: e.at}.Becomes(value, e.last)
+	text := workload.Text{At: e.at}.Expanded(value, e.last)
 	if whole && e.sawUnknown && !text.IsUnknown() {
 		text = workload.Unknown("expression", e.at)
 		if flag, _, found := strings.Cut(value, "="); found && strings.HasPrefix(flag, "-") {
@@ -151,7 +151,7 @@ func (e *expansion) substitution(w io.Writer, c *syntax.CmdSubst) error {
 		if text, known := e.output(c.Stmts[0]); known {
 			value = text
 			value.Value = strings.TrimRight(text.Value, "\n")
-		} else if call != nil && len(call.Args) == 1 && isUpper(call.Args[0].Lit()) && !c.Backquotes {
+		} else if call != nil && len(call.Args) == 1 && isUpperCaseName(call.Args[0].Lit()) && !c.Backquotes {
 			// It was meant as a $(NAME) of Kubernetes, which leaves a name that is not set as it is.
 			e.report(e.at, finding.Fail(finding.UnexpandedVariable, "Define it in the container's env.",
 				"$(%s) is not in the container's env, so the shell takes it for a command", call.Args[0].Lit()))
@@ -203,7 +203,7 @@ func (e *expansion) unassigned(name string) (workload.Text, bool) {
 	if imageMaySet || shellMaySet {
 		return workload.Unknown(name, e.at), true
 	}
-	return workload.Env{Open: e.env.Open}.Lookup(name, e.at)
+	return workload.Env{Incomplete: e.env.Incomplete}.Lookup(name, e.at)
 }
 
 // Each implements expand.Environ. Only ${!PREFIX*} would need it.
@@ -214,6 +214,6 @@ func (e *expansion) Set(name string, v expand.Variable) error {
 	if v.Kind != expand.String {
 		return errors.ErrUnsupported
 	}
-	e.vars[name] = workload.Text{At: e.at}.Becomes(v.Str, workload.Text{})
+	e.vars[name] = workload.Text{At: e.at}.Expanded(v.Str, workload.Text{})
 	return nil
 }

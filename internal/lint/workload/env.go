@@ -5,8 +5,8 @@ import "strings"
 // Env is a container's variables.
 type Env struct {
 	Vars map[string]Text
-	// Open says that a source that is not in the input may set others.
-	Open bool
+	// Incomplete says that a source that is not in the input may set others.
+	Incomplete bool
 }
 
 // Lookup returns a variable that is used at a place. One that only the cluster
@@ -16,8 +16,8 @@ func (e Env) Lookup(name string, at Place) (Text, bool) {
 		return value, true
 	}
 	// Kubernetes gives every pod variables with the addresses of the Services in its namespace.
-	ofService := strings.HasSuffix(name, "_SERVICE_HOST") || Mentions(name, "_SERVICE_PORT", "_PORT_")
-	mayBeSet := e.Open || ofService
+	ofService := strings.HasSuffix(name, "_SERVICE_HOST") || ContainsAny(name, "_SERVICE_PORT", "_PORT_")
+	mayBeSet := e.Incomplete || ofService
 	if IsName(name) && mayBeSet {
 		return Unknown(name, at), true
 	}

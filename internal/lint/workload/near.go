@@ -5,8 +5,8 @@ import "github.com/agnivade/levenshtein"
 // maxCandidates bounds the search, which is made for every join name that leads outside the input.
 const maxCandidates = 200
 
-// Nearest returns the one of names of which typed is most likely a misspelling.
-func Nearest(typed string, names []string) (name string, found bool) {
+// NearestName returns the one of names of which typed is most likely a misspelling.
+func NearestName(typed string, names []string) (name string, found bool) {
 	// A short name is allowed fewer edits, because two would turn it into almost any other.
 	maxEdits := min((len(typed)+1)/3, 2)
 

@@ -73,10 +73,10 @@ func (t Text) Locate(line int, word string) Place {
 	return t.At
 }
 
-// Becomes returns t with the value that it has after its variables were expanded.
+// Expanded returns t with the value that it has after its variables were expanded.
 // last is the last of those variables. If it is all of the value, or all that follows
 // "-flag=", then any fault is in that variable, so the result gets the variable's place.
-func (t Text) Becomes(value string, last Text) Text {
+func (t Text) Expanded(value string, lastVariable Text) Text {
 	if len(value) > MaxValue {
 		return Unknown("too-long", t.At)
 	}
@@ -85,12 +85,12 @@ func (t Text) Becomes(value string, last Text) Text {
 
 	_, flagValue, _ := strings.Cut(value, "=")
 	switch {
-	case last.Value == "" || last.At.File == "" || last.IsUnknown():
+	case lastVariable.Value == "" || lastVariable.At.File == "" || lastVariable.IsUnknown():
 		return t
-	case value == last.Value:
-		return last
-	case flagValue == last.Value && strings.HasPrefix(value, "-"):
-		return Text{Value: value, At: last.At}
+	case value == lastVariable.Value:
+		return lastVariable
+	case flagValue == lastVariable.Value && strings.HasPrefix(value, "-"):
+		return Text{Value: value, At: lastVariable.At}
 	}
 	return t
 }
@@ -104,8 +104,8 @@ func Values(texts []Text) []string {
 	return values
 }
 
-// Words returns values that were all written at one place.
-func Words(at Place, values ...string) []Text {
+// TextsAt returns values that were all written at one place.
+func TextsAt(at Place, values ...string) []Text {
 	texts := make([]Text, len(values))
 	for i, value := range values {
 		texts[i] = Text{Value: value, At: at}
@@ -113,7 +113,7 @@ func Words(at Place, values ...string) []Text {
 	return texts
 }
 
-// Mentions reports whether text holds any of words.
-func Mentions(text string, words ...string) bool {
+// ContainsAny reports whether text holds any of words.
+func ContainsAny(text string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

@@ -54,8 +54,8 @@ type Workload struct {
 	Network Network
 	// Profiles are its Compose profiles. If it has any, it starts only when one of them is active.
 	Profiles []string
-	// Excused holds the codes and checks that its consul-init/ignore annotation names.
-	Excused []string
+	// Ignored holds the codes and checks that its consul-init/ignore annotation names.
+	Ignored []string
 
 	// Ordered says that a replica is made only once the one before it is ready.
 	Ordered   bool
@@ -119,17 +119,17 @@ type Mount struct {
 }
 
 // Resolver says whom a workload reaches under a join name.
-type Resolver func(from *Workload, host string) Peer
+type Resolver func(from *Workload, host string) Resolution
 
 // maxBehindName bounds the agents that are followed behind one join name.
 const maxBehindName = 32
 
-// Few returns the first of the agents behind a name. Those are enough to connect all
+// FirstFew returns the first of the agents behind a name. Those are enough to connect all
 // who use the name, and without a bound the cost would grow with the square of the input.
-func Few[T any](all []T) []T { return all[:min(len(all), maxBehindName)] }
+func FirstFew[T any](all []T) []T { return all[:min(len(all), maxBehindName)] }
 
-// Peer is where a join name leads. Its zero value is a name outside the input.
-type Peer struct {
+// Resolution is where a join name leads. Its zero value is a name outside the input.
+type Resolution struct {
 	Workloads []*Workload
 	// Direct says that nothing on the way changes the port.
 	Direct bool

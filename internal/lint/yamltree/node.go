@@ -156,7 +156,7 @@ func (n Node) Text() workload.Text {
 // rows returns the lines that hold a scalar. The parser does not say where a scalar ends.
 // Folding changes only white space, so the end is found by counting the other characters.
 func (f *file) rows(text workload.Text) []string {
-	ink := func(s string) int {
+	countNonSpace := func(s string) int {
 		return len(s) - strings.Count(s, " ") - strings.Count(s, "\n") - strings.Count(s, "\r")
 	}
 	first := text.At.Line - 1
@@ -166,8 +166,8 @@ func (f *file) rows(text workload.Text) []string {
 
 	// The first line is not counted, as it may hold the key too.
 	end := first + 1
-	for left := ink(text.Value); left > 0 && end < len(f.lines) && len(f.lines[end]) <= workload.MaxValue; end++ {
-		left -= max(ink(f.lines[end]), 1)
+	for left := countNonSpace(text.Value); left > 0 && end < len(f.lines) && len(f.lines[end]) <= workload.MaxValue; end++ {
+		left -= max(countNonSpace(f.lines[end]), 1)
 	}
 	return f.lines[first:end]
 }

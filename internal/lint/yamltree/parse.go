@@ -54,7 +54,7 @@ func Parse(name string, data []byte) ([]Node, *Fault) {
 	data = withYAMLEscapes(data)
 	f.lines = strings.Split(string(data), "\n")
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	limits := measurer{file: f, anchors: map[*yaml.Node]extent{}}
+	limits := limitChecker{file: f, anchors: map[*yaml.Node]treeSize{}}
 	var documents []Node
 	for {
 		var document yaml.Node
@@ -201,18 +201,18 @@ func TooLarge(format string, args ...any) finding.Finding {
 	return finding.Fail(finding.InputTooLarge, oneCluster, "the input "+format, args...)
 }
 
-// extent is the size of a tree with its aliases written out.
-type extent struct{ values, depth int }
+// treeSize is the size of a tree with its aliases written out.
+type treeSize struct{ values, depth int }
 
-// measurer holds the documents of one file to the limits on depth and on aliases.
-type measurer struct {
+// limitChecker holds the documents of one file to the limits on depth and on aliases.
+type limitChecker struct {
 	*file
-	anchors map[*yaml.Node]extent
+	anchors map[*yaml.Node]treeSize
 	aliased int
 }
 
-func (m *measurer) measure(node *yaml.Node, depth int) (extent, *Fault) {
-	size := extent{values: 1 + len(node.Value)/1024}
+func (m *limitChecker) measure(node *yaml.Node, depth int) (treeSize, *Fault) {
+	size := treeSize{values: 1 + len(node.Value)/1024}
 	switch {
 	case node.Kind == yaml.AliasNode:
 		var finished bool
