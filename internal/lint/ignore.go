@@ -6,7 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/safefile"
+	"github.com/consul-init/consul-init/internal/host/secret"
+	"github.com/consul-init/consul-init/internal/lint/workload"
+	"github.com/consul-init/consul-init/internal/rules/checks"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -108,4 +112,38 @@ func skipped(f finding.Finding) finding.Finding {
 	f.Message = "skipped: " + f.Message
 	f.Hint = ""
 	return f
+}
+
+// skipAnnotated skips the findings that the annotation of their workload names.
+func skipAnnotated(findings []finding.Finding, workloads []*workload.Workload) {
+	// A tree may hold a workload of one name for each environment. So an annotation counts
+	// in its own file, and elsewhere only if every workload of that name has one.
+	ignored := map[string][]string{}
+	for _, w := range workloads {
+		ignored[w.Subject+" "+w.At.File] = w.Ignored
+		if _, seen := ignored[w.Subject]; !seen || len(w.Ignored) == 0 {
+			ignored[w.Subject] = w.Ignored
+		}
+	}
+	for i, f := range findings {
+		if isNamed(f, ignored[f.Subject+" "+f.File]) || isNamed(f, ignored[f.Subject]) {
+			findings[i] = skipped(f)
+		}
+	}
+}
+
+func validateSkip(skip []string) error {
+	names := slices.Concat(checks.Names(), []string{checkInput, checkContainer, checkRollout})
+	for _, name := range skip {
+		if !slices.Contains(names, name) && !finding.Code(name).Known() {
+			return exit.Errorf(exit.Usage, "Give a finding's code, or one of "+strings.Join(names, ", ")+".",
+				"--skip names no check and no code: %q", secret.Show(name))
+		}
+	}
+	return nil
+}
+
+// isIgnored reports whether --skip or a comment in the input names a finding.
+func (in *input) isIgnored(f finding.Finding, skip []string) bool {
+	return isNamed(f, skip) || in.ignores.cover(f)
 }

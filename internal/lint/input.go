@@ -150,11 +150,6 @@ func (in *input) refuse(name string, why finding.Finding) {
 	in.findings = append(in.findings, workload.Place{File: name}.Mark(why))
 }
 
-// isIgnored reports whether --skip or a comment in the input names a finding.
-func (in *input) isIgnored(f finding.Finding, skip []string) bool {
-	return isNamed(f, skip) || in.ignores.cover(f)
-}
-
 var startsConsul = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*consul(?:-init|\S*\.sh)?\s`)
 
 // manifestKey matches a sign that a file is a manifest or a Compose file, even if it cannot be parsed.

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"errors"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,11 +115,6 @@ func (d directory) lookUp(from *workload.Workload, j join) workload.Resolution {
 	return workload.Resolution{Workloads: found, Direct: true}
 }
 
-func (m *member) mayListenOn(port int) bool {
-	isWANPort := m.isServer() && m.Config.SerfWANPort.V == port
-	return m.Config.SerfLANPort.V == port || isWANPort
-}
-
 // destination is the same for entries that lead all hosts to the same agents, whoever those are.
 func (j join) destination() string {
 	if j.Err != nil {
@@ -129,5 +123,19 @@ func (j join) destination() string {
 	return strings.ToLower(j.Peer.Host) + " " + strconv.Itoa(j.port())
 }
 
-// bindAddr returns the address that gossip listens on. It is invalid if the input does not write it out.
-func (m *member) bindAddr() netip.Addr { return m.Network.Serf.Addr() }
+// mayJoinOthers reports whether a server may have peers that its joins do not show.
+func (m *member) mayJoinOthers() bool {
+	if len(m.joins) == 0 {
+		return m.hasHiddenSettings()
+	}
+	return slices.ContainsFunc(m.joins, join.leadsOutside)
+}
+
+// joinsOthers reports whether any join entry may lead to another agent than m itself.
+func (m *member) joinsOthers() bool {
+	return slices.ContainsFunc(m.joins, func(j join) bool {
+		namesOwnWorkload := len(j.targets) == 1 && j.targets[0] == m
+		mayReachReplica := m.workload.Replicas != 1 && !j.isLoopback()
+		return !namesOwnWorkload || mayReachReplica
+	})
+}

@@ -177,3 +177,21 @@ func (m *member) placeOfOwnFlag(message string) workload.Place {
 	}
 	return m.launch.At
 }
+
+// atSetting puts a finding at the line of a setting.
+func (m *member) atSetting(setting agentconfig.Value[string], key string, f finding.Finding) finding.Finding {
+	return m.at(m.placeOf(setting.Source, key), f)
+}
+
+// advertisedAt is where the address is set that the agent advertises.
+func (m *member) advertisedAt() workload.Place {
+	if m.Config.Advertise.V != "" {
+		return m.placeOf(m.Config.Advertise.Source, "advertise_addr")
+	}
+	return m.placeOf(m.Config.Bind.Source, "bind_addr")
+}
+
+// at puts a finding at a place, under the name of this member's workload.
+func (m *member) at(place workload.Place, f finding.Finding) finding.Finding {
+	return place.Mark(f).About(m.workload.Subject)
+}

@@ -101,3 +101,13 @@ func (vars variables) evaluate(expression string, depth int) workload.Text {
 	}
 	return workload.Unknown(expression[:n], workload.Place{})
 }
+
+// projectVariables returns the variables of the environment, and behind them those of the .env file.
+func projectVariables(dotenvPath string, lookupEnv func(string) (string, bool)) variables {
+	shell := variables(func(name string) (workload.Text, bool) {
+		value, set := lookupEnv(name)
+		return workload.Text{Value: value}, set
+	})
+	file, _ := readFile(dotenvPath) // the file is optional
+	return shell.orElse(parseDotenv(file, shell))
+}

@@ -92,7 +92,3 @@ func (c containerReader) value(s store, key string, at workload.Place) (workload
 		"%s %s has no key %q, so the container cannot start", s.kind, s.name, key))
 	return unknown, true
 }
-
-func (c containerReader) report(at workload.Place, f finding.Finding) {
-	c.out.Findings = append(c.out.Findings, at.Mark(f))
-}

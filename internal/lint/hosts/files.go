@@ -83,3 +83,19 @@ func isDir(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.IsDir()
 }
+
+// hostDir returns the directory that is named after the host: web-1 for both
+// web-1/etc/consul.d and web-1/consul.d.
+func (files hostFiles) hostDir() string {
+	if files.dir == "" {
+		return files.root
+	}
+	if root, _, found := splitAtHostDir(files.dir, "/etc/"); found {
+		return root
+	}
+	dir := filepath.Clean(files.dir)
+	if strings.HasPrefix(filepath.Base(dir), "consul.") {
+		return filepath.Dir(dir)
+	}
+	return dir
+}
