@@ -117,7 +117,8 @@ func TestSlipsInTheChart(t *testing.T) {
 		t.Run(slip.want, func(t *testing.T) {
 			text := strings.Replace(chart(t), slip.old, slip.now, 1)
 			report := lintText(t, text)
-			if want := fmt.Sprintf("stdin:%d %s", lineOf(t, text, slip.at), slip.want); !slices.Contains(faults(report), want) {
+			want := fmt.Sprintf("stdin:%d %s", lineOf(t, text, slip.at), slip.want)
+			if !slices.Contains(faults(report), want) {
 				t.Errorf("want %s, got %v", want, faults(report))
 			}
 		})
@@ -301,7 +302,8 @@ spec:
 	for _, file := range []string{`datacenter = "hunter 2"`, `node_name = "hunter2"`, `retry_join = ["hunter2,x"]`, `hunter2 hunter2`} {
 		check("", file, `[consul, agent, -data-dir=/d, -config-dir=/s]`)
 	}
-	if out := printed(t, lintText(t, "kind: Secret\nstringData:\n  password: *hunter2\n")); strings.Contains(out, "hunter") {
+	out := printed(t, lintText(t, "kind: Secret\nstringData:\n  password: *hunter2\n"))
+	if strings.Contains(out, "hunter") {
 		t.Errorf("the parser's error quotes the Secret:\n%s", out)
 	}
 }

@@ -53,7 +53,9 @@ func (m *member) ordinaryFindings() []finding.Finding {
 	plain.PassThrough = false
 	plain.Request.Skip = append([]string{agent.CheckNodeID, "data-dir", checks.CheckBootstrap}, m.Request.Skip...)
 	kept := []string{"arguments", agent.CheckConfig, agent.CheckGossipKey, agent.CheckPeers, agent.CheckAddress}
-	findings := slices.DeleteFunc(checks.Local(plain), func(f finding.Finding) bool { return !slices.Contains(kept, f.Check) })
+	findings := slices.DeleteFunc(checks.Local(plain), func(f finding.Finding) bool {
+		return !slices.Contains(kept, f.Check)
+	})
 	for i, f := range findings {
 		if rest, is := strings.CutPrefix(f.Message, "client"); is && f.Status == finding.StatusOK {
 			findings[i].Message = "-dev server" + rest

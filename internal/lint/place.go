@@ -15,7 +15,8 @@ import (
 // only a flag or a file. Its message tells the rest.
 func (m *member) placeOfFinding(f finding.Finding) workload.Place {
 	var number int
-	if _, err := fmt.Sscanf(f.Message, "argument %d after", &number); err == nil && number > 0 && number <= len(m.launch.Args) {
+	_, err := fmt.Sscanf(f.Message, "argument %d after", &number)
+	if err == nil && number > 0 && number <= len(m.launch.Args) {
 		return m.launch.Args[number-1].At
 	}
 	if _, err := fmt.Sscanf(f.Message, "line %d:", &number); err == nil {

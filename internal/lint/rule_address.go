@@ -30,7 +30,8 @@ func nameAsAddress(m *member) (findings []finding.Finding) {
 			if !strings.HasPrefix(setting.V, machine.Placeholder(name.placeholder)) {
 				continue
 			}
-			f := finding.Warn(finding.AddressInvalid, "Give an address, such as that of status.podIP. Consul takes no name here.",
+			f := finding.Warn(finding.AddressInvalid,
+				"Give an address, such as that of status.podIP. Consul takes no name here.",
 				"the address is %s, which is not an IP address", name.what)
 			findings = append(findings, m.atSetting(setting, setting.V, f.FatalIf(name.isCertain)))
 		}
@@ -60,7 +61,8 @@ func unusableBindAddress(m *member) []finding.Finding {
 	const fix = "Bind 0.0.0.0, and give an outside address as -advertise. Or fix the address with ipv4_address."
 	f := finding.Fail(finding.AddressNotLocal, fix, "the container will not have the address %v", bind)
 	if network.MayHave(bind) {
-		f = finding.Warn(finding.AddressNotLocal, fix, "the engine chooses the container's address, and it need not be %v", bind)
+		f = finding.Warn(finding.AddressNotLocal, fix,
+			"the engine chooses the container's address, and it need not be %v", bind)
 	}
 	return one(m.atSetting(m.Config.Bind, "bind_addr", f))
 }

@@ -59,7 +59,8 @@ func sharedIdentities(c *cluster) (findings []finding.Finding) {
 					"every replica gets the %s %q, and Consul admits only one of them", fixed.what, fixed.Value)))
 			case owner != nil && owner.workload.Subject != m.workload.Subject:
 				findings = append(findings, m.at(fixed.At, finding.Fail(finding.SharedIdentity, "Give each agent its own.",
-					"%s has the %s %q too, and Consul admits only one of them", owner.workload.Subject, fixed.what, fixed.Value)))
+					"%s has the %s %q too, and Consul admits only one of them",
+					owner.workload.Subject, fixed.what, fixed.Value)))
 			default:
 				owners[key] = m
 			}

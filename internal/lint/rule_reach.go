@@ -49,7 +49,8 @@ func (m *member) advertisesWrongAddress(peers []*member) (finding.Finding, bool)
 			f := finding.Fail(finding.Unreachable, fix, "it advertises %v, at which no other agent reaches it", addr)
 			return m.at(m.advertisedAt(), f), true
 		case own.Stack != theirs.Stack && addr.IsValid() && theirs.Has(addr) && !own.Has(addr):
-			f := finding.Fail(finding.Unreachable, fix, "it advertises %v, which is the address of %s", addr, peer.workload.Subject)
+			f := finding.Fail(finding.Unreachable, fix,
+				"it advertises %v, which is the address of %s", addr, peer.workload.Subject)
 			return m.at(m.advertisedAt(), f), true
 		}
 	}

@@ -29,9 +29,10 @@ func (p *project) records() map[string][]record {
 		}
 		add("", name, "tasks."+name, p.text(s.last("hostname")).Value, p.text(s.last("container_name")).Value)
 		for key, settings := range s.attachments() {
-			add(p.networkName(key), p.text(settings.last("ipv4_address")).Value, p.text(settings.last("ipv6_address")).Value)
+			network := p.networkName(key)
+			add(network, p.text(settings.last("ipv4_address")).Value, p.text(settings.last("ipv6_address")).Value)
 			for _, alias := range settings.items("aliases") {
-				add(p.networkName(key), p.text(alias).Value)
+				add(network, p.text(alias).Value)
 			}
 		}
 	}

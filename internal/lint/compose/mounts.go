@@ -14,7 +14,11 @@ import (
 
 func (p *project) mounts(s service) (mounts []workload.Mount) {
 	if from := s.last("volumes_from"); from.Exists() {
-		mounts = append(mounts, workload.Mount{Path: "/consul", At: from.At(), Unknown: "may be on another container's volume"})
+		mounts = append(mounts, workload.Mount{
+			Path:    "/consul",
+			At:      from.At(),
+			Unknown: "may be on another container's volume",
+		})
 	}
 	for _, node := range s.items("tmpfs") {
 		target, _, _ := strings.Cut(p.text(node).Value, ":")

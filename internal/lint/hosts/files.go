@@ -64,7 +64,7 @@ func (files hostFiles) ReadFile(name string, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// showsDirOf reports whether the tree has the host's directory of a file. Only then is a file
+// showsDirOf reports whether the directory of a host's file is here. Only then is a file
 // that is missing here missing on the host too.
 func (files hostFiles) showsDirOf(name string) bool {
 	if !isDir(filepath.Dir(files.localPath(name))) {

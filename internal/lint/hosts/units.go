@@ -69,7 +69,8 @@ func hostFilesOfUnit(file string) (files hostFiles, inside string) {
 func (r *reader) unit(files hostFiles, file string) (systemd.Unit, bool) {
 	u, err := systemd.ReadUnit(files, file)
 	if err != nil {
-		r.refuse(files.localPath(file), "Correct the unit. `systemd-analyze verify` says more.", "the unit cannot be read: %v", err)
+		r.refuse(files.localPath(file), "Correct the unit. `systemd-analyze verify` says more.",
+			"the unit cannot be read: %v", err)
 	}
 	return u, err == nil
 }

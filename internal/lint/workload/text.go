@@ -74,7 +74,7 @@ func (t Text) Locate(line int, word string) Place {
 }
 
 // Expanded returns t with the value that it has after its variables were expanded.
-// last is the last of those variables. If it is all of the value, or all that follows
+// lastVariable is the last of them. If it is all of the value, or all that follows
 // "-flag=", then any fault is in that variable, so the result gets the variable's place.
 func (t Text) Expanded(value string, lastVariable Text) Text {
 	if len(value) > MaxValue {
