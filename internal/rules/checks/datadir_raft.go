@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"github.com/consul-init/consul-init/internal/consul/datadir"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -36,4 +37,21 @@ func raftSnapshot(l agent.Local) []finding.Finding {
 	return one(finding.Warn(finding.RaftSnapshotDamaged,
 		"If the other servers have a leader, move raft/ away and let them refill it. If there are none, keep a copy of raft/, start empty, and run `consul snapshot restore` with your latest backup.",
 		"the raft snapshot %s is damaged, so Consul cannot load the data up to there", found.Damaged).From(l.Config.DataDir.Source).FatalIf(found.Fatal))
+}
+
+func recovery(l agent.Local) []finding.Finding {
+	path := datadir.PeersJSON(l.Config.DataDir.V)
+	switch file := l.Disk.V.Recovery; {
+	case file == nil:
+	case !file.Heeded:
+		return one(finding.Warn(finding.PeersJSONIgnored, "To recover a cluster, start the server once, stop it, and write the file again.",
+			"Consul will delete raft/peers.json unread, since raft/peers.info is missing").From(path))
+	case !l.Disk.V.RaftState.V:
+		return one(finding.Fail(finding.PeersJSONInvalid, "Remove it from this server: it recovers only servers that hold raft state.",
+			"raft/peers.json asks for a recovery, but there is no raft state to recover").From(path))
+	case file.Invalid != nil:
+		return one(finding.Fail(finding.PeersJSONInvalid, `Write it as [{"id": "NODE-ID", "address": "IP:8300"}], one entry for each server.`,
+			"raft/peers.json is invalid: %v", file.Invalid).From(path))
+	}
+	return nil
 }

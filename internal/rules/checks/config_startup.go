@@ -45,20 +45,3 @@ func laterRefusals(l agent.Local) (findings []finding.Finding) {
 	}
 	return findings
 }
-
-// autoEncryptPeers finds a client that has nobody to ask for its certificate, without which it does not start.
-func autoEncryptPeers(l agent.Local) []finding.Finding {
-	usable := func(j agent.Join) bool {
-		addr, literal := j.Peer.Literal()
-		return !literal || addr.Addr().Is4()
-	}
-	if c := l.Config; !c.AutoEncrypt.V || c.Incomplete() || slices.ContainsFunc(l.Joins, usable) {
-		return nil
-	}
-	why := "cannot use an IPv6 address"
-	if len(l.Joins) == 0 {
-		why = "there are none"
-	}
-	return one(finding.Warn(finding.PeerInvalid, "Give -retry-join a name or an IPv4 address of the servers.",
-		"auto_encrypt has nobody to ask for a certificate: it asks the join entries, and %s", why).From(l.Config.AutoEncrypt.Source))
-}
