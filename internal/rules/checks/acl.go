@@ -8,10 +8,14 @@ import (
 
 // agentToken says where the agent's token comes from, and never what it is.
 func agentToken(l agent.Local) []finding.Finding {
-	c, token := l.Config, l.Token()
-	switch persisted := l.Disk.V.Tokens; {
+	c := l.Config
+	token := l.Token()
+	persisted := l.Disk.V.Tokens
+
+	switch {
 	case !persisted.Known():
-		return one(finding.Warn(finding.ACLTokenFile, "Let the agent's user read it, or remove it and run `consul acl set-agent-token` again.",
+		return one(finding.Warn(finding.ACLTokenFile,
+			"Let the agent's user read it, or remove it and run `consul acl set-agent-token` again.",
 			"the persisted tokens are lost to the agent: %v", persisted.Err).From(datadir.TokensFile(c.DataDir.V)))
 	case token.Unknown:
 		return one(onlyItsHostKnows("the token", token.Source))

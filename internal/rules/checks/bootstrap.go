@@ -3,48 +3,83 @@ package checks
 import (
 	"cmp"
 
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// bootstrap judges the agent's part in forming the cluster.
 func bootstrap(l agent.Local) []finding.Finding {
-	f, expect := bootstrapFinding(l), l.Config.BootstrapExpect
-	isNew := !l.Disk.V.RaftState.V && len(l.Disk.V.Memory.Peers) == 0
-	if f.Status == finding.StatusFail || f.Status == finding.StatusSkip || expect.V < 2 || !isNew || !joinsNothing(l) {
-		return one(f)
+	settings := bootstrapSettings(l)
+	if settings.Status == finding.StatusFail || settings.Status == finding.StatusSkip || !waitsToBeJoined(l) {
+		return one(settings)
 	}
-	alone := finding.Warn(finding.NoPeers, "Give it -retry-join with the other servers. A seed that the others join can list its own address.",
-		"bootstrap_expect is %d and there is nothing to join, so there is no leader until the others come: somebody must join this server", expect.V).From(expect.Source)
-	if f.Status == finding.StatusOK {
+
+	expect := l.Config.BootstrapExpect
+	alone := finding.Warn(finding.NoPeers,
+		"Give it -retry-join with the other servers. A seed that the others join can list its own address.",
+		"bootstrap_expect is %d and there is nothing to join, so there is no leader until the others come: "+
+			"somebody must join this server", expect.V).From(expect.Source)
+	if isOK(settings) {
 		return one(alone)
 	}
-	return []finding.Finding{f, alone}
+	return []finding.Finding{settings, alone}
 }
 
-func bootstrapFinding(l agent.Local) finding.Finding {
-	server, bootstrap, expect := l.Config.Server, l.Config.Bootstrap, l.Config.BootstrapExpect
-	const serversOnly = "Add -server, or remove the setting from this client."
-	notServer := cmp.Or(server.Source, "the default")
+// waitsToBeJoined is true of a new server that needs other servers, and has no way to find them.
+func waitsToBeJoined(l agent.Local) bool {
+	isNew := !l.Disk.V.RaftState.V && len(l.Disk.V.Memory.Peers) == 0
+	return isNew && l.Config.BootstrapExpect.V >= 2 && joinsNothing(l)
+}
+
+// bootstrapSettings judges server, bootstrap and bootstrap_expect together.
+func bootstrapSettings(l agent.Local) finding.Finding {
+	c := l.Config
+	expect := c.BootstrapExpect
+
 	switch {
-	case server.Unknown || bootstrap.Unknown || expect.Unknown:
+	case c.Server.Unknown || c.Bootstrap.Unknown || expect.Unknown:
 		return onlyItsHostKnows("its part in forming the cluster", "")
 	case expect.V < 0:
-		return finding.Fail(finding.BootstrapConflict, "Give the number of servers.", "bootstrap_expect is %d", expect.V).From(expect.Source)
-	case !server.IsSet() && l.Config.Incomplete():
+		return finding.Fail(finding.BootstrapConflict, "Give the number of servers.",
+			"bootstrap_expect is %d", expect.V).From(expect.Source)
+	case !c.Server.IsSet() && c.Incomplete():
 		return configUnread()
-	case !server.V && expect.V > 0:
-		return finding.Fail(finding.BootstrapConflict, serversOnly,
-			"bootstrap_expect is %d (%s), but server is false (%s)", expect.V, expect.Source, notServer).From(expect.Source)
-	case !server.V && bootstrap.V:
-		return finding.Fail(finding.BootstrapConflict, serversOnly,
-			"bootstrap is true (%s), but server is false (%s)", bootstrap.Source, notServer).From(bootstrap.Source)
-	case !server.V:
-		return finding.OK("a client has no part in it")
-	case bootstrap.V && expect.V > 1:
-		return finding.Fail(finding.BootstrapConflict, "Remove bootstrap: with it, each server would form a cluster of its own.",
-			"bootstrap (%s) and bootstrap_expect = %d (%s) exclude each other", bootstrap.Source, expect.V, expect.Source).From(bootstrap.Source)
-	case bootstrap.V || expect.V == 1:
-		return finding.OK("this server can elect itself").From(cmp.Or(bootstrap.Source, expect.Source))
+	case c.Server.V:
+		return serverBootstrap(c)
+	}
+	return clientBootstrap(c)
+}
+
+func clientBootstrap(c *agentconfig.Config) finding.Finding {
+	const hint = "Add -server, or remove the setting from this client."
+	expect := c.BootstrapExpect
+	serverSource := cmp.Or(c.Server.Source, "the default")
+
+	switch {
+	case expect.V > 0:
+		return finding.Fail(finding.BootstrapConflict, hint,
+			"bootstrap_expect is %d (%s), but server is false (%s)",
+			expect.V, expect.Source, serverSource).From(expect.Source)
+	case c.Bootstrap.V:
+		return finding.Fail(finding.BootstrapConflict, hint,
+			"bootstrap is true (%s), but server is false (%s)",
+			c.Bootstrap.Source, serverSource).From(c.Bootstrap.Source)
+	}
+	return finding.OK("a client has no part in it")
+}
+
+func serverBootstrap(c *agentconfig.Config) finding.Finding {
+	expect := c.BootstrapExpect
+
+	switch {
+	case c.Bootstrap.V && expect.V > 1:
+		return finding.Fail(finding.BootstrapConflict,
+			"Remove bootstrap: with it, each server would form a cluster of its own.",
+			"bootstrap (%s) and bootstrap_expect = %d (%s) exclude each other",
+			c.Bootstrap.Source, expect.V, expect.Source).From(c.Bootstrap.Source)
+	case c.Bootstrap.V || expect.V == 1:
+		return finding.OK("this server can elect itself").From(cmp.Or(c.Bootstrap.Source, expect.Source))
 	case expect.V == 0:
 		return finding.OK("this server joins a cluster that others form")
 	case expect.V%2 == 0:

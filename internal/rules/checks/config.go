@@ -7,33 +7,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// config judges the config files, and the settings that have no check of their own.
 func config(l agent.Local) []finding.Finding {
-	c := l.Config
-	findings := failures(finding.ConfigInvalid, c.FileProblems)
-	findings = append(findings, misspelt(l, false)...)
-	for _, file := range c.Ignored {
-		findings = append(findings, finding.Warn(finding.ConfigSkipped, "Give it the extension .json or .hcl, in lower case, or set -config-format.",
-			"Consul will skip %s, for its extension", secret.ShowPath(file.V)).From(file.Source))
-	}
-	for _, file := range c.Unread {
-		findings = append(findings, finding.Skip("could not check %s, which is left for Consul to read", secret.ShowPath(file.V)).From(file.Source))
-	}
-	if _, err := time.ParseDuration(c.RetryInterval.V); c.RetryInterval.IsSet() && !c.RetryInterval.Unknown && err != nil {
-		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Give a number and a unit, such as 5s.",
-			"retry_interval %q is not a duration", secret.Show(c.RetryInterval.V)).From(c.RetryInterval.Source))
-	}
-	if dc := c.Datacenter; !dc.Unknown && (dc.V == "" || strings.Trim(dc.V, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "") {
-		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Use only letters, digits, - and _.",
-			"the datacenter cannot be %q", secret.Show(dc.V)).From(dc.Source))
-	}
-	if c.NodeName.V == "" {
-		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Give -node a name.", "the node name is blank").From(c.NodeName.Source))
-	}
+	findings := slices.Concat(
+		configFiles(l.Config),
+		invalidValues(l.Config),
+		unwritableFiles(l),
+		startupFaults(l),
+	)
+	findings = finding.OrElse(findings, configSummary(l.Config))
+	return appendOverridingOK(findings, consulValidate(l))
+}
+
+func configSummary(c *agentconfig.Config) finding.Finding {
 	who := "client"
 	if c.Server.V {
 		who = "server"
@@ -41,32 +33,90 @@ func config(l agent.Local) []finding.Finding {
 	if !c.NodeName.Unknown {
 		who += " " + secret.Show(c.NodeName.V)
 	}
-	findings = append(findings, slices.Concat(unwritableFiles(l), laterRefusals(l))...)
-	return beside(validation(l), finding.OrElse(findings, finding.OK("%s in %s, %d config file(s)", who, c.Datacenter.V, c.Files)))
+	return finding.OK("%s in %s, %d config file(s)", who, c.Datacenter.V, c.Files)
 }
 
-func unwritableFiles(l agent.Local) (findings []finding.Finding) {
-	for _, file := range l.Unwritable {
-		f := finding.Warn(finding.FileUnwritable, "Let the agent's user write there, or change "+file.Key+".",
-			"%s cannot be written: %s: %v", file.Key, file.Path, file.Err)
-		if errors.Is(file.Err, fs.ErrNotExist) {
-			f = finding.Warn(finding.FileUnwritable, "Create or mount it: Consul does not.", "%s lies in %s, a directory that does not exist", file.Key, file.Path)
+// configFiles reports the files that are invalid, hold a misspelt key, or are not read.
+func configFiles(c *agentconfig.Config) []finding.Finding {
+	findings := failures(finding.ConfigInvalid, c.FileProblems)
+	for _, word := range c.Misspelt {
+		if !word.IsFlag {
+			findings = append(findings, misspeltSetting(word))
 		}
-		// After prepare, the agent may have other mounts. An old Consul runs on without its log.
-		survives := l.Request.StartsLater || file.Key == "log_file" && l.Consul.Version.Before(1, 10)
-		findings = append(findings, f.From(file.Source).FatalIf(!survives))
+	}
+	for _, file := range c.Ignored {
+		findings = append(findings, finding.Warn(finding.ConfigSkipped,
+			"Give it the extension .json or .hcl, in lower case, or set -config-format.",
+			"Consul will skip %s, for its extension", secret.ShowPath(file.V)).From(file.Source))
+	}
+	for _, file := range c.Unread {
+		f := finding.Skip("could not check %s, which is left for Consul to read", secret.ShowPath(file.V))
+		findings = append(findings, f.From(file.Source))
 	}
 	return findings
 }
 
-func validation(l agent.Local) []finding.Finding {
-	switch verdict := l.Consul.Validation; {
-	case verdict == nil:
+// invalidValues finds the values that Consul refuses as it reads its config.
+func invalidValues(c *agentconfig.Config) []finding.Finding {
+	var findings []finding.Finding
+	if c.RetryInterval.IsSet() && !c.RetryInterval.Unknown && !isDuration(c.RetryInterval.V) {
+		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Give a number and a unit, such as 5s.",
+			"retry_interval %q is not a duration", secret.Show(c.RetryInterval.V)).From(c.RetryInterval.Source))
+	}
+	if !c.Datacenter.Unknown && !isDatacenterName(c.Datacenter.V) {
+		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Use only letters, digits, - and _.",
+			"the datacenter cannot be %q", secret.Show(c.Datacenter.V)).From(c.Datacenter.Source))
+	}
+	if c.NodeName.V == "" {
+		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Give -node a name.",
+			"the node name is blank").From(c.NodeName.Source))
+	}
+	return findings
+}
+
+func isDuration(text string) bool {
+	_, err := time.ParseDuration(text)
+	return err == nil
+}
+
+func isDatacenterName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+	return name != "" && strings.Trim(name, allowed) == ""
+}
+
+// unwritableFiles reports the log and PID files that Consul could not create.
+func unwritableFiles(l agent.Local) []finding.Finding {
+	var findings []finding.Finding
+	for _, file := range l.Unwritable {
+		// An agent that starts later, after prepare, may have other mounts.
+		mayBeWritableLater := l.Request.StartsLater
+		runsWithoutIt := file.Key == "log_file" && l.Consul.Version.Before(1, 10)
+		fatal := !mayBeWritableLater && !runsWithoutIt
+		findings = append(findings, unwritableFile(file).From(file.Source).FatalIf(fatal))
+	}
+	return findings
+}
+
+func unwritableFile(file agent.UnwritableFile) finding.Finding {
+	if errors.Is(file.Err, fs.ErrNotExist) {
+		return finding.Warn(finding.FileUnwritable, "Create or mount it: Consul does not.",
+			"%s lies in %s, a directory that does not exist", file.Key, file.Path)
+	}
+	return finding.Warn(finding.FileUnwritable, "Let the agent's user write there, or change "+file.Key+".",
+		"%s cannot be written: %s: %v", file.Key, file.Path, file.Err)
+}
+
+// consulValidate passes on what `consul validate` said, if it was run.
+func consulValidate(l agent.Local) []finding.Finding {
+	refusal := l.Consul.Validation
+	switch {
+	case refusal == nil:
 		return nil
-	case !verdict.Known():
-		return one(finding.Skip("could not check with consul validate: %v", verdict.Err))
-	case verdict.V != "":
-		return one(finding.Fail(finding.ConsulRejects, "Correct that setting: this Consul would not start with it.", "consul validate says: %s", verdict.V))
+	case !refusal.Known():
+		return one(finding.Skip("could not check with consul validate: %v", refusal.Err))
+	case refusal.V != "":
+		return one(finding.Fail(finding.ConsulRejects, "Correct that setting: this Consul would not start with it.",
+			"consul validate says: %s", refusal.V))
 	}
 	return one(finding.OK("consul validate accepts the settings"))
 }

@@ -10,38 +10,64 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// laterRefusals are the settings that `consul validate` passes, and that end the agent as it starts.
-func laterRefusals(l agent.Local) (findings []finding.Finding) {
-	c := l.Config
-	refuse := func(fatal bool, source, hint, format string, args ...any) {
-		findings = append(findings, finding.Warn(finding.ConfigInvalid, hint, format, args...).From(source).FatalIf(fatal))
+// startupFaults finds the settings that `consul validate` passes, and that end the agent as it starts.
+func startupFaults(l agent.Local) []finding.Finding {
+	findings := invalidChoices(l.Config)
+	if l.Config.Incomplete() {
+		return findings // the part that is not known may hold what another setting needs
 	}
-	isOther := func(setting agentconfig.Value[string], value string, known ...string) bool {
-		return setting.V != "" && !setting.Unknown && !slices.Contains(known, value)
+	return append(findings, unmetNeeds(l)...)
+}
+
+// invalidChoices judges the settings that take one of a few words.
+func invalidChoices(c *agentconfig.Config) []finding.Finding {
+	var findings []finding.Finding
+
+	level := c.LogLevel
+	levels := []string{"trace", "debug", "info", "warn", "err", "error"}
+	if hasKnownText(level) && !slices.Contains(levels, strings.ToLower(level.V)) {
+		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Give trace, debug, info, warn or err.",
+			"log_level cannot be %q", secret.Show(level.V)).From(level.Source))
 	}
-	isOff := func(setting agentconfig.Value[bool]) bool { return !setting.V && !setting.Unknown }
-	if isOther(c.LogLevel, strings.ToLower(c.LogLevel.V), "trace", "debug", "info", "warn", "err", "error") {
-		refuse(true, c.LogLevel.Source, "Give trace, debug, info, warn or err.", "log_level cannot be %q", secret.Show(c.LogLevel.V))
-	}
-	if isOther(c.DefaultPolicy, c.DefaultPolicy.V, "allow", "deny") {
-		refuse(c.ACLsEnabled(), c.DefaultPolicy.Source, "Give allow or deny, in lower case.", "default_policy cannot be %q", secret.Show(c.DefaultPolicy.V))
-	}
-	if c.Incomplete() {
-		return findings
-	}
-	if c.ScriptCheck != "" && isOff(c.Scripts) && isOff(c.LocalScripts) {
-		refuse(true, c.ScriptCheck, "Set enable_local_script_checks = true.", "a check has args, but script checks are off")
-	}
-	if c.Watch != "" && max(c.HTTP.Port.V, c.HTTPS.Port.V) <= 0 && !c.HTTPS.Port.Unknown {
-		refuse(true, c.Watch, "Turn ports.http or ports.https on.", "watches need the HTTP API, which is off")
-	}
-	// Since 1.15 it is retry_join_wan, which a client only warns of.
-	if len(c.StartJoinWAN) > 0 && isOff(c.Server) {
-		refuse(false, c.StartJoinWAN[0].Source, "Remove it: only servers join the WAN.", "start_join_wan ends a client before Consul 1.15")
-	}
-	// The agent's own container may have the socket.
-	if l.LacksSyslog {
-		refuse(false, c.Syslog.Source, "Run a syslog, or turn the setting off.", "enable_syslog is on and there is no /dev/log, so Consul will give up after a minute")
+
+	policy := c.DefaultPolicy
+	if hasKnownText(policy) && policy.V != "allow" && policy.V != "deny" {
+		findings = append(findings, finding.Warn(finding.ConfigInvalid, "Give allow or deny, in lower case.",
+			"default_policy cannot be %q", secret.Show(policy.V)).From(policy.Source).FatalIf(c.ACLsEnabled()))
 	}
 	return findings
 }
+
+// unmetNeeds finds the settings that need another setting, or something that the host lacks.
+func unmetNeeds(l agent.Local) []finding.Finding {
+	c := l.Config
+	var findings []finding.Finding
+
+	if c.ScriptCheck != "" && isKnownOff(c.Scripts) && isKnownOff(c.LocalScripts) {
+		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Set enable_local_script_checks = true.",
+			"a check has args, but script checks are off").From(c.ScriptCheck))
+	}
+
+	apiIsOff := c.HTTP.Port.V <= 0 && c.HTTPS.Port.V <= 0 && !c.HTTPS.Port.Unknown
+	if c.Watch != "" && apiIsOff {
+		findings = append(findings, finding.Fail(finding.ConfigInvalid, "Turn ports.http or ports.https on.",
+			"watches need the HTTP API, which is off").From(c.Watch))
+	}
+
+	// Only a warning: since 1.15 Consul takes it for retry_join_wan, with which a client still starts.
+	if len(c.StartJoinWAN) > 0 && isKnownOff(c.Server) {
+		findings = append(findings, finding.Warn(finding.ConfigInvalid, "Remove it: only servers join the WAN.",
+			"start_join_wan ends a client before Consul 1.15").From(c.StartJoinWAN[0].Source))
+	}
+
+	// Only a warning: the agent's own container may have the socket.
+	if l.LacksSyslog {
+		findings = append(findings, finding.Warn(finding.ConfigInvalid, "Run a syslog, or turn the setting off.",
+			"enable_syslog is on and there is no /dev/log, so Consul will give up after a minute").From(c.Syslog.Source))
+	}
+	return findings
+}
+
+func hasKnownText(setting agentconfig.Value[string]) bool { return setting.V != "" && !setting.Unknown }
+
+func isKnownOff(setting agentconfig.Value[bool]) bool { return !setting.V && !setting.Unknown }

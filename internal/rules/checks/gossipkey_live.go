@@ -6,19 +6,24 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// keyAccepted leaves a disagreement to the rules about a cluster.
+// keyAccepted says which peer accepts the key. If the peers refuse it, diagnoseCluster reports that.
 func keyAccepted(s agent.Start) []finding.Finding {
-	switch verdict := s.KeyAgreement; {
-	case s.Peers.Survey == nil || !s.Key.Known:
+	if s.Peers.Survey == nil || !s.Key.Known {
 		return nil
-	case verdict == nil:
-		return one(finding.Unchecked("the key against a peer: %v", s.Peers.Survey.List.Err))
-	case !verdict.Proof.Agrees():
-		return nil
-	case verdict.Proof.Match == gossip.PeerHasNone:
-		return one(finding.OK("peer %v has no key yet, and this agent does not insist on one", verdict.Proof.Peer).From(s.Key.Source))
-	case len(s.Key.Ring) > 0:
-		return one(finding.OK("peer %v accepts the key", verdict.Proof.Peer).From(s.Key.Source))
 	}
-	return one(finding.OK("peer %v accepts plain text", s.KeyAgreement.Proof.Peer))
+	if s.KeyAgreement == nil {
+		return one(finding.Unchecked("the key against a peer: %v", s.Peers.Survey.List.Err))
+	}
+
+	proof := s.KeyAgreement.Proof
+	switch {
+	case !proof.Agrees():
+		return nil
+	case proof.Match == gossip.PeerHasNone:
+		f := finding.OK("peer %v has no key yet, and this agent does not insist on one", proof.Peer)
+		return one(f.From(s.Key.Source))
+	case len(s.Key.Ring) > 0:
+		return one(finding.OK("peer %v accepts the key", proof.Peer).From(s.Key.Source))
+	}
+	return one(finding.OK("peer %v accepts plain text", proof.Peer))
 }

@@ -9,59 +9,72 @@ import (
 )
 
 // Local runs the part of each check that needs no peer.
-func Local(l agent.Local) (findings []finding.Finding) {
-	for _, c := range all() {
-		var found []finding.Finding
-		if c.always != nil {
-			found = c.always(l)
-		}
-		switch {
-		case l.PassThrough:
-			found = finding.OrElse(found, finding.Skip("a -dev agent gets only the gossip key"))
-		case l.Request.Disable:
-			found = finding.OrElse(found, finding.Skip("turned off").From("--disable"))
-		case l.Skips(c.name):
-			found = finding.OrElse(found, finding.Skip("skipped").From("--skip"))
-		case c.local != nil:
-			found = beside(found, c.local(l))
-		}
-		findings = append(findings, finding.Of(c.name, found...)...)
+func Local(l agent.Local) []finding.Finding {
+	var findings []finding.Finding
+	for _, c := range allChecks() {
+		findings = append(findings, finding.Of(c.name, c.runLocal(l)...)...)
 	}
-	return withVariables(l, findings)
+	return withUnexpandedVariables(l, findings)
 }
 
-// beside drops an "all is well" that a failure contradicts.
-func beside(always, local []finding.Finding) []finding.Finding {
-	if finding.FirstFailure(always) != nil {
-		local = slices.DeleteFunc(local, func(f finding.Finding) bool { return f.Status == finding.StatusOK })
+func (c check) runLocal(l agent.Local) []finding.Finding {
+	var unskippable []finding.Finding
+	if c.always != nil {
+		unskippable = c.always(l)
 	}
-	return append(local, always...)
+
+	switch {
+	case l.PassThrough:
+		return finding.OrElse(unskippable, finding.Skip("a -dev agent gets only the gossip key"))
+	case l.Request.Disable:
+		return finding.OrElse(unskippable, finding.Skip("turned off").From("--disable"))
+	case l.Skips(c.name):
+		return finding.OrElse(unskippable, finding.Skip("skipped").From("--skip"))
+	case c.local == nil:
+		return unskippable
+	}
+	return appendOverridingOK(c.local(l), unskippable)
 }
 
 // Live runs the part of each check that needs what the peers said.
-func Live(s agent.Start, cluster diagnosis.Cluster) (findings []finding.Finding) {
-	shared := amongPeers(s, cluster)
-	for _, c := range all() {
-		if s.Skips(c.name) {
-			continue
+func Live(s agent.Start, cluster diagnosis.Cluster) []finding.Finding {
+	diagnosed := diagnoseCluster(s, cluster)
+
+	var findings []finding.Finding
+	for _, c := range allChecks() {
+		if !s.Skips(c.name) {
+			findings = append(findings, finding.Of(c.name, c.runLive(s, cluster, diagnosed)...)...)
 		}
-		var found []finding.Finding
-		if c.live != nil {
-			found = c.live(s)
-		}
-		found = append(found, slices.DeleteFunc(slices.Clone(shared), func(f finding.Finding) bool { return f.Check != c.name })...)
-		if c.well != nil && !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Code != "" }) {
-			found = append(c.well(s, cluster), found...)
-		}
-		findings = append(findings, finding.Of(c.name, found...)...)
 	}
 	return findings
 }
 
+// runLive returns the check's own findings, and those of the cluster's diagnosis that bear its name.
+func (c check) runLive(s agent.Start, cluster diagnosis.Cluster, diagnosed []finding.Finding) []finding.Finding {
+	var findings []finding.Finding
+	if c.live != nil {
+		findings = c.live(s)
+	}
+	for _, f := range diagnosed {
+		if f.Check == c.name {
+			findings = append(findings, f)
+		}
+	}
+
+	if c.summary == nil || slices.ContainsFunc(findings, isFault) {
+		return findings
+	}
+	return append(c.summary(s, cluster), findings...)
+}
+
 // All returns the findings of Local and Live, check by check.
 func All(s agent.Start, cluster diagnosis.Cluster) []finding.Finding {
-	findings, order := append(Local(s.Local), Live(s, cluster)...), Names()
-	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return slices.Index(order, a.Check) - slices.Index(order, b.Check) })
+	findings := append(Local(s.Local), Live(s, cluster)...)
+
+	order := Names()
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
+		return slices.Index(order, a.Check) - slices.Index(order, b.Check)
+	})
 	return findings
 }
 
@@ -71,9 +84,13 @@ func WorthValidating(l agent.Local) bool {
 	if l.Skips(agent.CheckConfig) {
 		return false
 	}
-	l.Request.Skip = nil
-	beyondIt := []finding.Code{finding.TLSFile, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
-	return !slices.ContainsFunc(Local(l), func(f finding.Finding) bool {
-		return f.Status == finding.StatusFail && !slices.Contains(beyondIt, f.Code)
-	})
+
+	unseenByValidate := []finding.Code{finding.TLSFile, finding.DataDirInUse, finding.IDInvalid, finding.FileUnwritable}
+	l.Request.Skip = nil // so that the failures of skipped checks count too
+	for _, f := range Local(l) {
+		if f.Status == finding.StatusFail && !slices.Contains(unseenByValidate, f.Code) {
+			return false
+		}
+	}
+	return true
 }

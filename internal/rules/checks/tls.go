@@ -9,31 +9,37 @@ import (
 )
 
 // tlsFiles judges the agent's own CA, certificate and key.
-func tlsFiles(l agent.Local) (findings []finding.Finding) {
+func tlsFiles(l agent.Local) []finding.Finding {
 	if l.Config.Incomplete() {
 		return one(configUnread())
 	}
-	for _, credentials := range l.TLS {
-		found := slices.Concat(fileFaults(l, credentials), lacking(l, credentials), expiries(l, credentials))
+
+	var findings []finding.Finding
+	for _, protocol := range l.TLS {
+		found := slices.Concat(tlsFileFaults(l, protocol), missingTLSSettings(l, protocol), expiries(l, protocol))
 		for _, f := range found {
-			// The protocols mostly share their files and settings.
+			// The protocols mostly share their files and settings, and a shared fault is reported once.
 			if !slices.Contains(findings, f) {
 				findings = append(findings, f)
 			}
 		}
 	}
+
 	if len(l.TLS) > 0 && finding.FirstFailure(findings) == nil {
-		findings = append(findings, unfitForPeers(l, l.TLS[0])...)
+		rpc := l.TLS[0]
+		findings = append(findings, certificateForPeers(l, rpc)...)
 	}
 	return finding.OrElse(findings, tlsSummary(l))
 }
 
 func tlsSummary(l agent.Local) finding.Finding {
-	for _, credentials := range l.TLS {
-		if chain := credentials.Chain; len(chain) > 0 {
-			return finding.OK("%s is valid until %s", credentials.CertFile.V, diagnosis.Date(chain[0].NotAfter)).From(credentials.CertFile.Source)
+	for _, protocol := range l.TLS {
+		if len(protocol.Chain) > 0 {
+			until := diagnosis.Date(protocol.Chain[0].NotAfter)
+			return finding.OK("%s is valid until %s", protocol.CertFile.V, until).From(protocol.CertFile.Source)
 		}
 	}
+
 	switch {
 	case l.Config.AutoTLS():
 		return finding.OK("the servers will issue this agent's certificate")

@@ -5,41 +5,63 @@ import (
 	"cmp"
 	"crypto/x509"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-const renew = "Renew it: peers refuse a certificate outside its dates. If the dates look right, check the clocks."
+const renewHint = "Renew it: peers refuse a certificate outside its dates. If the dates look right, check the clocks."
 
-func expiries(l agent.Local, p agent.Credentials) (findings []finding.Finding) {
-	for i, cert := range p.Chain {
+// expiries finds the certificates of one protocol that are outside their dates, or soon will be.
+func expiries(l agent.Local, protocol agent.Credentials) []finding.Finding {
+	return append(chainExpiries(protocol, l.Now), caExpiry(protocol, l.Now)...)
+}
+
+func chainExpiries(protocol agent.Credentials, now time.Time) []finding.Finding {
+	var findings []finding.Finding
+	for i, cert := range protocol.Chain {
+		fault := diagnosis.Validity(cert, now)
+		if fault == "" {
+			continue
+		}
 		what := "the certificate"
 		if i > 0 {
 			what = "an intermediate certificate in"
 		}
-		if fault := diagnosis.Validity(cert, l.Now); fault != "" {
-			findings = append(findings, finding.Warn(finding.TLSExpiry, renew, "%s %s %s", what, p.CertFile.V, fault).From(p.CertFile.Source))
-		}
-	}
-	// A bundle may keep an old CA beside the new one.
-	cas := issuers(p)
-	if len(cas) > 0 && !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return diagnosis.Validity(ca, l.Now) == "" }) {
-		last := slices.MaxFunc(cas, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
-		findings = append(findings, finding.Warn(finding.TLSExpiry, renew,
-			"the CA in %s %s", cmp.Or(p.CAFile.V, p.CAPath.V), diagnosis.Validity(last, l.Now)).From(cmp.Or(p.CAFile.Source, p.CAPath.Source)))
+		findings = append(findings, finding.Warn(finding.TLSExpiry, renewHint,
+			"%s %s %s", what, protocol.CertFile.V, fault).From(protocol.CertFile.Source))
 	}
 	return findings
 }
 
-// issuers returns the CAs that the agent's certificate names, or else all.
-func issuers(p agent.Credentials) []*x509.Certificate {
-	named := slices.DeleteFunc(slices.Clone(p.CAs), func(ca *x509.Certificate) bool {
-		return !slices.ContainsFunc(p.Chain, func(cert *x509.Certificate) bool { return bytes.Equal(cert.RawIssuer, ca.RawSubject) })
-	})
+// caExpiry warns only if no issuer is valid, since a bundle may keep an old CA beside the new one.
+func caExpiry(protocol agent.Credentials, now time.Time) []finding.Finding {
+	cas := issuers(protocol)
+	isValid := func(ca *x509.Certificate) bool { return diagnosis.Validity(ca, now) == "" }
+	if len(cas) == 0 || slices.ContainsFunc(cas, isValid) {
+		return nil
+	}
+
+	latest := slices.MaxFunc(cas, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	path := cmp.Or(protocol.CAFile.V, protocol.CAPath.V)
+	source := cmp.Or(protocol.CAFile.Source, protocol.CAPath.Source)
+	return one(finding.Warn(finding.TLSExpiry, renewHint,
+		"the CA in %s %s", path, diagnosis.Validity(latest, now)).From(source))
+}
+
+// issuers returns the CAs that the agent's chain names as an issuer. If it names none of them, it returns all.
+func issuers(protocol agent.Credentials) []*x509.Certificate {
+	var named []*x509.Certificate
+	for _, ca := range protocol.CAs {
+		namesCA := func(cert *x509.Certificate) bool { return bytes.Equal(cert.RawIssuer, ca.RawSubject) }
+		if slices.ContainsFunc(protocol.Chain, namesCA) {
+			named = append(named, ca)
+		}
+	}
 	if len(named) == 0 {
-		return p.CAs
+		return protocol.CAs
 	}
 	return named
 }

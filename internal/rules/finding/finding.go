@@ -2,7 +2,6 @@ package finding
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/host/exit"
@@ -50,10 +49,13 @@ func Skip(format string, args ...any) Finding {
 
 const couldNotCheck = "could not check"
 
-// Unchecked is a Skip that more access or more input would mend. Its text follows "could not check".
-func Unchecked(format string, args ...any) Finding { return Skip(couldNotCheck+" "+format, args...) }
+// Unchecked is a Skip for lack of access or input. Its message is "could not check", and then the text.
+func Unchecked(format string, args ...any) Finding {
+	return Skip(couldNotCheck+" "+format, args...)
+}
 
-// IsUnchecked is false for what the user has skipped, and for what does not apply.
+// IsUnchecked reports whether something could not be checked.
+// It is false for what the user has skipped, and for what does not apply.
 func (f Finding) IsUnchecked() bool {
 	return f.Status == StatusSkip && strings.HasPrefix(f.Message, couldNotCheck)
 }
@@ -118,16 +120,18 @@ func (f Finding) Err() *exit.Error {
 
 // FirstFailure returns the first failure as an error, or nil.
 func FirstFailure(findings []Finding) error {
-	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Status == StatusFail }); i >= 0 {
-		return findings[i].Err()
+	for _, f := range findings {
+		if f.Status == StatusFail {
+			return f.Err()
+		}
 	}
 	return nil
 }
 
-// OrElse returns findings, or the one that stands for none.
-func OrElse(findings []Finding, none Finding) []Finding {
+// OrElse returns findings, or only the fallback if there are none.
+func OrElse(findings []Finding, fallback Finding) []Finding {
 	if len(findings) == 0 {
-		return []Finding{none}
+		return []Finding{fallback}
 	}
 	return findings
 }

@@ -7,28 +7,33 @@ import (
 	"github.com/consul-init/consul-init/internal/host/secret"
 )
 
-// Of is OfCluster for findings that may quote the user's settings, among which a secret may have strayed.
+// Of labels findings with their check, like OfCluster. It also scrubs secrets from
+// them, since they may quote a setting in which the user has put one by mistake.
 func Of(check string, findings ...Finding) []Finding {
 	for i := range findings {
 		f := &findings[i]
-		f.Message, f.Source, f.File = secret.Scrub(f.Message), secret.Scrub(f.Source), secret.Scrub(f.File)
+		f.Message = secret.Scrub(f.Message)
+		f.Source = secret.Scrub(f.Source)
+		f.File = secret.Scrub(f.File)
 	}
 	return OfCluster(check, findings...)
 }
 
-// OfCluster labels findings with their check, and makes their texts Printable.
+// OfCluster labels findings with their check, and makes their texts Printable. It changes them in place.
 func OfCluster(check string, findings ...Finding) []Finding {
 	for i := range findings {
 		f := &findings[i]
 		f.Check = check
-		for _, text := range []*string{&f.Message, &f.Hint, &f.Source, &f.Subject, &f.File} {
-			*text = Printable(*text)
-		}
+		f.Message = Printable(f.Message)
+		f.Hint = Printable(f.Hint)
+		f.Source = Printable(f.Source)
+		f.Subject = Printable(f.Subject)
+		f.File = Printable(f.File)
 	}
 	return findings
 }
 
-// Printable keeps a name from a file or a peer from breaking or forging a line.
+// Printable replaces control characters, with which a name from a file or a peer could break or forge a line.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
