@@ -13,7 +13,9 @@ import (
 func Example() {
 	files := new(machine.Memory).Add("/config/server.hcl", "server = true\nbootstrap_expect = 4\ndata_dir = \"/data\"")
 	pod := machine.MadeUp(files, nil, &machine.Unknown{Why: "is known only in the cluster"})
-	facts, err := onhost.ReadFacts(pod, agent.Request{Command: []string{"-config-dir=/config", "-retry-join=consul", "-encrypt=" + machine.Placeholder("a Secret")}})
+	command := []string{"-config-dir=/config", "-retry-join=consul", "-encrypt=" + machine.Placeholder("a Secret")}
+
+	facts, err := onhost.ReadFacts(pod, agent.Request{Command: command})
 	if err != nil {
 		fmt.Println(err)
 		return

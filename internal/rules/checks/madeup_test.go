@@ -43,7 +43,8 @@ func (s situation) findings(t *testing.T) []finding.Finding {
 	disk.AddUnknown("/secret", &machine.Unknown{Why: "is in a Secret"})
 	m := machine.MadeUp(disk, s.env, &machine.Unknown{Why: "is made up"})
 	m.Disk = disk
-	command := append([]string{"-data-dir=/data", "-config-file=a.hcl", "-config-file=b.json", "-bind=10.0.0.1"}, strings.Fields(s.args)...)
+
+	command := strings.Fields("-data-dir=/data -config-file=a.hcl -config-file=b.json -bind=10.0.0.1 " + s.args)
 	facts, err := onhost.ReadFacts(m, agent.Request{Command: command})
 	if err != nil {
 		t.Fatal(err)
@@ -51,9 +52,11 @@ func (s situation) findings(t *testing.T) []finding.Finding {
 	if s.adjust != nil {
 		s.adjust(&facts)
 	}
+
 	start := agent.Settle(agent.Decide(facts), s.peers)
 	cluster := diagnosis.Before(start, diagnosis.DryRun)
-	cluster.Agents, cluster.Token = append(cluster.Agents, s.seen...), s.token
+	cluster.Agents = append(cluster.Agents, s.seen...)
+	cluster.Token = s.token
 	return checks.All(start, cluster)
 }
 
@@ -62,25 +65,42 @@ func judgeSituations(t *testing.T, situations map[string]situation) {
 	for name, s := range situations {
 		t.Run(name, func(t *testing.T) {
 			findings := s.findings(t)
-			var all, faults strings.Builder
-			var got []string
-			for _, f := range findings {
-				finding.WriteText(&all, []finding.Finding{f})
-				if f.Code != "" {
-					got = append(got, string(f.Status)+" "+string(f.Code))
-					finding.WriteText(&faults, []finding.Finding{f})
+			faults := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Code == "" })
+			report := asText(findings)
+
+			if got := statusesAndCodes(faults); got != s.want {
+				t.Errorf("want %q, got %q:\n%s", s.want, got, report)
+			}
+
+			searched := asText(faults)
+			if s.want == "" {
+				searched = report
+			}
+			for _, part := range s.says {
+				if !strings.Contains(searched, part) {
+					t.Errorf("want %q in:\n%s", part, searched)
 				}
 			}
-			text := faults.String()
-			if s.want == "" {
-				text = all.String()
-			}
-			if strings.Join(got, ", ") != s.want || slices.ContainsFunc(s.says, func(part string) bool { return !strings.Contains(text, part) }) {
-				t.Errorf("want %q saying %q, got %q:\n%s", s.want, s.says, got, &all)
-			}
-			if strings.Contains(strings.ToLower(all.String()), "hunter2") {
-				t.Errorf("a secret is shown:\n%s", &all)
+
+			// Each secret in the tables holds this word.
+			if strings.Contains(strings.ToLower(report), "hunter2") {
+				t.Errorf("a secret is shown:\n%s", report)
 			}
 		})
 	}
+}
+
+// statusesAndCodes gives faults as the tables do: "warn no-peers, fail tls-file".
+func statusesAndCodes(faults []finding.Finding) string {
+	var parts []string
+	for _, f := range faults {
+		parts = append(parts, string(f.Status)+" "+string(f.Code))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func asText(findings []finding.Finding) string {
+	var text strings.Builder
+	finding.WriteText(&text, findings)
+	return text.String()
 }

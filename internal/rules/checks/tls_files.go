@@ -24,7 +24,8 @@ func tlsFileFaults(l agent.Local, protocol agent.Credentials) []finding.Finding 
 	if slices.ContainsFunc(protocol.CAs, hasNegativeSerial) {
 		ca := cmp.Or(protocol.CAFile, protocol.CAPath)
 		findings = append(findings, finding.Warn(finding.TLSFile, "Issue the CA anew before an upgrade of Consul.",
-			"a CA in %s has a negative serial number, which only a Consul built before Go 1.23 takes", ca.V).From(ca.Source))
+			"a CA in %s has a negative serial number, which only a Consul built before Go 1.23 takes",
+			ca.V).From(ca.Source))
 	}
 	return findings
 }

@@ -9,18 +9,30 @@ import (
 
 // Each of these states is easily mistaken for a worse one.
 func TestMessagesSayOnlyWhatIsKnown(t *testing.T) {
-	const id = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
-	holder := member("other", 2, "id", id)
+	holder := member("other", 2, "id", someID)
 	timedOut := surveyed(pool(holder))
 	timedOut.Survey.Holder = &agent.ProbedMember{Member: holder, Presence: gossip.Unknown}
+
 	judgeSituations(t, map[string]situation{
 		"a holder that timed out": {
-			args: "-node=me", files: map[string]string{"/data/node-id": id}, peers: timedOut, want: "warn id-taken", says: saying("It may be alive"),
+			args:  "-node=me",
+			files: files{"/data/node-id": someID},
+			peers: timedOut,
+			want:  "warn id-taken",
+			says:  saying("It may be alive"),
 		},
 		"PEM text for a path": {
-			hcl: `ca_file = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----"`, want: "fail tls-file", says: saying("holds PEM text"),
+			hcl:  `ca_file = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----"`,
+			want: "fail tls-file",
+			says: saying("holds PEM text"),
 		},
-		"a key from cloud {}":   {hcl: `cloud { resource_id = "organization/a" }`, says: saying("cloud will supply the key")},
-		"and it is insisted on": {hcl: `cloud { resource_id = "organization/a" }`, adjust: func(f *agent.Facts) { f.Request.RequireEncryption = true }},
+		"a key from cloud {}": {
+			hcl:  `cloud { resource_id = "organization/a" }`,
+			says: saying("cloud will supply the key"),
+		},
+		"and it is insisted on": {
+			hcl:    `cloud { resource_id = "organization/a" }`,
+			adjust: func(f *agent.Facts) { f.Request.RequireEncryption = true },
+		},
 	})
 }

@@ -13,8 +13,9 @@ import (
 )
 
 // declaredCodes returns every constant of the type Code in this package.
-func declaredCodes(t *testing.T) (codes []string) {
+func declaredCodes(t *testing.T) []string {
 	t.Helper()
+	var codes []string
 	paths, _ := filepath.Glob("*.go")
 	for _, path := range paths {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
@@ -22,18 +23,23 @@ func declaredCodes(t *testing.T) (codes []string) {
 			t.Fatal(err)
 		}
 		for node := range ast.Preorder(file) {
-			if spec, is := node.(*ast.ValueSpec); is && len(spec.Values) == 1 {
-				kind, _ := spec.Type.(*ast.Ident)
-				if text, is := spec.Values[0].(*ast.BasicLit); is && kind.String() == "Code" {
-					codes = append(codes, strings.Trim(text.Value, `"`))
-				}
+			spec, ok := node.(*ast.ValueSpec)
+			if !ok || len(spec.Values) != 1 {
+				continue
+			}
+			typeName, _ := spec.Type.(*ast.Ident)
+			literal, ok := spec.Values[0].(*ast.BasicLit)
+			if ok && typeName.String() == "Code" {
+				codes = append(codes, strings.Trim(literal.Value, `"`))
 			}
 		}
 	}
 	return codes
 }
 
-func TestDocsListEveryCodeOnce(t *testing.T) {
+// documentedCodes returns the first cell of each row in the manual's tables of codes.
+func documentedCodes(t *testing.T) []string {
+	t.Helper()
 	var tables string
 	for _, name := range []string{"checks.md", "lint.md"} {
 		page, err := os.ReadFile("../../../docs/" + name)
@@ -43,16 +49,28 @@ func TestDocsListEveryCodeOnce(t *testing.T) {
 		_, codes, _ := strings.Cut(string(page), "\n## Codes\n")
 		tables += codes
 	}
+
+	var codes []string
+	firstCell := regexp.MustCompile("(?m)^\\| `([^`]+)` \\|")
+	for _, match := range firstCell.FindAllStringSubmatch(tables, -1) {
+		codes = append(codes, match[1])
+	}
+	return codes
+}
+
+func TestDocsListEveryCodeOnce(t *testing.T) {
 	undocumented := declaredCodes(t)
 	if !slices.Contains(undocumented, string(BadArgument)) {
 		t.Fatalf("the codes were not found: %v", undocumented)
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\|").FindAllStringSubmatch(tables, -1) {
-		if i := slices.Index(undocumented, row[1]); i >= 0 {
-			undocumented = slices.Delete(undocumented, i, i+1)
-		} else {
-			t.Errorf("the docs list %s twice, or it is no code", row[1])
+
+	for _, code := range documentedCodes(t) {
+		i := slices.Index(undocumented, code)
+		if i < 0 {
+			t.Errorf("the docs list %s twice, or it is no code", code)
+			continue
 		}
+		undocumented = slices.Delete(undocumented, i, i+1)
 	}
 	if len(undocumented) > 0 {
 		t.Errorf("the docs lack a row for %v", undocumented)
