@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/host/machine"
@@ -38,7 +39,7 @@ func certificateForPeers(l agent.Local, rpc agent.Credentials) []finding.Finding
 	}
 	peersVerifyIt := c.Server.V || rpc.VerifyIncoming.V
 	if peersVerifyIt {
-		findings = append(findings, wrongIssuer(rpc)...)
+		findings = append(findings, wrongIssuer(rpc, l.Now)...)
 	}
 	return findings
 }
@@ -79,8 +80,8 @@ func allowsUsage(cert *x509.Certificate, usage x509.ExtKeyUsage) bool {
 	return slices.Contains(cert.ExtKeyUsage, usage) || slices.Contains(cert.ExtKeyUsage, x509.ExtKeyUsageAny)
 }
 
-func wrongIssuer(rpc agent.Credentials) []finding.Finding {
-	if len(rpc.CAs) == 0 || leadsToCA(rpc.Chain, rpc.CAs) {
+func wrongIssuer(rpc agent.Credentials, now time.Time) []finding.Finding {
+	if len(rpc.CAs) == 0 || leadsToCA(rpc.Chain, rpc.CAs, now) {
 		return nil
 	}
 	f := finding.Warn(finding.TLSRejected, "Issue it from that CA, or add the intermediate certificates to cert_file.",
@@ -90,8 +91,9 @@ func wrongIssuer(rpc agent.Credentials) []finding.Finding {
 }
 
 // leadsToCA reports whether one of cas has signed the chain. A chain outside its dates passes: expiries reports that.
-func leadsToCA(chain, cas []*x509.Certificate) bool {
+func leadsToCA(chain, cas []*x509.Certificate, now time.Time) bool {
 	_, err := chain[0].Verify(x509.VerifyOptions{
+		CurrentTime:   now,
 		Roots:         certPool(cas),
 		Intermediates: certPool(chain[1:]),
 		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
