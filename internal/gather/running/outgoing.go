@@ -22,7 +22,10 @@ type Outgoing struct {
 // FindOutgoing returns the agent whose place the requested one is to take. Its
 // files may have been edited since it started, so they cannot tell which it is.
 func FindOutgoing(request agent.Request) Outgoing {
-	processes := Processes()
+	return findOutgoingAmong(Processes(), request)
+}
+
+func findOutgoingAmong(processes []Process, request agent.Request) Outgoing {
 	if len(processes) == 0 {
 		return Outgoing{}
 	}
@@ -31,27 +34,44 @@ func FindOutgoing(request agent.Request) Outgoing {
 	if err != nil {
 		return Outgoing{}
 	}
+
 	serfPort := netip.AddrPortFrom(netip.IPv4Unspecified(), uint16(next.Config.SerfLANPort.V))
+	snapshot := datadir.SerfSnapshot(next.Config.DataDir.V)
 	for _, p := range processes {
 		held, err := machine.HoldingsOf(p.PID)
-		if err == nil && (p.wasStartedWith(next.Command.Args) || held.HasOpen(datadir.SerfSnapshot(next.Config.DataDir.V)) && held.Listens(serfPort)) {
-			return Outgoing{p.PID, held}
+		if err != nil {
+			continue
+		}
+		holdsDataAndPort := held.HasOpen(snapshot) && held.Listens(serfPort)
+		if holdsDataAndPort || p.wasStartedWith(next.Command.Args) {
+			return Outgoing{PID: p.PID, Holdings: held}
 		}
 	}
 	return Outgoing{}
 }
 
-// wasStartedWith allows for the generated config, which `run` puts ahead of the user's flags.
+// wasStartedWith reports whether the process has these arguments after `consul agent`, and this working directory.
 func (p Process) wasStartedWith(args []string) bool {
-	own, at := p.Command[2:], p.place()
 	here, _ := os.Getwd()
-	return len(args) > 0 && at == place{dir: here} && (slices.Equal(own, args) || len(own) > 0 && slices.Equal(own[1:], args))
+	if len(args) == 0 || p.place() != (place{dir: here}) {
+		return false
+	}
+
+	own := p.Command[2:]
+	if slices.Equal(own, args) {
+		return true
+	}
+	// `consul-init run` puts a flag for the generated config ahead of the user's.
+	return len(own) > 0 && slices.Equal(own[1:], args)
 }
 
-// IsAt reports whether the agent is the member at addr. Behind NAT its host does not have that address, but its data remembers it.
+// IsAt reports whether the agent is the member at addr.
 func (o Outgoing) IsAt(l agent.Local, addr netip.AddrPort) bool {
-	return slices.Contains(l.Network.Local, addr.Addr()) && o.Listens(addr) ||
-		addr == l.Disk.V.Memory.Self && o.HasOpen(datadir.SerfSnapshot(l.Config.DataDir.V))
+	if slices.Contains(l.Network.Local, addr.Addr()) && o.Listens(addr) {
+		return true
+	}
+	// Behind NAT the host does not have the address, but the agent's data remembers it.
+	return addr == l.Disk.V.Memory.Self && o.HasOpen(datadir.SerfSnapshot(l.Config.DataDir.V))
 }
 
 // Gone returns what the peers will say once the agent has ended.
@@ -59,16 +79,17 @@ func (o Outgoing) Gone(l agent.Local, peers agent.Peers) agent.Peers {
 	if peers.Survey == nil {
 		return peers
 	}
-	for _, s := range []*agent.ProbedMember{peers.Survey.Namesake, peers.Survey.Holder} {
-		if s != nil && o.IsAt(l, s.Addr) {
-			s.Presence = gossip.Absent
+	for _, member := range []*agent.ProbedMember{peers.Survey.Namesake, peers.Survey.Holder} {
+		if member != nil && o.IsAt(l, member.Addr) {
+			member.Presence = gossip.Absent
 		}
 	}
 	return peers
 }
 
-// LeftOut returns the cluster without the agent, which would else count beside its successor.
+// LeftOut returns the cluster without the agent, which would otherwise be counted as well as its successor.
 func (o Outgoing) LeftOut(l agent.Local, c diagnosis.Cluster) diagnosis.Cluster {
+	// The first agent is the successor, which may have the same address.
 	others := slices.DeleteFunc(c.Agents[1:], func(a diagnosis.ObservedAgent) bool { return o.IsAt(l, a.Addr) })
 	c.Agents = c.Agents[:1+len(others)]
 	return c

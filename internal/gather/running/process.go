@@ -14,9 +14,15 @@ type Process struct {
 	Command []string
 }
 
-// Processes returns the agents that share this process's network. Those of the
-// containers on a host are thus not the host's.
-func Processes() (agents []Process) {
+// Processes returns the agents that share this process's network. A host sees
+// the processes of its containers too, and their agents are not the host's.
+func Processes() []Process {
+	return processesWith(isAgent)
+}
+
+// processesWith returns those in this network namespace whose command line matches.
+func processesWith(matches func(command []string) bool) []Process {
+	var found []Process
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -24,12 +30,18 @@ func Processes() (agents []Process) {
 			continue
 		}
 		p := Process{PID: pid}
-		line, _ := os.ReadFile(p.path("cmdline"))
-		if p.Command = strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00"); isAgent(p.Command) && p.sharesNetwork() {
-			agents = append(agents, p)
+		p.Command = p.readCommand()
+		if matches(p.Command) && p.sharesNetwork() {
+			found = append(found, p)
 		}
 	}
-	return agents
+	return found
+}
+
+// readCommand gives one empty word for a process that has ended meanwhile.
+func (p Process) readCommand() []string {
+	line, _ := os.ReadFile(p.path("cmdline"))
+	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
 }
 
 func isAgent(command []string) bool {
@@ -38,8 +50,8 @@ func isAgent(command []string) bool {
 
 func (p Process) path(name string) string { return filepath.Join("/proc", strconv.Itoa(p.PID), name) }
 
-// sharesNetwork compares a file that each network namespace has once. Unlike
-// ns/net, anybody may look at it.
+// sharesNetwork compares net/dev, of which each network namespace has its own.
+// The usual link, ns/net, can be read only by the process's owner.
 func (p Process) sharesNetwork() bool {
 	ours, err := os.Stat("/proc/self/net/dev")
 	if err != nil {
