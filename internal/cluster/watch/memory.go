@@ -9,42 +9,74 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
+const (
+	memoryFormat   = 1
+	mostRemembered = 32
+	maxMemoryBytes = 1 << 20
+)
+
 // memory is the servers that the agent has known. Gossip forgets them half a minute after they fail.
 type memory struct {
-	Format  int                  `json:"format"`
-	Servers []samecluster.Server `json:"servers"`
-
-	path string
+	// path is empty for an agent with no data directory.
+	path    string
+	servers []samecluster.Server
 }
 
-// update writes only what is new. Servers that share none with the old ones are another cluster, to which a person has moved the agent.
-func (m *memory) update(dataDir string, seen []samecluster.Server) error {
-	const most = 32
-	path := filepath.Join(dataDir, safefile.OwnDir, "servers.json")
-	if dataDir == "" {
-		path = ""
+// memoryFile is the content of servers.json.
+type memoryFile struct {
+	Format  int                  `json:"format"`
+	Servers []samecluster.Server `json:"servers"`
+}
+
+// update adds the servers that the agent lists. It writes the file only if one of them is new.
+func (m *memory) update(dataDir string, listed []samecluster.Server) error {
+	if path := memoryPath(dataDir); path != m.path {
+		m.load(path)
 	}
-	if path != m.path {
-		data, _ := safefile.Read(path, 1<<20)
-		_ = json.Unmarshal(data, m) // what is damaged is learned again
-		m.path = path
-	}
-	has := func(servers []samecluster.Server, id string) bool {
-		return slices.ContainsFunc(servers, func(s samecluster.Server) bool { return s.ID == id })
-	}
-	if !slices.ContainsFunc(seen, func(s samecluster.Server) bool { return !slices.Contains(m.Servers, s) }) {
+
+	isNew := func(server samecluster.Server) bool { return !slices.Contains(m.servers, server) }
+	if !slices.ContainsFunc(listed, isNew) {
 		return nil
 	}
-	if !slices.ContainsFunc(seen, func(s samecluster.Server) bool { return has(m.Servers, s.ID) }) {
-		m.Servers = nil
-	}
-	all := slices.Concat(seen, slices.DeleteFunc(m.Servers, func(s samecluster.Server) bool { return has(seen, s.ID) }))
-	if m.Format, m.Servers = 1, all[:min(len(all), most)]; path == "" {
+	m.servers = merge(m.servers, listed)
+
+	if m.path == "" {
 		return nil
 	}
-	data, err := json.Marshal(m)
+	data, err := json.Marshal(memoryFile{Format: memoryFormat, Servers: m.servers})
 	if err != nil {
 		return err
 	}
-	return safefile.For(dataDir).Write(path, data)
+	return safefile.For(dataDir).Write(m.path, data)
+}
+
+func memoryPath(dataDir string) string {
+	if dataDir == "" {
+		return ""
+	}
+	return filepath.Join(dataDir, safefile.OwnDir, "servers.json")
+}
+
+// load keeps the servers that it has if the file is missing or damaged. What that held is learned again.
+func (m *memory) load(path string) {
+	file := memoryFile{Servers: m.servers}
+	data, _ := safefile.Read(path, maxMemoryBytes)
+	_ = json.Unmarshal(data, &file)
+	m.path = path
+	m.servers = file.Servers
+}
+
+// merge returns the listed servers, and then the remembered ones with other IDs.
+func merge(remembered, listed []samecluster.Server) []samecluster.Server {
+	isListed := func(old samecluster.Server) bool {
+		return slices.ContainsFunc(listed, func(server samecluster.Server) bool { return server.ID == old.ID })
+	}
+
+	merged := slices.Clone(listed)
+	// With no server in common, a person has moved the agent to another cluster, and the old one is forgotten.
+	if slices.ContainsFunc(remembered, isListed) {
+		unlisted := slices.DeleteFunc(slices.Clone(remembered), isListed)
+		merged = append(merged, unlisted...)
+	}
+	return merged[:min(len(merged), mostRemembered)]
 }

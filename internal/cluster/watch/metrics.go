@@ -2,80 +2,63 @@ package watch
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 
-	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// series are the values of one metric, by their labels in Prometheus's syntax.
+type series map[string]float64
+
+func unlabelled(value float64) series { return series{"": value} }
+
 // Metrics returns a report in Prometheus's text format. rejoins is nil for doctor, which makes none.
 func Metrics(report diagnosis.Report, rejoins *int) []byte {
-	var out bytes.Buffer
-	family := func(name, kind, help string, series map[string]float64) {
-		if len(series) > 0 {
-			fmt.Fprintf(&out, "# HELP consul_init_%s %s\n# TYPE consul_init_%[1]s %[3]s\n", name, help, kind)
-		}
-		for _, labels := range slices.Sorted(maps.Keys(series)) {
-			metrics.WriteGaugeFloat64(&out, "consul_init_"+name+labels, series[labels])
-		}
-	}
-	findings, expiries := map[string]float64{}, map[string]float64{}
+	findings := series{}
 	for _, f := range report.Findings {
 		if f.Code != "" {
-			findings["{code="+label(string(f.Code))+",status="+label(string(f.Status))+"}"]++
+			labels := "{code=" + quoteLabel(string(f.Code)) + ",status=" + quoteLabel(string(f.Status)) + "}"
+			findings[labels]++
 		}
 	}
+	expiries := series{}
 	for name, end := range report.Expiries {
-		expiries["{certificate="+label(name)+"}"] = float64(end.Unix())
+		expiries["{certificate="+quoteLabel(name)+"}"] = float64(end.Unix())
 	}
-	family("finding", "gauge", "Warnings and failures at the last look.", findings)
+	lastLook := unlabelled(float64(report.At.Unix()))
+
+	out := new(bytes.Buffer)
+	writeMetric(out, "finding", "gauge", "Warnings and failures at the last look.", findings)
 	if report.Tolerance != nil {
-		family("fault_tolerance", "gauge", "How many more servers may fail.", map[string]float64{"": float64(*report.Tolerance)})
+		writeMetric(out, "fault_tolerance", "gauge", "How many more servers may fail.", unlabelled(float64(*report.Tolerance)))
 	}
-	family("certificate_expiry_timestamp_seconds", "gauge", "When a certificate expires.", expiries)
-	family("last_look_timestamp_seconds", "gauge", "When the cluster was last looked at.", map[string]float64{"": float64(report.At.Unix())})
+	writeMetric(out, "certificate_expiry_timestamp_seconds", "gauge", "When a certificate expires.", expiries)
+	writeMetric(out, "last_look_timestamp_seconds", "gauge", "When the cluster was last looked at.", lastLook)
 	if rejoins != nil {
-		family("rejoins_total", "counter", "Joins that watch has made for its agent.", map[string]float64{"": float64(*rejoins)})
+		writeMetric(out, "rejoins_total", "counter", "Joins that watch has made for its agent.", unlabelled(float64(*rejoins)))
 	}
 	return out.Bytes()
 }
 
-func label(value string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(finding.Printable(value)) + `"`
+func writeMetric(out *bytes.Buffer, name, kind, help string, values series) {
+	if len(values) == 0 {
+		return
+	}
+	name = "consul_init_" + name
+	fmt.Fprintf(out, "# HELP %s %s\n", name, help)
+	fmt.Fprintf(out, "# TYPE %s %s\n", name, kind)
+	for _, labels := range slices.Sorted(maps.Keys(values)) {
+		metrics.WriteGaugeFloat64(out, name+labels, values[labels])
+	}
 }
 
-// serve gives the metrics of the last look, so that a scrape asks no agent.
-func (w *watcher) serve() (io.Closer, error) {
-	listener, err := net.Listen("tcp", w.Listen)
-	if err != nil {
-		why := "it is no address and port" // the error's own text repeats the value
-		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			why = errno.Error()
-		}
-		return nil, exit.Errorf(exit.Usage, "Give a free address and port, such as 127.0.0.1:9501.", "cannot listen on --listen %q: %s", secret.Show(w.Listen), why)
-	}
-	server := &http.Server{ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10}
-	server.Handler = http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
-		if request.URL.Path != "/metrics" {
-			http.NotFound(reply, request)
-			return
-		}
-		reply.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = reply.Write(*w.metrics.Load()) // the scraper notices a short reply
-	})
-	go func() { _ = server.Serve(listener) }() // it ends with Close
-	return server, nil
+func quoteLabel(value string) string {
+	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	return `"` + escaper.Replace(finding.Printable(value)) + `"`
 }
