@@ -8,49 +8,90 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
-// askAPI sends a token only to what has first answered as Consul does.
-func (o *observer) askAPI(a running.Instance, c *diagnosis.Cluster, noRead *error) (servesHTTP bool) {
+// apiAnswer is what the agent's HTTP API has shown, beyond what goes straight into the cluster.
+type apiAnswer struct {
+	// servesHTTP is also set if the agent replied with an error.
+	servesHTTP bool
+	// readErr says why a client's consistent read failed.
+	readErr error
+}
+
+// readVotes takes the raft configuration from a server's own log, or says why it cannot.
+func readVotes(a running.Instance, c *diagnosis.Cluster) {
 	c.NoVotes = "only a server's own files tell without a token"
-	if a.Config.Server.V {
-		var err error
-		if c.Local.Raft, err = a.Raft(); err != nil {
-			c.NoVotes = err.Error()
-		} else if c.Votes = c.Local.Raft; c.Votes == nil {
-			c.NoVotes = "this server has no raft data yet"
-		}
+	if !a.Config.Server.V {
+		return
 	}
-	api, err := a.API()
-	var leader string
-	if err == nil {
-		leader, err = api.Leader(o.ctx)
+
+	servers, err := a.Raft()
+	c.Local.Raft = servers
+	switch {
+	case err != nil:
+		c.NoVotes = err.Error()
+	case servers == nil:
+		c.NoVotes = "this server has no raft data yet"
+	default:
+		c.Votes = servers
 	}
+}
+
+// askAPI goes on filling c and its result until o.work is done.
+func (o *observer) askAPI(a running.Instance, c *diagnosis.Cluster) *apiAnswer {
+	api, leader, err := o.askLeader(a)
 	if err != nil {
 		c.NoVotes += ", and the agent's HTTP API cannot be used"
-		// A client complains, or holds the question, while it has no server.
-		_, complains := errors.AsType[*consulapi.StatusError](err)
-		if !complains {
+		// A client that has no server replies with an error, or holds the question. The former is no fault of the API.
+		_, replied := errors.AsType[*consulapi.StatusError](err)
+		if !replied {
 			c.Local.NoAPI = err
 		}
-		return complains
+		return &apiAnswer{servesHTTP: replied}
 	}
+
+	answer := &apiAnswer{servesHTTP: true}
+	c.Local.Leader = consulapi.ParseAddress(leader)
 	o.work.Go(func() { c.Local.Peers, _ = api.Peers(o.ctx) })
+	o.work.Go(func() { c.Catalog = o.catalogServers(api) })
 	if leader != "" && !a.Config.Server.V {
-		o.work.Go(func() { *noRead = o.read(func() error { return api.ReadConsistently(o.ctx) }) })
+		o.work.Go(func() {
+			answer.readErr = ignoreShortSilence(func() error { return api.ReadConsistently(o.ctx) })
+		})
 	}
-	c.Local.Leader, c.Catalog = consulapi.ParseAddress(leader), map[string]consulapi.Node{}
-	o.work.Go(func() {
-		servers, _ := api.CatalogServers(o.ctx)
-		for _, server := range servers {
-			c.Catalog[server.Name] = server
-		}
-	})
 	o.askStored(api, c)
 	if c.Votes == nil {
-		if c.Votes, err = api.RaftServers(o.ctx, !c.Local.Leader.IsValid()); consulapi.Denied(err) {
-			c.NoVotes += "; set CONSUL_HTTP_TOKEN to one with operator:read"
-		} else if err != nil {
-			c.NoVotes += ", and the agent's HTTP API says: " + err.Error()
-		}
+		o.askVotes(api, c)
 	}
-	return true
+	return answer
+}
+
+// askLeader comes first, and sends no token. A token thus goes only to what has answered as Consul does.
+func (o *observer) askLeader(a running.Instance) (*consulapi.Client, string, error) {
+	api, err := a.API()
+	if err != nil {
+		return nil, "", err
+	}
+	leader, err := api.Leader(o.ctx)
+	return api, leader, err
+}
+
+func (o *observer) catalogServers(api *consulapi.Client) map[string]consulapi.Node {
+	byName := map[string]consulapi.Node{}
+	servers, _ := api.CatalogServers(o.ctx)
+	for _, server := range servers {
+		byName[server.Name] = server
+	}
+	return byName
+}
+
+// askVotes asks for the leader's raft configuration, or with no leader for any server's.
+func (o *observer) askVotes(api *consulapi.Client, c *diagnosis.Cluster) {
+	anyCopy := !c.Local.Leader.IsValid()
+	votes, err := api.RaftServers(o.ctx, anyCopy)
+	c.Votes = votes
+	switch {
+	case consulapi.Denied(err):
+		c.NoVotes += "; set CONSUL_HTTP_TOKEN to one with operator:read"
+	case err != nil:
+		c.NoVotes += ", and the agent's HTTP API says: " + err.Error()
+	}
 }

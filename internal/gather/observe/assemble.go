@@ -1,67 +1,119 @@
 package observe
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
-// others puts the answers of all but the local agent together.
-func (o *observer) others() (agents []diagnosis.ObservedAgent) {
-	addrs := slices.SortedFunc(maps.Keys(o.lists), netip.AddrPort.Compare)
-	var hearsay []diagnosis.Member
+// otherAgents puts the answers of all but the local agent together, once all questions have ended.
+func (o *observer) otherAgents() []diagnosis.ObservedAgent {
+	addrs := sortedAddrs(o.gossipAnswers)
+	var listedServers []diagnosis.Member
 	for _, addr := range addrs {
-		hearsay = append(hearsay, o.lists[addr].servers...)
+		listedServers = append(listedServers, o.gossipAnswers[addr].servers...)
 	}
+
+	var agents []diagnosis.ObservedAgent
 	for _, addr := range addrs {
-		switch l := o.lists[addr]; {
-		case o.own.IsValid() && (addr == o.own || addr == o.lists[o.own].self.Addr):
-		case l.reach != diagnosis.Answers:
-			if m, wanted := o.describe(addr, hearsay); wanted {
-				agents = append(agents, o.agent(m, l))
-			}
-		case l.self.Addr.IsValid():
-			agents = append(agents, o.agent(l.self, l))
+		if o.isLocalAgent(addr) {
+			continue
+		}
+		answer := o.gossipAnswers[addr]
+		if member, ok := o.memberAt(addr, listedServers); ok {
+			agents = append(agents, o.assemble(member, answer))
 		}
 	}
-	for _, m := range hearsay {
-		if !o.own.IsValid() && m.Alive && !slices.ContainsFunc(agents, func(a diagnosis.ObservedAgent) bool { return a.Addr == m.Addr }) {
-			agents = append(agents, o.agent(m, &listing{reach: diagnosis.NotAsked}))
+	if o.agentRuns() {
+		return agents
+	}
+
+	// Before a start not every server is asked. The others count all the same.
+	for _, server := range listedServers {
+		included := slices.ContainsFunc(agents, func(a diagnosis.ObservedAgent) bool { return a.Addr == server.Addr })
+		if server.Alive && !included {
+			agents = append(agents, o.assemble(server, &gossipAnswer{reach: diagnosis.NotAsked}))
 		}
 	}
 	return agents
 }
 
-// describe says what is known of an address that gave no list. A guessed one is
-// not wanted once gossip has shown that server's true address.
-func (o *observer) describe(addr netip.AddrPort, hearsay []diagnosis.Member) (m diagnosis.Member, wanted bool) {
-	if i := slices.IndexFunc(hearsay, func(m diagnosis.Member) bool { return m.Addr == addr }); i >= 0 {
-		m = hearsay[i]
-		m.Alive = slices.ContainsFunc(hearsay, func(m diagnosis.Member) bool { return m.Addr == addr && m.Alive })
-		return m, true
+// isLocalAgent is true of the address at which the running agent was asked, and of the one that it advertises.
+func (o *observer) isLocalAgent(addr netip.AddrPort) bool {
+	if !o.agentRuns() {
+		return false
 	}
-	wanted = true
-	for _, raftAddr := range slices.SortedFunc(maps.Keys(o.statuses), netip.AddrPort.Compare) {
-		if o.gossipAddr(raftAddr) != addr {
-			continue
-		}
-		if wanted = !slices.ContainsFunc(hearsay, func(m diagnosis.Member) bool { return m.RaftAddr == raftAddr }); wanted {
-			return diagnosis.Member{Addr: addr, RaftAddr: raftAddr, Server: true, Datacenter: o.Config.Datacenter.V}, true
-		}
-	}
-	return diagnosis.Member{Addr: addr}, wanted
+	return addr == o.ownAddr || addr == o.gossipAnswers[o.ownAddr].self.Addr
 }
 
-func (o *observer) agent(m diagnosis.Member, l *listing) diagnosis.ObservedAgent {
-	a := diagnosis.ObservedAgent{Member: m, Reach: l.reach, Key: l.key, Servers: l.servers, Namesake: l.namesake, LiveMembers: l.liveMembers}
-	if s := o.statuses[m.RaftAddr]; s != nil {
-		a.Raft, a.NoRaft, a.TLS, a.NeedsTLS, a.HasNoTLS, a.DeafToUDP = s.raft, s.err, s.tls, s.needsTLS, s.hasNoTLS, s.deafToUDP
-		a.Earlier, a.NoRead = s.earlier, s.noRead
+// memberAt says who is at an address that was asked. It is false for one that stands for no agent of its own.
+func (o *observer) memberAt(addr netip.AddrPort, listedServers []diagnosis.Member) (diagnosis.Member, bool) {
+	if answer := o.gossipAnswers[addr]; answer.reach == diagnosis.Answers {
+		return answer.self, answer.self.Addr.IsValid()
 	}
-	if r := o.routes[m.Addr]; r != nil {
-		a.Route = r.Route
+
+	// It gave no list, so the lists of others must tell. One that takes it for alive is enough.
+	if i := slices.IndexFunc(listedServers, func(m diagnosis.Member) bool { return m.Addr == addr }); i >= 0 {
+		server := listedServers[i]
+		server.Alive = slices.ContainsFunc(listedServers, func(m diagnosis.Member) bool { return m.Addr == addr && m.Alive })
+		return server, true
 	}
-	return a
+
+	// No list has it, so it may have been guessed from a raft address.
+	// The guess was wrong if gossip has that server at another address.
+	guessedWrong := false
+	for _, raftAddr := range sortedAddrs(o.raftAnswers) {
+		if o.guessGossipAddr(raftAddr.Addr()) != addr {
+			continue
+		}
+		if !slices.ContainsFunc(listedServers, func(m diagnosis.Member) bool { return m.RaftAddr == raftAddr }) {
+			return diagnosis.Member{Addr: addr, RaftAddr: raftAddr, Server: true, Datacenter: o.Config.Datacenter.V}, true
+		}
+		guessedWrong = true
+	}
+	return diagnosis.Member{Addr: addr}, !guessedWrong
+}
+
+// assemble joins what gossip, the RPC port and the pings have shown of one member.
+func (o *observer) assemble(m diagnosis.Member, answer *gossipAnswer) diagnosis.ObservedAgent {
+	observed := diagnosis.ObservedAgent{
+		Member:      m,
+		Reach:       answer.reach,
+		Key:         answer.key,
+		Servers:     answer.servers,
+		Namesake:    answer.namesake,
+		LiveMembers: answer.liveMembers,
+	}
+	if raft := o.raftAnswers[m.RaftAddr]; raft != nil {
+		observed.Raft = raft.status
+		observed.NoRaft = raft.statusErr
+		observed.Earlier = raft.earlierStatus
+		observed.NoRead = raft.readErr
+		observed.TLS = raft.handshake
+		observed.NeedsTLS = raft.needsTLS
+		observed.HasNoTLS = raft.hasNoTLS
+		observed.DeafToUDP = raft.deafToUDP
+	}
+	if traced := o.routes[m.Addr]; traced != nil {
+		observed.Route = traced.Route
+	}
+	return observed
+}
+
+// cutOffClients leaves out those that were asked for a list, since otherAgents has them.
+func (o *observer) cutOffClients() []diagnosis.ObservedAgent {
+	var clients []diagnosis.ObservedAgent
+	for _, addr := range sortedAddrs(o.routes) {
+		traced := o.routes[addr]
+		if traced.cutOffClient == nil || o.gossipAnswers[addr] != nil {
+			continue
+		}
+		clients = append(clients, diagnosis.ObservedAgent{
+			Member: *traced.cutOffClient,
+			Reach:  diagnosis.Unreachable,
+			Route:  traced.Route,
+		})
+	}
+	return clients
 }

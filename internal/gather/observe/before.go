@@ -2,13 +2,10 @@ package observe
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -16,91 +13,100 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// settleTime is how long agents that have just started, or are holding an election, may disagree.
+const settleTime = 500 * time.Millisecond
+
 // Before adds to what the gate has seen. stage is diagnosis.QuickLook or diagnosis.DryRun.
 func Before(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagnosis.Cluster {
 	c := lookBefore(ctx, s, stage)
-	// Agents that have just started, or are holding an election, disagree for a moment.
-	if stage == diagnosis.DryRun && slices.ContainsFunc(diagnosis.Judge(c), func(v diagnosis.Conclusion) bool { return v.Code == finding.ClusterSplit }) {
-		time.Sleep(500 * time.Millisecond)
-		c = lookBefore(ctx, s, stage)
+	if stage == diagnosis.DryRun && seemsSplit(c) {
+		time.Sleep(settleTime)
+		return lookBefore(ctx, s, stage)
 	}
 	return c
 }
 
+func seemsSplit(c diagnosis.Cluster) bool {
+	return slices.ContainsFunc(diagnosis.Judge(c), func(f diagnosis.Conclusion) bool { return f.Code == finding.ClusterSplit })
+}
+
 func lookBefore(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagnosis.Cluster {
-	o, cancel := newObserver(ctx, s.Local, stage, contact.RPC(s.Local))
+	o, cancel := newObserver(ctx, viewpoint{Local: s.Local, stage: stage}, contact.RPC(s.Local))
 	defer cancel()
 	o.gossip = contact.SettledGossip(s)
 	c := diagnosis.Before(s, stage)
-	if survey := s.Peers.Survey; survey != nil {
-		o.takeOver(s, &c)
+
+	surveyed := s.Peers.Survey != nil
+	metCluster := surveyed && s.Peers.Survey.List.Known()
+	if surveyed {
+		o.adoptSurvey(s.Peers)
+	}
+	if metCluster {
+		ours := s.Peers.Survey.List.V
+		o.askOutsiders(ours, s.Peers.Round.Others)
+		o.checkToken(ours, s.Peers.Round.Others, &c)
 	}
 	if s.Policy.Asks && stage == diagnosis.DryRun {
 		o.askWAN(&c.WAN)
 	}
-	if survey := s.Peers.Survey; survey != nil && !survey.List.Known() && len(c.Names) > 0 {
+	if surveyed && !metCluster && len(c.Names) > 0 {
 		c.Agents[0].WrongPorts = o.wrongPorts(c.Names[0])
 	}
 	o.work.Wait()
-	c.Agents, c.Unasked = append(c.Agents, o.others()...), len(o.unasked)
+
+	c.Agents = append(c.Agents, o.otherAgents()...)
+	c.Unasked = len(o.unasked)
 	return c
 }
 
-func (o *observer) takeOver(s agent.Start, c *diagnosis.Cluster) {
-	survey, listed := s.Peers.Survey, s.Peers.Round.Others
-	seen := func(list gossip.List) {
-		once(o, o.lists, list.From, func(l *listing) {
-			// Two agents that do not insist on their keys can talk, and still have different ones.
-			if i := slices.IndexFunc(survey.Proofs, func(p gossip.KeyProof) bool { return p.Peer == list.From && !p.Agrees() }); i >= 0 {
-				l.key = survey.Proofs[i].Match
-			}
-			l.reach = diagnosis.Answers
-			o.follow(l, list)
-		})
-	}
+// adoptSurvey takes the answers that the gate already has, so that those peers are not asked again.
+func (o *observer) adoptSurvey(peers agent.Peers) {
+	survey := peers.Survey
 	for _, proof := range survey.Proofs {
-		if !proof.CanTalk {
-			once(o, o.lists, proof.Peer, func(l *listing) { l.reach, l.key = diagnosis.OtherKey, proof.Match })
+		if proof.CanTalk {
+			continue
 		}
-	}
-	for _, list := range survey.Foreign {
-		// An address that only the snapshot remembers may long since be a stranger's.
-		if !survey.List.Known() || slices.Contains(listed, list.From) {
-			seen(list)
-		}
-	}
-	if !survey.List.Known() {
-		return
-	}
-	ours := survey.List.V
-	seen(ours)
-	if !o.Skips(agent.CheckCluster) {
-		outside := slices.DeleteFunc(slices.Clone(listed), func(peer netip.AddrPort) bool {
-			return slices.ContainsFunc(ours.Members, func(m gossip.Member) bool { return m.Addr == peer && m.Running() })
+		askOnce(o, o.gossipAnswers, proof.Peer, func(answer *gossipAnswer) {
+			answer.reach = diagnosis.OtherKey
+			answer.key = proof.Match
 		})
-		for _, peer := range outside[:min(len(outside), map[diagnosis.Stage]int{diagnosis.QuickLook: 2, diagnosis.DryRun: agent.MostAsked}[o.stage])] {
-			o.askGossip(peer)
+	}
+
+	for _, list := range survey.Foreign {
+		// An address that no join entry gives comes from the serf snapshot, and may have passed to another cluster.
+		if !survey.List.Known() || slices.Contains(peers.Round.Others, list.From) {
+			o.adoptList(list, survey.Proofs)
 		}
 	}
-	switch {
-	case o.Skips(agent.CheckACL) || !o.Token().V.IsSet() && !o.Config.AutoEncrypt.V || o.CreatesOwnToken():
-	case !slices.Contains(listed, ours.From):
-		c.Token = &agent.Fact[consulapi.Admission]{Err: errors.New("it goes only to the cluster of the join entries, and none of them answered")}
-	default:
-		o.work.Go(func() { c.Token = new(o.askAboutToken(o.liveServers(ours))) })
+	if survey.List.Known() {
+		o.adoptList(survey.List.V, survey.Proofs)
 	}
 }
 
-// liveServers are those of a list that may be asked, first the one that gave it.
-func (o *observer) liveServers(list gossip.List) (servers []diagnosis.Member) {
-	for _, m := range list.Servers() {
-		switch server := diagnosis.Listed(m); {
-		case !server.Server || m.State != gossip.Alive || strings.EqualFold(m.Name, o.Config.NodeName.V) || o.Network.IsSelf(m.Addr):
-		case m.Addr == list.From:
-			servers = slices.Insert(servers, 0, server)
-		default:
-			servers = append(servers, server)
+func (o *observer) adoptList(list gossip.List, proofs []gossip.KeyProof) {
+	askOnce(o, o.gossipAnswers, list.From, func(answer *gossipAnswer) {
+		answer.reach = diagnosis.Answers
+		// Two agents that do not insist on their keys can talk, and still have different ones.
+		keyDiffers := func(p gossip.KeyProof) bool { return p.Peer == list.From && !p.Agrees() }
+		if i := slices.IndexFunc(proofs, keyDiffers); i >= 0 {
+			answer.key = proofs[i].Match
 		}
+		answer.listSummary = o.summarize(list)
+		o.follow(list, answer.listSummary)
+	})
+}
+
+// askOutsiders asks a few addresses of the join entries that are not in our pool. They may be a second cluster.
+func (o *observer) askOutsiders(ours gossip.List, joinAddrs []netip.AddrPort) {
+	if o.Skips(agent.CheckCluster) {
+		return
 	}
-	return servers
+	most := agent.MostAsked
+	if o.stage == diagnosis.QuickLook {
+		most = 2
+	}
+	outsiders := slices.DeleteFunc(slices.Clone(joinAddrs), ours.RunsAt)
+	for _, peer := range atMost(most, outsiders) {
+		o.askGossip(peer)
+	}
 }

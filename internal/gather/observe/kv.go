@@ -13,58 +13,72 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
-// readReplicas reads each server's own copy of the KV store. That is done only beside a
+const (
+	// kvTime is for all readings of the KV store together.
+	kvTime = 3 * time.Second
+	// kvGap lets a write that is under way reach every server.
+	kvGap = 500 * time.Millisecond
+)
+
+// readKVCopies reads each server's own copy of the KV store. That is done only beside a
 // server, so the data goes nowhere that raft does not send it.
-func readReplicas(ctx context.Context, a running.Instance, c *diagnosis.Cluster) {
-	const patience, apart = 3 * time.Second, 500 * time.Millisecond
-	replicas := c.Replicas()
-	if len(replicas) < 2 {
+func readKVCopies(ctx context.Context, a running.Instance, c *diagnosis.Cluster) {
+	servers := c.Replicas()
+	if len(servers) < 2 {
 		return
 	}
 	token, err := operatorsToken(a, c)
 	if err != nil {
-		replicas[0].NoKV = err
+		servers[0].NoKV = err
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, kvTime)
 	defer cancel()
-	read := func(servers []*diagnosis.ObservedAgent) {
-		var reading sync.WaitGroup
-		for _, server := range servers {
-			reading.Go(func() {
-				var kv consulapi.KVPrint
-				if kv, server.NoKV = a.RPC().PrintKV(ctx, server.RaftAddr, server.Datacenter, token); server.NoKV == nil {
-					server.KV = append(server.KV, kv)
-				}
-			})
-		}
-		reading.Wait()
-	}
-	// A store that is too large costs the others nothing.
-	if read(replicas[:1]); replicas[0].NoKV != nil {
+
+	// One server goes first, so that a store that is too large costs the others nothing.
+	readKVOfEach(ctx, a.RPC(), token, servers[:1])
+	if servers[0].NoKV != nil {
 		return
 	}
-	read(replicas[1:])
-	replicas = slices.DeleteFunc(replicas, func(server *diagnosis.ObservedAgent) bool { return server.NoKV != nil })
-	if slices.ContainsFunc(replicas, func(server *diagnosis.ObservedAgent) bool { return server.KV[0].Index != replicas[0].KV[0].Index }) {
-		time.Sleep(apart)
-		read(replicas)
+	readKVOfEach(ctx, a.RPC(), token, servers[1:])
+
+	answered := slices.DeleteFunc(servers, func(server *diagnosis.ObservedAgent) bool { return server.NoKV != nil })
+	differs := func(server *diagnosis.ObservedAgent) bool { return server.KV[0].Index != answered[0].KV[0].Index }
+	if slices.ContainsFunc(answered, differs) {
+		time.Sleep(kvGap)
+		readKVOfEach(ctx, a.RPC(), token, answered)
 	}
 }
 
-// operatorsToken returns it only if the API for which it was set would itself pass it to these servers.
-func operatorsToken(a running.Instance, c *diagnosis.Cluster) (none secret.Text, _ error) {
+// readKVOfEach adds a reading to each server, or the reason why there is none.
+func readKVOfEach(ctx context.Context, rpc consulapi.RPC, token secret.Text, servers []*diagnosis.ObservedAgent) {
+	var reading sync.WaitGroup
+	for _, server := range servers {
+		reading.Go(func() {
+			kv, err := rpc.PrintKV(ctx, server.RaftAddr, server.Datacenter, token)
+			server.NoKV = err
+			if err == nil {
+				server.KV = append(server.KV, kv)
+			}
+		})
+	}
+	reading.Wait()
+}
+
+// operatorsToken returns the user's token, but only if the API for which it was set would itself pass it to these servers.
+func operatorsToken(a running.Instance, c *diagnosis.Cluster) (secret.Text, error) {
 	if !a.Config.ACLsEnabled() {
-		return none, nil
+		return secret.Text{}, nil
 	}
-	switch api, err := a.API(); {
+
+	api, err := a.API()
+	switch {
 	case err != nil || !api.SendsToken():
-		return none, errors.New("set CONSUL_HTTP_TOKEN to one with key:read")
+		return secret.Text{}, errors.New("set CONSUL_HTTP_TOKEN to one with key:read")
 	case c.Local.Leader != c.Agents[0].Raft.Leader:
-		return none, errors.New("the API that the token is for does not name this agent's leader")
+		return secret.Text{}, errors.New("the API that the token is for does not name this agent's leader")
 	case exposesToken(a.Local, a.RPC()):
-		return none, errors.New("the agent may use TLS, so the token is not sent in plain text")
-	default:
-		return api.Token(), nil
+		return secret.Text{}, errors.New("the agent may use TLS, so the token is not sent in plain text")
 	}
+	return api.Token(), nil
 }

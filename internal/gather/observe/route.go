@@ -3,133 +3,137 @@ package observe
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
 const (
-	mostRelays, mostClients = 3, 32
-	// A relay nacks after half a second, and a busy agent gets more than one chance.
-	directTime, relayTime = 400 * time.Millisecond, 1300 * time.Millisecond
+	mostRelays        = 3
+	mostTracedClients = 32
+
+	directPingTime = 400 * time.Millisecond
+	// relayedPingTime allows a busy member more than one try, since a relay gives up on it after half a second.
+	relayedPingTime = 1300 * time.Millisecond
 )
 
-// route is who reaches a member, where this host does not.
+// route says who reaches a member that this host does not.
 type route struct {
 	diagnosis.Route
-	// client is set for one that may run, and is cut off.
-	client *diagnosis.Member
+	// cutOffClient is set for a client that neither answers nor refuses, and so may still run.
+	cutOffClient *diagnosis.Member
 }
 
-// traceRoutes looks at the servers of a list. In the local agent's own it also
-// looks at that agent, and at the clients that are most likely to flap.
-func (o *observer) traceRoutes(list gossip.List) {
-	var clients []gossip.Member
+// membersToTrace are the servers of a list. From the local agent's own list they
+// are also that agent, and the clients that are most likely to flap.
+func (v viewpoint) membersToTrace(list gossip.List) []gossip.Member {
+	isOwnList := list.From == v.ownAddr
+	var members, clients []gossip.Member
 	for _, m := range list.Members {
-		switch isSelf := m.Name == o.Config.NodeName.V; {
-		case m.State == gossip.Left || isSelf && list.From != o.own:
-		case isSelf || m.IsServer():
-			o.trace(list, m)
-		// One that has failed and never had to object to that has simply stopped.
-		case list.From == o.own && (m.Running() || m.Incarnation > 2):
+		// A member's incarnation rises each time that it denies having failed.
+		// A failed client that never had to do so has simply stopped.
+		mayRun := m.Running() || m.Incarnation > 2
+		switch {
+		case m.State == gossip.Left:
+			continue
+		case m.Name == v.Config.NodeName.V:
+			if isOwnList {
+				members = append(members, m)
+			}
+		case m.IsServer():
+			members = append(members, m)
+		case isOwnList && mayRun:
 			clients = append(clients, m)
 		}
 	}
+
+	// Failed clients come first, then suspected ones, each by how often they have been accused.
 	slices.SortStableFunc(clients, func(a, b gossip.Member) int {
 		return cmp.Or(cmp.Compare(b.State, a.State), cmp.Compare(b.Incarnation, a.Incarnation))
 	})
-	for _, m := range clients[:min(len(clients), mostClients)] {
-		o.trace(list, m)
-	}
+	return append(members, atMost(mostTracedClients, clients)...)
 }
 
-func (o *observer) trace(list gossip.List, m gossip.Member) {
-	once(o, o.routes, m.Addr, func(r *route) {
-		isSelf := m.Name == o.Config.NodeName.V
-		direct, cancel := context.WithTimeout(o.ctx, directTime)
-		defer cancel()
-		if !isSelf && o.gossip.PingUDP(direct, m.Addr, m.Name) == gossip.Present {
+// traceRoute pings m in the background, and has other members of list ping it if no answer comes.
+// The local agent is pinged only by others, since its own host always reaches it.
+func (o *observer) traceRoute(list gossip.List, m gossip.Member) {
+	askOnce(o, o.routes, m.Addr, func(traced *route) {
+		isPeer := m.Name != o.Config.NodeName.V
+		if isPeer && o.answersUDP(m) {
 			return
 		}
-		ctx, cancel := context.WithTimeout(o.ctx, relayTime)
+
+		ctx, cancel := context.WithTimeout(o.ctx, relayedPingTime)
 		defer cancel()
-		var asking sync.WaitGroup
-		relays := o.relays(list, m)
-		answers := make([]gossip.Presence, len(relays))
-		for i, relay := range relays {
-			asking.Go(func() { answers[i] = o.gossip.PingThrough(ctx, relay.Addr, m) })
-		}
-		if !isSelf && !m.IsServer() && o.gossip.Ping(ctx, m.Addr, m.Name) == gossip.Unknown {
-			r.client = new(diagnosis.Listed(m))
-		}
-		asking.Wait()
-		for i, answer := range answers {
-			switch answer {
-			case gossip.Present:
-				r.From = append(r.From, relays[i].Name)
-			case gossip.Silent:
-				r.NotFrom = append(r.NotFrom, relays[i].Name)
+		var pinging sync.WaitGroup
+		pinging.Go(func() { traced.Route = o.pingThrough(ctx, o.relaysFor(list, m), m) })
+		if isPeer && !m.IsServer() {
+			if o.gossip.Ping(ctx, m.Addr, m.Name) == gossip.Unknown {
+				traced.cutOffClient = new(diagnosis.Listed(m))
 			}
 		}
-		if !isSelf && m.IsServer() {
-			r.RunsAt = o.findAmongAliases(m)
+		pinging.Wait()
+
+		if isPeer && m.IsServer() {
+			traced.RunsAt = o.findAmongAliases(m)
 		}
 	})
 }
 
-// relays are servers where there are any, since their word counts most.
-func (o *observer) relays(list gossip.List, target gossip.Member) (relays []gossip.Member) {
-	for _, m := range slices.Concat(list.Servers(), list.Members[:min(len(list.Members), 2*mostRelays)]) {
-		isNew := !slices.ContainsFunc(relays, func(relay gossip.Member) bool { return relay.Addr == m.Addr })
-		if len(relays) < mostRelays && isNew && m.Running() && m.Addr != target.Addr && m.Name != o.Config.NodeName.V {
+func (o *observer) answersUDP(m gossip.Member) bool {
+	ctx, cancel := context.WithTimeout(o.ctx, directPingTime)
+	defer cancel()
+	return o.gossip.PingUDP(ctx, m.Addr, m.Name) == gossip.Present
+}
+
+// pingThrough has all relays ping target at once, and says which of them reach it.
+func (o *observer) pingThrough(ctx context.Context, relays []gossip.Member, target gossip.Member) diagnosis.Route {
+	answers := make([]gossip.Presence, len(relays))
+	var pinging sync.WaitGroup
+	for i, relay := range relays {
+		pinging.Go(func() { answers[i] = o.gossip.PingThrough(ctx, relay.Addr, target) })
+	}
+	pinging.Wait()
+
+	var reached diagnosis.Route
+	for i, answer := range answers {
+		switch answer {
+		case gossip.Present:
+			reached.From = append(reached.From, relays[i].Name)
+		case gossip.Silent:
+			reached.NotFrom = append(reached.NotFrom, relays[i].Name)
+		}
+	}
+	return reached
+}
+
+// relaysFor prefers servers, since it matters most whether they reach target.
+func (v viewpoint) relaysFor(list gossip.List, target gossip.Member) []gossip.Member {
+	var relays []gossip.Member
+	for _, m := range slices.Concat(list.Servers(), atMost(2*mostRelays, list.Members)) {
+		canRelay := m.Running() && m.Addr != target.Addr && m.Name != v.Config.NodeName.V
+		chosen := slices.ContainsFunc(relays, func(relay gossip.Member) bool { return relay.Addr == m.Addr })
+		if canRelay && !chosen && len(relays) < mostRelays {
 			relays = append(relays, m)
 		}
 	}
 	return relays
 }
 
-// findAmongAliases tries the addresses that gave a list, and are no member's own.
+// findAmongAliases returns an address at which m answers, though it advertises another. It is invalid if there is none.
 func (o *observer) findAmongAliases(m gossip.Member) netip.AddrPort {
 	o.mu.Lock()
 	aliases := slices.Clone(o.aliases)
 	o.mu.Unlock()
+
 	for _, alias := range aliases {
 		if o.gossip.Ping(o.ctx, alias, m.Name) == gossip.Present {
 			return alias
 		}
 	}
 	return netip.AddrPort{}
-}
-
-func (o *observer) cutOff() (clients []diagnosis.ObservedAgent) {
-	for _, addr := range slices.SortedFunc(maps.Keys(o.routes), netip.AddrPort.Compare) {
-		if r := o.routes[addr]; r.client != nil && o.lists[addr] == nil {
-			clients = append(clients, diagnosis.ObservedAgent{Member: *r.client, Reach: diagnosis.Unreachable, Route: r.Route})
-		}
-	}
-	return clients
-}
-
-// wrongPorts tries Consul's usual port on the hosts of the entries that have none of their own.
-func (o *observer) wrongPorts(name diagnosis.Name) []diagnosis.WrongPort {
-	const usual = 8301
-	i := slices.IndexFunc(o.Joins, func(j agent.Join) bool { return j.Peer.Host == name.Entry && j.Peer.Port != usual && j.PortIsImplied() })
-	if i < 0 || len(name.Addrs) == 0 {
-		return nil
-	}
-	addr := name.Addrs[0]
-	list, reach, _ := o.pull(o.gossip, netip.AddrPortFrom(addr.Addr(), usual))
-	if reach != diagnosis.Answers || slices.ContainsFunc(list.Members, func(m gossip.Member) bool { return slices.Contains(name.Addrs, m.Addr) && !o.Network.IsSelf(m.Addr) }) {
-		return nil
-	}
-	if _, reach, _ = o.pull(o.gossip, addr); reach == diagnosis.Answers && !o.Network.IsSelf(addr) {
-		return nil
-	}
-	return []diagnosis.WrongPort{{Join: o.Joins[i], Served: usual}}
 }

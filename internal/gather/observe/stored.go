@@ -12,53 +12,73 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
-// askStored reads, beside a server with a leader, what the cluster keeps in raft and may have outlived.
+// askStored reads what the cluster keeps in raft and may be out of date: the catalog's agents
+// and autopilot's settings. It does so only beside a server that has a leader.
 func (o *observer) askStored(api *consulapi.Client, c *diagnosis.Cluster) {
 	if !o.Config.Server.V || !c.Local.Leader.IsValid() {
 		return
 	}
 	o.work.Go(func() { c.Stranded = o.findStranded(api) })
-	// Consul logs each request that it denies.
-	if !o.Config.ACLsEnabled() || api.SendsToken() {
-		o.work.Go(func() {
-			if settings, err := api.Autopilot(o.ctx); err == nil {
-				c.Autopilot = &settings
-			}
-		})
+
+	// Consul logs each request that it denies, so none is made that is sure to be.
+	if o.Config.ACLsEnabled() && !api.SendsToken() {
+		return
 	}
+	o.work.Go(func() {
+		if settings, err := api.Autopilot(o.ctx); err == nil {
+			c.Autopilot = &settings
+		}
+	})
 }
 
 // findStranded asks a few of the agents that the catalog has and the pool has not.
-// It guesses that they have the local agent's serf port.
-func (o *observer) findStranded(api *consulapi.Client) (stranded []diagnosis.Member) {
+// It returns those that run, and know no server.
+func (o *observer) findStranded(api *consulapi.Client) []diagnosis.Member {
 	nodes, _ := api.CatalogAgents(o.ctx)
 	if len(nodes) == 0 {
 		return nil
 	}
-	ours, err := o.gossip.Members(o.ctx, o.own)
+	ours, err := o.gossip.Members(o.ctx, o.ownAddr)
 	if err != nil {
 		return nil
 	}
-	listed := map[string]bool{}
-	for _, m := range ours.Members {
-		listed[strings.ToLower(m.Name)] = true
-	}
-	nodes = slices.DeleteFunc(nodes, func(n consulapi.Node) bool { return listed[strings.ToLower(n.Name)] })
-	found := make([]diagnosis.Member, min(len(nodes), agent.MostAsked))
+
+	missing := atMost(agent.MostAsked, notInPool(nodes, ours))
+	stranded := make([]diagnosis.Member, len(missing))
 	var asking sync.WaitGroup
-	for i := range found {
-		if ip, err := netip.ParseAddr(nodes[i].Address); err == nil {
-			asking.Go(func() {
-				ctx, cancel := o.question()
-				defer cancel()
-				theirs, _ := o.gossip.Members(ctx, netip.AddrPortFrom(ip, o.Network.Serf.Port()))
-				// One that has a server belongs to the cluster that the snapshot came from, and must stay there.
-				if self, is := theirs.Named(nodes[i].Name); is && self.State == gossip.Alive && len(theirs.Servers()) == 0 {
-					found[i] = diagnosis.Listed(self)
-				}
-			})
-		}
+	for i, node := range missing {
+		asking.Go(func() { stranded[i] = o.askIfStranded(node) })
 	}
 	asking.Wait()
-	return slices.DeleteFunc(found, func(m diagnosis.Member) bool { return m.Name == "" })
+	return slices.DeleteFunc(stranded, func(m diagnosis.Member) bool { return m.Name == "" })
+}
+
+// notInPool ignores letter case, as the catalog does.
+func notInPool(nodes []consulapi.Node, pool gossip.List) []consulapi.Node {
+	listed := map[string]bool{}
+	for _, m := range pool.Members {
+		listed[strings.ToLower(m.Name)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n consulapi.Node) bool { return listed[strings.ToLower(n.Name)] })
+}
+
+// askIfStranded returns the agent's own entry if it is stranded, and else the zero Member.
+func (o *observer) askIfStranded(node consulapi.Node) diagnosis.Member {
+	ip, err := netip.ParseAddr(node.Address)
+	if err != nil {
+		return diagnosis.Member{}
+	}
+	ctx, cancel := o.oneQuestion()
+	defer cancel()
+	theirs, _ := o.gossip.Members(ctx, o.guessGossipAddr(ip))
+
+	self, listed := theirs.Named(node.Name)
+	if !listed || self.State != gossip.Alive {
+		return diagnosis.Member{}
+	}
+	// A restored snapshot brings the catalog of another cluster. An agent that has a server still belongs there.
+	if len(theirs.Servers()) > 0 {
+		return diagnosis.Member{}
+	}
+	return diagnosis.Listed(self)
 }
