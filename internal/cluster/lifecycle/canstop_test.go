@@ -1,40 +1,55 @@
 package lifecycle
 
 import (
+	"context"
 	"net/netip"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/host/exit"
 )
 
-// rollCallOf has a letter for each server, and the first is the one that asks: the leader, a follower,
+// quorumFactsOf has a letter for each server, and the first is the one that asks: the leader, a follower,
 // or one that is dead, behind, of an old term, unheard by the leader, or a non-voter.
-func rollCallOf(servers string) *rollCall {
+func quorumFactsOf(servers string) quorumFacts {
 	var addrs []netip.AddrPort
 	var leader netip.AddrPort
 	for i, kind := range servers {
-		if addrs = append(addrs, netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}), 8300)); kind == 'L' {
+		addrs = append(addrs, netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}), 8300))
+		if kind == 'L' {
 			leader = addrs[i]
 		}
 	}
-	call := &rollCall{self: addrs[0], answers: map[netip.AddrPort]answer{}}
+
+	facts := quorumFacts{self: addrs[0], replies: map[netip.AddrPort]statusReply{}}
 	for i, kind := range servers {
-		a := answer{from: addrs[i], ServerStatus: consulapi.ServerStatus{Leader: leader, Peers: addrs, LastIndex: 1000, LastTerm: 2}}
+		status := consulapi.ServerStatus{Leader: leader, Peers: addrs, LastIndex: 1000, LastTerm: 2}
+		reply := statusReply{from: addrs[i], ServerStatus: status}
 		switch kind {
 		case 'd':
-			a = answer{from: addrs[i], err: consulapi.ErrNoAnswer}
+			reply = statusReply{from: addrs[i], err: consulapi.ErrNoAnswer}
 		case 'b':
-			a.LastIndex -= maxLag + 1
+			reply.LastIndex -= maxLag + 1
 		case 'o':
-			a.LastTerm--
+			reply.LastTerm--
 		case 'u':
-			a.SinceLeader = time.Minute
+			reply.SinceLeader = time.Minute
 		}
-		call.raft, call.answers[a.from] = append(call.raft, consulapi.RaftServer{Address: a.from.String(), Voter: kind != 'n'}), a
+		facts.raft = append(facts.raft, consulapi.RaftServer{Address: reply.from.String(), Voter: kind != 'n'})
+		facts.replies[reply.from] = reply
 	}
-	return call
+	return facts
+}
+
+// says reports whether why has want in its cause. An empty want stands for no error.
+func says(why *exit.Error, want string) bool {
+	if why == nil {
+		return want == ""
+	}
+	return want != "" && strings.Contains(why.Cause, want)
 }
 
 func TestWhoCountsTowardsTheQuorum(t *testing.T) {
@@ -45,16 +60,45 @@ func TestWhoCountsTowardsTheQuorum(t *testing.T) {
 		"Lfb": "index 749 of 1000", "Lfo": "has not caught up", "Lfu": "does not hear from the leader",
 		"Lfn": "does not vote yet", "fff": "has no leader",
 	} {
-		if got := rollCallOf(servers).judge(); (got == nil) != (want == "") || got != nil && !strings.Contains(got.Cause, want) {
+		if got := quorumFactsOf(servers).judge(); !says(got, want) {
 			t.Errorf("%s: got %v, want %q", servers, got, want)
 		}
 	}
 }
 
 func TestAnOldListOfServersProvesNothing(t *testing.T) {
-	call := rollCallOf("fLfdd")
-	call.raft = call.raft[:3]
-	if got := call.judge(); got == nil || !strings.Contains(got.Cause, "not the leader's") {
+	facts := quorumFactsOf("fLfdd")
+	facts.raft = facts.raft[:3]
+	if got := facts.judge(); !says(got, "not the leader's") {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestASilentServerIsWaitedForOnlyIfTheQuorumNeedsIt(t *testing.T) {
+	for _, c := range []struct {
+		servers, want string
+		takes         time.Duration
+	}{
+		{"fLffd", "", 0},
+		{"fLd", "1 of the 2 voters that a quorum needs; 10.0.0.2:8300 does not answer", time.Minute},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			started := time.Now()
+			facts := quorumFactsOf(c.servers)
+
+			got := pollUntilQuorum(ctx, facts, func(ctx context.Context, addr netip.AddrPort) (consulapi.ServerStatus, error) {
+				reply := facts.replies[addr]
+				if reply.err != nil {
+					<-ctx.Done()
+				}
+				return reply.ServerStatus, reply.err
+			})
+
+			if took := time.Since(started); !says(got, c.want) || took != c.takes {
+				t.Errorf("%s: got %v after %v", c.servers, got, took)
+			}
+		})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/http/httptrace"
+	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -19,80 +21,115 @@ const askDoctor = "Run `consul-init doctor` beside the agent to learn why."
 // Connection is the local agent's HTTP API.
 type Connection struct {
 	client *consulapi.Client
-	// found is the agent's process and settings, once they have been read.
+	// findLocal reads the process and the settings of the agent that runs here.
+	findLocal func() (running.Instance, error)
+	// found keeps its result.
 	found *running.Instance
 }
 
 // Connect reads the client settings. It sends nothing yet.
 func Connect() (*Connection, error) {
-	a, own := new(Connection), consulapi.Endpoint{}
-	if local, err := a.find(); err == nil {
-		own = local.Endpoint(local.Path)
+	return connect(func() (running.Instance, error) { return running.Find(nil) })
+}
+
+func connect(findLocal func() (running.Instance, error)) (*Connection, error) {
+	c := &Connection{findLocal: findLocal}
+	var endpoint consulapi.Endpoint
+	if local, err := c.local(); err == nil {
+		endpoint = local.Endpoint(local.Path)
 	}
-	var err error
-	if a.client, err = consulapi.Local(own); err != nil {
+
+	client, err := consulapi.Local(endpoint)
+	if err != nil {
 		return nil, exit.Errorf(exit.CheckFailed,
 			"Check CONSUL_HTTP_ADDR, CONSUL_HTTP_TOKEN_FILE, CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY.",
 			"Consul's client settings are unusable: %v", err)
 	}
-	return a, nil
+	c.client = client
+	return c, nil
 }
 
-func (a *Connection) find() (running.Instance, error) {
-	if a.found == nil {
-		local, err := running.Find(nil)
-		if err != nil {
-			return local, err
-		}
-		a.found = &local
+// local returns the agent that runs here. CONSUL_HTTP_ADDR may name another.
+func (c *Connection) local() (running.Instance, error) {
+	if c.found != nil {
+		return *c.found, nil
 	}
-	return *a.found, nil
+	local, err := c.findLocal()
+	if err == nil {
+		c.found = &local
+	}
+	return local, err
+}
+
+// localIfSame returns the agent that runs here, if that is the one whose API is asked.
+func (c *Connection) localIfSame() (running.Instance, bool) {
+	local, err := c.local()
+	return local, err == nil && isOnHost(c.client.Address(), local.Network.Local)
+}
+
+// isOnHost reports whether the address of an API is sure to lead to the host with the given addresses.
+func isOnHost(address string, hostAddrs []netip.Addr) bool {
+	if addr, err := netip.ParseAddrPort(address); err == nil {
+		return addr.Addr().IsLoopback() || slices.Contains(hostAddrs, addr.Addr())
+	}
+	isSocket := strings.Contains(address, "/")
+	return isSocket || strings.HasPrefix(address, "localhost:")
+}
+
+// lacksToken reports whether ACLs are likely to deny a request. Consul logs
+// each denial, so such a request is made last, or not at all.
+func (c *Connection) lacksToken(local running.Instance) bool {
+	return local.Config.ACLsEnabled() && !c.client.SendsToken()
 }
 
 // leader returns the leader's address, or why there is none.
-func (a *Connection) leader(ctx context.Context) (string, *exit.Error) {
+func (c *Connection) leader(ctx context.Context) (string, *exit.Error) {
 	var connected atomic.Bool
-	leader, err := a.client.Leader(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	}))
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	leader, err := c.client.Leader(httptrace.WithClientTrace(ctx, trace))
+
 	switch {
 	case errors.Is(err, consulapi.ErrNoAnswer) && connected.Load():
 		// A client passes the question on, and holds it while it looks for a server.
-		return "", a.unavailable(askDoctor, "took the request but gave no answer in time: it cannot reach a server, or is stalled")
+		return "", c.unavailable(askDoctor, "took the request but gave no answer in time: it cannot reach a server, or is stalled")
 	case err != nil:
-		return "", a.explain(err, "agent:read for this node")
+		return "", c.explain(err, "agent:read for this node")
 	case leader == "":
-		return "", a.unavailable(askDoctor, "knows no leader")
+		return "", c.unavailable(askDoctor, "knows no leader")
 	}
 	return leader, nil
 }
 
-// works is nil if the leader that the agent names gets something done. One that cannot take up its work is named all the same.
-func (a *Connection) works(ctx context.Context) *exit.Error {
-	if err := a.client.ReadConsistently(ctx); err != nil {
-		return a.unavailable(askDoctor, "names a leader, but gets no consistent read from it: "+err.Error())
+// checkLeaderWorks is nil if the leader serves a read. Agents name a leader even if it cannot take up its work.
+func (c *Connection) checkLeaderWorks(ctx context.Context) *exit.Error {
+	if err := c.client.ReadConsistently(ctx); err != nil {
+		return c.unavailable(askDoctor, "names a leader, but gets no consistent read from it: "+err.Error())
 	}
 	return nil
 }
 
-func (a *Connection) unavailable(fix, what string) *exit.Error {
-	return exit.Errorf(exit.Unavailable, fix, "the agent at %s %s", a.client.Address(), what)
+// unavailable returns an error whose cause is "the agent at ADDRESS", followed by what.
+func (c *Connection) unavailable(fix, what string) *exit.Error {
+	return exit.Errorf(exit.Unavailable, fix, "the agent at %s %s", c.client.Address(), what)
 }
 
-// explain is for a request that needs permission under ACLs.
-func (a *Connection) explain(err error, permission string) *exit.Error {
+// explain gives the error of a request a cause and a fix. permission is what the request needs under ACLs.
+func (c *Connection) explain(err error, permission string) *exit.Error {
 	text := err.Error()
 	_, answered := errors.AsType[*consulapi.StatusError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+
 	switch {
 	case consulapi.Denied(err):
-		return exit.Errorf(exit.CheckFailed, "Set CONSUL_HTTP_TOKEN or CONSUL_HTTP_TOKEN_FILE to a token with "+permission+".",
-			"the agent at %s denies the token: %s", a.client.Address(), text)
+		return exit.Errorf(exit.CheckFailed,
+			"Set CONSUL_HTTP_TOKEN or CONSUL_HTTP_TOKEN_FILE to a token with "+permission+".",
+			"the agent at %s denies the token: %s", c.client.Address(), text)
 	case badCertificate || strings.Contains(text, "HTTPS") || strings.Contains(text, "tls:"):
-		return exit.Errorf(exit.Unavailable, "Check the scheme in CONSUL_HTTP_ADDR, and CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_TLS_SERVER_NAME.",
-			"TLS with the agent at %s fails: %s", a.client.Address(), text)
+		return exit.Errorf(exit.Unavailable,
+			"Check the scheme in CONSUL_HTTP_ADDR, and CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_TLS_SERVER_NAME.",
+			"TLS with the agent at %s fails: %s", c.client.Address(), text)
 	case answered:
-		return a.unavailable(askDoctor, "says: "+text)
+		return c.unavailable(askDoctor, "says: "+text)
 	}
-	return a.unavailable("Check that the agent runs, and that CONSUL_HTTP_ADDR points to it.", "does not answer: "+text)
+	return c.unavailable("Check that the agent runs, and that CONSUL_HTTP_ADDR points to it.", "does not answer: "+text)
 }

@@ -14,54 +14,65 @@ import (
 	"github.com/consul-init/consul-init/internal/host/safefile"
 )
 
-// With --voter the state file says who was ready, because it outlives the agent:
-// a restarted server must not inherit the grace that its last run earned.
+// With --voter the state file holds a mark that says who was ready. The file outlives
+// the agent, and a restarted server must not inherit the grace of its last run.
 const (
 	markPrefix = "consul-init probe: "
 	clientMark = markPrefix + "client"
 )
 
-// graceFile remembers when the agent was last ready.
+// graceFile remembers, in its modification time, when the agent was last ready.
 type graceFile struct {
 	path  string
 	grace time.Duration
 	voter bool
 }
 
+// newGraceFile defaults to a file for each user and each address of an API.
 func newGraceFile(p Probe, address string) graceFile {
 	if p.StateFile == "" {
 		sum := sha256.Sum256([]byte(address))
 		p.StateFile = filepath.Join(os.TempDir(), fmt.Sprintf("consul-init-probe-%d-%x", os.Getuid(), sum[:4]))
 	}
-	return graceFile{p.StateFile, p.Grace, p.Voter}
+	return graceFile{path: p.StateFile, grace: p.Grace, voter: p.Voter}
 }
 
+// covers reports whether the agent was ready within the grace period.
 func (g graceFile) covers() bool {
 	info, err := os.Stat(g.path)
 	if err != nil {
 		return false
 	}
 	// A time in the future, after the clock was set back, forgives nothing.
-	if age := time.Since(info.ModTime()); age < 0 || age >= g.grace {
+	age := time.Since(info.ModTime())
+	if age < 0 || age >= g.grace {
 		return false
 	}
 	if !g.voter {
 		return true
 	}
+
 	mark, _ := g.mark()
-	return mark == clientMark || mark != "" && mark == voterMark()
+	if mark == "" {
+		return false
+	}
+	return mark == clientMark || mark == voterMark()
 }
 
+// record notes that the agent is ready.
 func (g graceFile) record(server bool) error {
 	if g.grace == 0 {
 		return nil
 	}
 	mark := clientMark
 	if server {
-		if mark = voterMark(); mark == "" {
-			return errors.New("the server's process is not visible from here, so a restart would go unnoticed. Run the probe in the agent's container")
-		}
+		mark = voterMark()
 	}
+	if mark == "" {
+		return errors.New("the server's process is not visible from here, so a restart would go unnoticed. " +
+			"Run the probe in the agent's container")
+	}
+
 	err := g.touch()
 	if err == nil && g.voter {
 		err = g.setMark(mark)
@@ -72,6 +83,7 @@ func (g graceFile) record(server bool) error {
 	return nil
 }
 
+// revoke ends the grace of a probe with --voter.
 func (g graceFile) revoke() {
 	if mark, err := g.mark(); err == nil && mark != "" {
 		_ = g.setMark("") // the probe fails either way
@@ -90,6 +102,7 @@ func voterMark() string {
 	return markPrefix + "voter " + strings.Join(lives, " ")
 }
 
+// mark fails for a file that some other program has written.
 func (g graceFile) mark() (string, error) {
 	data, err := safefile.Read(g.path, 64<<10)
 	if err == nil && len(data) > 0 && !strings.HasPrefix(string(data), markPrefix) {
@@ -98,10 +111,10 @@ func (g graceFile) mark() (string, error) {
 	return string(data), err
 }
 
-// touch and setMark never write into a file that exists, which in a shared /tmp
-// may be anyone's.
+// touch never opens a file that exists, which in a shared /tmp may be anyone's.
 func (g graceFile) touch() error {
-	if f, err := os.OpenFile(g.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+	f, err := os.OpenFile(g.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
 		f.Close()
 	} else if !os.IsExist(err) {
 		return err
@@ -109,6 +122,7 @@ func (g graceFile) touch() error {
 	return os.Chtimes(g.path, time.Now(), time.Now())
 }
 
+// setMark replaces the file instead of writing into it, for the same reason as touch.
 func (g graceFile) setMark(mark string) error {
 	if old, err := g.mark(); err != nil || old == mark {
 		return err
@@ -116,6 +130,7 @@ func (g graceFile) setMark(mark string) error {
 	if info, err := os.Lstat(g.path); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", g.path)
 	}
+
 	f, err := os.CreateTemp(filepath.Dir(g.path), ".consul-init-probe")
 	if err != nil {
 		return err

@@ -14,30 +14,30 @@ import (
 	"github.com/consul-init/consul-init/internal/host/neterr"
 )
 
+const exitPoll = 50 * time.Millisecond
+
 // Leave makes the agent leave gracefully, and gives up after timeout. Leaving
 // removes a voter, so a server leaves only with evenServer, and only alone.
-func (a *Connection) Leave(ctx context.Context, timeout time.Duration, evenServer bool, log hclog.Logger) error {
+func (c *Connection) Leave(ctx context.Context, timeout time.Duration, evenServer bool, log hclog.Logger) error {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var self consulapi.Self
-	var err error
-	if !evenServer {
-		self, err = a.client.Self(bounded)
-	} else if err := a.mayLeave(bounded); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+
+	if evenServer {
+		if err := c.checkMayLeave(bounded); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
 	}
-	if err == nil && !self.Server {
-		err = a.leave(bounded)
-	}
+
+	left, err := c.leaveUnlessServer(bounded, evenServer)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, consulapi.ErrNoAnswer):
 		return exit.Errorf(exit.Unavailable, "The others will mark it failed once it stops; raise --timeout if it only needs longer.",
-			"the agent at %s did not leave within %v", a.client.Address(), timeout)
+			"the agent at %s did not leave within %v", c.client.Address(), timeout)
 	case err != nil:
-		return a.explain(err, "agent:write for this node")
-	case !self.Server:
+		return c.explain(err, "agent:write for this node")
+	case left:
 		log.Info("the agent has left")
 	default:
 		log.Info("the agent is a server and stays a voter; pass --server to remove it from the cluster")
@@ -45,35 +45,50 @@ func (a *Connection) Leave(ctx context.Context, timeout time.Duration, evenServe
 	return nil
 }
 
-// mayLeave has no say from another host than the agent's: that is a person's command, and no hook.
-func (a *Connection) mayLeave(ctx context.Context) error {
-	local, err := a.find()
-	if err != nil || !a.isOnHostOf(local) || !local.Config.Server.V {
+// checkMayLeave guards a shutdown hook. A call from another host than the agent's is a person's command, and is obeyed.
+func (c *Connection) checkMayLeave(ctx context.Context) error {
+	local, beside := c.localIfSame()
+	if !beside || !local.Config.Server.V {
 		return nil
 	}
-	why, err := whyStay(ctx, local)
+
+	why, err := whyKeepVote(ctx, local)
 	if err != nil {
 		why = "it cannot be told whether another is stopping (" + err.Error() + ")"
 	}
 	if why == "" {
 		return nil
 	}
-	return exit.Errorf(exit.Unavailable, "It is safe to stop it all the same. To remove it for good whatever the others do, run `consul leave`.",
+	return exit.Errorf(exit.Unavailable,
+		"It is safe to stop it all the same. To remove it for good whatever the others do, run `consul leave`.",
 		"the server keeps its vote, since %s", why)
 }
 
-// leave allows for an agent that exits before its reply is out, as Consul may:
-// a dropped connection counts as success once the agent has stopped listening.
-func (a *Connection) leave(ctx context.Context) error {
-	err := a.client.Leave(ctx)
-	if !neterr.Dropped(err) {
-		return err
+// leaveUnlessServer reports whether the agent has left.
+func (c *Connection) leaveUnlessServer(ctx context.Context, evenServer bool) (bool, error) {
+	if !evenServer {
+		self, err := c.client.Self(ctx)
+		if err != nil || self.Server {
+			return false, err
+		}
 	}
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		_, next := a.client.Leader(ctx)
-		if neterr.Refused(next) || errors.Is(next, fs.ErrNotExist) {
+
+	err := c.client.Leave(ctx)
+	// Consul may exit before its reply is out.
+	if neterr.Dropped(err) {
+		err = waitForExit(ctx, c.client.Leader)
+	}
+	return err == nil, err
+}
+
+// waitForExit repeats a request until the agent's port or socket is gone.
+func waitForExit(ctx context.Context, request func(context.Context) (string, error)) error {
+	for ctx.Err() == nil {
+		_, err := request(ctx)
+		if neterr.Refused(err) || errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
+		time.Sleep(exitPoll)
 	}
 	return consulapi.ErrNoAnswer
 }

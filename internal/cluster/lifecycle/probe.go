@@ -27,41 +27,69 @@ type Goal struct {
 	CanStop bool
 }
 
+// needsReadyAgent is false for CanStop alone.
+func (g Goal) needsReadyAgent() bool { return g.Voter || !g.CanStop }
+
+// readiness is the outcome of a check. The zero value is ready.
+type readiness struct {
+	// why is nil if the agent is ready.
+	why *exit.Error
+	// noGrace is set on proof that the server does not vote, or that the pool refuses the agent.
+	noGrace bool
+	// server is set if the check of the vote has found a server.
+	server bool
+}
+
 // Probe returns nil if the agent is ready, or was less than Grace ago.
-func (a *Connection) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
+func (c *Connection) Probe(ctx context.Context, p Probe, log hclog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
+
 	if p.CanStop {
-		if why := a.canStop(ctx); why != nil {
-			why.Code = exit.NotReady
-			return why
-		} else if !p.Voter {
-			return nil
+		if why := c.canStop(ctx); why != nil {
+			return notReady(why)
 		}
 	}
+	if !p.needsReadyAgent() {
+		return nil
+	}
+
+	result := c.checkReadiness(ctx, p.Voter)
 	state := newGraceFile(p, os.Getenv("CONSUL_HTTP_ADDR"))
-	leader, why := a.leader(ctx)
-	s := standing{why: why}
-	if why == nil {
-		s.why, s.outside = a.membership(ctx, leader)
-	}
-	if s.why == nil && p.Voter {
-		if s = a.standing(ctx, leader); s.why == nil && s.server {
-			s.why = a.works(ctx)
-		}
-	}
 	switch {
-	case s.why == nil:
-		if err := state.record(s.server); err != nil {
+	case result.why == nil:
+		if err := state.record(result.server); err != nil {
 			log.Warn("--grace has no effect: " + err.Error())
 		}
 		return nil
-	case s.outside:
+	case result.noGrace:
 		state.revoke()
 	case state.covers():
-		log.Warn("ready within the grace period, although " + s.why.Cause)
+		log.Warn("ready within the grace period, although " + result.why.Cause)
 		return nil
 	}
-	s.why.Code = exit.NotReady
-	return s.why
+	return notReady(result.why)
+}
+
+// checkReadiness stops at the first check that fails.
+func (c *Connection) checkReadiness(ctx context.Context, mustVote bool) readiness {
+	leader, why := c.leader(ctx)
+	if why != nil {
+		return readiness{why: why}
+	}
+	membership := c.checkMembership(ctx, leader)
+	if membership.why != nil || !mustVote {
+		return membership
+	}
+
+	vote := c.checkVote(ctx, leader)
+	if vote.why == nil && vote.server {
+		vote.why = c.checkLeaderWorks(ctx)
+	}
+	return vote
+}
+
+func notReady(why *exit.Error) error {
+	why.Code = exit.NotReady
+	return why
 }

@@ -2,133 +2,160 @@ package lifecycle
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/gather/observe"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
-	"github.com/consul-init/consul-init/internal/rules/diagnosis"
-	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+const (
+	attemptTime = 3 * time.Second
+	// reminderGap is how often an unchanged reason for waiting is logged.
+	reminderGap = 10 * time.Second
+)
+
+// What a wait may lack, as its messages say it.
+const (
+	lacksLeader     = "leader"
+	lacksMembership = "place in the cluster"
+	lacksVote       = "vote"
+	lacksQuorum     = "quorum without this agent"
+)
+
+// outcome is the result of one attempt. If why is nil, the goal is met.
+type outcome struct {
+	// leader is empty if the goal needs none.
+	leader string
+	lacks  string
+	why    *exit.Error
+}
+
 // Wait blocks until the goal is met. A timeout of zero means never.
-func (a *Connection) Wait(ctx context.Context, goal Goal, timeout time.Duration, log hclog.Logger) error {
-	const reminder = 10 * time.Second
+func (c *Connection) Wait(ctx context.Context, goal Goal, timeout time.Duration, log hclog.Logger) error {
+	w := waiter{
+		goal:      goal,
+		timeout:   timeout,
+		log:       log,
+		attempt:   c.attempt,
+		findCause: findCause,
+		noAttempt: outcome{lacks: lacksLeader, why: c.unavailable(askDoctor, "gave no answer in time")},
+	}
+	return w.wait(ctx)
+}
+
+// attempt checks once whether the goal is met.
+func (c *Connection) attempt(ctx context.Context, goal Goal) outcome {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	c.found = nil // the agent may have restarted
+
+	var result outcome
+	if goal.needsReadyAgent() {
+		result = c.attemptReadiness(ctx, goal.Voter)
+	}
+	if result.why == nil && goal.CanStop {
+		if why := c.canStop(ctx); why != nil {
+			return outcome{lacks: lacksQuorum, why: why}
+		}
+	}
+	return result
+}
+
+// attemptReadiness asks more than a probe does: for a client too, the leader must serve a read.
+func (c *Connection) attemptReadiness(ctx context.Context, mustVote bool) outcome {
+	leader, why := c.leader(ctx)
+	if why != nil {
+		return outcome{lacks: lacksLeader, why: why}
+	}
+	if why := c.checkMembership(ctx, leader).why; why != nil {
+		return outcome{lacks: lacksMembership, why: why}
+	}
+	if mustVote {
+		if why := c.checkVote(ctx, leader).why; why != nil {
+			return outcome{lacks: lacksVote, why: why}
+		}
+	}
+	if why := c.checkLeaderWorks(ctx); why != nil {
+		return outcome{lacks: lacksLeader, why: why}
+	}
+	return outcome{leader: leader}
+}
+
+// waiter has the timing and the log of a wait. It reaches the agent only through its two functions.
+type waiter struct {
+	goal      Goal
+	timeout   time.Duration
+	log       hclog.Logger
+	attempt   func(context.Context, Goal) outcome
+	findCause func(context.Context) string
+	// noAttempt is reported if the time is up before the first attempt.
+	noAttempt outcome
+}
+
+func (w waiter) wait(ctx context.Context) error {
 	waiting := ctx
-	if timeout > 0 {
+	if w.timeout > 0 {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, timeout)
+		waiting, cancel = context.WithTimeout(ctx, w.timeout)
 		defer cancel()
 	}
-	lastCause := watchCause(waiting, log)
-	defer lastCause()
-	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
-	var last *exit.Error
-	var loggedAt time.Time
-	lacking := "leader"
-	for waiting.Err() == nil {
-		leader, lacks, why := a.attempt(waiting, goal)
-		if why == nil && (waiting.Err() == nil || last == nil) {
-			if leader != "" {
-				log.Info("the cluster has a leader", "leader", leader)
-			}
-			if goal.CanStop {
-				log.Info("the agent can stop")
-			}
-			return nil
-		}
-		if waiting.Err() != nil && last != nil {
-			break
-		}
-		if last == nil || why.Cause != last.Cause || time.Since(loggedAt) > reminder {
-			log.Info("waiting for a " + lacks + ": " + why.Cause)
-			loggedAt = time.Now()
-		}
-		last, lacking = why, lacks
-		process.Sleep(waiting, pauses.NextBackOff())
-	}
-	if ctx.Err() != nil {
+
+	causes := watchCauses(waiting, w.findCause, w.log)
+	defer causes.stop()
+	last := w.repeat(waiting)
+
+	switch {
+	case last.why == nil:
+		w.logSuccess(last)
+		return nil
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	if last == nil {
-		last = a.unavailable(askDoctor, "gave no answer in time")
+	if cause := causes.last(); cause != "" && last.lacks == lacksLeader {
+		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", w.timeout, last.why.Cause, cause)
 	}
-	if cause := lastCause(); cause != "" && lacking == "leader" {
-		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", timeout, last.Cause, cause)
-	}
-	return exit.Errorf(exit.Unavailable, last.Fix, "no %s within %v: %s", lacking, timeout, last.Cause)
+	return exit.Errorf(exit.Unavailable, last.why.Fix, "no %s within %v: %s", last.lacks, w.timeout, last.why.Cause)
 }
 
-// attempt asks once. If the goal is not met, it says what is lacking and why.
-func (a *Connection) attempt(ctx context.Context, goal Goal) (leader, lacks string, why *exit.Error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	a.found = nil // the agent may have restarted
-	if goal.Voter || !goal.CanStop {
-		if leader, why = a.leader(ctx); why != nil {
-			return "", "leader", why
-		}
-		if why, _ = a.membership(ctx, leader); why != nil {
-			return "", "place in the cluster", why
-		}
-		if goal.Voter {
-			if why = a.standing(ctx, leader).why; why != nil {
-				return "", "vote", why
-			}
-		}
-		if why = a.works(ctx); why != nil {
-			return "", "leader", why
-		}
-	}
-	if goal.CanStop {
-		why = a.canStop(ctx)
-	}
-	return leader, "quorum without this agent", why
-}
-
-// findCause says why there is no leader, or returns "" if it cannot tell.
-func findCause(ctx context.Context) string {
-	local, err := observe.Find(nil, nil)
-	if err != nil {
-		return ""
-	}
-	cluster, err := observe.Beside(ctx, local)
-	if err != nil {
-		return ""
-	}
-	for _, f := range diagnosis.Judge(cluster) {
-		if f.Status == finding.StatusFail && f.Code != finding.NoLeader && f.Code != finding.NoFaultTolerance {
-			return f.Message
-		}
-	}
-	return ""
-}
-
-const askDoctorForFix = "Run `consul-init doctor` beside the agent for the fix."
-
-// watchCause logs each new cause. The function that it returns ends the watch,
-// and gives the last one. A look asks every server, so the pauses are long.
-func watchCause(ctx context.Context, log hclog.Logger) (stop func() string) {
-	ctx, cancel := context.WithCancel(ctx)
-	// An election needs no explaining, so the first look comes after one could have ended.
+// repeat makes attempts until one succeeds or ctx ends, and returns the last that counts.
+func (w waiter) repeat(ctx context.Context) outcome {
 	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(3*time.Second), backoff.WithMultiplier(2), backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
-	var last atomic.Pointer[string]
-	last.Store(new(string))
-	go func() {
-		for process.Sleep(ctx, pauses.NextBackOff()) {
-			if cause := findCause(ctx); ctx.Err() == nil && cause != *last.Swap(&cause) && cause != "" {
-				log.Warn("there is no leader: " + cause + ". " + askDoctorForFix)
-			}
+		backoff.WithInitialInterval(100*time.Millisecond),
+		backoff.WithMaxInterval(time.Second),
+		backoff.WithMaxElapsedTime(0),
+	)
+	last := w.noAttempt
+	var loggedAt time.Time
+
+	for first := true; ctx.Err() == nil; first = false {
+		result := w.attempt(ctx, w.goal)
+		// An attempt that was cut short says less than the one before. It may even
+		// seem to succeed, since a check that gets no answer lets the agent pass.
+		if ctx.Err() != nil && !first {
+			break
 		}
-	}()
-	return func() string {
-		cancel()
-		return *last.Load()
+		if result.why == nil {
+			return result
+		}
+
+		if first || result.why.Cause != last.why.Cause || time.Since(loggedAt) > reminderGap {
+			w.log.Info("waiting for a " + result.lacks + ": " + result.why.Cause)
+			loggedAt = time.Now()
+		}
+		last = result
+		process.Sleep(ctx, pauses.NextBackOff())
+	}
+	return last
+}
+
+func (w waiter) logSuccess(result outcome) {
+	if result.leader != "" {
+		w.log.Info("the cluster has a leader", "leader", result.leader)
+	}
+	if w.goal.CanStop {
+		w.log.Info("the agent can stop")
 	}
 }
