@@ -21,8 +21,8 @@ func address(host, port int) netip.AddrPort {
 }
 
 var (
-	lenient       finding.Standard
-	usualSettings = settings(`cert_file = "/tls/cert.pem", key_file = "/tls/key.pem"`)
+	lenient         finding.Standard
+	defaultSettings = settings(`cert_file = "/tls/cert.pem", key_file = "/tls/key.pem"`)
 )
 
 // settings are those of an agent with the given config.
@@ -42,7 +42,7 @@ func servers(count int) *Cluster {
 			Name: fmt.Sprint("s", i), ID: fmt.Sprintf("00000000-0000-0000-0000-%012d", i), Datacenter: "dc1",
 			Addr: address(i, 8301), RaftAddr: address(i, 8300), Alive: true, Server: true, Expect: 3, Version: "1.14.11",
 		}
-		c.Agents = append(c.Agents, ObservedAgent{Member: m, Settings: usualSettings, Reach: Answers, Servers: []Member{m}, Raft: &consulapi.ServerStatus{}})
+		c.Agents = append(c.Agents, ObservedAgent{Member: m, Settings: defaultSettings, Reach: Answers, Servers: []Member{m}, Raft: &consulapi.ServerStatus{}})
 	}
 	return c
 }
@@ -99,7 +99,7 @@ func wiped() *Cluster {
 // clientOf puts a client first, which knows only a server that is gone.
 func clientOf(c *Cluster) *Cluster {
 	old := Member{Name: "old", Server: true, Datacenter: "dc1", Addr: address(99, 8301), RaftAddr: address(99, 8300)}
-	client := ObservedAgent{Member: Member{Name: "web", Datacenter: "dc1", Addr: address(50, 8301)}, Settings: usualSettings, Reach: Answers, Servers: []Member{old}}
+	client := ObservedAgent{Member: Member{Name: "web", Datacenter: "dc1", Addr: address(50, 8301)}, Settings: defaultSettings, Reach: Answers, Servers: []Member{old}}
 	c.Agents = slices.Concat([]ObservedAgent{client}, c.Agents, []ObservedAgent{{Member: old, Reach: Stopped}})
 	c.Names = []Name{{Entry: "consul", Addrs: []netip.AddrPort{address(0, 8301)}}}
 	return c

@@ -11,54 +11,6 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// Row is a server, or an address where one should be. Empty fields are not known.
-type Row struct {
-	Name    string `json:"name"`
-	Address string `json:"address"`
-	Version string `json:"version"`
-	Gossip  Reach  `json:"gossip"`
-	// Raft is leader, voter, non-voter, peer (if votes are not known), unlisted or empty.
-	Raft string `json:"raft"`
-	// Leader is the one that this server knows, or none.
-	Leader    string `json:"leader"`
-	LastIndex uint64 `json:"last_index"`
-}
-
-func (v view) rows() []Row {
-	agents := where(v.Agents, func(a ObservedAgent) bool { return a.Server || a.Reach != Answers })
-	slices.SortFunc(agents, func(a, b ObservedAgent) int { return cmp.Or(cmp.Compare(a.name(), b.name()), byName(a, b)) })
-	return each(agents, func(a ObservedAgent) Row {
-		row := Row{Name: shown(a.Name), Address: a.Addr.String(), Version: shown(a.Version), Gossip: a.Reach, Raft: v.role(a)}
-		if a.Raft != nil {
-			row.Leader, row.LastIndex = "none", a.Raft.LastIndex
-		}
-		if a.leader().IsValid() {
-			leader, _ := v.at(a.leader())
-			row.Leader = leader.name()
-		}
-		return row
-	})
-}
-
-func (v view) role(a ObservedAgent) string {
-	listed := slices.Contains(v.peers(), a.RaftAddr)
-	switch {
-	case a.isEmpty():
-		return "empty"
-	case a.Raft != nil && a.leader() == a.RaftAddr:
-		return "leader"
-	case a.Raft != nil && !listed && !slices.Contains(a.Raft.Peers, a.RaftAddr):
-		return "unlisted"
-	case a.Raft == nil && !listed:
-		return ""
-	case v.Votes == nil || !listed:
-		return "peer"
-	case v.votes(a.RaftAddr):
-		return "voter"
-	}
-	return "non-voter"
-}
-
 // WriteText writes the servers, the findings and the fix.
 func (r Report) WriteText(w io.Writer, colour bool) error {
 	var out strings.Builder

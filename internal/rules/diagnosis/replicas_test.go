@@ -58,7 +58,7 @@ func TestOnlyOurOwnServersAreRead(t *testing.T) {
 	}
 }
 
-// Each server is read at any two points of one log of writes and deletes.
+// TestReadingsOfOneLogNeverDiffer server is read at any two points of one log of writes and deletes.
 func TestReadingsOfOneLogNeverDiffer(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 2000 {
@@ -76,15 +76,8 @@ func TestReadingsOfOneLogNeverDiffer(t *testing.T) {
 			a.KV = []consulapi.KVPrint{states[first], states[first+random.IntN(len(states)-first)]}
 			a.Raft.LastIndex = a.KV[1].Index
 		}, 0, 1, 2)
-		if odd, _ := newView(*c).oddReplicas(); len(odd) > 0 {
+		if differing, _ := newView(*c).compareReplicas(); len(differing) > 0 {
 			t.Fatalf("%v, %v and %v", c.Agents[0].KV, c.Agents[1].KV, c.Agents[2].KV)
 		}
-	}
-}
-
-func TestAServerThatIsAwayIsCopiedBeforeItMeetsALeader(t *testing.T) {
-	before, _, found := strings.Cut(text(t, Diagnose(*healthy().with(silent(Stopped), 2), lenient), false), "start the agent")
-	if !found || !strings.Contains(before, "On s2 (10.0.0.2): if it has raft data, keep a copy") {
-		t.Error(before)
 	}
 }

@@ -40,7 +40,7 @@ func autopilotDrift(v view) []Conclusion {
 	if len(differences) == 0 {
 		return nil
 	}
-	return found(finding.Warn(finding.AutopilotDiffers, "The cluster's values count: Consul reads the config's only when a cluster first forms.",
+	return conclude(finding.Warn(finding.AutopilotDiffers, "The cluster's values count: Consul reads the config's only when a cluster first forms.",
 		"autopilot's %s", strings.Join(differences, "; ")).From(firstSource),
 		v.beside(v.self, v.withToken("if the config is right, give its values to the cluster. If not, correct the config."),
 			consul(append([]string{"operator", "autopilot", "set-config"}, flags...)...)))

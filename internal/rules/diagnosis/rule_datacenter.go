@@ -8,21 +8,21 @@ import (
 )
 
 func otherDatacenters(v view) []Conclusion {
-	rest := where(v.Agents, func(a ObservedAgent) bool { return a.isStated() && a.Datacenter == v.datacenter })
-	odd := where(v.Agents, func(a ObservedAgent) bool {
-		return a.isStated() && a.Datacenter != v.datacenter && a.Datacenter != "" && v.datacenter != "" && !a.isAlternativeTo(rest)
+	rest := where(v.Agents, func(a ObservedAgent) bool { return a.hasKnownSettings() && a.Datacenter == v.datacenter })
+	differing := where(v.Agents, func(a ObservedAgent) bool {
+		return a.hasKnownSettings() && a.Datacenter != v.datacenter && a.Datacenter != "" && v.datacenter != "" && !a.isAlternativeTo(rest)
 	})
-	if len(odd) == 0 {
+	if len(differing) == 0 {
 		return nil
 	}
-	f := finding.Warn(finding.DatacenterMismatch, "Agents of different datacenters refuse to join each other; retry_join_wan links datacenters. "+strangers,
-		"%s, but %s %s in %s", list(each(odd, func(a ObservedAgent) string { return a.label() + " is in datacenter " + shown(a.Datacenter) })),
-		names(rest), agree(len(rest), "is", "are"), shown(v.datacenter)).FatalIf(!v.complete())
-	if slices.ContainsFunc(odd, ObservedAgent.hasData) {
+	f := finding.Warn(finding.DatacenterMismatch, "Agents of different datacenters refuse to join each other; retry_join_wan links datacenters. "+otherClusterHint,
+		"%s, but %s %s in %s", list(each(differing, func(a ObservedAgent) string { return a.label() + " is in datacenter " + sanitized(a.Datacenter) })),
+		names(rest), byCount(len(rest), "is", "are"), sanitized(v.datacenter)).FatalIf(!v.isComplete())
+	if slices.ContainsFunc(differing, ObservedAgent.hasData) {
 		// Moved, it would bring a second cluster's log into this one.
-		return v.blame("datacenter", odd, rest, f, say("Correct the join entries or DNS records, so that they lead to one datacenter only. The other one holds data of its own."))
+		return v.blame("datacenter", differing, rest, f, say("Correct the join entries or DNS records, so that they lead to one datacenter only. The other one holds data of its own."))
 	}
-	return v.blame("datacenter", odd, rest, f, v.on(odd, fmt.Sprintf("set datacenter = %q.", shown(v.datacenter))), v.on(odd, restart))
+	return v.blame("datacenter", differing, rest, f, v.on(differing, fmt.Sprintf("set datacenter = %q.", sanitized(v.datacenter))), v.on(differing, restart))
 }
 
 // isAlternativeTo is true if a script starts either a or one of others.

@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -27,7 +26,7 @@ func deadlock(v view) []Conclusion {
 	// With an empty server's vote, a newer term can lack acknowledged writes.
 	if longer := where(holders, func(a ObservedAgent) bool { return a.Raft.LastIndex > newest.Raft.LastIndex }); len(longer) > 0 {
 		hint := fmt.Sprintf("%s has the newest log and %s a longer one, so each may hold writes that the other lacks. Keep a copy of both, choose one, and follow Consul's guide to outage recovery there.", newest.name(), names(longer))
-		return found(finding.Fail(finding.NoLeader, hint, "%s", cause).About(subject(holders)), v.copyLogs(holders...), askAgain(30))
+		return conclude(finding.Fail(finding.NoLeader, hint, "%s", cause).About(subject(holders)), v.copyLogs(holders...), askAgain(30))
 	}
 	// The wait is for older Consul, where a removed leader stands once more.
 	return v.recoverNewest(cause, askAgain(15))
@@ -36,7 +35,7 @@ func deadlock(v view) []Conclusion {
 // mayWin is true in any doubt. Raft refuses its vote to an older log, and newer versions to a server that the voter does not list.
 func (v view) mayWin(candidate ObservedAgent) bool {
 	peers := candidate.Raft.Peers
-	voters := each(peers, func(addr netip.AddrPort) ObservedAgent { voter, _ := v.at(addr); return voter })
+	voters := each(peers, func(addr netip.AddrPort) ObservedAgent { voter, _ := v.serverAt(addr); return voter })
 	if slices.ContainsFunc(voters, func(a ObservedAgent) bool { return a.Raft == nil }) {
 		return true
 	}
@@ -44,9 +43,4 @@ func (v view) mayWin(candidate ObservedAgent) bool {
 		return a.isEmpty() || newestFirst(candidate, a) <= 0 && slices.Contains(a.Raft.Peers, candidate.RaftAddr)
 	})
 	return slices.Contains(peers, candidate.RaftAddr) && len(granting) >= quorum(len(peers))
-}
-
-// newestFirst orders logs as raft does.
-func newestFirst(a, b ObservedAgent) int {
-	return cmp.Or(cmp.Compare(b.Raft.LastTerm, a.Raft.LastTerm), cmp.Compare(b.Raft.LastIndex, a.Raft.LastIndex))
 }

@@ -9,9 +9,9 @@ import (
 )
 
 // federation only warns: this datacenter works without the others.
-func federation(v view) (verdicts []Conclusion) {
+func federation(v view) (conclusions []Conclusion) {
 	warn := func(code finding.Code, source, hint, format string, args ...any) {
-		verdicts = append(verdicts, found(finding.Warn(code, hint, format, args...).From(source))...)
+		conclusions = append(conclusions, conclude(finding.Warn(code, hint, format, args...).From(source))...)
 	}
 	answering := func(reaches ...Reach) []netip.AddrPort {
 		return each(where(v.WAN.Peers, func(p WANPeer) bool { return slices.Contains(reaches, p.Reach) }), func(p WANPeer) netip.AddrPort { return p.Addr })
@@ -33,12 +33,12 @@ func federation(v view) (verdicts []Conclusion) {
 	const mend = "Start the servers there, or open the WAN port, by default 8302, for TCP and UDP in both directions."
 	switch primary, silent := v.config.PrimaryDatacenter, answering(Stopped, Unreachable); {
 	case len(lost) > 0:
-		warn(finding.WANCut, "", mend, "no server of datacenter %s is alive in the WAN pool: %s failed", shown(lost[0].Datacenter), list(each(lost, Member.label)))
+		warn(finding.WANCut, "", mend, "no server of datacenter %s is alive in the WAN pool: %s failed", sanitized(lost[0].Datacenter), list(each(lost, Member.label)))
 	case alone && len(silent) > 0:
 		warn(finding.WANCut, source, mend, "no other datacenter is reached: nothing answers at %s", addresses(silent))
-	case len(verdicts) == 0 && len(live) > 0 && primary.V != "" && !strings.EqualFold(primary.V, v.datacenter) && !slices.Contains(live, strings.ToLower(primary.V)):
+	case len(conclusions) == 0 && len(live) > 0 && primary.V != "" && !strings.EqualFold(primary.V, v.datacenter) && !slices.Contains(live, strings.ToLower(primary.V)):
 		warn(finding.PrimaryUnknown, primary.Source, "Correct it, or join that datacenter with retry_join_wan. ACLs and the service mesh wait for it.",
-			"primary_datacenter is %s, but the WAN pool has only %s", shown(primary.V), list(each(live, shown)))
+			"primary_datacenter is %s, but the WAN pool has only %s", sanitized(primary.V), list(each(live, sanitized)))
 	}
-	return verdicts
+	return conclusions
 }

@@ -9,40 +9,40 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// strangers is why a mismatch beside a complete cluster is only a warning.
-const strangers = "If that is another cluster's agent, correct the join entry or the DNS record that leads to it instead."
+// otherClusterHint is why a mismatch beside a complete cluster is only a warning.
+const otherClusterHint = "If that is another cluster's agent, correct the join entry or the DNS record that leads to it instead."
 
-func otherKeys(v view) (verdicts []Conclusion) {
+func otherKeys(v view) (conclusions []Conclusion) {
 	refusing := where(v.Agents, func(a ObservedAgent) bool { return a.Key != 0 || a.Reach == OtherKey })
-	for _, alike := range groups(refusing, func(a, b ObservedAgent) bool { return a.Key == b.Key }) {
-		verdicts = append(verdicts, v.keyMismatch(alike)...)
+	for _, alike := range connectedGroups(refusing, func(a, b ObservedAgent) bool { return a.Key == b.Key }) {
+		conclusions = append(conclusions, v.keyMismatch(alike)...)
 	}
-	return verdicts
+	return conclusions
 }
 
 func (v view) keyMismatch(refusing []ObservedAgent) []Conclusion {
-	sharing := where(v.Agents, func(a ObservedAgent) bool { return a.isStated() && a.Key == 0 })
+	sharing := where(v.Agents, func(a ObservedAgent) bool { return a.hasKnownSettings() && a.Key == 0 })
 	how, cure := howKeysDiffer(refusing[0].Key)
-	odd, usual, message := refusing, sharing, fmt.Sprintf("%s %s not share the gossip key of %s: %s", labels(refusing), agree(len(refusing), "does", "do"), names(sharing), how)
-	if len(sharing) == 1 && v.Stage != Files && !v.complete() && (len(refusing) > 1 || !v.self.Server || v.Stage != Running) {
-		odd, usual, message = sharing, refusing, fmt.Sprintf("this agent, %s, agrees with no peer on the gossip key: peer %s %s", v.self.label(), refusing[0].label(), strings.TrimPrefix(how, "it "))
+	differing, others, message := refusing, sharing, fmt.Sprintf("%s %s not share the gossip key of %s: %s", labels(refusing), byCount(len(refusing), "does", "do"), names(sharing), how)
+	if len(sharing) == 1 && v.Stage != Files && !v.isComplete() && (len(refusing) > 1 || !v.self.Server || v.Stage != Running) {
+		differing, others, message = sharing, refusing, fmt.Sprintf("this agent, %s, agrees with no peer on the gossip key: peer %s %s", v.self.label(), refusing[0].label(), strings.TrimPrefix(how, "it "))
 		if !v.self.Settings.Joins.HaveLiteral(refusing[0].Addr) {
 			cure = "Either this key is wrong, or a stale DNS record points to another cluster: check whose that address is. " + cure
 		}
 	} else if v.Stage != Files {
-		cure += " " + strangers
+		cure += " " + otherClusterHint
 	}
 	var caution []Step
 	if len(v.sides) > 0 && slices.ContainsFunc(refusing, func(a ObservedAgent) bool { return !slices.Contains(v.peers(), a.RaftAddr) }) {
-		caution = warnOfLoss("One key would merge two clusters, and one of them would lose its data. Go on only if %s %s in this cluster.", names(refusing), agree(len(refusing), "belongs", "belong"))
+		caution = warnOfLoss("One key would merge two clusters, and one of them would lose its data. Go on only if %s %s in this cluster.", names(refusing), byCount(len(refusing), "belongs", "belong"))
 	}
 	if v.Stage != Files {
 		cure += " A keyring file in serf/ must be replaced too."
 	}
-	return v.blame("encrypt", odd, usual, finding.Warn(finding.KeyMismatch, fmt.Sprintf(cure, names(odd)), "%s", message).FatalIf(!v.complete()),
-		caution, v.on(odd, "set encrypt, or the key file, to the gossip key of the other servers."),
-		v.on(odd, "set the stored keys aside, which would beat that setting.", moveKeyrings),
-		v.on(odd, restart))
+	return v.blame("encrypt", differing, others, finding.Warn(finding.KeyMismatch, fmt.Sprintf(cure, names(differing)), "%s", message).FatalIf(!v.isComplete()),
+		caution, v.on(differing, "set encrypt, or the key file, to the gossip key of the other servers."),
+		v.on(differing, "set the stored keys aside, which would beat that setting.", moveKeyrings),
+		v.on(differing, restart))
 }
 
 // howKeysDiffer speaks of the agent that refuses. The cure has a place for the agents to change.
@@ -61,17 +61,4 @@ func howKeysDiffer(match gossip.KeyMatch) (how, cure string) {
 		return "it holds the key, but one side sends plain text that the other refuses", "Turn encrypt_verify_outgoing on everywhere, on %s too, before encrypt_verify_incoming anywhere."
 	}
 	return "it rejects the key, and has another", cure
-}
-
-// servedKey has no steps: closing an API takes tokens for its callers first.
-func servedKey(v view) (verdicts []Conclusion) {
-	for _, a := range where(v.Agents, func(a ObservedAgent) bool { return a.Settings != nil }) {
-		key := a.Settings.Key
-		if address, open := a.Settings.Config.ServesKeyToAnyone(); open && (len(key.Ring) > 0 || key.Configured.Unknown) {
-			f := finding.Warn(finding.KeyServed, `Turn ACLs on with default_policy = "deny", or keep the API on loopback.`,
-				"any caller that reaches the API on %s can read the gossip key and write to the cluster", address.V)
-			verdicts = append(verdicts, v.blame("client_addr", []ObservedAgent{a}, nil, f.From(address.Source))...)
-		}
-	}
-	return verdicts
 }

@@ -15,14 +15,14 @@ func refusedName(v view) []Conclusion {
 		return nil
 	}
 	if i < 0 {
-		return found(finding.Fail(finding.NameHeld, "Consul does that when it finds its name at another address, or is leaving.",
+		return conclude(finding.Fail(finding.NameHeld, "Consul does that when it finds its name at another address, or is leaving.",
 			"%s runs, but has stopped gossiping", v.self.label()).About(v.self.name()), v.beside(v.self, restart))
 	}
 	holder := *v.Agents[i].Namesake
 	if !slices.ContainsFunc(v.Agents, func(a ObservedAgent) bool {
 		return a.Addr == holder.Addr && a.Reach == Answers && a.Name == holder.Name
 	}) {
-		return found(finding.Fail(finding.NameHeld, "Consul frees a name once its holder has been dead for 30 s. `consul-init run` frees it in seconds.",
+		return conclude(finding.Fail(finding.NameHeld, "Consul frees a name once its holder has been dead for 30 s. `consul-init run` frees it in seconds.",
 			"the cluster refuses %s: it still lists that name at %v", v.self.label(), holder.Addr).About(v.self.name()), askAgain(60), v.beside(v.self, restart))
 	}
 	f := finding.Fail(finding.NameTaken, "Two agents cannot share a name.", "the cluster refuses %s: its name belongs to the live agent at %v", v.self.label(), holder.Addr).About(v.self.name())
@@ -30,7 +30,7 @@ func refusedName(v view) []Conclusion {
 		f.Message += ", which has the same node ID too, so one is a clone of the other"
 		f.Hint += " Leave the data directory out of disk images."
 	}
-	return found(f, v.beside(v.self, "give the agent another node name and an empty data directory, and restart it."))
+	return conclude(f, v.beside(v.self, "give the agent another node name and an empty data directory, and restart it."))
 }
 
 func (v view) nameIsHeld(a ObservedAgent) bool {
@@ -45,8 +45,8 @@ func heldNames(v view) []Conclusion {
 	if len(held) == 0 {
 		return nil
 	}
-	return found(finding.Warn(finding.NameHeld, "Until the name is free, such a server cannot register itself or its services.",
-		"the catalog has %s under an old node ID, at %s", labels(held), list(each(held, func(a ObservedAgent) string { return shown(v.Catalog[a.Name].Address) }))).About(subject(held)), v.freeNames(held))
+	return conclude(finding.Warn(finding.NameHeld, "Until the name is free, such a server cannot register itself or its services.",
+		"the catalog has %s under an old node ID, at %s", labels(held), list(each(held, func(a ObservedAgent) string { return sanitized(v.Catalog[a.Name].Address) }))).About(subject(held)), v.freeNames(held))
 }
 
 // freeNames uses a leave, upon which the leader drops a name from the catalog.

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -18,16 +16,16 @@ func blockedUDP(v view) []Conclusion {
 	}
 	port := deaf[0].Addr.Port()
 	allow := fmt.Sprintf("allow UDP port %d in and out, in firewalls, security groups and network policies.", port)
-	return found(
+	return conclude(
 		finding.Fail(finding.UDPBlocked, "Gossip travels over UDP. Without it probes will fail and members will flap, so "+allow,
-			"%s %s on port %d over TCP, but never over UDP from %s", labels(deaf), agree(len(deaf), "answers", "answer"), port, v.self.name()).About(subject(deaf)),
+			"%s %s on port %d over TCP, but never over UDP from %s", labels(deaf), byCount(len(deaf), "answers", "answer"), port, v.self.name()).About(subject(deaf)),
 		v.on(append(deaf, v.self), allow))
 }
 
 // unreachableAddresses goes by pings that other members have made for us.
-func unreachableAddresses(v view) (verdicts []Conclusion) {
+func unreachableAddresses(v view) (conclusions []Conclusion) {
 	const hint = "Set advertise_addr to an address that every agent reaches, such as its host's and not its container's. If the address is right, open its port for TCP and UDP."
-	from := func(relays []string) string { return list(each(relays, shown)) }
+	from := func(relays []string) string { return list(each(relays, sanitized)) }
 	for _, a := range slices.Concat(v.Agents, v.CutOff) {
 		route, fix := a.Route, v.beside(a, "advertise an address that the other agents reach, or open the firewall to it.")
 		var f finding.Finding
@@ -47,9 +45,9 @@ func unreachableAddresses(v view) (verdicts []Conclusion) {
 		default:
 			continue
 		}
-		verdicts = append(verdicts, found(f.About(a.name()), fix)...)
+		conclusions = append(conclusions, conclude(f.About(a.name()), fix)...)
 	}
-	return verdicts[:min(len(verdicts), 12)]
+	return conclusions[:min(len(conclusions), 12)]
 }
 
 func blockedRPC(v view) []Conclusion {
@@ -60,32 +58,7 @@ func blockedRPC(v view) []Conclusion {
 		return nil
 	}
 	allow := fmt.Sprintf("allow TCP port %d in from every agent.", closed[0].RaftAddr.Port())
-	return found(finding.Warn(finding.RPCBlocked, "Requests and raft travel there. In firewalls, security groups and network policies, "+allow,
+	return conclude(finding.Warn(finding.RPCBlocked, "Requests and raft travel there. In firewalls, security groups and network policies, "+allow,
 		"%s reaches %s by gossip, but not on TCP port %d: %v", v.self.name(), labels(closed), closed[0].RaftAddr.Port(), closed[0].NoRaft).
 		About(subject(closed)).FatalIf(v.self.Server || len(closed) == len(v.servers)), v.on(closed, allow))
-}
-
-func wrongPorts(v view) (verdicts []Conclusion) {
-	for _, a := range where(v.Agents, func(a ObservedAgent) bool { return a.Settings != nil }) {
-		warn := func(j agent.Join, served int, fatal bool, why string) {
-			right := dnswait.Peer{Host: j.Peer.Host, Port: uint16(served)}
-			f := finding.Warn(finding.PeerPort, fmt.Sprintf("Write it as %v.", right), "the join entry %s leads to port %d, %s", j.Peer.Host, j.Peer.Port, why)
-			verdicts = append(verdicts, v.blame(j.Text, []ObservedAgent{a}, nil, f.From(j.Source).FatalIf(fatal), v.beside(a, fmt.Sprintf("write that join entry as %v, and restart the agent.", right)))...)
-		}
-		for _, wrong := range a.WrongPorts {
-			why := fmt.Sprintf("but the agents there are on port %d", wrong.Served)
-			if wrong.PortIsImplied() {
-				why = "since one with no port gets this agent's own, " + why
-			}
-			warn(wrong.Join, int(wrong.Served), v.Stage != Running || len(without(a.Servers, func(m Member) bool { return !m.Alive || m.Addr == a.Addr })) == 0, why)
-		}
-		c := a.Settings.Config
-		for _, j := range a.Settings.WANJoins {
-			isLAN := slices.ContainsFunc(v.WAN.Peers, func(p WANPeer) bool { return p.IsLAN && p.Addr.Port() == j.Peer.Port })
-			if port := int(j.Peer.Port); j.Err == nil && (isLAN || port == c.SerfLANPort.V) {
-				warn(j, c.SerfWANPort.V, false, "which is for the LAN pool and not for the WAN")
-			}
-		}
-	}
-	return verdicts
 }

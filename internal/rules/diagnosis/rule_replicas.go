@@ -45,8 +45,8 @@ func (a ObservedAgent) lacksWritesOf(other ObservedAgent) bool {
 	})
 }
 
-// oddReplicas differ from the server that most agree with, or in a tie from the leader.
-func (v view) oddReplicas() (odd, usual []ObservedAgent) {
+// compareReplicas differ from the server that most agree with, or in a tie from the leader.
+func (v view) compareReplicas() (differing, others []ObservedAgent) {
 	read := where(v.servers, func(a ObservedAgent) bool { return len(a.KV) > 0 })
 	if len(read) == 0 {
 		return nil, nil
@@ -54,34 +54,34 @@ func (v view) oddReplicas() (odd, usual []ObservedAgent) {
 	if i := slices.IndexFunc(read, func(a ObservedAgent) bool { return a.RaftAddr == v.leader }); i > 0 {
 		read[0], read[i] = read[i], read[0]
 	}
-	differing := map[netip.AddrPort][]netip.AddrPort{}
+	conflicts := map[netip.AddrPort][]netip.AddrPort{}
 	for i, a := range read {
 		for _, b := range read[:i] {
 			if a.lacksWritesOf(b) || b.lacksWritesOf(a) {
-				differing[a.Addr], differing[b.Addr] = append(differing[a.Addr], b.Addr), append(differing[b.Addr], a.Addr)
+				conflicts[a.Addr], conflicts[b.Addr] = append(conflicts[a.Addr], b.Addr), append(conflicts[b.Addr], a.Addr)
 			}
 		}
 	}
-	model := slices.MinFunc(read, func(a, b ObservedAgent) int { return cmp.Compare(len(differing[a.Addr]), len(differing[b.Addr])) })
-	isOdd := func(a ObservedAgent) bool { return slices.Contains(differing[model.Addr], a.Addr) }
+	model := slices.MinFunc(read, func(a, b ObservedAgent) int { return cmp.Compare(len(conflicts[a.Addr]), len(conflicts[b.Addr])) })
+	isOdd := func(a ObservedAgent) bool { return slices.Contains(conflicts[model.Addr], a.Addr) }
 	return where(read, isOdd), without(read, isOdd)
 }
 
 // differingReplicas finds a server whose log was overwritten while it ran. It keeps
 // what it had applied, and skips the entries that took those places.
 func differingReplicas(v view) []Conclusion {
-	odd, usual := v.oddReplicas()
-	if len(odd) == 0 {
+	differing, others := v.compareReplicas()
+	if len(differing) == 0 {
 		return nil
 	}
 	f := finding.Warn(finding.ReplicasDiffer, "That happens when a server with an empty or restored disk votes for an older log. Restart no server before the snapshot is saved.",
-		"the KV data of %s differs from that of %s, and may have writes that they have lost", labels(odd), names(usual)).About(subject(odd))
-	if len(v.lacking()) > 0 || len(odd)+len(usual) < len(v.voters()) {
-		return found(f, say("Run doctor again once all servers follow the leader."))
+		"the KV data of %s differs from that of %s, and may have writes that they have lost", labels(differing), names(others)).About(subject(differing))
+	if len(v.votersNotFollowing()) > 0 || len(differing)+len(others) < len(v.voters()) {
+		return conclude(f, say("Run doctor again once all servers follow the leader."))
 	}
 	// Unlike a stop, a leave gives up the vote, which an empty server must not have.
-	leave := v.on(odd, v.withToken("make the agent leave."), consul("leave"))
-	return found(f.FatalIf(true), askAgain(15),
-		warnOfLoss("These steps keep the data of %s. What only %s had is then in the snapshot alone.", names(usual), names(odd)),
-		v.refill(odd, usual, leave), v.awaitVote(odd...))
+	leave := v.on(differing, v.withToken("make the agent leave."), consul("leave"))
+	return conclude(f.FatalIf(true), askAgain(15),
+		warnOfLoss("These steps keep the data of %s. What only %s had is then in the snapshot alone.", names(others), names(differing)),
+		v.refill(differing, others, leave), v.awaitVote(differing...))
 }

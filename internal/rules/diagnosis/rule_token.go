@@ -16,17 +16,17 @@ func refusedToken(v view) []Conclusion {
 	}
 	switch {
 	case !v.Token.Known():
-		return found(finding.Unchecked("the token: %v", v.Token.Err))
+		return conclude(finding.Unchecked("the token: %v", v.Token.Err))
 	case v.Token.V == consulapi.TokenUnknown:
-		return found(finding.Warn(finding.ACLTokenUnknown, hint, "the cluster does not know this agent's %s token, so it cannot register itself", token.Kind).From(token.Source))
+		return conclude(finding.Warn(finding.ACLTokenUnknown, hint, "the cluster does not know this agent's %s token, so it cannot register itself", token.Kind).From(token.Source))
 	case v.Token.V == consulapi.TokenNeeded:
-		return found(finding.Warn(finding.AutoEncryptRefused, "Set acl.tokens.agent to a token with node:write for this node, unless the anonymous token has that.",
+		return conclude(finding.Warn(finding.AutoEncryptRefused, "Set acl.tokens.agent to a token with node:write for this node, unless the anonymous token has that.",
 			"the servers deny by default and this agent has no token, so auto_encrypt will get no certificate and the agent will not start").From(v.config.AutoEncrypt.Source))
 	case v.Token.V == consulapi.NotOffered:
-		return found(finding.Warn(finding.AutoEncryptRefused, "Set auto_encrypt { allow_tls = true } and connect { enabled = true } on the servers.",
+		return conclude(finding.Warn(finding.AutoEncryptRefused, "Set auto_encrypt { allow_tls = true } and connect { enabled = true } on the servers.",
 			"the servers issue no certificates, so this agent will not start").From(v.config.AutoEncrypt.Source))
 	case v.Stage != Running && token.V.IsSet():
-		return found(finding.OK("the cluster knows the token").From(token.Source))
+		return conclude(finding.OK("the cluster knows the token").From(token.Source))
 	}
 	return nil
 }

@@ -3,9 +3,9 @@ package diagnosis
 import "github.com/consul-init/consul-init/internal/rules/finding"
 
 // notChecked says what could not be asked.
-func notChecked(v view) (verdicts []Conclusion) {
+func notChecked(v view) (conclusions []Conclusion) {
 	skip := func(about, format string, args ...any) {
-		verdicts = append(verdicts, Conclusion{Finding: finding.Unchecked(format, args...).About(about)})
+		conclusions = append(conclusions, Conclusion{Finding: finding.Unchecked(format, args...).About(about)})
 	}
 	for _, a := range v.Agents {
 		switch {
@@ -31,7 +31,7 @@ func notChecked(v view) (verdicts []Conclusion) {
 		skip("", "%d more addresses: at most %d are asked", v.Unasked, len(v.Agents))
 	}
 	if v.Stage != Running {
-		return verdicts
+		return conclusions
 	}
 	if v.Local.NoAPI != nil && v.leader.IsValid() && v.self.Raft == nil {
 		skip("", "a read through this agent: %v. Set CONSUL_HTTP_ADDR, and for HTTPS CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY", v.Local.NoAPI)
@@ -42,5 +42,5 @@ func notChecked(v view) (verdicts []Conclusion) {
 	if v.config.ACLsEnabled() && v.leader.IsValid() && len(v.Catalog) == 0 {
 		skip("", "the servers' names in the catalog: set CONSUL_HTTP_TOKEN to one with node:read and service:read")
 	}
-	return verdicts
+	return conclusions
 }

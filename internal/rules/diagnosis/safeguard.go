@@ -7,8 +7,8 @@ func (v view) safeguard(fix []Step) []Step {
 	if len(fix) == 0 {
 		return nil
 	}
-	odd, _ := v.oddReplicas()
-	saves := v.on(odd, v.withToken("save its own data, which a restart would lose, and copy the file to a safe place."), saveSnapshot("replica", "-stale"))
+	differing, _ := v.compareReplicas()
+	saves := v.on(differing, v.withToken("save its own data, which a restart would lose, and copy the file to a safe place."), saveSnapshot("replica", "-stale"))
 	copies := v.on(v.endangeredLogs(), "keep a copy of the raft data: it is the newest, and the others may overwrite it.", copyRaft)
 	fix = slices.Concat(saves, without(copies, func(s Step) bool { return slices.ContainsFunc(fix, s.repeats) }), fix)
 	// A copy must not take a voter's last room.
@@ -27,7 +27,7 @@ func (s Step) repeats(other Step) bool {
 // That holds for the newest while no write can be committed, and for the longest while its server is apart.
 func (v view) endangeredLogs() []ObservedAgent {
 	running := where(v.servers, func(a ObservedAgent) bool { return a.Raft != nil })
-	commits := v.leader.IsValid() && len(without(v.votingAgents(), v.strays)) >= quorum(len(v.voters()))
+	commits := v.leader.IsValid() && len(without(v.votingAgents(), v.isNotFollowing)) >= quorum(len(v.voters()))
 	return where(running, func(a ObservedAgent) bool {
 		isNewest := len(v.sides) == 1 && a.Addr == v.sides[0][0].Addr
 		others := where(running, func(other ObservedAgent) bool { return other.Addr != a.Addr })

@@ -12,17 +12,17 @@ import (
 // sortIntoClusters keeps servers apart unless something shows that they belong
 // together. A server with no leader never bridges two that have one.
 func (v view) sortIntoClusters(holders []ObservedAgent) [][]ObservedAgent {
-	isLed := func(a ObservedAgent) bool { return v.followedBy(a).IsValid() }
+	isLed := func(a ObservedAgent) bool { return v.confirmedLeader(a).IsValid() }
 	// One configuration has two leaders only for the moment of a change.
-	sides := groups(where(holders, isLed), func(a, b ObservedAgent) bool {
+	sides := connectedGroups(where(holders, isLed), func(a, b ObservedAgent) bool {
 		return a.leader() == b.leader() || slices.Equal(a.Raft.Peers, b.Raft.Peers)
 	})
-	for _, group := range groups(where(holders, func(a ObservedAgent) bool { return !isLed(a) }), v.akin) {
-		akin := func(a ObservedAgent) bool {
-			return slices.ContainsFunc(group, func(b ObservedAgent) bool { return v.akin(a, b) || v.akin(b, a) })
+	for _, group := range connectedGroups(where(holders, func(a ObservedAgent) bool { return !isLed(a) }), v.inSameCluster) {
+		inSameCluster := func(a ObservedAgent) bool {
+			return slices.ContainsFunc(group, func(b ObservedAgent) bool { return v.inSameCluster(a, b) || v.inSameCluster(b, a) })
 		}
 		if i := slices.IndexFunc(sides, func(side []ObservedAgent) bool {
-			return slices.ContainsFunc(side, akin) && !v.sharesOnlyStrays(side, group)
+			return slices.ContainsFunc(side, inSameCluster) && !v.linkedOnlyByFewFollowers(side, group)
 		}); i >= 0 {
 			sides[i] = append(sides[i], group...)
 		} else {
@@ -37,9 +37,9 @@ func (v view) sortIntoClusters(holders []ObservedAgent) [][]ObservedAgent {
 	return sides
 }
 
-// sharesOnlyStrays is true if a few followers are all that links group with side. They may
+// linkedOnlyByFewFollowers is true if a few followers are all that links group with side. They may
 // have been emptied and moved across, as the cure for a split has it, and kept their IDs.
-func (v view) sharesOnlyStrays(side, group []ObservedAgent) bool {
+func (v view) linkedOnlyByFewFollowers(side, group []ObservedAgent) bool {
 	lists := func(a, b ObservedAgent) bool {
 		return a.knows(b) || samecluster.Compare(v.sideOf(a), samecluster.Side{Known: v.sideOf(b).Known}, false) == samecluster.Ours
 	}
@@ -49,11 +49,11 @@ func (v view) sharesOnlyStrays(side, group []ObservedAgent) bool {
 	return len(links) > 0 && 2*len(links) < len(side) && !slices.ContainsFunc(links, func(a ObservedAgent) bool { return a.RaftAddr == v.leaderOf(side) })
 }
 
-func (v view) akin(a, b ObservedAgent) bool {
+func (v view) inSameCluster(a, b ObservedAgent) bool {
 	return a.knows(b) || samecluster.Compare(v.sideOf(a), v.sideOf(b), false) == samecluster.Ours
 }
 
-// kinOf names a server's raft peers by its member list. Only the local server's own log gives the true IDs.
+// sideOf names a server's raft peers by its member list. Only the local server's own log gives the true IDs.
 func (v view) sideOf(a ObservedAgent) samecluster.Side {
 	named := func(m Member) samecluster.Server {
 		return samecluster.Server{ID: m.ID, Addr: m.RaftAddr, Derived: m.ID == nodeid.Derive(m.Datacenter, "", m.Name)}
@@ -72,14 +72,14 @@ func (v view) sideOf(a ObservedAgent) samecluster.Side {
 	return side
 }
 
-// followedBy returns the leader that a names, unless that is gone or denies it: followers go on naming a dead one.
-func (v view) followedBy(a ObservedAgent) netip.AddrPort {
-	if leader, _ := v.at(a.leader()); leader.leader() == a.leader() || leader.isStated() && leader.Raft == nil {
+// confirmedLeader returns the leader that a names, unless that is gone or denies it: followers go on naming a dead one.
+func (v view) confirmedLeader(a ObservedAgent) netip.AddrPort {
+	if leader, _ := v.serverAt(a.leader()); leader.leader() == a.leader() || leader.hasKnownSettings() && leader.Raft == nil {
 		return a.leader()
 	}
 	return netip.AddrPort{}
 }
 
 func (v view) leaderOf(side []ObservedAgent) netip.AddrPort {
-	return mostCommon(where(each(side, v.followedBy), netip.AddrPort.IsValid))
+	return mostCommon(where(each(side, v.confirmedLeader), netip.AddrPort.IsValid))
 }

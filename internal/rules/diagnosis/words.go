@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// shown makes a peer's text safe to print, and to paste by mistake: what a
+// sanitized makes a peer's text safe to print, and to paste by mistake: what a
 // shell or a terminal would act on becomes an underscore.
-func shown(text string) string {
+func sanitized(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
 			return r
@@ -24,7 +24,7 @@ func (m Member) name() string {
 	if m.Title == "" && m.Name == "" {
 		return m.Addr.Addr().String()
 	}
-	return cmp.Or(m.Title, shown(m.Name))
+	return cmp.Or(m.Title, sanitized(m.Name))
 }
 
 func (m Member) label() string {
@@ -51,8 +51,8 @@ func list(words []string) string {
 	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }
 
-// agree picks the form that goes with a count.
-func agree(count int, one, several string) string {
+// byCount picks the form that goes with a count.
+func byCount(count int, one, several string) string {
 	if count == 1 {
 		return one
 	}
@@ -60,7 +60,7 @@ func agree(count int, one, several string) string {
 }
 
 func counted(count int, noun string) string {
-	return fmt.Sprint(count, " ", agree(count, noun, noun+"s"))
+	return fmt.Sprint(count, " ", byCount(count, noun, noun+"s"))
 }
 
 // subject is empty for a finding that is about several agents.

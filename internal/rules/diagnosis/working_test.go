@@ -58,12 +58,12 @@ func TestWhatKeepsAClusterWithALeaderFromWorking(t *testing.T) {
 	})
 }
 
-// The same rule names the same fault from files, before a start, and beside a running agent.
+// TestOneRuleForEveryCommand same rule names the same fault from files, before a start, and beside a running agent.
 func TestOneRuleForEveryCommand(t *testing.T) {
 	for _, stage := range []Stage{Files, QuickLook, DryRun, Running} {
 		c := servers(3).meet(0, 1, 2).with(func(a *ObservedAgent) { a.Expect = 5 }, 2).and(func(c *Cluster) { c.Stage = stage })
-		if verdicts := Judge(*c); len(verdicts) == 0 || verdicts[0].Code != finding.ExpectMismatch || verdicts[0].Odd[0].Name != "s2" {
-			t.Errorf("stage %d gives %v", stage, verdicts)
+		if conclusions := Judge(*c); len(conclusions) == 0 || conclusions[0].Code != finding.ExpectMismatch || conclusions[0].Odd[0].Name != "s2" {
+			t.Errorf("stage %d gives %v", stage, conclusions)
 		}
 	}
 }

@@ -16,17 +16,8 @@ func fullDisk(v view) []Conclusion {
 	if room.Free < full {
 		state = "full"
 	}
-	return found(finding.Warn(finding.DiskFull, "A server that cannot write its log takes no write. Look at the other servers' disks too, and delete nothing in raft/.",
+	return conclude(finding.Warn(finding.DiskFull, "A server that cannot write its log takes no write. Look at the other servers' disks too, and delete nothing in raft/.",
 		"the disk of %s is %s: %s has %s free of %s", v.self.name(), state, dir.V, safefile.Size(int64(room.Free)), safefile.Size(int64(room.Total))).
 		About(v.self.name()).From(dir.Source).FatalIf(v.config.Server.V && room.Free < full),
 		v.beside(v.self, "free or add space on the disk of its data directory."))
-}
-
-// brokenConfig is for a file that was saved after the agent started.
-func brokenConfig(v view) (verdicts []Conclusion) {
-	for _, p := range v.config.FileProblems {
-		f := finding.Warn(finding.ConfigInvalid, p.Fix+" Until then the agent would not start again, and doctor lacks the settings in that file.", "%s", p.Cause)
-		verdicts = append(verdicts, found(finding.Of("config", f.From(p.Source))[0])...)
-	}
-	return verdicts
 }
