@@ -9,20 +9,20 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
-// Stage is what the picture was made from. A rule runs at the stages that have its inputs.
+// Stage says how the facts about a cluster were gathered. A rule runs only at the stages that have its inputs.
 type Stage int
 
 // The stages.
 const (
-	// Files knows the settings of every agent, and nothing runs.
+	// Files reads deployment files: the settings of every agent are known, and no agent runs.
 	Files Stage = 1 << iota
-	// QuickLook is the quick look of an agent that starts now. Others may be starting too.
+	// QuickLook asks the peers briefly, for an agent that is starting. They may be starting too.
 	QuickLook
-	// DryRun is the careful look of an agent that has yet to start.
+	// DryRun asks the peers thoroughly, for an agent that has yet to start.
 	DryRun
-	// Running is the look from beside a running agent.
+	// Running asks the cluster from beside a running agent.
 	Running
-	// LocalOnly has asked only the running agent itself, which knows all its servers.
+	// LocalOnly asks only the running agent itself, which knows all its servers.
 	LocalOnly
 
 	beforeStart = QuickLook | DryRun
@@ -31,7 +31,7 @@ const (
 	always      = Files | peersAsked
 )
 
-// Cluster is all that is known.
+// Cluster is all that is known about a cluster. It is the only input of the rules.
 type Cluster struct {
 	Stage Stage
 	Now   time.Time
@@ -40,7 +40,7 @@ type Cluster struct {
 	Names []Name
 	// Agents are the addresses that were asked, or the agents of the files. The first is the local agent.
 	Agents []ObservedAgent
-	// Unasked counts the addresses past the limit.
+	// Unasked counts the addresses that were not asked, because there were too many.
 	Unasked int
 	// Seats is how many servers there can be, if the settings tell.
 	Seats int
@@ -51,9 +51,9 @@ type Cluster struct {
 	Catalog map[string]consulapi.Node
 	// Autopilot is the cluster's settings, if they could be read.
 	Autopilot *consulapi.Autopilot
-	// Stranded are some of the agents in the catalog that run, are no members, and know no live server.
+	// Stranded is a sample of the agents that are in the catalog and run, yet are not members and know no live server.
 	Stranded []Member
-	// CutOff are the clients that somebody cannot reach.
+	// CutOff are the clients that some other agent cannot reach.
 	CutOff []ObservedAgent
 	WAN    WAN
 	// Token is what the servers make of the local agent's token, if they were asked.
@@ -63,7 +63,7 @@ type Cluster struct {
 // Local is what only the local agent's host and HTTP API tell.
 type Local struct {
 	DataDir string
-	// Program is how a shell finds consul-init.
+	// Program is the name or path by which a shell runs consul-init.
 	Program string
 	// ClientEnv has the variables by which a command reaches the agent's HTTP API, if its settings tell.
 	ClientEnv []string
@@ -74,16 +74,16 @@ type Local struct {
 	Peers  []netip.AddrPort
 	// Certificates are the agent's own and its CAs, by the path of their file.
 	Certificates map[string]*x509.Certificate
-	// NoAPI says why the HTTP API told neither.
+	// NoAPI says why the HTTP API gave neither Leader nor Peers.
 	NoAPI error
 }
 
 // WAN is what a server knows of the pool that links datacenters.
 type WAN struct {
 	Names []Name
-	// Peers are the addresses of Names, but for the server's own.
+	// Peers are the addresses that Names resolve to, except the server's own.
 	Peers []WANPeer
-	// Servers are those that any WAN list has. It is empty if none was seen.
+	// Servers are those in any WAN member list. It is empty if no list was seen.
 	Servers []Member
 }
 
@@ -95,9 +95,9 @@ type WANPeer struct {
 	IsLAN bool
 }
 
-// Route is who reaches an agent's gossip port, where this host does not.
+// Route says which members reach an agent's gossip port.
 type Route struct {
-	// From and NotFrom name the members that were asked to ping it.
+	// From names the members whose ping it answered, and NotFrom those whose ping it did not.
 	From, NotFrom []string
 	// RunsAt is an address at which it answers, though it advertises another.
 	RunsAt netip.AddrPort

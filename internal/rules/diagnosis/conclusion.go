@@ -7,10 +7,11 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// Conclusion is a finding, whose fault it is, and its cure.
+// Conclusion is a finding, the agents at fault, and the steps that fix it.
 type Conclusion struct {
 	finding.Finding
-	// Odd are the agents whose Setting is wrong, if the finding is about one, and Usual those that differ from them.
+	// If the finding is about a setting, Odd are the agents that have it wrong,
+	// and Usual are the agents that they were compared with.
 	Odd, Usual []ObservedAgent
 	Setting    string
 
@@ -18,14 +19,23 @@ type Conclusion struct {
 	recovery *Recovery
 }
 
+func (c Conclusion) isFailure() bool { return c.Status == finding.StatusFail }
+
+// conclude returns what a rule with one finding returns. The steps of the fix are joined in order.
 func conclude(f finding.Finding, fix ...[]Step) []Conclusion {
 	return []Conclusion{{Finding: f, fix: slices.Concat(fix...)}}
 }
 
-// blame is found for a wrong setting.
-func (v view) blame(key string, differing, others []ObservedAgent, f finding.Finding, fix ...[]Step) []Conclusion {
-	if v.Stage&beforeStart != 0 {
+// blame is conclude for a setting that some agents have wrong.
+func (v view) blame(key string, wrong, others []ObservedAgent, f finding.Finding, fix ...[]Step) []Conclusion {
+	if v.isBeforeStart() {
 		f.Source = cmp.Or(f.Source, v.self.Source(key))
 	}
-	return []Conclusion{{Finding: f.About(subject(differing)), Odd: differing, Usual: others, Setting: key, fix: slices.Concat(fix...)}}
+	return []Conclusion{{
+		Finding: f.About(subject(wrong)),
+		Odd:     wrong,
+		Usual:   others,
+		Setting: key,
+		fix:     slices.Concat(fix...),
+	}}
 }

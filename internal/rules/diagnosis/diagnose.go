@@ -17,55 +17,60 @@ type rule struct {
 
 // rules lists causes before their effects.
 func rules() []rule {
-	const cause, symptom = false, true
 	return []rule{
-		{"gossip-key", otherKeys, always, cause},
-		{"cluster", otherDatacenters, always, cause},
-		{"data-dir", fullDisk, peersAsked | LocalOnly, cause},
-		{"peers", wrongPorts, always, cause},
-		{"cluster", unreachableAddresses, Running, cause},
-		{"cluster", blockedRPC, thorough, symptom},
-		{"tls", certificateDates, peersAsked, cause},
-		{"tls", ownCertificates, Running | LocalOnly, cause},
-		{"tls", refusedHandshakes, peersAsked, symptom},
-		{"cluster", changingLeader, Running, symptom},
-		{"cluster", twoClusters, peersAsked, symptom},
-		{"node-id", refusedName, Running, symptom},
-		{"cluster", noServers, Running, symptom},
-		{"cluster", separatePools, thorough, symptom},
-		{"cluster", severalBootstrap, always, symptom},
-		{"cluster", differingExpect, always, symptom},
-		{"cluster", lostQuorum, Running, symptom},
-		{"cluster", deadlock, Running, symptom},
-		{"cluster", nobodyCallsAnElection, Files | Running, symptom},
-		{"cluster", tooFewServers, always, symptom},
-		{"cluster", blockedUDP, peersAsked, cause},
-		{"cluster", noLeader, Running, symptom},
-		{"cluster", failingReads, Running, symptom},
-		{"cluster", faultTolerance, Running, symptom},
-		{"cluster", differingReplicas, Running, cause},
-		{"node-id", heldNames, Running, symptom},
-		{"cluster", strandedClients, Running, symptom},
-		{"acl", refusedToken, peersAsked, cause},
-		{"cluster", federation, thorough, cause},
-		{"config", brokenConfig, Running | LocalOnly, cause},
-		{"gossip-key", servedKey, Files | Running | LocalOnly, cause},
-		{"config", autopilotDrift, Running, symptom},
-		{"cluster", notChecked, thorough, cause},
+		{check: "gossip-key", judge: otherKeys, stages: always},
+		{check: "cluster", judge: otherDatacenters, stages: always},
+		{check: "data-dir", judge: fullDisk, stages: peersAsked | LocalOnly},
+		{check: "peers", judge: wrongPorts, stages: always},
+		{check: "cluster", judge: unreachableAddresses, stages: Running},
+		{check: "cluster", judge: blockedRPC, stages: thorough, symptom: true},
+		{check: "tls", judge: certificateDates, stages: peersAsked},
+		{check: "tls", judge: ownCertificates, stages: Running | LocalOnly},
+		{check: "tls", judge: refusedHandshakes, stages: peersAsked, symptom: true},
+		{check: "cluster", judge: changingLeader, stages: Running, symptom: true},
+		{check: "cluster", judge: twoClusters, stages: peersAsked, symptom: true},
+		{check: "node-id", judge: refusedName, stages: Running, symptom: true},
+		{check: "cluster", judge: noServers, stages: Running, symptom: true},
+		{check: "cluster", judge: separatePools, stages: thorough, symptom: true},
+		{check: "cluster", judge: severalBootstrap, stages: always, symptom: true},
+		{check: "cluster", judge: differingExpect, stages: always, symptom: true},
+		{check: "cluster", judge: lostQuorum, stages: Running, symptom: true},
+		{check: "cluster", judge: deadlock, stages: Running, symptom: true},
+		{check: "cluster", judge: nobodyCallsAnElection, stages: Files | Running, symptom: true},
+		{check: "cluster", judge: tooFewServers, stages: always, symptom: true},
+		{check: "cluster", judge: blockedUDP, stages: peersAsked},
+		{check: "cluster", judge: noLeader, stages: Running, symptom: true},
+		{check: "cluster", judge: failingReads, stages: Running, symptom: true},
+		{check: "cluster", judge: faultTolerance, stages: Running, symptom: true},
+		{check: "cluster", judge: differingReplicas, stages: Running},
+		{check: "node-id", judge: heldNames, stages: Running, symptom: true},
+		{check: "cluster", judge: strandedClients, stages: Running, symptom: true},
+		{check: "acl", judge: refusedToken, stages: peersAsked},
+		{check: "cluster", judge: federation, stages: thorough},
+		{check: "config", judge: brokenConfig, stages: Running | LocalOnly},
+		{check: "gossip-key", judge: servedKey, stages: Files | Running | LocalOnly},
+		{check: "config", judge: autopilotDrift, stages: Running, symptom: true},
+		{check: "cluster", judge: notChecked, stages: thorough},
 	}
 }
 
 // Judge applies the rules whose inputs c has. A failure is what keeps the cluster from working.
-func Judge(c Cluster) (conclusions []Conclusion) {
+func Judge(c Cluster) []Conclusion {
 	v := newView(c)
+
+	var conclusions []Conclusion
 	for _, r := range rules() {
-		explained := c.Stage == Running && slices.ContainsFunc(conclusions, func(d Conclusion) bool { return d.Status == finding.StatusFail })
-		if r.stages&c.Stage == 0 || r.symptom && explained {
+		if r.stages&c.Stage == 0 {
 			continue
 		}
-		for _, d := range r.judge(v) {
-			d.Finding = finding.OfCluster(r.check, d.Finding)[0]
-			conclusions = append(conclusions, d)
+		causeIsKnown := c.Stage == Running && slices.ContainsFunc(conclusions, Conclusion.isFailure)
+		if r.symptom && causeIsKnown {
+			continue
+		}
+
+		for _, conclusion := range r.judge(v) {
+			conclusion.Finding = finding.OfCluster(r.check, conclusion.Finding)[0]
+			conclusions = append(conclusions, conclusion)
 		}
 	}
 	return conclusions

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
@@ -11,20 +12,20 @@ import (
 
 // ObservedAgent is what one address said.
 type ObservedAgent struct {
-	// Member is its own entry if it answers, and else what others say of it.
+	// Member is how the agent lists itself if it answers, and else how others list it.
 	Member
-	// Settings are known of the local agent, and of all in deployment files.
+	// Settings is nil except for the local agent, and for the agents of deployment files.
 	Settings *agent.Local
 	// Copies is how often the files run it, if more than once. Maybe means that a script may not start it at all.
 	Copies int
 	Maybe  bool
 
 	Reach Reach
-	// Key is how its encryption differs, beside OtherKey.
+	// Key says how its gossip encryption differs from the local agent's. It is zero if it does not.
 	Key gossip.KeyMatch
 	// Servers are those in its member list that have not left.
 	Servers []Member
-	// Namesake is its entry for the local agent's name, if that has another address.
+	// Namesake is the member that it lists under the local agent's name, if that member has another address.
 	Namesake *Member
 	// LiveMembers counts clients too.
 	LiveMembers int
@@ -35,7 +36,7 @@ type ObservedAgent struct {
 	// Raft is nil if the status calls failed, and NoRaft then says why.
 	Raft   *consulapi.ServerStatus
 	NoRaft error
-	// Earlier is Raft of a moment before. NoRead says why a consistent read through it failed.
+	// Earlier is the same status, read a moment before Raft. NoRead says why a consistent read through it failed.
 	Earlier *consulapi.ServerStatus
 	NoRead  error
 	// KV are up to two readings of its own copy of the store, all made after Raft. NoKV says why one failed.
@@ -47,7 +48,7 @@ type ObservedAgent struct {
 	NeedsTLS, HasNoTLS bool
 }
 
-// hasKnownSettings is true if its settings are known, from itself or from a peer.
+// hasKnownSettings is true if the fields of Member can be trusted, from the agent itself or from a peer.
 func (a ObservedAgent) hasKnownSettings() bool {
 	return a.Reach == Answers || a.Reach == Planned || a.Reach == NotAsked
 }
@@ -57,22 +58,41 @@ func (a ObservedAgent) Source(key string) string {
 	if a.Settings == nil {
 		return ""
 	}
-	c := a.Settings.Config
-	return map[string]string{
-		"datacenter": c.Datacenter.Source, "encrypt": cmp.Or(a.Settings.Key.Source, a.Settings.Key.Configured.Source),
-		"bootstrap": cmp.Or(c.BootstrapExpect.Source, c.Bootstrap.Source), "server": c.Server.Source,
-	}[key]
+
+	config := a.Settings.Config
+	switch key {
+	case "datacenter":
+		return config.Datacenter.Source
+	case "encrypt":
+		return cmp.Or(a.Settings.Key.Source, a.Settings.Key.Configured.Source)
+	case "bootstrap":
+		return cmp.Or(config.BootstrapExpect.Source, config.Bootstrap.Source)
+	case "server":
+		return config.Server.Source
+	}
+	return ""
 }
 
+// isDown is true if nothing answers on either its gossip port or its RPC port.
 func (a ObservedAgent) isDown() bool {
-	return a.Raft == nil && (a.Reach == Stopped || a.Reach == Unreachable)
+	if a.Raft != nil {
+		return false
+	}
+	return a.Reach == Stopped || a.Reach == Unreachable
 }
+
+func (a ObservedAgent) isServer() bool { return a.Server }
+
+func (a ObservedAgent) electsItself() bool { return a.Bootstrap }
+
+func (a ObservedAgent) hasRaftStatus() bool { return a.Raft != nil }
 
 // hasData is true for a server that has been part of a cluster.
 func (a ObservedAgent) hasData() bool { return a.Raft != nil && len(a.Raft.Peers) > 0 }
 
 func (a ObservedAgent) expects() int { return a.Expect }
 
+// isEmpty is true for a server that is known to have no raft data.
 func (a ObservedAgent) isEmpty() bool { return a.Raft != nil && !a.hasData() }
 
 func (a ObservedAgent) leader() netip.AddrPort {
@@ -82,6 +102,7 @@ func (a ObservedAgent) leader() netip.AddrPort {
 	return a.Raft.Leader
 }
 
+// knows is true if other is alive in a's member list.
 func (a ObservedAgent) knows(other ObservedAgent) bool {
 	for _, m := range a.Servers {
 		if m.Alive && m.Addr == other.Addr {
@@ -95,7 +116,11 @@ func byName(a, b ObservedAgent) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), a.Addr.Compare(b.Addr))
 }
 
-// newestFirst orders logs as raft does.
+func sortedByName(agents []ObservedAgent) []ObservedAgent {
+	return slices.SortedFunc(slices.Values(agents), byName)
+}
+
+// newestFirst orders logs as raft does: by the term of the last entry, and then by its index.
 func newestFirst(a, b ObservedAgent) int {
 	return cmp.Or(cmp.Compare(b.Raft.LastTerm, a.Raft.LastTerm), cmp.Compare(b.Raft.LastIndex, a.Raft.LastIndex))
 }

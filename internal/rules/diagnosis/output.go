@@ -11,44 +11,97 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// A style is the parameters of a terminal's escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	red    style = "1;31"
+	yellow style = "1;33"
+	green  style = "32"
+)
+
+func styleOf(status finding.Status) style {
+	switch status {
+	case finding.StatusFail:
+		return red
+	case finding.StatusWarn:
+		return yellow
+	case finding.StatusOK:
+		return green
+	}
+	return plain
+}
+
+// painter styles text, if the output has colour.
+type painter struct{ colour bool }
+
+func (p painter) paint(s style, text string) string {
+	if !p.colour || s == plain {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
 // WriteText writes the servers, the findings and the fix.
 func (r Report) WriteText(w io.Writer, colour bool) error {
 	var out strings.Builder
-	paint := func(code, text string) string {
-		if !colour || code == "" {
-			return text
-		}
-		return "\x1b[" + code + "m" + text + "\x1b[0m"
-	}
-	const bold, red, yellow, green = "1", "1;31", "1;33", "32"
+	p := painter{colour: colour}
+
 	r.writeTable(&out)
-	colours := map[finding.Status]string{finding.StatusFail: red, finding.StatusWarn: yellow, finding.StatusOK: green}
+	r.writeFindings(&out, p)
+	r.writeFix(&out, p)
+	r.writeBlanks(&out)
+
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (r Report) writeFindings(out *strings.Builder, p painter) {
 	for _, f := range r.Findings {
 		var lines strings.Builder
 		finding.WriteText(&lines, []finding.Finding{f})
-		out.WriteString(paint(colours[f.Status], f.Status.Label()) + strings.TrimPrefix(lines.String(), f.Status.Label()))
+
+		label := f.Status.Label()
+		out.WriteString(p.paint(styleOf(f.Status), label))
+		out.WriteString(strings.TrimPrefix(lines.String(), label))
 	}
-	if len(r.Fix) > 0 {
-		fmt.Fprintf(&out, "\n%s\n", paint(bold, "To fix it ("+string(r.Findings[0].Code)+"):"))
+}
+
+func (r Report) writeFix(out *strings.Builder, p painter) {
+	if len(r.Fix) == 0 {
+		return
 	}
+
+	fmt.Fprintf(out, "\n%s\n", p.paint(bold, "To fix it ("+string(r.Findings[0].Code)+"):"))
 	for i, step := range r.Fix {
 		text := finding.Printable(step.Text)
 		switch {
 		case step.LosesData:
-			text = paint(red, "DATA CAN BE LOST.") + " " + text
+			text = p.paint(red, "DATA CAN BE LOST.") + " " + text
 		case len(step.On) > 0:
 			text = "On " + strings.Join(step.On, ", ") + ": " + text
 		}
-		fmt.Fprintf(&out, "%d. %s\n", i+1, text)
+
+		fmt.Fprintf(out, "%d. %s\n", i+1, text)
 		for _, command := range step.Commands {
-			fmt.Fprintf(&out, "       %s\n", paint(bold, command))
+			fmt.Fprintf(out, "       %s\n", p.paint(bold, command))
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(each(r.Fix, func(s Step) []string { return s.Blanks })...)))) {
-		fmt.Fprintf(&out, "Beside each agent, first set %s to %s.\n", name, meaningOfBlank[name])
+}
+
+// writeBlanks explains the shell variables that the commands of the fix need.
+func (r Report) writeBlanks(out *strings.Builder) {
+	var blanks []string
+	for _, step := range r.Fix {
+		blanks = append(blanks, step.Blanks...)
 	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	slices.Sort(blanks)
+
+	for _, name := range slices.Compact(blanks) {
+		fmt.Fprintf(out, "Beside each agent, first set %s to %s.\n", name, meaningOfBlank[name])
+	}
 }
 
 func (r Report) writeTable(out *strings.Builder) {
@@ -62,7 +115,9 @@ func (r Report) writeTable(out *strings.Builder) {
 		if row.Leader != "" {
 			index = fmt.Sprint(row.LastIndex)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", cmp.Or(row.Name, "?"), row.Address, row.Gossip, cmp.Or(row.Raft, "?"), cmp.Or(row.Leader, "?"), index, cmp.Or(row.Version, "?"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			cmp.Or(row.Name, "?"), row.Address, row.Gossip, cmp.Or(row.Raft, "?"),
+			cmp.Or(row.Leader, "?"), index, cmp.Or(row.Version, "?"))
 	}
 	table.Flush()
 	out.WriteString("\n")

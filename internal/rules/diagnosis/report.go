@@ -18,7 +18,7 @@ type Report struct {
 	Recovery *Recovery `json:"-"`
 	// Tolerance is how many more servers may fail, if there is a leader and that is known.
 	Tolerance *int `json:"-"`
-	// Expiries has the end of each certificate, by its file or its server.
+	// Expiries says when each certificate expires, by its file or its server.
 	Expiries map[string]time.Time `json:"-"`
 	At       time.Time            `json:"-"`
 }
@@ -28,28 +28,39 @@ type Recovery struct {
 	PeersJSON, Server string
 	// Loss says which writes it may cost.
 	Loss string
-	// HarmsLocal is set if the local agent is another server with data. On it the file would commit entries that the cluster never did.
+	// HarmsLocal is set if the local agent is another server with data.
+	// On that server, the file would commit entries that the cluster never committed.
 	HarmsLocal bool
 }
 
-// Diagnose is Judge for a running cluster, with its servers and the cure.
+// Diagnose is Judge for a running cluster. It adds the table of servers, and the fix for the worst finding.
 func Diagnose(c Cluster, standard finding.Standard) Report {
-	conclusions, v := Judge(c), newView(c)
-	order := []finding.Status{finding.StatusFail, finding.StatusWarn, finding.StatusOK, finding.StatusSkip}
-	slices.SortStableFunc(conclusions, func(a, b Conclusion) int {
-		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
-	})
+	conclusions := Judge(c)
+	slices.SortStableFunc(conclusions, worstFirst)
+	findings := each(conclusions, func(c Conclusion) finding.Finding { return c.Finding })
+
+	v := newView(c)
 	report := Report{
-		Report:  finding.NewReport(each(conclusions, func(d Conclusion) finding.Finding { return d.Finding }), standard),
-		Servers: v.rows(), Fix: []Step{}, Expiries: v.expiries(), At: c.Now,
+		Report:   finding.NewReport(findings, standard),
+		Servers:  v.rows(),
+		Fix:      []Step{}, // JSON has [] and not null
+		Expiries: v.expiries(),
+		At:       c.Now,
 	}
 	if v.leader.IsValid() && len(v.peers()) > 0 {
 		report.Tolerance = new(max(0, v.failureTolerance()))
 	}
 	if len(conclusions) > 0 {
-		report.Fix, report.Recovery = append(report.Fix, v.safeguard(conclusions[0].fix)...), conclusions[0].recovery
+		worst := conclusions[0]
+		report.Fix = append(report.Fix, v.safeguard(worst.fix)...)
+		report.Recovery = worst.recovery
 	}
 	return report
+}
+
+func worstFirst(a, b Conclusion) int {
+	order := []finding.Status{finding.StatusFail, finding.StatusWarn, finding.StatusOK, finding.StatusSkip}
+	return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
 }
 
 func (v view) expiries() map[string]time.Time {
@@ -57,7 +68,7 @@ func (v view) expiries() map[string]time.Time {
 	for path, cert := range v.Local.Certificates {
 		ends[path] = cert.NotAfter
 	}
-	for _, a := range v.serversWithCertificate(func(ObservedAgent) bool { return true }) {
+	for _, a := range v.serversWithCertificate() {
 		ends["server "+a.name()] = a.TLS.Chain[0].NotAfter
 	}
 	return ends

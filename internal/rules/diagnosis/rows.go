@@ -18,20 +18,33 @@ type Row struct {
 	LastIndex uint64 `json:"last_index"`
 }
 
+// rows lists every address that was asked, except those that answered as clients.
 func (v view) rows() []Row {
 	agents := where(v.Agents, func(a ObservedAgent) bool { return a.Server || a.Reach != Answers })
-	slices.SortFunc(agents, func(a, b ObservedAgent) int { return cmp.Or(cmp.Compare(a.name(), b.name()), byName(a, b)) })
-	return each(agents, func(a ObservedAgent) Row {
-		row := Row{Name: sanitized(a.Name), Address: a.Addr.String(), Version: sanitized(a.Version), Gossip: a.Reach, Raft: v.role(a)}
-		if a.Raft != nil {
-			row.Leader, row.LastIndex = "none", a.Raft.LastIndex
-		}
-		if a.leader().IsValid() {
-			leader, _ := v.serverAt(a.leader())
-			row.Leader = leader.name()
-		}
-		return row
+	slices.SortFunc(agents, func(a, b ObservedAgent) int {
+		return cmp.Or(cmp.Compare(a.name(), b.name()), byName(a, b))
 	})
+	return each(agents, v.row)
+}
+
+func (v view) row(a ObservedAgent) Row {
+	row := Row{
+		Name:    sanitized(a.Name),
+		Address: a.Addr.String(),
+		Version: sanitized(a.Version),
+		Gossip:  a.Reach,
+		Raft:    v.role(a),
+	}
+	if a.Raft == nil {
+		return row
+	}
+
+	row.LastIndex = a.Raft.LastIndex
+	row.Leader = "none"
+	if a.leader().IsValid() {
+		row.Leader = v.serverAt(a.leader()).name()
+	}
+	return row
 }
 
 func (v view) role(a ObservedAgent) string {

@@ -7,22 +7,38 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// otherDatacenters finds agents that are configured for another datacenter than the rest.
 func otherDatacenters(v view) []Conclusion {
-	rest := where(v.Agents, func(a ObservedAgent) bool { return a.hasKnownSettings() && a.Datacenter == v.datacenter })
-	differing := where(v.Agents, func(a ObservedAgent) bool {
-		return a.hasKnownSettings() && a.Datacenter != v.datacenter && a.Datacenter != "" && v.datacenter != "" && !a.isAlternativeTo(rest)
-	})
-	if len(differing) == 0 {
+	if v.datacenter == "" {
 		return nil
 	}
-	f := finding.Warn(finding.DatacenterMismatch, "Agents of different datacenters refuse to join each other; retry_join_wan links datacenters. "+otherClusterHint,
-		"%s, but %s %s in %s", list(each(differing, func(a ObservedAgent) string { return a.label() + " is in datacenter " + sanitized(a.Datacenter) })),
-		names(rest), byCount(len(rest), "is", "are"), sanitized(v.datacenter)).FatalIf(!v.isComplete())
-	if slices.ContainsFunc(differing, ObservedAgent.hasData) {
-		// Moved, it would bring a second cluster's log into this one.
-		return v.blame("datacenter", differing, rest, f, say("Correct the join entries or DNS records, so that they lead to one datacenter only. The other one holds data of its own."))
+	known := where(v.Agents, ObservedAgent.hasKnownSettings)
+	others := where(known, func(a ObservedAgent) bool { return a.Datacenter == v.datacenter })
+	wrong := where(known, func(a ObservedAgent) bool {
+		return a.Datacenter != v.datacenter && a.Datacenter != "" && !a.isAlternativeTo(others)
+	})
+	if len(wrong) == 0 {
+		return nil
 	}
-	return v.blame("datacenter", differing, rest, f, v.on(differing, fmt.Sprintf("set datacenter = %q.", sanitized(v.datacenter))), v.on(differing, restart))
+
+	places := each(wrong, func(a ObservedAgent) string {
+		return a.label() + " is in datacenter " + sanitized(a.Datacenter)
+	})
+	const hint = "Agents of different datacenters refuse to join each other; retry_join_wan links datacenters. " +
+		otherClusterHint
+	f := finding.Warn(finding.DatacenterMismatch, hint, "%s, but %s %s in %s",
+		list(places), names(others), byCount(len(others), "is", "are"), sanitized(v.datacenter))
+	f = f.FatalIf(!v.isComplete())
+
+	if slices.ContainsFunc(wrong, ObservedAgent.hasData) {
+		// If such a server changed its datacenter, it would bring a second cluster's log into this one.
+		fix := say("Correct the join entries or DNS records, so that they lead to one datacenter only. " +
+			"The other one holds data of its own.")
+		return v.blame("datacenter", wrong, others, f, fix)
+	}
+	return v.blame("datacenter", wrong, others, f,
+		v.on(wrong, fmt.Sprintf("set datacenter = %q.", sanitized(v.datacenter))),
+		v.on(wrong, restart))
 }
 
 // isAlternativeTo is true if a script starts either a or one of others.

@@ -7,32 +7,50 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// refusedName finds the local agent shut out of its pool. It may still name a leader.
+// refusedName finds that the local agent is shut out of its pool, because another member has its name.
+// The agent may still name a leader.
 func refusedName(v view) []Conclusion {
-	mute := v.self.Reach != Answers
-	i := slices.IndexFunc(v.Agents, func(a ObservedAgent) bool { return a.Namesake != nil && (mute || v.self.knows(a)) })
-	if i < 0 && !mute {
+	stoppedGossiping := v.self.Reach != Answers
+	for _, a := range v.Agents {
+		// While the local agent gossips, only the member lists of its own pool count.
+		listCounts := stoppedGossiping || v.self.knows(a)
+		if listCounts && a.Namesake != nil {
+			return v.nameConflict(*a.Namesake)
+		}
+	}
+	if !stoppedGossiping {
 		return nil
 	}
-	if i < 0 {
-		return conclude(finding.Fail(finding.NameHeld, "Consul does that when it finds its name at another address, or is leaving.",
-			"%s runs, but has stopped gossiping", v.self.label()).About(v.self.name()), v.beside(v.self, restart))
-	}
-	holder := *v.Agents[i].Namesake
-	if !slices.ContainsFunc(v.Agents, func(a ObservedAgent) bool {
+
+	f := finding.Fail(finding.NameHeld, "Consul does that when it finds its name at another address, or is leaving.",
+		"%s runs, but has stopped gossiping", v.self.label())
+	return conclude(f.About(v.self.name()), v.beside(v.self, restart))
+}
+
+// nameConflict is for a member that has the local agent's name at another address.
+func (v view) nameConflict(holder Member) []Conclusion {
+	holderRuns := slices.ContainsFunc(v.Agents, func(a ObservedAgent) bool {
 		return a.Addr == holder.Addr && a.Reach == Answers && a.Name == holder.Name
-	}) {
-		return conclude(finding.Fail(finding.NameHeld, "Consul frees a name once its holder has been dead for 30 s. `consul-init run` frees it in seconds.",
-			"the cluster refuses %s: it still lists that name at %v", v.self.label(), holder.Addr).About(v.self.name()), askAgain(60), v.beside(v.self, restart))
+	})
+	if !holderRuns {
+		f := finding.Fail(finding.NameHeld,
+			"Consul frees a name once its holder has been dead for 30 s. `consul-init run` frees it in seconds.",
+			"the cluster refuses %s: it still lists that name at %v", v.self.label(), holder.Addr)
+		return conclude(f.About(v.self.name()), askAgain(60), v.beside(v.self, restart))
 	}
-	f := finding.Fail(finding.NameTaken, "Two agents cannot share a name.", "the cluster refuses %s: its name belongs to the live agent at %v", v.self.label(), holder.Addr).About(v.self.name())
+
+	f := finding.Fail(finding.NameTaken, "Two agents cannot share a name.",
+		"the cluster refuses %s: its name belongs to the live agent at %v", v.self.label(), holder.Addr)
+	f = f.About(v.self.name())
 	if strings.EqualFold(holder.ID, v.self.ID) {
 		f.Message += ", which has the same node ID too, so one is a clone of the other"
 		f.Hint += " Leave the data directory out of disk images."
 	}
-	return conclude(f, v.beside(v.self, "give the agent another node name and an empty data directory, and restart it."))
+	return conclude(f, v.beside(v.self, "give the agent another node name and an empty data directory, "+
+		"and restart it."))
 }
 
+// nameIsHeld is true if the catalog has the agent's name under another node ID.
 func (v view) nameIsHeld(a ObservedAgent) bool {
 	id := v.Catalog[a.Name].ID
 	return id != "" && a.ID != "" && !strings.EqualFold(id, a.ID)
@@ -45,15 +63,24 @@ func heldNames(v view) []Conclusion {
 	if len(held) == 0 {
 		return nil
 	}
-	return conclude(finding.Warn(finding.NameHeld, "Until the name is free, such a server cannot register itself or its services.",
-		"the catalog has %s under an old node ID, at %s", labels(held), list(each(held, func(a ObservedAgent) string { return sanitized(v.Catalog[a.Name].Address) }))).About(subject(held)), v.freeNames(held))
+
+	oldAddresses := each(held, func(a ObservedAgent) string { return sanitized(v.Catalog[a.Name].Address) })
+	f := finding.Warn(finding.NameHeld,
+		"Until the name is free, such a server cannot register itself or its services.",
+		"the catalog has %s under an old node ID, at %s", labels(held), list(oldAddresses))
+	return conclude(f.About(subject(held)), v.freeNames(held))
 }
 
-// freeNames uses a leave, upon which the leader drops a name from the catalog.
-func (v view) freeNames(servers []ObservedAgent) (fix []Step) {
+// freeNames has each server leave and return. Upon a leave, the leader drops the name from the catalog.
+func (v view) freeNames(servers []ObservedAgent) []Step {
+	var fix []Step
 	for _, a := range servers {
-		fix = slices.Concat(fix, v.awaitVote(a),
-			v.beside(a, v.withToken("make the agent leave, which frees its name from any old node ID."), consul("leave")), v.beside(a, start), v.awaitVote(a))
+		fix = slices.Concat(fix,
+			v.awaitVote(a),
+			v.beside(a, v.withToken("make the agent leave, "+
+				"which frees its name from any old node ID."), consul("leave")),
+			v.beside(a, start),
+			v.awaitVote(a))
 	}
 	return fix
 }

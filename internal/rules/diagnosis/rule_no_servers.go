@@ -14,28 +14,36 @@ func noServers(v view) []Conclusion {
 	if v.self.Server || v.Local.Leader.IsValid() || slices.ContainsFunc(v.servers, v.self.knows) {
 		return nil
 	}
-	if slices.ContainsFunc(v.withUnknownRaft(), func(a ObservedAgent) bool { return v.self.knows(a) && !a.isDown() }) {
+	mayRun := without(v.withUnknownRaft(), ObservedAgent.isDown)
+	if slices.ContainsFunc(mayRun, v.self.knows) {
 		return nil
 	}
+
 	knows := "it knows no server"
 	if len(v.self.Servers) > 0 {
 		knows = "it knows " + list(each(v.self.Servers, Member.label))
 	}
 	message := fmt.Sprintf("%s reaches no server: %s; %s", v.self.name(), knows, v.describeJoinEntries())
+
 	if len(v.servers) == 0 {
-		return conclude(finding.Fail(finding.NoServers, "Start the servers, or correct the join entries, DNS or the firewall.",
-			"%s; no server answers there", message).About(v.self.name()))
+		f := finding.Fail(finding.NoServers, "Start the servers, or correct the join entries, DNS or the firewall.",
+			"%s; no server answers there", message)
+		return conclude(f.About(v.self.name()))
 	}
 	if !slices.ContainsFunc(v.Names, v.leadsToAnAgent) {
-		return conclude(finding.Fail(finding.NoServers, "Give it a name that follows the servers.", "%s; the servers are now %s", message, labels(v.servers)).About(v.self.name()),
-			v.beside(v.self, stop), v.beside(v.self, fmt.Sprintf("start the agent, with a join entry that leads to %v.", v.servers[0].Addr)))
+		f := finding.Fail(finding.NoServers, "Give it a name that follows the servers.",
+			"%s; the servers are now %s", message, labels(v.servers))
+		return conclude(f.About(v.self.name()),
+			v.beside(v.self, stop),
+			v.beside(v.self, fmt.Sprintf("start the agent, with a join entry that leads to %v.", v.servers[0].Addr)))
 	}
-	return conclude(
-		finding.Fail(finding.NoServers, "Consul looks its join entries up only until its first join, so it does not find servers that have moved.",
-			"%s, where %s %s", message, names(v.servers), byCount(len(v.servers), "answers", "answer")).About(v.self.name()),
-		v.beside(v.self, restart))
+	f := finding.Fail(finding.NoServers,
+		"Consul looks its join entries up only until its first join, so it does not find servers that have moved.",
+		"%s, where %s %s", message, names(v.servers), byCount(len(v.servers), "answers", "answer"))
+	return conclude(f.About(v.self.name()), v.beside(v.self, restart))
 }
 
+// leadsToAnAgent is true if the join entry gives an address that is not known to be down.
 func (v view) leadsToAnAgent(n Name) bool {
 	return slices.ContainsFunc(n.Addrs, func(addr netip.AddrPort) bool {
 		return !slices.ContainsFunc(v.Agents, func(a ObservedAgent) bool { return a.Addr == addr && a.isDown() })
@@ -51,7 +59,8 @@ func (v view) describeJoinEntries() string {
 		if len(n.Addrs) == 0 {
 			return fmt.Sprintf("%s does not resolve (%s)", n.Entry, n.Err)
 		}
-		if _, literal := (dnswait.Peer{Host: n.Entry}).Literal(); literal && !v.leadsToAnAgent(n) {
+		_, literal := dnswait.Peer{Host: n.Entry}.Literal()
+		if literal && !v.leadsToAnAgent(n) {
 			return "nothing answers at " + addresses(n.Addrs)
 		}
 		return n.Entry + " gives " + addresses(n.Addrs)

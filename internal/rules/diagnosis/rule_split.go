@@ -2,7 +2,6 @@ package diagnosis
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,35 +10,55 @@ import (
 
 // twoClusters finds servers whose logs are not known to be one. Raft cannot merge those.
 func twoClusters(v view) []Conclusion {
-	// At a glance, a server with no leader may just have started.
-	if len(v.sides) < 2 || v.Stage == QuickLook && len(where(each(v.sides, v.leaderOf), netip.AddrPort.IsValid)) < 2 {
+	if len(v.sides) < 2 {
 		return nil
 	}
-	described := strings.Join(each(v.sides, func(side []ObservedAgent) string {
-		leader := "no leader"
-		if agent, found := v.serverAt(v.leaderOf(side)); found {
-			leader = "led by " + agent.name()
-		}
-		return fmt.Sprintf("%s (%s, last index %d)", names(slices.SortedFunc(slices.Values(side), byName)), leader, side[0].Raft.LastIndex)
-	}), "; ")
-	leaderless := slices.Concat(where(v.sides, func(side []ObservedAgent) bool { return !v.leaderOf(side).IsValid() })...)
-	if len(leaderless) > 0 && !slices.ContainsFunc(leaderless, v.isSelf) {
-		return conclude(finding.Fail(finding.ClusterSplit, "Do not join them yet. Only the log of "+leaderless[0].name()+" tells whether they are one cluster.",
-			"the servers are in %d groups: %s", len(v.sides), described), v.beside(leaderless[0], askThere))
+	// While agents start, a server with no leader may simply not have found it yet.
+	hasLeader := func(side []ObservedAgent) bool { return v.leaderOf(side).IsValid() }
+	if v.Stage == QuickLook && len(where(v.sides, hasLeader)) < 2 {
+		return nil
 	}
-	return conclude(finding.Fail(finding.ClusterSplit, "Do not join them as they are. Merging loses one side's data, so take a snapshot of each first.",
-		"there are %d clusters, each with data of its own: %s", len(v.sides), described), v.keepTheFirstSide())
+
+	described := strings.Join(each(v.sides, v.describeSide), "; ")
+	leaderless := slices.Concat(without(v.sides, hasLeader)...)
+	if len(leaderless) > 0 && !slices.ContainsFunc(leaderless, v.isSelf) {
+		hint := "Do not join them yet. Only the log of " + leaderless[0].name() + " tells whether they are one cluster."
+		f := finding.Fail(finding.ClusterSplit, hint, "the servers are in %d groups: %s", len(v.sides), described)
+		return conclude(f, v.beside(leaderless[0], askThere))
+	}
+
+	f := finding.Fail(finding.ClusterSplit,
+		"Do not join them as they are. Merging loses one side's data, so take a snapshot of each first.",
+		"there are %d clusters, each with data of its own: %s", len(v.sides), described)
+	return conclude(f, v.keepTheFirstSide())
+}
+
+func (v view) describeSide(side []ObservedAgent) string {
+	leadership := "no leader"
+	if leader, found := v.findServer(v.leaderOf(side)); found {
+		leadership = "led by " + leader.name()
+	}
+	return fmt.Sprintf("%s (%s, last index %d)", names(sortedByName(side)), leadership, side[0].Raft.LastIndex)
 }
 
 func (v view) keepTheFirstSide() []Step {
-	kept, dropped := slices.SortedFunc(slices.Values(v.sides[0]), byName), slices.SortedFunc(slices.Values(slices.Concat(v.sides[1:]...)), byName)
+	kept := sortedByName(v.sides[0])
+	dropped := sortedByName(slices.Concat(v.sides[1:]...))
 	fix := warnOfLoss("These steps keep the data of %s, and drop all that was written to %s. "+
-		"The last index only counts writes: if the other data matters more, swap the sides. If they are meant to be apart, correct the join entries instead.", names(kept), names(dropped))
+		"The last index only counts writes: if the other data matters more, swap the sides. "+
+		"If they are meant to be apart, correct the join entries instead.",
+		names(kept), names(dropped))
+
 	for _, side := range v.sides {
-		// Any server of a side saves its leader's state, and the local one leaves no blank.
-		saver := side[max(0, slices.IndexFunc(side, v.isSelf))]
+		// Any server of a side can save its leader's state. The local one is best: its command has no blanks.
+		saver := side[0]
+		if i := slices.IndexFunc(side, v.isSelf); i >= 0 {
+			saver = side[i]
+		}
+
 		if v.confirmedLeader(saver).IsValid() {
-			fix = append(fix, v.beside(saver, v.withToken("save a snapshot, and copy it to a safe place."), saveSnapshot("split"))...)
+			text := v.withToken("save a snapshot, and copy it to a safe place.")
+			fix = append(fix, v.beside(saver, text, saveSnapshot("split"))...)
 		} else {
 			fix = append(fix, v.copyLogs(side[0])...)
 		}
@@ -49,14 +68,19 @@ func (v view) keepTheFirstSide() []Step {
 
 // refill empties servers, and has them take the data of others.
 func (v view) refill(dropped, kept []ObservedAgent, halt []Step) []Step {
+	expect := max(mostCommon(each(kept, ObservedAgent.expects)), 2)
+	electing := where(dropped, ObservedAgent.electsItself)
 	fix := slices.Concat(
-		v.on(where(dropped, func(a ObservedAgent) bool { return a.Bootstrap }), fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", max(mostCommon(each(kept, ObservedAgent.expects)), 2))),
-		// A container has no shell once it has stopped. Consul goes on writing to the files that were moved.
+		v.on(electing, fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", expect)),
+		// The data is moved before the halt, since a container has no shell once it has stopped.
+		// Consul goes on writing to the files that were moved.
 		v.on(dropped, "set the raft data aside. It keeps what was written after the snapshot.", moveRaft),
 		halt)
+
+	// They start one at a time. Together, empty servers could found a cluster of their own again.
+	startAndJoin := fmt.Sprintf("start the agent, with a join entry that leads to %v.", kept[0].Addr)
 	for _, a := range dropped {
-		// Together, empty servers could found a cluster of their own again.
-		fix = append(fix, v.beside(a, fmt.Sprintf("start the agent, with a join entry that leads to %v.", kept[0].Addr))...)
+		fix = append(fix, v.beside(a, startAndJoin)...)
 		if v.leader.IsValid() {
 			fix = append(fix, v.awaitLeader(a)...)
 		}

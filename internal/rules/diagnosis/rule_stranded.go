@@ -7,9 +7,14 @@ func strandedClients(v view) []Conclusion {
 	if len(v.Stranded) == 0 {
 		return nil
 	}
+
 	clients := each(v.Stranded, func(m Member) ObservedAgent { return ObservedAgent{Member: m} })
-	return conclude(finding.Warn(finding.ClientsStranded, "A restore onto new servers leaves every old client so. The leader soon drops them from the catalog, and doctor here then misses them.",
-		"%s %s in the catalog and running, but no member, and without a live server", labels(clients), byCount(len(clients), "is", "are")).About(subject(clients)),
+	f := finding.Warn(finding.ClientsStranded,
+		"A restore onto new servers leaves every old client so. "+
+			"The leader soon drops them from the catalog, and doctor here then misses them.",
+		"%s %s in the catalog and running, but no member, and without a live server",
+		labels(clients), byCount(len(clients), "is", "are"))
+	return conclude(f.About(subject(clients)),
 		say("Make sure that the old servers cannot start again. The clients would join the two clusters into one."),
 		v.on(clients, "see that its join entries lead to these servers, and "+restart))
 }

@@ -8,70 +8,155 @@ import (
 )
 
 // Migration says why a server of another version may never get its vote.
-const Migration = "in Consul Enterprise an upgrade migration holds new servers back until they are as many as the old voters"
+const Migration = "in Consul Enterprise an upgrade migration holds new servers back until they are as many as " +
+	"the old voters"
+
+// voterHealth sorts the servers of a cluster with a leader by what they add to its quorum.
+type voterHealth struct {
+	leader ObservedAgent
+	voters []ObservedAgent
+	// notFollowing are the voters that are known to add nothing, and unknown those that could not be asked.
+	notFollowing, unknown []ObservedAgent
+	// awaitingVote are the servers that are meant to vote, and do not yet.
+	awaitingVote []ObservedAgent
+	// missing is how many more servers bootstrap_expect asks for than vote or await their vote.
+	missing int
+	// tolerance is how many more voters may fail.
+	tolerance int
+}
+
+func (v view) voterHealth() voterHealth {
+	voters := v.votingAgents()
+	awaitingVote := where(v.servers, func(a ObservedAgent) bool { return !a.Replica && !v.isVoter(a.RaftAddr) })
+	return voterHealth{
+		leader:       v.serverAt(v.leader),
+		voters:       voters,
+		notFollowing: v.votersNotFollowing(),
+		unknown:      where(voters, v.hasUnknownRaft),
+		awaitingVote: awaitingVote,
+		missing:      v.expect - len(voters) - len(awaitingVote),
+		tolerance:    v.failureTolerance(),
+	}
+}
+
+// needsMoreServers is true if servers are missing, and no voter may fail without them.
+func (h voterHealth) needsMoreServers() bool { return h.missing > 0 && h.tolerance <= 0 }
 
 // faultTolerance says how many more servers a cluster with a leader may lose.
 func faultTolerance(v view) []Conclusion {
-	leader, _ := v.serverAt(v.leader)
+	h := v.voterHealth()
 	if len(v.peers()) == 0 {
-		return conclude(finding.Unchecked("how many servers may fail: this agent knows a leader, %s, and nothing else of raft", leader.name()))
+		return conclude(finding.Unchecked(
+			"how many servers may fail: this agent knows a leader, %s, and nothing else of raft", h.leader.name()))
 	}
-	voters, down := v.votingAgents(), v.votersNotFollowing()
-	unsure := where(voters, v.hasUnknownRaft)
-	waiting := where(v.servers, func(a ObservedAgent) bool { return !a.Replica && !v.isVoter(a.RaftAddr) })
-	spare := v.failureTolerance()
+	state := fmt.Sprintf("%s leads %s, among %s",
+		h.leader.name(), counted(len(h.voters), "voter"), counted(v.self.LiveMembers, "live member"))
 
-	var faults []string
-	away := where(down, func(a ObservedAgent) bool { return a.Raft == nil })
-	fix := append(v.copyAny(away), v.on(away, "start the agent, or mend the network to it if it runs.")...)
-	// Without cleanup_dead_servers, raft keeps a server whose name has passed to its replacement.
-	nameless := where(away, func(a ObservedAgent) bool { return a.Name == "" })
-	if short := v.expect - len(voters) - len(waiting) + len(nameless); len(nameless) > 0 && short > 0 && spare > 0 {
-		fix = append(fix, startMore(short)...)
-	} else if len(nameless) > 0 && len(voters)-len(down) >= v.expect {
-		fix = append(fix, askAgain(30)...)
-		for _, a := range nameless {
-			fix = append(fix, v.beside(v.self, v.withToken("take the vote from "+a.label()+", if another server has replaced it."),
-				consul("operator", "raft", "remove-peer", "-address="+a.RaftAddr.String()))...)
-		}
+	// A leader that has lost its quorum steps down only after a moment.
+	unreachable := where(h.unknown, func(a ObservedAgent) bool { return a.Reach == Unreachable })
+	if len(unreachable) > max(h.tolerance, 0) {
+		f := finding.Fail(finding.NoFaultTolerance, "Stop no other server now.",
+			"%s cannot be reached, and the others are no quorum; %s", labels(unreachable), state)
+		return conclude(f.About(subject(unreachable)), askAgain(30), v.bringBack(unreachable))
 	}
-	if len(down) > 0 {
-		faults = append(faults, labels(down)+byCount(len(down), " does", " do")+" not follow the leader's log")
-	}
-	if len(waiting) > 0 {
-		faults = append(faults, labels(waiting)+byCount(len(waiting), " does", " do")+" not vote yet")
-		if version := waiting[0].Version; version != leader.Version && leader.Version != "" {
-			faults[len(faults)-1] += fmt.Sprintf(" (it runs %s and the leader %s, and %s)", sanitized(version), sanitized(leader.Version), Migration)
-		}
-		fix = append(fix, v.awaitVote(waiting...)...)
-	}
-	if missing := v.expect - len(voters) - len(waiting); missing > 0 && spare <= 0 {
-		faults = append(faults, fmt.Sprintf("raft has %s, where %d are expected", counted(len(voters), "voter"), v.expect)+v.clientsInServersPlace(missing))
-		fix = append(fix, startMore(missing)...)
-	}
-	if running := where(down, func(a ObservedAgent) bool { return a.Raft != nil }); len(running) > 0 {
-		fix = slices.Concat(fix, askAgain(30), v.on(running, askThere+" If it says the same, read the agent's log, and see that the leader reaches its RPC port."))
-	}
-	refusesWrites := slices.ContainsFunc(v.servers, func(a ObservedAgent) bool { return a.Raft != nil && v.isNotFollowing(a) })
 
-	about := subject(append(down, waiting...))
-	state := fmt.Sprintf("%s leads %s, among %s", leader.name(), counted(len(voters), "voter"), counted(v.self.LiveMembers, "live member"))
-	switch unreached := where(unsure, func(a ObservedAgent) bool { return a.Reach == Unreachable }); {
-	case len(unreached) > max(spare, 0): // a leader steps down only after a moment
-		return conclude(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s cannot be reached, and the others are no quorum; %s", labels(unreached), state).About(subject(unreached)),
-			askAgain(30), v.bringBack(unreached))
-	case len(faults) > 0 && spare < 0:
-		return conclude(finding.Fail(finding.NoFaultTolerance, "Stop no other server now. A full disk does this too.", "%s, so no write can be committed; %s", list(faults), state).About(about), fix)
-	case len(faults) > 0 && spare == 0:
-		return conclude(finding.Fail(finding.NoFaultTolerance, "Stop no other server now.", "%s, so the loss of one more server stops the cluster; %s", list(faults), state).About(about), fix)
-	case len(faults) > 0:
-		return conclude(finding.Warn(finding.ServerNotVoting, fmt.Sprintf("%d more may fail.", max(0, spare-len(unsure))), "%s; %s", list(faults), state).About(about).FatalIf(refusesWrites), fix)
-	case len(unsure) > 0:
-		return conclude(finding.OK("%s; how many may fail is not known, because %s could not be asked", state, names(unsure)))
-	case spare == 0 && len(voters) > 1:
-		return conclude(finding.Warn(finding.NoFaultTolerance, "Run three servers, so that one may fail.", "%s; the loss of either stops the cluster", state))
+	if faults := v.describeVoterFaults(h); len(faults) > 0 {
+		f := v.judgeVoterFaults(h, list(faults), state)
+		atFault := slices.Concat(h.notFollowing, h.awaitingVote)
+		return conclude(f.About(subject(atFault)), v.restoreVoters(h))
+	}
+
+	switch {
+	case len(h.unknown) > 0:
+		return conclude(finding.OK(
+			"%s; how many may fail is not known, because %s could not be asked", state, names(h.unknown)))
+	case h.tolerance == 0 && len(h.voters) > 1:
+		return conclude(finding.Warn(finding.NoFaultTolerance, "Run three servers, so that one may fail.",
+			"%s; the loss of either stops the cluster", state))
 	case v.Votes == nil:
-		return conclude(finding.OK("%s; %d may fail, if all of them do vote", state, spare))
+		return conclude(finding.OK("%s; %d may fail, if all of them do vote", state, h.tolerance))
 	}
-	return conclude(finding.OK("%s; %d may fail", state, spare))
+	return conclude(finding.OK("%s; %d may fail", state, h.tolerance))
+}
+
+func (v view) describeVoterFaults(h voterHealth) []string {
+	var faults []string
+	if servers := h.notFollowing; len(servers) > 0 {
+		faults = append(faults, labels(servers)+byCount(len(servers), " does", " do")+" not follow the leader's log")
+	}
+	if servers := h.awaitingVote; len(servers) > 0 {
+		fault := labels(servers) + byCount(len(servers), " does", " do") + " not vote yet"
+		version := servers[0].Version
+		if h.leader.Version != "" && version != h.leader.Version {
+			fault += fmt.Sprintf(" (it runs %s and the leader %s, and %s)",
+				sanitized(version), sanitized(h.leader.Version), Migration)
+		}
+		faults = append(faults, fault)
+	}
+	if h.needsMoreServers() {
+		fault := fmt.Sprintf("raft has %s, where %d are expected", counted(len(h.voters), "voter"), v.expect)
+		faults = append(faults, fault+v.clientsInServersPlace(h.missing))
+	}
+	return faults
+}
+
+// judgeVoterFaults weighs the faults by how many more voters may fail.
+func (v view) judgeVoterFaults(h voterHealth, faults, state string) finding.Finding {
+	switch {
+	case h.tolerance < 0:
+		return finding.Fail(finding.NoFaultTolerance, "Stop no other server now. A full disk does this too.",
+			"%s, so no write can be committed; %s", faults, state)
+	case h.tolerance == 0:
+		return finding.Fail(finding.NoFaultTolerance, "Stop no other server now.",
+			"%s, so the loss of one more server stops the cluster; %s", faults, state)
+	}
+
+	// The cluster has a quorum, but a server that runs and does not follow fails the writes that are sent to it.
+	refusesWrites := slices.ContainsFunc(where(v.servers, ObservedAgent.hasRaftStatus), v.isNotFollowing)
+	hint := fmt.Sprintf("%d more may fail.", max(0, h.tolerance-len(h.unknown)))
+	return finding.Warn(finding.ServerNotVoting, hint, "%s; %s", faults, state).FatalIf(refusesWrites)
+}
+
+func (v view) restoreVoters(h voterHealth) []Step {
+	away := without(h.notFollowing, ObservedAgent.hasRaftStatus)
+	fix := slices.Concat(
+		v.copyAny(away),
+		v.on(away, "start the agent, or mend the network to it if it runs."),
+		v.dropReplacedVoters(h, away),
+		v.awaitVote(h.awaitingVote...))
+
+	if h.needsMoreServers() {
+		fix = append(fix, startMore(h.missing)...)
+	}
+	if running := where(h.notFollowing, ObservedAgent.hasRaftStatus); len(running) > 0 {
+		const text = askThere +
+			" If it says the same, read the agent's log, and see that the leader reaches its RPC port."
+		fix = slices.Concat(fix, askAgain(30), v.on(running, text))
+	}
+	return fix
+}
+
+// dropReplacedVoters is for voters that no member list names. Without cleanup_dead_servers,
+// raft keeps a server whose name has passed to its replacement.
+func (v view) dropReplacedVoters(h voterHealth, away []ObservedAgent) []Step {
+	nameless := where(away, func(a ObservedAgent) bool { return a.Name == "" })
+	if len(nameless) == 0 {
+		return nil
+	}
+
+	toStart := h.missing + len(nameless)
+	if toStart > 0 && h.tolerance > 0 {
+		return startMore(toStart)
+	}
+	if len(h.voters)-len(h.notFollowing) < v.expect {
+		return nil
+	}
+
+	fix := askAgain(30)
+	for _, a := range nameless {
+		text := v.withToken("take the vote from " + a.label() + ", if another server has replaced it.")
+		removePeer := consul("operator", "raft", "remove-peer", "-address="+a.RaftAddr.String())
+		fix = append(fix, v.beside(v.self, text, removePeer)...)
+	}
+	return fix
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/dnswait"
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -14,29 +15,55 @@ import (
 func Listed(m gossip.Member) Member {
 	version, _, _ := strings.Cut(m.Tag("build"), ":")
 	entry := Member{
-		Name: m.Name, ID: m.ID(), Datacenter: m.Tag("dc"), Version: version, Addr: m.Addr, Alive: m.Running(),
-		Expect: m.Expect(), Bootstrap: m.Tag("bootstrap") != "", Replica: m.IsReplica(), OffersTLS: m.Tag("use_tls") != "",
+		Name:       m.Name,
+		ID:         m.ID(),
+		Datacenter: m.Tag("dc"),
+		Version:    version,
+		Addr:       m.Addr,
+		Alive:      m.Running(),
+		Expect:     m.Expect(),
+		Bootstrap:  m.Tag("bootstrap") != "",
+		Replica:    m.IsReplica(),
+		OffersTLS:  m.Tag("use_tls") != "",
 	}
 	if addr, ok := m.Port("port"); ok && m.IsServer() {
-		entry.RaftAddr, entry.Server = addr, true
+		entry.Server = true
+		entry.RaftAddr = addr
 	}
 	return entry
 }
 
 // Configured returns the agent that the settings describe.
 func Configured(l agent.Local) ObservedAgent {
-	c := l.Config
-	a := ObservedAgent{Settings: &l, Reach: Planned, Member: Member{Name: c.NodeName.V, Addr: l.Network.Member(), Server: c.Server.V && !c.Server.Unknown}}
-	if dc := c.Datacenter; !dc.Unknown && !strings.Contains(dc.V, "$") && (dc.IsSet() || !c.Incomplete()) {
-		a.Datacenter = dc.V
+	config := l.Config
+	member := Member{
+		Name:       config.NodeName.V,
+		Datacenter: knownDatacenter(config),
+		Addr:       l.Network.Member(),
+		Server:     config.Server.V && !config.Server.Unknown,
 	}
-	if a.Bootstrap = a.Server && (c.Bootstrap.V || c.BootstrapExpect.V == 1); a.Server && !a.Bootstrap {
-		a.Expect = c.BootstrapExpect.V
+	if member.Server {
+		member.Bootstrap = config.Bootstrap.V || config.BootstrapExpect.V == 1
+		if !member.Bootstrap {
+			member.Expect = config.BootstrapExpect.V
+		}
 	}
-	return a
+	return ObservedAgent{Member: member, Settings: &l, Reach: Planned}
 }
 
-// Resolved reads the lookup of a join entry. Consul joins what a wildcard gives too.
+// knownDatacenter is empty if the config does not tell the datacenter for sure.
+func knownDatacenter(config *agentconfig.Config) string {
+	datacenter := config.Datacenter
+	switch {
+	case datacenter.Unknown, strings.Contains(datacenter.V, "$"):
+		return ""
+	case !datacenter.IsSet() && config.Incomplete(): // the part that could not be read may set it
+		return ""
+	}
+	return datacenter.V
+}
+
+// Resolved reads the lookup of a join entry. The addresses of a wildcard record count, since Consul joins them too.
 func Resolved(result dnswait.Result) Name {
 	name := Name{Entry: result.Peer.Host, Addrs: result.Others}
 	if wildcard, is := errors.AsType[*dnswait.WildcardError](result.Err); is {
@@ -47,11 +74,20 @@ func Resolved(result dnswait.Result) Name {
 	return name
 }
 
-// Before returns what an agent that has yet to start knows without a question to its peers.
+// Before returns what an agent that has yet to start knows without asking its peers.
 func Before(s agent.Start, stage Stage) Cluster {
-	c := Cluster{Stage: stage, Now: s.Now, Agents: []ObservedAgent{Configured(s.Local)}, Names: each(s.Peers.Round.Results, Resolved)}
-	// One name can stand for any number of servers, and a single address is a seed.
-	if peers := s.Joins.Gating(); len(peers) > 1 && len(peers) == len(s.Joins) && !slices.ContainsFunc(peers, agent.IsName) && !s.Disk.V.RaftState.V {
+	c := Cluster{
+		Stage:  stage,
+		Now:    s.Now,
+		Agents: []ObservedAgent{Configured(s.Local)},
+		Names:  each(s.Peers.Round.Results, Resolved),
+	}
+
+	// Only a list of addresses tells how many servers there can be. A name can
+	// stand for any number of them, and a single address is just a way in.
+	peers := s.Joins.Gating()
+	listsAddresses := len(peers) > 1 && len(peers) == len(s.Joins) && !slices.ContainsFunc(peers, agent.IsName)
+	if listsAddresses && !s.Disk.V.RaftState.V {
 		c.Seats = len(s.LiteralOthers()) + 1
 	}
 	return c

@@ -24,7 +24,10 @@ type Step struct {
 	LosesData bool `json:"loses_data,omitempty"`
 }
 
-const dataDirBlank, httpBlank = "DATA_DIR", "AGENT_HTTP"
+const (
+	dataDirBlank = "DATA_DIR"
+	httpBlank    = "AGENT_HTTP"
+)
 
 var meaningOfBlank = map[string]string{
 	dataDirBlank: "its data directory",
@@ -54,7 +57,7 @@ type command func(shell) string
 // on returns the same step for each of the agents.
 func (v view) on(agents []ObservedAgent, text string, commands ...command) []Step {
 	return each(agents, func(a ObservedAgent) Step {
-		sh := shell{Local{Program: "consul-init"}, v.Now}
+		sh := shell{Local: Local{Program: "consul-init"}, now: v.Now}
 		if v.isSelf(a) {
 			sh.Local = v.Local
 		}
@@ -81,7 +84,7 @@ func warnOfLoss(format string, args ...any) []Step {
 	return []Step{{Text: fmt.Sprintf(format, args...), LosesData: true}}
 }
 
-// askAgain is for a picture that may still change.
+// askAgain is for a cluster whose state may still change.
 func askAgain(seconds int) []Step {
 	return say("Wait %d s, and run doctor again. Go on only if it says the same.", seconds)
 }
@@ -129,7 +132,8 @@ func moveRaft(sh shell) string { return "mv " + sh.path("raft") + " " + sh.path(
 
 func saveSnapshot(name string, flags ...string) command {
 	return func(sh shell) string {
-		return consul(append([]string{"snapshot", "save"}, flags...)...)(sh) + " " + sh.path(name+"-"+sh.stamp()+".snap")
+		save := consul(append([]string{"snapshot", "save"}, flags...)...)
+		return save(sh) + " " + sh.path(name+"-"+sh.stamp()+".snap")
 	}
 }
 
@@ -142,5 +146,7 @@ func (v view) awaitLeader(a ObservedAgent) []Step {
 }
 
 func (v view) awaitVote(agents ...ObservedAgent) []Step {
-	return v.on(agents, "repeat this until it exits with 0. Autopilot gives the vote after server_stabilization_time, by default 10 s.", consulInit("probe", "--voter"))
+	const text = "repeat this until it exits with 0. " +
+		"Autopilot gives the vote after server_stabilization_time, by default 10 s."
+	return v.on(agents, text, consulInit("probe", "--voter"))
 }

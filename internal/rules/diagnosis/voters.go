@@ -12,7 +12,7 @@ func (v view) peers() []netip.AddrPort {
 	if len(v.sides) == 0 {
 		return v.Local.Peers
 	}
-	if leader, found := v.serverAt(v.leader); found && leader.hasData() {
+	if leader := v.serverAt(v.leader); leader.hasData() {
 		return leader.Raft.Peers
 	}
 	return v.sides[0][0].Raft.Peers
@@ -26,29 +26,38 @@ func (v view) isVoter(raftAddr netip.AddrPort) bool {
 			return server.Voter
 		}
 	}
-	agent, _ := v.serverAt(raftAddr)
-	return v.Votes == nil && !agent.Replica && slices.Contains(v.peers(), raftAddr)
+	return v.Votes == nil && !v.serverAt(raftAddr).Replica && slices.Contains(v.peers(), raftAddr)
 }
 
 func (v view) voters() []netip.AddrPort { return where(v.peers(), v.isVoter) }
 
 // votingAgents are those that raft gives a vote, as far as they were asked.
-func (v view) votingAgents() []ObservedAgent {
-	return each(v.voters(), func(addr netip.AddrPort) ObservedAgent { agent, _ := v.serverAt(addr); return agent })
-}
+func (v view) votingAgents() []ObservedAgent { return each(v.voters(), v.serverAt) }
 
 func quorum(voters int) int { return voters/2 + 1 }
 
 // failureTolerance is how many more voters may fail. It is negative if no write can be committed.
 func (v view) failureTolerance() int {
-	return len(v.voters()) - len(v.votersNotFollowing()) - quorum(len(v.voters()))
+	voters := len(v.voters())
+	following := voters - len(v.votersNotFollowing())
+	return following - quorum(voters)
 }
 
-// isNotFollowing is true of a server that cannot take part in a write. One passes writes on only to a leader that it has among its members.
+// isNotFollowing is true of a server that cannot take part in a write.
 func (v view) isNotFollowing(a ObservedAgent) bool {
-	leader, _ := v.serverAt(v.leader)
-	stalled := a.Raft != nil && a.Earlier != nil && leader.Earlier != nil && a.Raft.LastIndex == a.Earlier.LastIndex && a.Raft.LastIndex < leader.Earlier.LastIndex
-	return a.leader() != v.leader || a.Reach == Answers && !a.knows(leader) || stalled
+	leader := v.serverAt(v.leader)
+	switch {
+	case a.leader() != v.leader:
+		return true
+	case a.Reach == Answers && !a.knows(leader): // it passes writes on only to a leader in its member list
+		return true
+	case a.Raft == nil || a.Earlier == nil || leader.Earlier == nil:
+		return false
+	}
+
+	// A log that lags is no fault while it grows.
+	stalled := a.Raft.LastIndex == a.Earlier.LastIndex
+	return stalled && a.Raft.LastIndex < leader.Earlier.LastIndex
 }
 
 // votersNotFollowing are the voters that are known to add nothing to a quorum.
@@ -56,12 +65,16 @@ func (v view) votersNotFollowing() []ObservedAgent {
 	return where(v.votingAgents(), func(a ObservedAgent) bool { return v.isNotFollowing(a) && !v.hasUnknownRaft(a) })
 }
 
-// CurrentVotes drops a raft configuration that is not the one that the servers report.
+// CurrentVotes returns Votes and NoVotes, unless Votes lists other servers than the leader does.
+// Then it returns no votes, and the reason.
 func (c Cluster) CurrentVotes() ([]consulapi.RaftServer, string) {
 	peers := each(newView(c).peers(), netip.AddrPort.String)
-	listed := each(c.Votes, func(s consulapi.RaftServer) string { return s.Address })
 	slices.Sort(peers)
-	if slices.Sort(listed); c.Votes != nil && (len(peers) == 0 || !slices.Equal(peers, listed)) {
+	listed := each(c.Votes, func(s consulapi.RaftServer) string { return s.Address })
+	slices.Sort(listed)
+
+	isCurrent := len(peers) > 0 && slices.Equal(peers, listed)
+	if c.Votes != nil && !isCurrent {
 		return nil, "this agent's list of them is not the leader's"
 	}
 	return c.Votes, c.NoVotes

@@ -11,12 +11,14 @@ import (
 // sanitized makes a peer's text safe to print, and to paste by mistake: what a
 // shell or a terminal would act on becomes an underscore.
 func sanitized(text string) string {
+	shortened := fmt.Sprintf("%.128s", text)
 	return strings.Map(func(r rune) rune {
-		if r == '-' || r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+		switch {
+		case r >= 'a' && r <= 'z', r >= 'A' && r <= 'Z', r >= '0' && r <= '9', r == '-', r == '.':
 			return r
 		}
 		return '_'
-	}, fmt.Sprintf("%.128s", text))
+	}, shortened)
 }
 
 // name falls back to the address, for an agent that nobody has named.
@@ -27,6 +29,7 @@ func (m Member) name() string {
 	return cmp.Or(m.Title, sanitized(m.Name))
 }
 
+// label is the name, followed by the IP address if that adds anything.
 func (m Member) label() string {
 	if m.Name == "" || m.Title != "" || !m.Addr.IsValid() {
 		return m.name()
@@ -63,7 +66,7 @@ func counted(count int, noun string) string {
 	return fmt.Sprint(count, " ", byCount(count, noun, noun+"s"))
 }
 
-// subject is empty for a finding that is about several agents.
+// subject names the one agent that a finding is about. It is empty if there are several.
 func subject(agents []ObservedAgent) string {
 	if len(agents) != 1 {
 		return ""
