@@ -61,7 +61,7 @@ func FuzzResolvConf(f *testing.F) {
 		if n := len(c.Nameservers); n < 1 || n > mostNameservers || c.Timeout < time.Second || c.Ndots < 0 || c.Ndots > mostDots {
 			t.Fatalf("got %+v", c)
 		}
-		if s := newSearch(newNetwork(c), name); s != nil && s.nextInTurn() == s.favourite.main {
+		if s := newSearch(newNetwork(c), name); s != nil && s.nextInTurn() == s.preferred.main {
 			t.Fatal("a poll would ask one question twice")
 		}
 	})

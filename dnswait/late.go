@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// lateBox keeps a probe's newest reply if that came after the lookup had given
+// lateReplies keeps a probe's newest reply if that came after the lookup had given
 // up on it. Asking a slow nameserver again would double the wait.
-type lateBox struct {
+type lateReplies struct {
 	// news, which may be nil, is told of each late reply with addresses.
 	news chan<- struct{}
 
@@ -19,7 +19,7 @@ type lateBox struct {
 }
 
 // put drops r if a later query has been answered already.
-func (b *lateBox) put(r reply, sent time.Time, late bool) {
+func (b *lateReplies) put(r reply, sent time.Time, late bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if sent.Before(b.sent) {
@@ -37,7 +37,7 @@ func (b *lateBox) put(r reply, sent time.Time, late bool) {
 }
 
 // peek gives a timeout unless a reply has come within maxAge.
-func (b *lateBox) peek(maxAge time.Duration) reply {
+func (b *lateReplies) peek(maxAge time.Duration) reply {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.unseen == nil || time.Since(b.sent)-b.unseen.delay > maxAge {
@@ -46,7 +46,7 @@ func (b *lateBox) peek(maxAge time.Duration) reply {
 	return *b.unseen
 }
 
-func (b *lateBox) empty() {
+func (b *lateReplies) empty() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.unseen = nil
@@ -72,15 +72,15 @@ func (c *candidate) takeLateReply() (_ reply, complete bool) {
 	return r, r.found() || r.absent() || main.conclusive() && v6.conclusive()
 }
 
-// unlessLateNews returns a context that ends once a late reply has brought
+// untilLateAddresses returns a context that ends once a late reply has brought
 // addresses, and a function that ends it and says whether one has.
-func (s *search) unlessLateNews(ctx context.Context) (_ context.Context, stop func() (heard bool)) {
+func (s *search) untilLateAddresses(ctx context.Context) (_ context.Context, stop func() (heard bool)) {
 	ctx, cancel := context.WithCancel(ctx)
 	heard := make(chan bool, 1)
 	go func() {
 		defer cancel()
 		select {
-		case <-s.lateNews:
+		case <-s.lateAddresses:
 			heard <- true
 		case <-ctx.Done():
 			heard <- false
@@ -92,9 +92,9 @@ func (s *search) unlessLateNews(ctx context.Context) (_ context.Context, stop fu
 	}
 }
 
-func (s *search) takeLateNews() bool {
+func (s *search) takeLateAddresses() bool {
 	select {
-	case <-s.lateNews:
+	case <-s.lateAddresses:
 		return true
 	default:
 		return false

@@ -65,18 +65,18 @@ func merge(v4, v6 reply) reply {
 	return v4
 }
 
-// carrier is how a query travels.
-type carrier int
+// transport is how a query travels.
+type transport int
 
 const (
-	plainUDP carrier = iota
+	plainUDP transport = iota
 	extendedUDP
 	overTCP
 )
 
 // exchange sends one query, and listens until ctx ends. Like Go's resolver it
 // passes over datagrams that are no reply to it, and tells onJunk of them.
-func exchange(ctx context.Context, server string, via carrier, q question, onJunk func()) reply {
+func exchange(ctx context.Context, server string, via transport, q question, onJunk func()) reply {
 	const safeDatagramSize = 1232
 	query, network := new(dns.Msg).SetQuestion(q.name, q.qtype), "udp"
 	switch via {
@@ -147,7 +147,7 @@ func answers(response, query *dns.Msg) bool {
 	return got.Qtype == want.Qtype && got.Qclass == want.Qclass && strings.EqualFold(got.Name, want.Name)
 }
 
-func interpret(response *dns.Msg, via carrier, q question, damaged bool) reply {
+func interpret(response *dns.Msg, via transport, q question, damaged bool) reply {
 	addrs := addressesOf(response.Answer)
 	switch {
 	case response.Truncated && via != overTCP:

@@ -52,12 +52,12 @@ func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(n
 	var wg sync.WaitGroup
 	for i, peer := range peers {
 		if addr, ok := peer.Literal(); ok {
-			round.Results[i] = tally(peer, Answer{Addrs: []netip.Addr{addr.Addr()}}, isSelf)
+			round.Results[i] = resultOf(peer, Answer{Addrs: []netip.Addr{addr.Addr()}}, isSelf)
 			continue
 		}
 		slots <- struct{}{}
 		wg.Go(func() {
-			round.Results[i] = tally(peer, lookup(ctx, peer.Host), isSelf)
+			round.Results[i] = resultOf(peer, lookup(ctx, peer.Host), isSelf)
 			<-slots
 		})
 	}
@@ -69,9 +69,9 @@ func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(n
 	return round
 }
 
-// tally counts one address family only, since a host with an A and an AAAA
+// resultOf counts one address family only, since a host with an A and an AAAA
 // record is one agent. It takes the larger, or the one that shows the caller.
-func tally(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result {
+func resultOf(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result {
 	var v4, v6 []netip.AddrPort
 	for _, addr := range answer.Addrs {
 		if addr.Is4() {
