@@ -10,6 +10,7 @@ type candidate struct {
 	main, v6 *probe
 }
 
+// direct reports whether c is memberlist's own query.
 func (c *candidate) direct() bool { return c.v6 == nil }
 
 // ask spends the effort on each probe for which worth is true, and one query on any other.
@@ -29,8 +30,13 @@ func (c *candidate) ask(ctx context.Context, e effort, worth func(*probe) bool) 
 	if c.direct() {
 		return request(c.main).ask(ctx)
 	}
-	return merge(c.main.network.both(ctx, request(c.main), request(c.v6), func(r reply) bool { return r.found() || r.absent() }))
+	decides := func(r reply) bool { return r.found() || r.absent() }
+	v4, v6 := c.main.network.both(ctx, request(c.main), request(c.v6), decides)
+	return merge(v4, v6)
 }
+
+// has reports whether p is one of c's probes.
+func (c *candidate) has(p *probe) bool { return p == c.main || p == c.v6 }
 
 func everyProbe(*probe) bool      { return true }
 func gaveAddresses(p *probe) bool { return p.hadAddresses.Load() }

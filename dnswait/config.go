@@ -26,9 +26,15 @@ type Config struct {
 
 // options are the rest of what resolv.conf and nsswitch.conf say.
 type options struct {
-	attempts                     int
-	useTCP, rotate, oneAtATime   bool
-	directNameserver, switchFile string
+	attempts int
+	useTCP   bool
+	rotate   bool
+	// oneAtATime means that the queries for A and AAAA must not overlap.
+	oneAtATime bool
+	// directNameserver is the first in the file, as memberlist reads it.
+	directNameserver string
+	// switchFile is the path of nsswitch.conf.
+	switchFile string
 }
 
 // origin is a resolv.conf as it was read, to notice when the file or the
@@ -51,7 +57,10 @@ func (c Config) reread() (_ Config, changed bool) {
 	if c.origin == nil || readText(c.origin.path) == c.origin.text {
 		return c, false
 	}
-	was, now := parseResolvConf(c.origin.text), readConfig(c.origin.path)
+
+	// A field that differs from the old text was replaced by the caller, and stays.
+	was := parseResolvConf(c.origin.text)
+	now := readConfig(c.origin.path)
 	if c.ownNameservers() {
 		now.Nameservers = c.Nameservers
 	}
@@ -64,15 +73,23 @@ func (c Config) reread() (_ Config, changed bool) {
 	if c.Timeout != was.Timeout {
 		now.Timeout = c.Timeout
 	}
-	now.HostsFile, now.options.switchFile = c.HostsFile, c.options.switchFile
+	now.HostsFile = c.HostsFile
+	now.options.switchFile = c.options.switchFile
 	return now, true
 }
 
 // ownNameservers reports whether the caller chose the nameservers, even if they
 // are those that the file names today.
 func (c Config) ownNameservers() bool {
-	return c.origin == nil || !slices.Equal(c.Nameservers, parseResolvConf(c.origin.text).Nameservers) ||
-		&c.Nameservers[0] != &c.origin.nameservers[0]
+	if c.origin == nil {
+		return true
+	}
+	inFile := parseResolvConf(c.origin.text).Nameservers
+	if !slices.Equal(c.Nameservers, inFile) {
+		return true
+	}
+	sameSlice := &c.Nameservers[0] == &c.origin.nameservers[0]
+	return !sameSlice
 }
 
 // directNameserver is the one that memberlist asks before Go's resolver runs.
@@ -113,7 +130,8 @@ func (c Config) likeliest(name string) string {
 	}
 	for _, domain := range c.Search {
 		first, parent, _ := strings.Cut(domain, ".")
-		if full := dns.Fqdn(name + "." + parent); strings.EqualFold(first, name[dot+1:]) && slices.Contains(candidates, full) {
+		full := dns.Fqdn(name + "." + parent)
+		if strings.EqualFold(first, name[dot+1:]) && slices.Contains(candidates, full) {
 			return full
 		}
 	}

@@ -13,7 +13,9 @@ func TestReadConfig(t *testing.T) {
 	if got := readConfig(path).Nameservers; !slices.Equal(got, []string{"127.0.0.1:53", "[::1]:53"}) {
 		t.Errorf("without a file the nameservers are %v", got)
 	}
-	text := "nameserver junk\r\nnameserver fd00::1\nnameserver 10.0.0.2\nnameserver 10.0.0.3\nnameserver 10.0.0.4\nsearch a.example. . b\noptions ndots:0 timeout:2\n"
+	text := "nameserver junk\r\nnameserver fd00::1\n" +
+		"nameserver 10.0.0.2\nnameserver 10.0.0.3\nnameserver 10.0.0.4\n" +
+		"search a.example. . b\noptions ndots:0 timeout:2\n"
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +49,8 @@ func TestChangesOfTheFileSpareWhatTheCallerReplaced(t *testing.T) {
 				want = []string{server + ":53"}
 			}
 			got, _ := r.searchFor("consul")
-			if !slices.Equal(got.Nameservers, want) || got.directNameserver() != want[0] || !slices.Equal(got.Search, []string{"at." + server}) {
+			rightServers := slices.Equal(got.Nameservers, want) && got.directNameserver() == want[0]
+			if !rightServers || !slices.Equal(got.Search, []string{"at." + server}) {
 				t.Errorf("with %v replaced, and %s in the file: %+v", own, server, got)
 			}
 		}

@@ -18,33 +18,40 @@ func Expand(pattern string) ([]string, error) {
 	if len(pattern) > maxPatternLength {
 		return nil, fmt.Errorf("it is longer than the limit of %d bytes", maxPatternLength)
 	}
+
 	names := []string{""}
 	for {
-		before, rest, found := strings.Cut(pattern, "{")
-		if strings.Contains(before, "}") {
+		text, afterBrace, hasRange := strings.Cut(pattern, "{")
+		if strings.Contains(text, "}") {
 			return nil, errBadRange
 		}
-		numbers := []string{""}
-		if found {
-			var body string
-			var err error
-			if body, pattern, found = strings.Cut(rest, "}"); !found {
-				return nil, errBadRange
-			}
-			if numbers, err = expandRange(body, MaxPeers/len(names)); err != nil {
-				return nil, err
-			}
-		}
-		longer := make([]string, 0, len(names)*len(numbers))
-		for _, name := range names {
-			for _, number := range numbers {
-				longer = append(longer, name+before+number)
-			}
-		}
-		if names = longer; !found {
+		names = combine(names, []string{text})
+		if !hasRange {
 			return names, nil
 		}
+
+		body, rest, closed := strings.Cut(afterBrace, "}")
+		if !closed {
+			return nil, errBadRange
+		}
+		numbers, err := expandRange(body, MaxPeers/len(names))
+		if err != nil {
+			return nil, err
+		}
+		names = combine(names, numbers)
+		pattern = rest
 	}
+}
+
+// combine returns each prefix with each suffix.
+func combine(prefixes, suffixes []string) []string {
+	all := make([]string, 0, len(prefixes)*len(suffixes))
+	for _, prefix := range prefixes {
+		for _, suffix := range suffixes {
+			all = append(all, prefix+suffix)
+		}
+	}
+	return all
 }
 
 var errBadRange = errors.New("a range is written {FIRST..LAST}, with whole numbers that count up")

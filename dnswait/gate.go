@@ -54,7 +54,8 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 	}
 	var last Round
 	for round, streak := range g.Rounds(waiting) {
-		if last = round; streak.Full() {
+		last = round
+		if streak.Full() {
 			return Steady, last, nil
 		}
 	}
@@ -65,22 +66,24 @@ func (g Gate) Wait(ctx context.Context) (Verdict, Round, error) {
 // that is cut short says nothing about DNS, so only the first is yielded then.
 func (g Gate) Rounds(ctx context.Context) iter.Seq2[Round, Streak] {
 	return func(yield func(Round, Streak) bool) {
-		if g.Interval = cmp.Or(g.Interval, DefaultInterval); g.Lookup == nil {
+		g.Interval = cmp.Or(g.Interval, DefaultInterval)
+		if g.Lookup == nil {
 			g.Lookup = NewResolver(SystemConfig()).Lookup
 		}
 		streak := Streak{Need: cmp.Or(g.Need, 1), Length: cmp.Or(g.Streak, DefaultStreak)}
-		widening := backoff.NewExponentialBackOff(
-			backoff.WithInitialInterval(max(g.Interval*3/2, time.Millisecond)),
-			backoff.WithMultiplier(2),
-			backoff.WithRandomizationFactor(1.0/3),
-			backoff.WithMaxInterval(max(cmp.Or(g.MaxInterval, time.Second)*3/4, g.Interval*3/2)),
-			backoff.WithMaxElapsedTime(0),
-		)
+		widening := g.wideningPauses()
+
 		for first := true; ; first = false {
 			round := Resolve(ctx, g.Lookup, g.Peers, g.IsSelf)
-			if streak = streak.After(round); ctx.Err() != nil && !first || !yield(round, streak) {
+			streak = streak.After(round)
+			cutShort := ctx.Err() != nil
+			if cutShort && !first {
 				return
 			}
+			if !yield(round, streak) {
+				return
+			}
+
 			pause := g.Interval
 			if streak.Count == 0 || streak.Full() {
 				pause = widening.NextBackOff()
@@ -92,4 +95,18 @@ func (g Gate) Rounds(ctx context.Context) iter.Seq2[Round, Streak] {
 			}
 		}
 	}
+}
+
+// wideningPauses doubles from pause to pause. Each is a third more or less than its
+// mean, at random, so the means are chosen to keep it between Interval and MaxInterval.
+func (g Gate) wideningPauses() backoff.BackOff {
+	firstMean := g.Interval * 3 / 2
+	lastMean := cmp.Or(g.MaxInterval, time.Second) * 3 / 4
+	return backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(max(firstMean, time.Millisecond)),
+		backoff.WithMultiplier(2),
+		backoff.WithRandomizationFactor(1.0/3),
+		backoff.WithMaxInterval(max(lastMean, firstMean)),
+		backoff.WithMaxElapsedTime(0),
+	)
 }

@@ -32,7 +32,8 @@ func isSelf(addr netip.AddrPort) bool { return addr.String() == "10.0.0.1:8301" 
 
 // newServer is the gate of a new server, with DNS as a function of the round and the time.
 func newServer(answer func(round int, elapsed time.Duration) dnswait.Answer) (dnswait.Gate, *[]time.Duration) {
-	start, asked := time.Now(), new([]time.Duration)
+	start := time.Now()
+	asked := new([]time.Duration)
 	return dnswait.Gate{
 		Lookup: func(context.Context, string) dnswait.Answer {
 			*asked = append(*asked, time.Since(start))
@@ -66,7 +67,10 @@ func TestGateVerdicts(t *testing.T) {
 		"healthy": {always(all), dnswait.Steady, 900 * ms, 900 * ms},
 		"late":    {switchAt(30*s, missing, all), dnswait.Steady, 30900 * ms, 31900 * ms},
 		"after a lost answer": {func(round int, _ time.Duration) dnswait.Answer {
-			return map[bool]dnswait.Answer{true: missing, false: all}[round == 1]
+			if round == 1 {
+				return missing
+			}
+			return all
 		}, dnswait.Steady, 1100 * ms, 1201 * ms},
 		"one lucky answer":   {switchAt(ms, all, missing), dnswait.TimedOut, 300 * s, 300 * s},
 		"nine lucky answers": {switchAt(850*ms, all, missing), dnswait.TimedOut, 300 * s, 300 * s},
@@ -90,18 +94,23 @@ func TestGateOpensAtTheFirstFullStreak(t *testing.T) {
 	for seed := range uint64(200) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			streak, run, opensAt := 1+random.IntN(6), 0, -1
+			badAnswers := []dnswait.Answer{missing, self, one}
+			streak := 1 + random.IntN(6)
+			run := 0
+			opensAt := -1
 			gate, asked := newServer(func(round int, _ time.Duration) dnswait.Answer {
 				if random.IntN(3) == 0 {
 					run = 0
-					return []dnswait.Answer{missing, self, one}[random.IntN(3)]
+					return badAnswers[random.IntN(len(badAnswers))]
 				}
-				if run++; run == streak && opensAt < 0 {
+				run++
+				if run == streak && opensAt < 0 {
 					opensAt = round
 				}
 				return all
 			})
-			gate.Streak, gate.Timeout = streak, 0
+			gate.Streak = streak
+			gate.Timeout = 0
 			if verdict, _, _ := gate.Wait(t.Context()); verdict != dnswait.Steady || len(*asked) != opensAt+1 {
 				t.Errorf("seed %d: verdict %d after %d rounds, want %d", seed, verdict, len(*asked), opensAt+1)
 			}
@@ -119,7 +128,8 @@ func TestPausesWidenWithJitter(t *testing.T) {
 		for i := 5; i < len(*asked); i++ {
 			pauses = append(pauses, (*asked)[i]-(*asked)[i-1])
 		}
-		shortest, longest := slices.Min(pauses), slices.Max(pauses)
+		shortest := slices.Min(pauses)
+		longest := slices.Max(pauses)
 		if shortest < 499*time.Millisecond || longest > time.Second+time.Microsecond || longest-shortest < 400*time.Millisecond {
 			t.Errorf("pauses range from %v to %v", shortest, longest)
 		}
@@ -128,7 +138,8 @@ func TestPausesWidenWithJitter(t *testing.T) {
 
 func TestCancelEndsTheWaitAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cause, start := errors.New("signal"), time.Now()
+		cause := errors.New("signal")
+		start := time.Now()
 		ctx, cancel := context.WithTimeoutCause(t.Context(), 7*time.Second, cause)
 		defer cancel()
 		gate, _ := newServer(always(missing))
@@ -140,18 +151,30 @@ func TestCancelEndsTheWaitAtOnce(t *testing.T) {
 
 func TestResolveCountsDistinctOtherAgents(t *testing.T) {
 	zone := map[string]dnswait.Answer{
-		"dual": {Addrs: addrs("10.0.0.2", "fd00::2")}, "dual-self": {Addrs: addrs("10.0.0.1", "fd00::1")}, "v6": {Addrs: addrs("fd00::3")},
-		"all": all, "one": one, "self": self, "missing": missing,
-		"wild": {Addrs: one.Addrs, Wildcard: "corp"}, "wild-with-self": {Addrs: all.Addrs, Wildcard: "corp"},
+		"dual":           {Addrs: addrs("10.0.0.2", "fd00::2")},
+		"dual-self":      {Addrs: addrs("10.0.0.1", "fd00::1")},
+		"v6":             {Addrs: addrs("fd00::3")},
+		"all":            all,
+		"one":            one,
+		"self":           self,
+		"missing":        missing,
+		"wild":           {Addrs: one.Addrs, Wildcard: "corp"},
+		"wild-with-self": {Addrs: all.Addrs, Wildcard: "corp"},
 	}
 	for _, c := range []struct {
 		entries []string
 		others  int
 		self    bool
 	}{
-		{[]string{"dual"}, 1, false}, {[]string{"dual", "v6"}, 2, false}, {[]string{"dual-self"}, 0, true},
-		{[]string{"all", "one", "10.0.0.2"}, 2, true}, {[]string{"self", "10.0.0.1"}, 0, true}, {[]string{"self", "missing"}, 0, true},
-		{[]string{"self:9301"}, 1, false}, {[]string{"wild"}, 0, false}, {[]string{"wild-with-self"}, 2, true},
+		{[]string{"dual"}, 1, false},
+		{[]string{"dual", "v6"}, 2, false},
+		{[]string{"dual-self"}, 0, true},
+		{[]string{"all", "one", "10.0.0.2"}, 2, true},
+		{[]string{"self", "10.0.0.1"}, 0, true},
+		{[]string{"self", "missing"}, 0, true},
+		{[]string{"self:9301"}, 1, false},
+		{[]string{"wild"}, 0, false},
+		{[]string{"wild-with-self"}, 2, true},
 	} {
 		var peers []dnswait.Peer
 		for _, entry := range c.entries {
@@ -182,12 +205,14 @@ func ExampleGate() {
 func TestZeroValuesAreTheDefaults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		missing := func(context.Context, string) dnswait.Answer { return dnswait.Answer{Err: errors.New("NXDOMAIN")} }
-		if verdict, _, err := (dnswait.Gate{Lookup: missing, Peers: []dnswait.Peer{{Host: "consul"}}, Timeout: time.Minute}).Wait(t.Context()); verdict != dnswait.TimedOut || err != nil {
+		gate := dnswait.Gate{Lookup: missing, Peers: []dnswait.Peer{{Host: "consul"}}, Timeout: time.Minute}
+		if verdict, _, err := gate.Wait(t.Context()); verdict != dnswait.TimedOut || err != nil {
 			t.Errorf("a name that does not exist gives %v, %v", verdict, err)
 		}
 		start := time.Now()
 		verdict, _, err := dnswait.Gate{Peers: []dnswait.Peer{{Host: "10.0.0.2"}}}.Wait(t.Context())
-		if waited := time.Since(start); verdict != dnswait.Steady || err != nil || waited != (dnswait.DefaultStreak-1)*dnswait.DefaultInterval {
+		waited := time.Since(start)
+		if verdict != dnswait.Steady || err != nil || waited != (dnswait.DefaultStreak-1)*dnswait.DefaultInterval {
 			t.Errorf("an address gives %v, %v after %v", verdict, err, waited)
 		}
 	})

@@ -15,6 +15,7 @@ func (c Config) lookUpHosts(name string) []netip.Addr {
 		return nil
 	}
 	defer f.Close()
+
 	name = strings.TrimSuffix(name, ".")
 	isName := func(field string) bool { return strings.EqualFold(strings.TrimSuffix(field, "."), name) }
 	var addrs []netip.Addr
@@ -22,10 +23,12 @@ func (c Config) lookUpHosts(name string) []netip.Addr {
 	lines.Buffer(nil, math.MaxInt32)
 	for lines.Scan() {
 		line, _, _ := strings.Cut(lines.Text(), "#")
-		if fields := strings.Fields(line); len(fields) > 1 && slices.ContainsFunc(fields[1:], isName) {
-			if addr, err := netip.ParseAddr(fields[0]); err == nil {
-				addrs = append(addrs, addr.Unmap())
-			}
+		fields := strings.Fields(line)
+		if len(fields) < 2 || !slices.ContainsFunc(fields[1:], isName) {
+			continue
+		}
+		if addr, err := netip.ParseAddr(fields[0]); err == nil {
+			addrs = append(addrs, addr.Unmap())
 		}
 	}
 	return addrs

@@ -10,11 +10,13 @@ import (
 // lateReplies keeps a probe's newest reply if that came after the lookup had given
 // up on it. Asking a slow nameserver again would double the wait.
 type lateReplies struct {
-	// news, which may be nil, is told of each late reply with addresses.
-	news chan<- struct{}
+	// notify, which may be nil, is told of each late reply with addresses.
+	notify chan<- struct{}
 
-	mu     sync.Mutex
-	sent   time.Time
+	mu sync.Mutex
+	// sent is when the newest query that has a reply went out.
+	sent time.Time
+	// unseen is that reply, if it was late and no lookup has taken it.
 	unseen *reply
 }
 
@@ -25,12 +27,15 @@ func (b *lateReplies) put(r reply, sent time.Time, late bool) {
 	if sent.Before(b.sent) {
 		return
 	}
-	if b.sent, b.unseen = sent, nil; late {
-		b.unseen = &r
+	b.sent = sent
+	if !late {
+		b.unseen = nil
+		return
 	}
-	if late && r.found() {
+	b.unseen = &r
+	if r.found() {
 		select {
-		case b.news <- struct{}{}:
+		case b.notify <- struct{}{}:
 		default:
 		}
 	}
@@ -46,7 +51,7 @@ func (b *lateReplies) peek(maxAge time.Duration) reply {
 	return *b.unseen
 }
 
-func (b *lateReplies) empty() {
+func (b *lateReplies) clear() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.unseen = nil
@@ -55,7 +60,8 @@ func (b *lateReplies) empty() {
 // takeLateReply also turns the probe to the nameserver that gave addresses.
 func (p *probe) takeLateReply() reply {
 	r := p.late.peek(p.network.queryTimeout())
-	if p.late.empty(); r.found() {
+	p.late.clear()
+	if r.found() {
 		p.current = slices.Index(p.routes, r.route)
 	}
 	return r
@@ -69,7 +75,8 @@ func (c *candidate) takeLateReply() (_ reply, complete bool) {
 	}
 	v6 := c.v6.takeLateReply()
 	r := merge(main, v6)
-	return r, r.found() || r.absent() || main.conclusive() && v6.conclusive()
+	bothConclusive := main.conclusive() && v6.conclusive()
+	return r, r.found() || r.absent() || bothConclusive
 }
 
 // untilLateAddresses returns a context that ends once a late reply has brought
@@ -92,6 +99,7 @@ func (s *search) untilLateAddresses(ctx context.Context) (_ context.Context, sto
 	}
 }
 
+// takeLateAddresses reports whether a late reply has brought addresses since the last call.
 func (s *search) takeLateAddresses() bool {
 	select {
 	case <-s.lateAddresses:

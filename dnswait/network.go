@@ -2,6 +2,7 @@ package dnswait
 
 import (
 	"cmp"
+	"context"
 	"sync"
 	"time"
 )
@@ -9,8 +10,10 @@ import (
 // network is what all lookups under one Config share.
 type network struct {
 	Config
-	direct    string
-	listening chan struct{}
+	// direct is the nameserver that memberlist asks itself.
+	direct string
+	// lateSockets holds a token for each socket that still listens for a late reply.
+	lateSockets chan struct{}
 
 	mu sync.Mutex
 	// silent marks each nameserver and record type whose last query got no reply in time.
@@ -23,7 +26,11 @@ type serverAndType struct {
 }
 
 func newNetwork(config Config) *network {
-	n := &network{Config: config, listening: make(chan struct{}, maxLateSockets), silent: map[serverAndType]bool{}}
+	n := &network{
+		Config:      config,
+		lateSockets: make(chan struct{}, maxLateSockets),
+		silent:      map[serverAndType]bool{},
+	}
 	if len(config.Nameservers) > 0 {
 		n.direct = config.directNameserver()
 	}
@@ -42,4 +49,15 @@ func (n *network) setSilent(c serverAndType, silent bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.silent[c] = silent
+}
+
+// reserveLateSocket counts a socket as listening until ctx ends. It reports false if too many do.
+func (n *network) reserveLateSocket(ctx context.Context) bool {
+	select {
+	case n.lateSockets <- struct{}{}:
+		context.AfterFunc(ctx, func() { <-n.lateSockets })
+		return true
+	default:
+		return false
+	}
 }

@@ -31,23 +31,10 @@ func (e *EntryError) Error() string { return e.Cause }
 // ParsePeer reads a retry_join entry: host, host:port, [v6]:port or node/host.
 // Its error is ErrProvider or an *EntryError.
 func ParsePeer(entry string, defaultPort uint16) (Peer, error) {
-	const form = "Give a host name or address, with the serf port if it is not the agent's own: consul:8301."
-	switch {
-	case strings.Contains(entry, "provider="):
-		return Peer{}, ErrProvider
-	case strings.TrimSpace(entry) == "":
-		return Peer{}, &EntryError{"it is empty", "Set the variable that it comes from, or drop the entry."}
-	case strings.Contains(entry, "://"):
-		return Peer{}, &EntryError{"it must be a host and the serf port, not a URL", form}
-	case strings.ContainsAny(entry, "$"):
-		return Peer{}, &EntryError{"it holds a variable that was not expanded", "Define the variable, or write the name out."}
-	case strings.Contains(entry, ","):
-		return Peer{}, &EntryError{"commas do not split an entry", "Repeat the flag, or use a list, with one peer in each entry."}
-	case strings.ContainsAny(entry, " \t\r\n"):
-		return Peer{}, &EntryError{"it holds white space, which does not split an entry", "Repeat the flag, or use a list, with one peer in each entry and no spaces."}
-	case strings.Contains(entry, "..") && strings.Contains(entry, "{"):
-		return Peer{}, &EntryError{"Consul does not expand ranges", "Give it to consul-init as --peer, which does."}
+	if err := findMistake(entry); err != nil {
+		return Peer{}, err
 	}
+
 	if node, host, found := strings.Cut(entry, "/"); found && node != "" {
 		entry = host
 	}
@@ -55,14 +42,55 @@ func ParsePeer(entry string, defaultPort uint16) (Peer, error) {
 	if host, port, err := net.SplitHostPort(entry); err == nil {
 		number, err := strconv.ParseUint(port, 10, 16)
 		if err != nil || number == 0 {
-			return Peer{}, &EntryError{"its port is not a number from 1 to 65535", form}
+			return Peer{}, &EntryError{Cause: "its port is not a number from 1 to 65535", Fix: fixForm}
 		}
 		peer = Peer{Host: host, Port: uint16(number)}
 	}
 	if _, literal := peer.Literal(); !literal && !isHostName(peer.Host) {
-		return Peer{}, &EntryError{"it is neither a host name nor an address", form}
+		return Peer{}, &EntryError{Cause: "it is neither a host name nor an address", Fix: fixForm}
 	}
 	return peer, nil
+}
+
+const fixForm = "Give a host name or address, with the serf port if it is not the agent's own: consul:8301."
+
+// findMistake recognises the entries that are no host and port, and have a fix of their own.
+func findMistake(entry string) error {
+	switch {
+	case strings.Contains(entry, "provider="):
+		return ErrProvider
+	case strings.TrimSpace(entry) == "":
+		return &EntryError{
+			Cause: "it is empty",
+			Fix:   "Set the variable that it comes from, or drop the entry.",
+		}
+	case strings.Contains(entry, "://"):
+		return &EntryError{
+			Cause: "it must be a host and the serf port, not a URL",
+			Fix:   fixForm,
+		}
+	case strings.Contains(entry, "$"):
+		return &EntryError{
+			Cause: "it holds a variable that was not expanded",
+			Fix:   "Define the variable, or write the name out.",
+		}
+	case strings.Contains(entry, ","):
+		return &EntryError{
+			Cause: "commas do not split an entry",
+			Fix:   "Repeat the flag, or use a list, with one peer in each entry.",
+		}
+	case strings.ContainsAny(entry, " \t\r\n"):
+		return &EntryError{
+			Cause: "it holds white space, which does not split an entry",
+			Fix:   "Repeat the flag, or use a list, with one peer in each entry and no spaces.",
+		}
+	case strings.Contains(entry, "..") && strings.Contains(entry, "{"):
+		return &EntryError{
+			Cause: "Consul does not expand ranges",
+			Fix:   "Give it to consul-init as --peer, which does.",
+		}
+	}
+	return nil
 }
 
 // Literal returns the peer's address if it needs no lookup.
@@ -74,12 +102,14 @@ func (p Peer) Literal() (netip.AddrPort, bool) {
 func (p Peer) String() string { return net.JoinHostPort(p.Host, fmt.Sprint(p.Port)) }
 
 func isHostName(name string) bool {
+	const maxNameLength, maxLabelLength = 253, 63
 	name = strings.TrimSuffix(name, ".")
-	if len(name) > 253 || strings.Trim(name, "0123456789.") == "" {
+	onlyNumbers := strings.Trim(name, "0123456789.") == ""
+	if len(name) > maxNameLength || onlyNumbers {
 		return false
 	}
 	for label := range strings.SplitSeq(name, ".") {
-		if label == "" || len(label) > 63 || label[0] == '-' || strings.ContainsFunc(label, notInHostName) {
+		if label == "" || len(label) > maxLabelLength || label[0] == '-' || strings.ContainsFunc(label, notInHostName) {
 			return false
 		}
 	}
@@ -87,5 +117,9 @@ func isHostName(name string) bool {
 }
 
 func notInHostName(r rune) bool {
-	return r != '-' && r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	switch {
+	case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', '0' <= r && r <= '9':
+		return false
+	}
+	return r != '-' && r != '_'
 }

@@ -28,11 +28,14 @@ type probe struct {
 	question
 	network *network
 	tcpOnly bool
+	// routes has one for each nameserver, and current is the index of the one to ask next.
 	routes  []*route
 	current int
 	asked   bool
-	misses  int
-	last    reply
+	// misses counts the polls that a nameserver has answered with a no.
+	misses int
+	// last is the result of the last call of ask.
+	last reply
 	// hadAddresses means that the last reply, however late, held addresses.
 	hadAddresses atomic.Bool
 	late         lateReplies
@@ -42,18 +45,22 @@ type probe struct {
 type route struct {
 	serverAndType
 	via transport
-	// slow and gave describe its last reply: it took long, and it held addresses.
-	slow, gave atomic.Bool
+	// slow means that its last reply took long, and gaveAddresses that it held some.
+	slow, gaveAddresses atomic.Bool
 }
 
 func (n *network) newProbe(name string, qtype uint16) *probe {
-	p := &probe{question: question{name, qtype}, network: n, tcpOnly: n.options.useTCP || qtype == dns.TypeANY}
+	p := &probe{
+		question: question{name: name, qtype: qtype},
+		network:  n,
+		tcpOnly:  n.options.useTCP || qtype == dns.TypeANY,
+	}
 	servers := n.Nameservers
 	if qtype == dns.TypeANY {
 		servers = []string{n.direct}
 	}
 	for _, server := range servers {
-		r := &route{serverAndType: serverAndType{server, qtype}}
+		r := &route{serverAndType: serverAndType{server: server, qtype: qtype}}
 		if p.tcpOnly {
 			r.via = overTCP
 		}
@@ -86,21 +93,26 @@ func (p *probe) queries(e effort) int {
 
 // begin lets a probe's first query pass over nameservers that are known to be silent.
 func (p *probe) begin() {
-	if !p.asked {
-		p.asked = true
-		p.current = max(0, slices.IndexFunc(p.routes, func(r *route) bool { return !p.network.isSilent(r.serverAndType) }))
+	if p.asked {
+		return
 	}
+	p.asked = true
+	notSilent := func(r *route) bool { return !p.network.isSilent(r.serverAndType) }
+	p.current = max(0, slices.IndexFunc(p.routes, notSilent))
 }
 
+// ask tries one nameserver after another, as far as the effort goes.
 func (p *probe) ask(ctx context.Context, e effort) reply {
 	p.begin()
 	for i := range p.queries(e) {
 		r := p.askServer(ctx, p.routes[p.current], e)
+		// A failure does not replace another nameserver's no.
 		if i == 0 || r.conclusive() || !p.last.conclusive() {
 			p.last = r
 		}
 		// Under rotate, Consul sooner or later hears every nameserver's opinion.
-		if r.found() || r.conclusive() && !p.network.options.rotate || ctx.Err() != nil {
+		final := r.conclusive() && !p.network.options.rotate
+		if r.found() || final || ctx.Err() != nil {
 			break
 		}
 		p.current = (p.current + 1) % len(p.routes)
@@ -113,11 +125,13 @@ func (p *probe) ask(ctx context.Context, e effort) reply {
 func (p *probe) poll(ctx context.Context) reply {
 	r := p.ask(ctx, once)
 	// A slow nameserver's no to an earlier poll says more than a timeout.
-	if late := p.late.peek(p.network.queryTimeout()); errors.Is(r.err, errTimeout) && late.conclusive() && !late.found() {
+	late := p.late.peek(p.network.queryTimeout())
+	if errors.Is(r.err, errTimeout) && late.conclusive() && !late.found() {
 		return late
 	}
 	if r.conclusive() && !r.found() && !p.network.options.rotate {
-		if p.misses++; p.misses%firstServerEvery == 0 {
+		p.misses++
+		if p.misses%firstServerEvery == 0 {
 			p.current = 0
 		}
 	}
@@ -130,17 +144,20 @@ func (p *probe) askServer(ctx context.Context, route *route, e effort) reply {
 	r := p.send(ctx, route, e)
 	if errors.Is(r.err, errTruncated) {
 		route.via = overTCP
-		if r = p.send(ctx, route, e); !r.conclusive() {
+		r = p.send(ctx, route, e)
+		if !r.conclusive() {
 			route.via = extendedUDP
 			r = p.send(ctx, route, e)
 		}
 	}
-	// Consul's releases differ in whether they use EDNS, so failures take turns.
-	switch {
-	case r.conclusive() || p.tcpOnly || ctx.Err() != nil:
-	case route.via == plainUDP:
+	if r.conclusive() || p.tcpOnly || ctx.Err() != nil {
+		return r
+	}
+
+	// Consul's releases differ in whether they use EDNS, so after a failure the next query tries the other way.
+	if route.via == plainUDP {
 		route.via = extendedUDP
-	default:
+	} else {
 		route.via = plainUDP
 	}
 	return r

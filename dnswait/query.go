@@ -40,6 +40,7 @@ type question struct {
 type reply struct {
 	addrs []netip.Addr
 	err   error
+	// delay is how long the reply took, and route is the way that it came.
 	delay time.Duration
 	route *route
 }
@@ -69,8 +70,8 @@ func merge(v4, v6 reply) reply {
 type transport int
 
 const (
-	plainUDP transport = iota
-	extendedUDP
+	plainUDP    transport = iota
+	extendedUDP           // with EDNS, which allows a larger reply
 	overTCP
 )
 
@@ -78,7 +79,8 @@ const (
 // passes over datagrams that are no reply to it, and tells onJunk of them.
 func exchange(ctx context.Context, server string, via transport, q question, onJunk func()) reply {
 	const safeDatagramSize = 1232
-	query, network := new(dns.Msg).SetQuestion(q.name, q.qtype), "udp"
+	query := new(dns.Msg).SetQuestion(q.name, q.qtype)
+	network := "udp"
 	switch via {
 	case plainUDP:
 	case extendedUDP:
@@ -92,6 +94,7 @@ func exchange(ctx context.Context, server string, via transport, q question, onJ
 		}
 		return reply{err: errors.New("nameserver " + server + " is unreachable")}
 	}
+
 	socket, err := new(net.Dialer).DialContext(ctx, network, server)
 	if err != nil {
 		return failed()
@@ -102,12 +105,14 @@ func exchange(ctx context.Context, server string, via transport, q question, onJ
 	if conn.WriteMsg(query) != nil {
 		return failed()
 	}
+
 	for {
 		data, err := conn.ReadMsgHeader(nil)
 		if err != nil && !errors.Is(err, dns.ErrShortRead) {
 			return failed()
 		}
-		if response, damaged := unpack(data); answers(response, query) {
+		response, damaged := unpack(data)
+		if isReplyTo(response, query) {
 			return interpret(response, via, q, damaged)
 		}
 		if via == overTCP {
@@ -119,23 +124,44 @@ func exchange(ctx context.Context, server string, via transport, q question, onJ
 
 // unpack keeps the answers that come before any damage, as Go's resolver does.
 func unpack(data []byte) (response *dns.Msg, damaged bool) {
-	const headerSize, typeAndClassSize = 12, 4
 	response = new(dns.Msg)
-	if damaged = response.Unpack(data) != nil; !damaged || len(response.Answer) > 0 || len(response.Question) != 1 {
-		return response, damaged
+	if err := response.Unpack(data); err == nil {
+		return response, false
 	}
-	_, offset, err := dns.UnpackDomainName(data, headerSize)
-	offset += typeAndClassSize
-	for left := binary.BigEndian.Uint16(data[6:]); left > 0 && err == nil && offset < len(data); left-- {
-		var record dns.RR
-		if record, offset, err = dns.UnpackRR(data, offset); err == nil {
-			response.Answer = append(response.Answer, record)
-		}
+	if len(response.Answer) == 0 && len(response.Question) == 1 {
+		response.Answer = answersBeforeDamage(data)
 	}
 	return response, true
 }
 
-func answers(response, query *dns.Msg) bool {
+// answersBeforeDamage reads a message with one question, record by record. The
+// dns package drops the whole answer section if one of its records is damaged.
+func answersBeforeDamage(data []byte) []dns.RR {
+	const (
+		answerCountAt    = 6
+		headerSize       = 12
+		typeAndClassSize = 4
+	)
+	_, offset, err := dns.UnpackDomainName(data, headerSize)
+	if err != nil {
+		return nil
+	}
+	offset += typeAndClassSize
+
+	var records []dns.RR
+	count := int(binary.BigEndian.Uint16(data[answerCountAt:]))
+	for len(records) < count && offset < len(data) {
+		record, next, err := dns.UnpackRR(data, offset)
+		if err != nil {
+			break
+		}
+		records = append(records, record)
+		offset = next
+	}
+	return records
+}
+
+func isReplyTo(response, query *dns.Msg) bool {
 	want := query.Question[0]
 	if want.Qtype == dns.TypeANY { // memberlist checks no more than this
 		return response.Id == query.Id
@@ -149,10 +175,12 @@ func answers(response, query *dns.Msg) bool {
 
 func interpret(response *dns.Msg, via transport, q question, damaged bool) reply {
 	addrs := addressesOf(response.Answer)
+	// memberlist takes the addresses in a reply to its ANY query, whatever the response code.
+	codeAllowsAddrs := response.Rcode == dns.RcodeSuccess || q.qtype == dns.TypeANY
 	switch {
 	case response.Truncated && via != overTCP:
 		return reply{err: errTruncated}
-	case len(addrs) > 0 && (response.Rcode == dns.RcodeSuccess || q.qtype == dns.TypeANY):
+	case len(addrs) > 0 && codeAllowsAddrs:
 		return reply{addrs: addrs}
 	case response.Rcode == dns.RcodeNameError:
 		return reply{err: errNXDomain}

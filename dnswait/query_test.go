@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzReply(f *testing.F) {
-	q := question{"consul.", dns.TypeA}
+	q := question{name: "consul.", qtype: dns.TypeA}
 	whole := new(dns.Msg).SetQuestion(q.name, q.qtype)
 	record := &dns.A{Hdr: dns.RR_Header{Name: q.name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(10, 0, 0, 2)}
 	whole.Answer = []dns.RR{record, record}

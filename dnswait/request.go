@@ -14,13 +14,14 @@ type request struct {
 }
 
 func (p *probe) request(ask func(context.Context) reply) request {
-	switch p.begin(); {
+	p.begin()
+	switch {
 	case p.hadAddresses.Load():
-		return request{ask, time.Hour}
+		return request{ask: ask, linger: time.Hour} // its addresses are always waited for
 	case p.goesUnanswered():
-		return request{ask, grace / 20}
+		return request{ask: ask, linger: grace / 20}
 	}
-	return request{ask, grace}
+	return request{ask: ask, linger: grace}
 }
 
 // askBriefly makes a request whose reply the lookup can do without.
@@ -34,11 +35,13 @@ func askBriefly(ctx context.Context, r request) reply {
 // so that a nameserver that drops one record type holds nothing up.
 func (n *network) both(ctx context.Context, first, second request, enough func(reply) bool) (a, b reply) {
 	if n.options.oneAtATime {
-		if a = first.ask(ctx); enough(a) {
+		a = first.ask(ctx)
+		if enough(a) {
 			return a, askBriefly(ctx, second)
 		}
 		return a, second.ask(ctx)
 	}
+
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	run := func(own, other request) reply {

@@ -26,7 +26,8 @@ func readText(path string) string {
 func readConfig(path string) Config {
 	text := readText(path)
 	config := parseResolvConf(text)
-	config.HostsFile, config.options.switchFile = "/etc/hosts", "/etc/nsswitch.conf"
+	config.HostsFile = "/etc/hosts"
+	config.options.switchFile = "/etc/nsswitch.conf"
 	config.origin = &origin{path: path, text: text, nameservers: config.Nameservers}
 	return config
 }
@@ -40,24 +41,21 @@ func parseResolvConf(text string) Config {
 		if len(fields) == 0 {
 			continue
 		}
-		switch keyword, values := fields[0], fields[1:]; {
+		keyword, values := fields[0], fields[1:]
+		switch {
 		case keyword == "nameserver" && len(values) > 0:
 			config.addNameserver(values[0])
 		case keyword == "domain" && len(values) > 0:
 			config.Search = values[:1]
 		case keyword == "search":
-			config.Search = nil
-			for _, domain := range values {
-				if domain != "." {
-					config.Search = append(config.Search, domain)
-				}
-			}
+			config.setSearch(values)
 		case keyword == "options":
 			for _, option := range values {
 				config.setOption(option)
 			}
 		}
 	}
+
 	if len(config.Nameservers) == 0 {
 		config.Nameservers = []string{"127.0.0.1:53", "[::1]:53"}
 	}
@@ -68,6 +66,15 @@ func parseResolvConf(text string) Config {
 		}
 	}
 	return config
+}
+
+func (c *Config) setSearch(domains []string) {
+	c.Search = nil
+	for _, domain := range domains {
+		if domain != "." {
+			c.Search = append(c.Search, domain)
+		}
+	}
 }
 
 func (c *Config) addNameserver(server string) {
@@ -86,9 +93,8 @@ func (c *Config) addNameserver(server string) {
 
 func (c *Config) setOption(option string) {
 	name, value, _ := strings.Cut(option, ":")
-	digits := strings.TrimSuffix(value, strings.TrimLeft(value, "0123456789"))
-	parsed, _ := strconv.ParseUint(digits, 10, 16) // no number is 0, and a huge one the largest
-	switch number := int(parsed); name {
+	number := leadingNumber(value)
+	switch name {
 	case "ndots":
 		c.Ndots = min(number, mostDots)
 	case "timeout":
@@ -102,4 +108,11 @@ func (c *Config) setOption(option string) {
 	case "use-vc", "usevc", "tcp":
 		c.options.useTCP = true
 	}
+}
+
+// leadingNumber reads the digits that text starts with. It gives 0 for none, and at most 65535.
+func leadingNumber(text string) int {
+	afterDigits := strings.TrimLeft(text, "0123456789")
+	number, _ := strconv.ParseUint(strings.TrimSuffix(text, afterDigits), 10, 16)
+	return int(number)
 }

@@ -38,18 +38,24 @@ func NewResolver(config Config) *Resolver {
 func (r *Resolver) Lookup(ctx context.Context, name string) Answer {
 	config, s := r.searchFor(name)
 	listed := config.lookUpHosts(name)
-	switch {
-	case len(listed) == 0 && s == nil:
-		return Answer{Err: errors.New("not a valid name, or no nameserver")}
-	case len(listed) == 0:
+	if len(listed) == 0 {
+		if s == nil {
+			return Answer{Err: errors.New("not a valid name, or no nameserver")}
+		}
 		return s.lookup(ctx)
-	case s == nil:
+	}
+
+	// The hosts file lists the name, but Consul may ask DNS first.
+	switch {
+	case s == nil: // DNS cannot be asked
 	case config.dnsComesFirst():
-		if answer := s.lookup(ctx); answer.Err == nil && answer.Wildcard == "" {
+		answer := s.lookup(ctx)
+		if answer.Err == nil && answer.Wildcard == "" {
 			return answer
 		}
 	default:
-		if addrs := s.aheadOfHosts(ctx); len(addrs) > 0 {
+		addrs := s.aheadOfHosts(ctx)
+		if len(addrs) > 0 {
 			return Answer{Addrs: addrs}
 		}
 	}

@@ -39,15 +39,25 @@ func resolver(nameservers ...string) *dnswait.Resolver {
 
 func TestSearchOrder(t *testing.T) {
 	server := nameserver(t, rig.Names(map[string][]netip.Addr{
-		"a.svc.cluster.local": addrs("10.0.0.1"), "a.example": addrs("10.0.0.2"), "a": addrs("10.0.0.3"),
-		"b.infra.svc.cluster.local": addrs("10.0.0.4", "fd00::4"), "a.example.cluster.local": addrs("10.0.0.5"), "c": addrs("fd00::6"),
+		"a.svc.cluster.local":       addrs("10.0.0.1"),
+		"a.example":                 addrs("10.0.0.2"),
+		"a":                         addrs("10.0.0.3"),
+		"b.infra.svc.cluster.local": addrs("10.0.0.4", "fd00::4"),
+		"a.example.cluster.local":   addrs("10.0.0.5"),
+		"c":                         addrs("fd00::6"),
 	}))
 	r := resolver(server.Addr)
 	for name, want := range map[string][]netip.Addr{
-		"a": addrs("10.0.0.1"), "a.": addrs("10.0.0.3"), "A.Example": addrs("10.0.0.2"), "b.infra.svc": addrs("10.0.0.4", "fd00::4"), "c": addrs("fd00::6"), "b.": nil,
+		"a":           addrs("10.0.0.1"),
+		"a.":          addrs("10.0.0.3"),
+		"A.Example":   addrs("10.0.0.2"),
+		"b.infra.svc": addrs("10.0.0.4", "fd00::4"),
+		"c":           addrs("fd00::6"),
+		"b.":          nil,
 	} {
 		for range 2 {
-			if got := r.Lookup(t.Context(), name); !slices.Equal(got.Addrs, want) || (got.Err == nil) != (want != nil) || got.Wildcard != "" {
+			got := r.Lookup(t.Context(), name)
+			if !slices.Equal(got.Addrs, want) || (got.Err == nil) != (want != nil) || got.Wildcard != "" {
 				t.Errorf("%s gives %+v, want %v", name, got, want)
 			}
 		}
@@ -81,7 +91,8 @@ func TestRepeatedLookupsCostTwoQueries(t *testing.T) {
 		"failing":                 {rig.Failing, 0},
 		"wildcard":                {func(rig.Query) rig.Reply { return rig.Reply{Addrs: one.Addrs} }, 1},
 	} {
-		first, second := nameserver(t, c.zone), nameserver(t, c.zone)
+		first := nameserver(t, c.zone)
+		second := nameserver(t, c.zone)
 		r := resolver(first.Addr, second.Addr)
 		for _, host := range []string{"consul", "consul.example"} {
 			want := r.Lookup(t.Context(), host)
@@ -139,7 +150,8 @@ func TestSearchOrderSurvivesAnOutage(t *testing.T) {
 			}
 			return healthy(q)
 		})
-		r, got := resolver(server.Addr), missing
+		r := resolver(server.Addr)
+		got := missing
 		for round := 0; got.Err != nil && round < 40; round++ {
 			got = r.Lookup(t.Context(), "consul")
 		}
@@ -150,7 +162,8 @@ func TestSearchOrderSurvivesAnOutage(t *testing.T) {
 }
 
 func TestDeadNameserverIsPassedOver(t *testing.T) {
-	dead, live := nameserver(t, rig.Silent), nameserver(t, rig.Records("consul.example", one.Addrs...))
+	dead := nameserver(t, rig.Silent)
+	live := nameserver(t, rig.Records("consul.example", one.Addrs...))
 	r := resolver(dead.Addr, live.Addr)
 	for range 20 {
 		if got := r.Lookup(t.Context(), "consul"); got.Err != nil {
@@ -169,7 +182,8 @@ func TestSlowNameserverIsStillHeard(t *testing.T) {
 		time.Sleep(1200 * time.Millisecond)
 		return rig.Reply{Addrs: one.Addrs}
 	})
-	r, got := resolver(slow.Addr, nameserver(t, rig.Records("other")).Addr), missing
+	r := resolver(slow.Addr, nameserver(t, rig.Records("other")).Addr)
+	got := missing
 	for round := 0; round < 40 && got.Err != nil; round++ {
 		got = r.Lookup(t.Context(), "consul.")
 	}
@@ -191,7 +205,8 @@ func TestALateReplyIsUsedInSearchOrder(t *testing.T) {
 		time.Sleep(delay)
 		return zone(q)
 	})
-	r, got := resolver(server.Addr), missing
+	r := resolver(server.Addr)
+	got := missing
 	for round := 0; round < 10 && got.Err != nil; round++ {
 		got = r.Lookup(t.Context(), "consul")
 	}
@@ -214,7 +229,8 @@ func TestASlowNoHoldsNoRoundUp(t *testing.T) {
 	}).Addr)
 	var got dnswait.Answer
 	for round := range 24 {
-		if got = r.Lookup(ctx, "retired."); ctx.Err() != nil {
+		got = r.Lookup(ctx, "retired.")
+		if ctx.Err() != nil {
 			t.Fatalf("only %d rounds fit", round)
 		}
 	}
@@ -223,11 +239,13 @@ func TestASlowNoHoldsNoRoundUp(t *testing.T) {
 	}
 }
 
+// aRecord returns an A record with the address of the answer called one.
+func aRecord(owner string) dns.RR {
+	return &dns.A{Hdr: dns.RR_Header{Name: owner, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(10, 0, 0, 2)}
+}
+
 func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 	t.Parallel()
-	a := func(owner string) dns.RR {
-		return &dns.A{Hdr: dns.RR_Header{Name: owner, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(10, 0, 0, 2)}
-	}
 	alias := func(owner, target string) dns.RR {
 		return &dns.CNAME{Hdr: dns.RR_Header{Name: owner, Rrtype: dns.TypeCNAME, Class: dns.ClassINET}, Target: target}
 	}
@@ -237,13 +255,13 @@ func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 	}
 	for name, tamper := range map[string]func(*dns.Msg){
 		"genuine":                   func(*dns.Msg) {},
-		"genuine CNAMEs":            func(m *dns.Msg) { m.Answer = []dns.RR{a("c."), alias("B.", "c."), alias("Consul.", "b.")} },
+		"genuine CNAMEs":            func(m *dns.Msg) { m.Answer = []dns.RR{aRecord("c."), alias("B.", "c."), alias("Consul.", "b.")} },
 		"wrong ID":                  func(m *dns.Msg) { m.Id++ },
 		"wrong name":                func(m *dns.Msg) { m.Question[0].Name = "other." },
 		"wrong type":                func(m *dns.Msg) { m.Question[0].Qtype = dns.TypeMX },
 		"no question":               func(m *dns.Msg) { m.Question = nil },
 		"not a response":            func(m *dns.Msg) { m.Response = false },
-		"genuine, though rewritten": func(m *dns.Msg) { m.Answer = []dns.RR{a("other.")} },
+		"genuine, though rewritten": func(m *dns.Msg) { m.Answer = []dns.RR{aRecord("other.")} },
 		"always truncated":          func(m *dns.Msg) { m.Truncated, m.Answer = true, nil },
 		"error with answer":         func(m *dns.Msg) { m.Rcode = dns.RcodeRefused },
 		"blocked as zeros":          func(m *dns.Msg) { m.Answer[0].(*dns.A).A = net.IPv4zero },
@@ -254,7 +272,7 @@ func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 			t.Parallel()
 			addr, stop, err := rig.ServeDNS("127.0.0.1:0", dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
 				reply := new(dns.Msg).SetReply(query)
-				reply.Answer = []dns.RR{a("consul.")}
+				reply.Answer = []dns.RR{aRecord("consul.")}
 				tamper(reply)
 				data, _ := reply.Pack()
 				if damage := onTheWire[name]; damage != nil {
@@ -267,7 +285,8 @@ func TestOnlyAGenuineReplyIsAnAnswer(t *testing.T) {
 			}
 			defer stop()
 			r := dnswait.NewResolver(dnswait.Config{Nameservers: []string{addr}, Timeout: 5 * time.Second})
-			got, genuine := r.Lookup(t.Context(), "consul"), strings.HasPrefix(name, "genuine")
+			got := r.Lookup(t.Context(), "consul")
+			genuine := strings.HasPrefix(name, "genuine")
 			if slices.Equal(got.Addrs, one.Addrs) != genuine || (got.Err == nil) != genuine {
 				t.Errorf("got %+v", got)
 			}
@@ -280,7 +299,8 @@ func TestADroppedTypeHoldsNothingUp(t *testing.T) {
 		if question := query.Question[0]; question.Qtype == dns.TypeA {
 			reply := new(dns.Msg).SetRcode(query, dns.RcodeNameError)
 			if question.Name == "consul.example." {
-				reply.Rcode, reply.Answer = 0, []dns.RR{&dns.A{Hdr: dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(10, 0, 0, 2)}}
+				reply.Rcode = dns.RcodeSuccess
+				reply.Answer = []dns.RR{aRecord(question.Name)}
 			}
 			_ = w.WriteMsg(reply)
 		}
@@ -357,7 +377,8 @@ func TestANameThatGetsNoReplyHoldsNoRoundUp(t *testing.T) {
 	defer cancel()
 	r := resolver(nameserver(t, rig.Silent).Addr)
 	for round := range 20 {
-		if r.Lookup(ctx, "retired"); ctx.Err() != nil {
+		r.Lookup(ctx, "retired")
+		if ctx.Err() != nil {
 			t.Fatalf("only %d rounds fit", round)
 		}
 	}

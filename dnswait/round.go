@@ -47,6 +47,7 @@ func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(n
 	if isSelf == nil {
 		isSelf = func(netip.AddrPort) bool { return false }
 	}
+
 	round := Round{Results: make([]Result, len(peers))}
 	slots := make(chan struct{}, mostAtOnce)
 	var wg sync.WaitGroup
@@ -62,6 +63,7 @@ func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(n
 		})
 	}
 	wg.Wait()
+
 	for _, result := range round.Results {
 		round.Others = append(round.Others, result.Others...)
 	}
@@ -70,7 +72,7 @@ func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(n
 }
 
 // resultOf counts one address family only, since a host with an A and an AAAA
-// record is one agent. It takes the larger, or the one that shows the caller.
+// record is one agent. It takes the larger, or in a tie the one that shows the caller.
 func resultOf(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result {
 	var v4, v6 []netip.AddrPort
 	for _, addr := range answer.Addrs {
@@ -80,16 +82,20 @@ func resultOf(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result
 			v6 = append(v6, netip.AddrPortFrom(addr, peer.Port))
 		}
 	}
-	v4, v6 = distinct(v4), distinct(v6)
+	v4 = distinct(v4)
+	v6 = distinct(v6)
+
 	selfInV6 := slices.ContainsFunc(v6, isSelf)
 	result := Result{Peer: peer, Self: selfInV6 || slices.ContainsFunc(v4, isSelf), Err: answer.Err}
-	// A wildcard that lists this very agent is not a stranger's catch-all.
+	// A wildcard that lists this very agent is taken for the cluster's own record.
 	if answer.Wildcard != "" && !result.Self {
 		result.Err = &WildcardError{Domain: answer.Wildcard, Addrs: slices.Concat(v4, v6)}
 		return result
 	}
+
 	agents := v4
-	if len(v6) > len(v4) || len(v6) == len(v4) && selfInV6 {
+	v6WinsTie := len(v6) == len(v4) && selfInV6
+	if len(v6) > len(v4) || v6WinsTie {
 		agents = v6
 	}
 	result.Others = slices.DeleteFunc(agents, isSelf)

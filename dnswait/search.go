@@ -14,7 +14,7 @@ import (
 //
 // The first lookup walks all candidates. Later ones send two queries: A and
 // AAAA for the candidate that resolves, or, while none does, one for the
-// preferred and one for the others in turn.
+// preferred candidate and one for the others in turn.
 type search struct {
 	network *network
 	// name has a final dot.
@@ -24,13 +24,16 @@ type search struct {
 
 	mu         sync.Mutex
 	candidates []*candidate
-	likeliest  *candidate
-	preferred  *candidate
-	walked     bool
-	// settled means that a walk ended at the preferred, so none ahead of it resolves.
-	settled   bool
+	// likeliest is the guess at where the name will appear.
+	likeliest *candidate
+	// preferred is asked in every lookup. It starts as the likeliest, and then follows the replies.
+	preferred *candidate
+	walked    bool
+	// settled means that a walk ended at the preferred candidate, so none ahead of it resolves.
+	settled bool
+	// resolving means that the preferred candidate gave addresses in the last lookup.
 	resolving bool
-	// queue holds the probes that have yet to take their turn in this lap.
+	// queue holds the probes that polls have yet to ask in this lap through the candidates.
 	queue []*probe
 	laps  int
 	// wildcard is the last walk's answer if it came from a wildcard, that of
@@ -48,17 +51,21 @@ func newSearch(n *network, name string) *search {
 	s := &search{network: n, name: dns.Fqdn(name), lateAddresses: make(chan struct{}, 1)}
 	newProbe := func(name string, qtype uint16) *probe {
 		p := n.newProbe(name, qtype)
-		p.late.news = s.lateAddresses
+		p.late.notify = s.lateAddresses
 		return p
 	}
+
+	// memberlist makes its own query first, but only for a name with a dot.
 	if strings.Contains(name, ".") {
 		s.candidates = append(s.candidates, &candidate{main: newProbe(s.name, dns.TypeANY)})
 	}
 	likeliest := n.likeliest(name)
 	for _, full := range names {
-		c := &candidate{newProbe(full, dns.TypeA), newProbe(full, dns.TypeAAAA)}
-		if s.candidates = append(s.candidates, c); full == likeliest || s.likeliest == nil {
-			s.likeliest, s.preferred = c, c
+		c := &candidate{main: newProbe(full, dns.TypeA), v6: newProbe(full, dns.TypeAAAA)}
+		s.candidates = append(s.candidates, c)
+		if full == likeliest || s.likeliest == nil {
+			s.likeliest = c
+			s.preferred = c
 		}
 	}
 	return s
@@ -71,7 +78,7 @@ func (s *search) lookup(ctx context.Context) Answer {
 	case !s.walked:
 		return s.walk(ctx, eachServer)
 	case s.resolving:
-		// Replies to earlier queries must not hide an outage.
+		// Late replies to earlier queries are dropped, so that they cannot hide an outage.
 		defer s.takeLateAddresses()
 		// Consul would try again at once, so one lost query is no outage.
 		return s.accept(s.preferred.ask(ctx, withRetries, gaveAddresses))
@@ -92,21 +99,36 @@ func (s *search) aheadOfHosts(ctx context.Context) []netip.Addr {
 	return nil
 }
 
-// accept takes a reply for the preferred.
+// accept makes the lookup's answer from a reply for the preferred candidate.
 func (s *search) accept(r reply) Answer {
 	s.resolving = r.found()
-	if direct, bareName := s.candidates[0], s.bareName(); !s.resolving && direct.direct() && (s.preferred == direct || s.preferred == bareName) {
-		// Waiting is cheaper over UDP, unless only TCP gets a reply.
-		next := bareName
-		if errors.Is(bareName.main.last.err, errTimeout) && direct.main.last.conclusive() {
-			next = direct
-		}
-		s.preferred, s.settled = next, s.settled && next == s.preferred
+	if !s.resolving {
+		s.chooseUDPOrTCP()
 	}
 	return Answer{Addrs: r.addrs, Err: r.err}
 }
 
-// bareName returns the candidate with A and AAAA and no search domain.
+// chooseUDPOrTCP picks between the two candidates that ask for the name without a
+// search domain, if one is preferred. Polling is cheaper over UDP, unless only TCP gets a reply.
+func (s *search) chooseUDPOrTCP() {
+	direct := s.candidates[0]
+	bare := s.bareName()
+	eitherIsPreferred := s.preferred == direct || s.preferred == bare
+	if !direct.direct() || !eitherIsPreferred {
+		return
+	}
+
+	next := bare
+	if errors.Is(bare.main.last.err, errTimeout) && direct.main.last.conclusive() {
+		next = direct
+	}
+	if next != s.preferred {
+		s.preferred = next
+		s.settled = false
+	}
+}
+
+// bareName returns the candidate with A and AAAA and no search domain, or else the likeliest.
 func (s *search) bareName() *candidate {
 	for _, c := range s.candidates {
 		if !c.direct() && c.main.name == s.name {

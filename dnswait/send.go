@@ -12,69 +12,110 @@ import (
 // send makes one query. If it gives up early, the socket goes on listening. A
 // late reply is kept, and makes the next query wait longer.
 func (p *probe) send(ctx context.Context, route *route, e effort) reply {
-	timeout := p.network.queryTimeout()
-	if p.qtype == dns.TypeANY {
-		timeout = 2 * time.Second // memberlist's, whatever resolv.conf says
+	// A single poll does not hold a round up for a nameserver whose last slow reply was a no.
+	worthWaiting := e != once || route.gaveAddresses.Load()
+	expectSlow := route.slow.Load() && worthWaiting
+	hadAddresses := p.hadAddresses.Load()
+	wait := p.waitFor(e, expectSlow)
+
+	listening, hangUp := context.WithTimeout(context.WithoutCancel(ctx), p.timeout())
+	q := &pendingQuery{
+		route:     route,
+		via:       route.via,
+		sent:      time.Now(),
+		replies:   make(chan reply),
+		abandoned: make(chan struct{}),
 	}
-	// A slow no is not worth holding a round up for.
-	wait, wasSlow, hadAddresses := quickTimeout, route.slow.Load() && (e != once || route.gave.Load()), p.hadAddresses.Load()
-	switch {
-	case e == fullTimeout || wasSlow:
-		wait = timeout
-	case p.goesUnanswered() && (e != withRetries || p.qtype != dns.TypeA):
-		// A round is as slow as its slowest name.
-		wait = grace
-	}
-	listening, hangUp := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	replies, returned, via, start := make(chan reply), make(chan struct{}), route.via, time.Now()
-	defer close(returned)
-	var junk atomic.Bool
+	defer close(q.abandoned)
 	go func() {
 		defer hangUp()
-		r := exchange(listening, route.server, via, p.question, func() { junk.Store(true) })
-		r.delay, r.route = time.Since(start), route
-		slow, missed := r.delay > quickTimeout/2, false
-		if !errors.Is(r.err, errTimeout) {
-			route.slow.Store(slow && (r.conclusive() || errors.Is(r.err, errTruncated)))
-			route.gave.Store(r.found())
-			p.hadAddresses.Store(r.found())
-			p.network.setSilent(route.serverAndType, false)
-		}
-		select {
-		case replies <- r:
-		case <-returned:
-			missed = true
-		}
-		if r.conclusive() {
-			p.late.put(r, start, slow && missed)
-		}
+		p.exchangeAndDeliver(listening, q)
 	}()
+
 	select {
-	case r := <-replies:
+	case r := <-q.replies:
 		if !errors.Is(r.err, errTimeout) {
 			return r
 		}
 	case <-time.After(wait):
 	case <-ctx.Done():
 	}
-	// What an earlier query's late reply has taught in the meantime stays.
-	if wasSlow {
+
+	// Only what was set before this query is cleared. An earlier query's late reply may have set it since.
+	if expectSlow {
 		route.slow.Store(false)
 	}
 	if hadAddresses {
 		p.hadAddresses.Store(false)
 	}
 	p.network.setSilent(route.serverAndType, true)
-	select {
-	case p.network.listening <- struct{}{}:
-		context.AfterFunc(listening, func() { <-p.network.listening })
-	default:
+	if !p.network.reserveLateSocket(listening) {
 		hangUp()
 	}
-	if junk.Load() {
+	if q.sawJunk.Load() {
 		return reply{err: errMalformed}
 	}
 	return reply{err: errTimeout}
+}
+
+// pendingQuery is a query on its way. It may outlive the call of send that made it.
+type pendingQuery struct {
+	route   *route
+	via     transport
+	sent    time.Time
+	replies chan reply
+	// abandoned is closed once send has returned.
+	abandoned chan struct{}
+	// sawJunk means that a datagram came that was no reply to the query.
+	sawJunk atomic.Bool
+}
+
+// exchangeAndDeliver notes what the reply tells of the nameserver. It hands
+// the reply to send or, if send has given up, keeps it for a later lookup.
+func (p *probe) exchangeAndDeliver(ctx context.Context, q *pendingQuery) {
+	r := exchange(ctx, q.route.server, q.via, p.question, func() { q.sawJunk.Store(true) })
+	r.delay = time.Since(q.sent)
+	r.route = q.route
+
+	slow := r.delay > quickTimeout/2
+	if !errors.Is(r.err, errTimeout) {
+		useful := r.conclusive() || errors.Is(r.err, errTruncated)
+		q.route.slow.Store(slow && useful)
+		q.route.gaveAddresses.Store(r.found())
+		p.hadAddresses.Store(r.found())
+		p.network.setSilent(q.route.serverAndType, false)
+	}
+
+	late := false
+	select {
+	case q.replies <- r:
+	case <-q.abandoned:
+		late = slow
+	}
+	if r.conclusive() {
+		p.late.put(r, q.sent, late)
+	}
+}
+
+// timeout is how long Consul would listen for a reply.
+func (p *probe) timeout() time.Duration {
+	if p.qtype == dns.TypeANY {
+		return 2 * time.Second // memberlist's, whatever resolv.conf says
+	}
+	return p.network.queryTimeout()
+}
+
+// waitFor returns how long a lookup waits for a reply before it goes on without one.
+func (p *probe) waitFor(e effort, expectSlow bool) time.Duration {
+	retriesA := e == withRetries && p.qtype == dns.TypeA
+	switch {
+	case e == fullTimeout || expectSlow:
+		return p.timeout()
+	case p.goesUnanswered() && !retriesA:
+		// A round takes as long as its slowest name, so a hopeless query gets little time.
+		return grace
+	}
+	return quickTimeout
 }
 
 // goesUnanswered reports whether such queries have been going unanswered.

@@ -10,7 +10,8 @@ type Streak struct {
 
 // After returns the streak with one more round.
 func (s Streak) After(round Round) Streak {
-	if s.Count++; len(round.Others) < s.Need {
+	s.Count++
+	if len(round.Others) < s.Need {
 		s.Count = 0
 	}
 	return s

@@ -11,21 +11,19 @@ import (
 
 // walk tries the candidates in order, each on one nameserver after another.
 func (s *search) walk(ctx context.Context, e effort) Answer {
-	s.walked, s.wildcard, s.wildcardCandidate, s.queue = true, Answer{}, nil, nil
+	s.walked = true
+	s.wildcard = Answer{}
+	s.wildcardCandidate = nil
+	s.queue = nil
+
 	var unanswered []*candidate
 	var cause error
 	for _, c := range s.candidates {
 		r := c.ask(ctx, e, everyProbe)
 		if r.found() {
 			// DNS may be slow or have come back in mid-walk, and a later candidate may be another cluster.
-			for _, earlier := range unanswered {
-				again := fullTimeout
-				if earlier.direct() {
-					again = once
-				}
-				if r := earlier.ask(ctx, again, everyProbe); r.found() {
-					return s.settle(ctx, earlier, r)
-				}
+			if earlier, earlierReply := askAgain(ctx, unanswered); earlier != nil {
+				return s.settle(ctx, earlier, earlierReply)
 			}
 			return s.settle(ctx, c, r)
 		}
@@ -39,25 +37,50 @@ func (s *search) walk(ctx context.Context, e effort) Answer {
 	return Answer{Err: cause}
 }
 
+// askAgain returns the first of candidates that gives addresses, or nil.
+func askAgain(ctx context.Context, candidates []*candidate) (*candidate, reply) {
+	for _, c := range candidates {
+		e := fullTimeout
+		if c.direct() {
+			e = once
+		}
+		r := c.ask(ctx, e, everyProbe)
+		if r.found() {
+			return c, r
+		}
+	}
+	return nil, reply{}
+}
+
+// settle ends a walk at c, which gave addresses. They count unless they come from a wildcard.
 func (s *search) settle(ctx context.Context, c *candidate, r reply) Answer {
 	domain := strings.TrimPrefix(c.main.name, s.name)
-	if domain == "" || !s.answersAnyName(ctx, domain, r) {
-		s.preferred, s.settled = c, true
+	isWildcard := domain != "" && s.answersAnyName(ctx, domain, r)
+	if !isWildcard {
+		s.preferred = c
+		s.settled = true
 		return s.accept(r)
 	}
-	at, last := slices.Index(s.candidates, c), len(s.candidates)-1
-	if bareName := s.candidates[last]; s.candidates[0].direct() && bareName.main.name == s.name {
-		// A name with a dot of its own is worth more than a wildcard's guess.
-		s.candidates = slices.Insert(s.candidates[:last], at, bareName)
+
+	position := slices.Index(s.candidates, c)
+	last := len(s.candidates) - 1
+	nameHasDot := s.candidates[0].direct()
+	if bare := s.candidates[last]; nameHasDot && bare.main.name == s.name {
+		// A name with a dot may resolve as it is, which is worth more than a wildcard. So it moves ahead.
+		s.candidates = slices.Insert(s.candidates[:last], position, bare)
 		return s.walk(ctx, eachServer)
 	}
-	s.wildcard, s.wildcardCandidate, s.settled = Answer{Addrs: r.addrs, Wildcard: strings.TrimSuffix(domain, ".")}, c, false
-	if slices.Index(s.candidates, s.preferred) > at {
+
+	s.wildcard = Answer{Addrs: r.addrs, Wildcard: strings.TrimSuffix(domain, ".")}
+	s.wildcardCandidate = c
+	s.settled = false
+	if slices.Index(s.candidates, s.preferred) > position {
 		s.preferred = c
 	}
 	return s.wildcard
 }
 
+// answersAnyName reports whether a random name in domain gives the same address as got.
 func (s *search) answersAnyName(ctx context.Context, domain string, got reply) bool {
 	qtype := dns.TypeA
 	if got.addrs[0].Is6() {
