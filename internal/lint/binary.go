@@ -117,7 +117,7 @@ func (b *binary) unknownFlags(m *member) (findings []finding.Finding) {
 			continue
 		}
 		// unsupportedSettings says more about a flag that came or went with a release.
-		if slices.ContainsFunc(m.Config.Dated, func(d agentconfig.Dated) bool { return d.Name == "-"+flag.Name }) {
+		if slices.ContainsFunc(m.Config.Versioned, func(d agentconfig.VersionedSetting) bool { return d.Name == "-"+flag.Name }) {
 			continue
 		}
 		f := finding.Fail(finding.ConsulRejects, "Remove it, or correct it: this Consul would not start with it.",

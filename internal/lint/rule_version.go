@@ -13,7 +13,7 @@ func unsupportedSettings(m *member) (findings []finding.Finding) {
 	// An unknown version is taken to be recent on a host and in a known image. Other images are often very old.
 	isRecent := m.launch.Released || m.workload.Network.Attachment == workload.OwnHost
 	canJudgeRemovals := version.Known() || isRecent
-	for _, d := range m.Config.Dated {
+	for _, d := range m.Config.Versioned {
 		var when string
 		switch {
 		case d.Removed >= 0 && !version.Before(1, d.Removed) && canJudgeRemovals:

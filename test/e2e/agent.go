@@ -88,7 +88,7 @@ func (n *Node) IsAlone() {
 func (n *Node) Remembers(peer *Node) {
 	n.T.Helper()
 	n.World.Until("the snapshot lists "+peer.Name, func() error {
-		if slices.Contains(datadir.ReadMemory(machine.Local().Disk, n.DataDir, n.Name, false).Peers, netip.AddrPortFrom(peer.Addr, 8301)) {
+		if slices.Contains(datadir.ReadRemembered(machine.Local().Disk, n.DataDir, n.Name, false).Peers, netip.AddrPortFrom(peer.Addr, 8301)) {
 			return nil
 		}
 		// Serf flushes its snapshot only when something happens.

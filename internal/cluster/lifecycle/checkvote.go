@@ -26,7 +26,7 @@ func (c *Connection) checkVote(ctx context.Context, leader string) readiness {
 	if !result.noGrace || !beside {
 		return result
 	}
-	list, _ := local.Gossip().Members(ctx, local.Network.Reach())
+	list, _ := local.Gossip().Members(ctx, local.Network.LocalAddr())
 	return facts.withMemberList(list, local.Config.NodeName.V, leader).judge()
 }
 

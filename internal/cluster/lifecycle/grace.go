@@ -94,7 +94,7 @@ func (g graceFile) revoke() {
 func voterMark() string {
 	var lives []string
 	for _, agent := range running.Processes() {
-		lives = append(lives, process.Life(agent.PID))
+		lives = append(lives, process.RunID(agent.PID))
 	}
 	if len(lives) == 0 {
 		return ""

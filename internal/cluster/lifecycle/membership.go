@@ -27,8 +27,8 @@ func (c *Connection) checkMembership(ctx context.Context, leader string) readine
 		return c.checkCatalog(ctx)
 	}
 
-	self := local.Network.Reach()
-	isClientOfLargePool := !local.Config.Server.V && len(local.Disk.V.Memory.Peers) > smallPool
+	self := local.Network.LocalAddr()
+	isClientOfLargePool := !local.Config.Server.V && len(local.Disk.V.Remembered.Peers) > smallPool
 	if isClientOfLargePool {
 		if local.Gossip().Ping(ctx, self, "") == gossip.Absent {
 			return c.explainStoppedGossip(ctx, local)
@@ -109,7 +109,7 @@ func (c *Connection) checkCatalog(ctx context.Context) readiness {
 // explainStoppedGossip asks a remembered peer who has the agent's name, since the agent cannot tell.
 func (c *Connection) explainStoppedGossip(ctx context.Context, local running.Instance) readiness {
 	name := local.Config.NodeName.V
-	peers := local.Disk.V.Memory.Peers
+	peers := local.Disk.V.Remembered.Peers
 	if len(peers) > 0 && len(peers) <= smallPool {
 		list, _ := local.Gossip().Members(ctx, peers[0])
 		if entry, listed := list.Named(name); listed && entry.Addr != local.Network.Member() {

@@ -22,7 +22,7 @@ const (
 // takes a copy of the data out of raft, so it must be the only one that stops.
 func whyKeepVote(ctx context.Context, local running.Instance) (string, error) {
 	name := local.Config.NodeName.V
-	notice := stopNotice{pool: local.Gossip(), name: name, addr: local.Network.Reach()}
+	notice := stopNotice{pool: local.Gossip(), name: name, addr: local.Network.LocalAddr()}
 	list, other, err := notice.exchange(ctx)
 	if err != nil {
 		return "", err

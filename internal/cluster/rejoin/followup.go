@@ -131,7 +131,7 @@ func (l *Loop) whoseRememberedPool(ctx context.Context, own ownPool, theirs goss
 func (l *Loop) joinAgainIfShutOut(ctx context.Context) (shutOut bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTime)
 	defer cancel()
-	ours, _ := l.client.Members(ctx, l.Self.Reach()) // an agent that has ended has no servers
+	ours, _ := l.client.Members(ctx, l.Self.LocalAddr()) // an agent that has ended has no servers
 	servers := slices.DeleteFunc(ours.Servers(), func(m gossip.Member) bool { return m.Name == l.Name })
 	if len(servers) == 0 {
 		return false

@@ -24,7 +24,7 @@ type ownPool struct {
 func (l *Loop) readOwnPool(ctx context.Context) (ownPool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
-	list, err := l.client.Members(ctx, l.Self.Reach())
+	list, err := l.client.Members(ctx, l.Self.LocalAddr())
 	if err != nil || len(list.Servers()) >= l.Servers {
 		return ownPool{list: list}, err
 	}
@@ -38,7 +38,7 @@ func (l *Loop) reachableFromHere(list gossip.List) gossip.List {
 	members := slices.Clone(list.Members)
 	for i, m := range members {
 		if m.Addr == l.Self.Member() {
-			members[i].Addr = l.Self.Reach()
+			members[i].Addr = l.Self.LocalAddr()
 		}
 	}
 	return gossip.List{Members: members}

@@ -41,7 +41,7 @@ func New(j contact.Joiner, log hclog.Logger) *Loop {
 		Joiner: j,
 		log:    log,
 		client: j.Gossip(),
-		lookup: discover.With(j.Programs, discover.Patient(discover.NewLookup(j.Nameservers))),
+		lookup: discover.WithPrograms(j.Programs, discover.RetryTimeouts(discover.NewLookup(j.Nameservers))),
 		warned: map[refusal]bool{},
 	}
 }

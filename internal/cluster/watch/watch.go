@@ -106,7 +106,7 @@ func (w *watcher) look(ctx context.Context) diagnosis.Report {
 
 	asking, cancel := context.WithTimeout(ctx, ownListTime)
 	defer cancel()
-	list, err := local.Gossip().Members(asking, local.Network.Reach())
+	list, err := local.Gossip().Members(asking, local.Network.LocalAddr())
 	if err != nil {
 		w.rejoiner.resetCount()
 		return diagnoseCluster(ctx, local)

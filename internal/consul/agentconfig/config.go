@@ -65,8 +65,8 @@ type Config struct {
 	ArgumentProblems, FileProblems []Problem
 	// Misspelt are the flags and keys that are close to one of Consul's.
 	Misspelt []Misspelling
-	// Dated are the flags and keys that only some releases take.
-	Dated []Dated
+	// Versioned are the flags and keys that only some releases take.
+	Versioned []VersionedSetting
 	// Variables are the settings that hold a variable which nothing expanded.
 	Variables []Variable
 

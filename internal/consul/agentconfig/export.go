@@ -97,7 +97,7 @@ func isSecretKey(key string) bool {
 	if strings.Contains(key, "header") { // an HTTP header may carry credentials
 		return true
 	}
-	return secret.IsNamedIn(key) && !strings.HasSuffix(key, "_file")
+	return secret.MentionsSecret(key) && !strings.HasSuffix(key, "_file")
 }
 
 // Hide takes the settings' secrets out of what Consul has said of them.

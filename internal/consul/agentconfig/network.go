@@ -31,8 +31,8 @@ type Self struct {
 // Member returns the address under which the agent will be listed.
 func (n Self) Member() netip.AddrPort { return netip.AddrPortFrom(n.Advertise, n.Serf.Port()) }
 
-// Reach returns where the agent's own host reaches it.
-func (n Self) Reach() netip.AddrPort {
+// LocalAddr returns where the agent's own host reaches it.
+func (n Self) LocalAddr() netip.AddrPort {
 	switch {
 	case !n.Serf.Addr().IsUnspecified():
 		return n.Serf

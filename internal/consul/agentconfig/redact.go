@@ -56,7 +56,7 @@ func mayBeSecret(flag Flag) bool {
 	case strings.HasSuffix(flag.Name, "-dir") || strings.HasSuffix(flag.Name, "-file"):
 		return secret.ShowPath(flag.Value) != flag.Value
 	case flag.Name == "node-meta":
-		return mayHoldSecret(flag.Value) || secret.IsNamedIn(flag.Value)
+		return mayHoldSecret(flag.Value) || secret.MentionsSecret(flag.Value)
 	case flag.Name == "node-id":
 		return uuid.Validate(flag.Value) != nil && mayHoldSecret(flag.Value)
 	}
@@ -67,5 +67,5 @@ func mayHoldSecret(value string) bool { return secret.Show(value) != value }
 
 // isPlainHCL is true for a fragment with no string in it, such as `ports { grpc = 8502 }`.
 func isPlainHCL(fragment string) bool {
-	return !strings.ContainsAny(fragment, `"'<`) && !secret.IsNamedIn(fragment) && secret.Scrub(fragment) == fragment
+	return !strings.ContainsAny(fragment, `"'<`) && !secret.MentionsSecret(fragment) && secret.Scrub(fragment) == fragment
 }

@@ -118,7 +118,7 @@ func (r *networkResolver) oneAddress(key string, value Value[string]) netip.Addr
 		return addrs[0]
 	}
 	if len(addrs) > 1 {
-		cause := fmt.Sprintf("%s gives several addresses: %s", key, machine.List(addrs))
+		cause := fmt.Sprintf("%s gives several addresses: %s", key, machine.JoinAddrs(addrs))
 		r.problem(cause, `Give one, or end the template with | limit 1 | attr "address".`, value)
 		return netip.Addr{}
 	}
@@ -179,7 +179,7 @@ func (r *networkResolver) detect(wildcard netip.Addr, c *Config) netip.Addr {
 
 	cause := "the bind address is a wildcard, and this host has no " + kind + " address to advertise"
 	if len(found) > 1 {
-		cause = "the bind address is a wildcard, and this host has several " + kind + " addresses: " + machine.List(found)
+		cause = "the bind address is a wildcard, and this host has several " + kind + " addresses: " + machine.JoinAddrs(found)
 	}
 	r.problem(cause, "Choose one with -advertise or -bind. "+r.Interfaces.Describe(), c.Bind)
 	return netip.Addr{}

@@ -48,7 +48,7 @@ func (c *Config) noteVariable(v Variable, text string) {
 		return
 	}
 
-	isSecret := secret.IsNamedIn(v.Setting) || mayHoldSecret(text)
+	isSecret := secret.MentionsSecret(v.Setting) || mayHoldSecret(text)
 	v.Name = firstVariable(text, isSecret)
 	v.text = secret.New(text)
 	if v.Name != "" && !slices.Contains(c.Variables, v) {

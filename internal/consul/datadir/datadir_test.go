@@ -35,7 +35,7 @@ func TestRememberedPeers(t *testing.T) {
 		{snapshot: me + "alive: cut 10.", want: "[]"},
 	} {
 		dir := dirWith(t, "serf/local.snapshot", c.snapshot)
-		got := ReadMemory(machine.Local().Disk, dir, "me", c.rejoin).Peers
+		got := ReadRemembered(machine.Local().Disk, dir, "me", c.rejoin).Peers
 		if fmt.Sprint(got) != c.want {
 			t.Errorf("%q gives %v, want %s", c.snapshot, got, c.want)
 		}

@@ -16,24 +16,24 @@ func SerfSnapshot(dir string) string { return filepath.Join(dir, "serf", "local.
 // WANSnapshot returns the path of a server's log of WAN members.
 func WANSnapshot(dir string) string { return filepath.Join(dir, "serf", "remote.snapshot") }
 
-// Memory is what a serf snapshot holds.
-type Memory struct {
+// Remembered is what a serf snapshot holds.
+type Remembered struct {
 	// Peers are the agents that Consul will rejoin, with no need of DNS.
 	Peers []netip.AddrPort
 	// Self is the address at which the agent last ran, if it is there.
 	Self netip.AddrPort
 }
 
-// ReadMemory reads the serf snapshot of the agent whose node name is self.
+// ReadRemembered reads the serf snapshot of the agent whose node name is self.
 // A graceful leave empties it, unless rejoinAfterLeave is set.
-func ReadMemory(disk machine.Files, dir, self string, rejoinAfterLeave bool) Memory {
+func ReadRemembered(disk machine.Files, dir, self string, rejoinAfterLeave bool) Remembered {
 	const maxSnapshotSize = 16 << 20
 	data, _ := disk.ReadFile(SerfSnapshot(dir), maxSnapshotSize)
 	alive := replaySnapshot(string(data), rejoinAfterLeave)
 
 	formerAddress := alive[self]
 	delete(alive, self)
-	return Memory{Peers: slices.Collect(maps.Values(alive)), Self: formerAddress}
+	return Remembered{Peers: slices.Collect(maps.Values(alive)), Self: formerAddress}
 }
 
 // replaySnapshot returns the members that are alive at the end of a snapshot, by name.

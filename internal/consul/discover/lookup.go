@@ -10,9 +10,9 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 )
 
-// Patient repeats a lookup that times out, so that a slow nameserver gets as long as Consul
+// RetryTimeouts repeats a lookup that times out, so that a slow nameserver gets as long as Consul
 // would give it. It is for callers that look a name up once; the gate's rounds have the same effect.
-func Patient(lookup dnswait.LookupFunc) dnswait.LookupFunc {
+func RetryTimeouts(lookup dnswait.LookupFunc) dnswait.LookupFunc {
 	const resolverTimeout = 5 * time.Second
 	return func(ctx context.Context, name string) dnswait.Answer {
 		answer := lookup(ctx, name)

@@ -56,8 +56,8 @@ func (p Program) Find() (string, error) { return process.Find(p.words()[0]) }
 
 func (p Program) words() []string { return strings.Fields(p.Command.Reveal()) }
 
-// With returns a lookup in which each program answers for its Host. Other names go to lookup.
-func With(programs []Program, lookup dnswait.LookupFunc) dnswait.LookupFunc {
+// WithPrograms returns a lookup in which each program answers for its Host. Other names go to lookup.
+func WithPrograms(programs []Program, lookup dnswait.LookupFunc) dnswait.LookupFunc {
 	caches := make([]programCache, len(programs))
 	return func(ctx context.Context, name string) dnswait.Answer {
 		i := slices.IndexFunc(programs, func(p Program) bool { return p.Host == name })
@@ -103,7 +103,7 @@ func (p Program) run(ctx context.Context) ([]netip.Addr, error) {
 	cmd := exec.CommandContext(ctx, path, p.words()[1:]...)
 	output, err := process.Output(cmd, maxProgramOutput, false)
 	switch {
-	case errors.Is(err, process.ErrFloods):
+	case errors.Is(err, process.ErrTooMuchOutput):
 		return nil, fmt.Errorf("the program printed more than %s, and was ended", safefile.Size(maxProgramOutput))
 	case err != nil && ctx.Err() != nil:
 		waited := time.Since(started).Round(time.Second)

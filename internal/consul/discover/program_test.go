@@ -45,14 +45,14 @@ func TestWhatAProgramMayDo(t *testing.T) {
 			limit = 2 * time.Second
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), limit)
-		answer := With([]Program{p}, nil)(ctx, "exec=peers")
+		answer := WithPrograms([]Program{p}, nil)(ctx, "exec=peers")
 		cancel()
 		if got := fmt.Sprint(answer.Addrs, " ", answer.Err, " ", p); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s gives %s", script, got)
 		}
 		text, _ := os.ReadFile(path + ".child")
 		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-		for end := time.Now().Add(10 * time.Second); err == nil && process.Life(pid) != ""; time.Sleep(10 * time.Millisecond) {
+		for end := time.Now().Add(10 * time.Second); err == nil && process.RunID(pid) != ""; time.Sleep(10 * time.Millisecond) {
 			if time.Now().After(end) {
 				t.Fatalf("%s has left its child behind", script)
 			}
@@ -62,7 +62,7 @@ func TestWhatAProgramMayDo(t *testing.T) {
 
 func TestOneAnswerStandsForTheNextRounds(t *testing.T) {
 	p, path := scripted(t, `echo >>"$0.runs"; echo 10.0.0.1`)
-	lookup := With([]Program{p}, nil)
+	lookup := WithPrograms([]Program{p}, nil)
 	started := time.Now()
 	for range 50 {
 		if answer := lookup(t.Context(), p.Host); len(answer.Addrs) != 1 {

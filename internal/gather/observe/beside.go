@@ -20,7 +20,7 @@ func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) 
 		return diagnosis.Cluster{}, err
 	}
 
-	o, cancel := newObserver(ctx, viewpoint{Local: a.Local, stage: diagnosis.Running, ownAddr: a.Network.Reach()}, a.RPC())
+	o, cancel := newObserver(ctx, viewpoint{Local: a.Local, stage: diagnosis.Running, ownAddr: a.Network.LocalAddr()}, a.RPC())
 	defer cancel()
 	c := diagnosis.Cluster{Stage: diagnosis.Running, Now: time.Now(), Local: hostOf(a)}
 
@@ -72,7 +72,7 @@ func localMember(a running.Instance, own *gossipAnswer, servesHTTP bool) (diagno
 
 func explainNoList(l agent.Local, reach diagnosis.Reach) error {
 	const runBeside = "Run doctor beside the agent, with its own command line after -- or with none."
-	addr := l.Network.Reach()
+	addr := l.Network.LocalAddr()
 	switch reach {
 	case diagnosis.OtherKey:
 		return exit.Errorf(exit.Unavailable,

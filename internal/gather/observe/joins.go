@@ -23,7 +23,7 @@ const (
 // Both results have an element for each entry, which is filled once o.work is done.
 func (o *observer) askJoinEntries() ([]diagnosis.Name, [][]diagnosis.WrongPort) {
 	entries := o.Joins.Gating()
-	lookup := discover.With(o.Request.Programs, discover.NewLookup(nil))
+	lookup := discover.WithPrograms(o.Request.Programs, discover.NewLookup(nil))
 	names := make([]diagnosis.Name, len(entries))
 	wrongPorts := make([][]diagnosis.WrongPort, len(entries))
 

@@ -43,7 +43,7 @@ func readDisk(disk machine.Disk, f agent.Facts) agent.Fact[agent.Disk] {
 	d.Room = disk.Room(dir)
 	readSmall := func(path string) ([]byte, error) { return disk.ReadFile(path, maxSmallFile) }
 	d.ID = agent.FactOf(nodeid.LoadWith(dir, readSmall))
-	d.Memory = datadir.ReadMemory(disk, dir, c.NodeName.V, c.Rejoin.V)
+	d.Remembered = datadir.ReadRemembered(disk, dir, c.NodeName.V, c.Rejoin.V)
 	if !c.DisableKeyringFile.V {
 		d.Keyring = agent.FactOf(datadir.ReadKeyring(disk, datadir.LANKeyring(dir)))
 	}

@@ -71,7 +71,7 @@ func (o Outgoing) IsAt(l agent.Local, addr netip.AddrPort) bool {
 		return true
 	}
 	// Behind NAT the host does not have the address, but the agent's data remembers it.
-	return addr == l.Disk.V.Memory.Self && o.HasOpen(datadir.SerfSnapshot(l.Config.DataDir.V))
+	return addr == l.Disk.V.Remembered.Self && o.HasOpen(datadir.SerfSnapshot(l.Config.DataDir.V))
 }
 
 // Gone returns what the peers will say once the agent has ended.

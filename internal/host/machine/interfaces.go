@@ -24,7 +24,7 @@ func (all Interfaces) Describe() string {
 	for _, iface := range all {
 		addrs := slices.DeleteFunc(slices.Clone(iface.Addrs), netip.Addr.IsLinkLocalUnicast)
 		if len(addrs) > 0 {
-			parts = append(parts, iface.Name+" ("+List(addrs)+")")
+			parts = append(parts, iface.Name+" ("+JoinAddrs(addrs)+")")
 		}
 	}
 	if len(parts) > maxListed {
@@ -47,8 +47,8 @@ func (all Interfaces) Addrs(include func(Interface) bool) []netip.Addr {
 	return addrs
 }
 
-// List writes addresses with commas between them.
-func List[A netip.Addr | netip.AddrPort](addrs []A) string {
+// JoinAddrs writes addresses with commas between them.
+func JoinAddrs[A netip.Addr | netip.AddrPort](addrs []A) string {
 	texts := make([]string, len(addrs))
 	for i, addr := range addrs {
 		texts[i] = fmt.Sprint(addr)

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// Life identifies one run of a program, by its PID and start time. It differs even
+// RunID identifies one run of a program, by its PID and start time. It differs even
 // from a run that had the same PID in an earlier container. It is empty if the
 // process has ended, whether or not its parent has reaped it.
-func Life(pid int) string {
+func RunID(pid int) string {
 	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	stat := string(data)
 

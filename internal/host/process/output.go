@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// ErrFloods is Output's error for a program that has printed more than the limit.
-var ErrFloods = errors.New("it prints more than the limit")
+// ErrTooMuchOutput is Output's error for a program that has printed more than the limit.
+var ErrTooMuchOutput = errors.New("it prints more than the limit")
 
 // Output runs cmd and returns at most limit bytes of what it prints. It leaves none
 // of the command's processes behind. cmd must come from exec.CommandContext.
@@ -27,7 +27,7 @@ func Output(cmd *exec.Cmd, limit int, withStderr bool) (string, error) {
 
 	switch {
 	case out.exceeded:
-		err = ErrFloods
+		err = ErrTooMuchOutput
 	case errors.Is(err, exec.ErrWaitDelay): // a child held the output open
 		err = nil
 	}
@@ -45,7 +45,7 @@ type limitedBuffer struct {
 func (b *limitedBuffer) Write(data []byte) (int, error) {
 	b.exceeded = len(b.data)+len(data) > b.limit
 	if b.exceeded {
-		return 0, errors.Join(ErrFloods, b.kill())
+		return 0, errors.Join(ErrTooMuchOutput, b.kill())
 	}
 	b.data = append(b.data, data...)
 	return len(data), nil

@@ -10,7 +10,7 @@ func Show(value string) string {
 		return Redacted
 	case strings.HasPrefix(strings.ToLower(value), "provider:"): // settings for a cloud, with : for =
 		return Redacted
-	case strings.Count(value, ":") > 1 && IsNamedIn(value): // other name:value pairs
+	case strings.Count(value, ":") > 1 && MentionsSecret(value): // other name:value pairs
 		return Redacted
 	}
 	return ShowPath(value)
@@ -47,11 +47,11 @@ func looksLikeCommandLine(value string) bool {
 	case strings.HasPrefix(value, "/"): // a path such as "/etc/my keys.hcl"
 		return false
 	}
-	return IsNamedIn(value)
+	return MentionsSecret(value)
 }
 
-// IsNamedIn reports whether text has a word after which a secret may follow.
-func IsNamedIn(text string) bool {
+// MentionsSecret reports whether text has a word after which a secret may follow.
+func MentionsSecret(text string) bool {
 	text = strings.ToLower(text)
 	for _, word := range []string{"encrypt", "token", "secret", "password", "key"} {
 		if strings.Contains(text, word) {

@@ -37,8 +37,8 @@ type Disk struct {
 	// Raft is the raft configuration, if there is one and it can be read.
 	Raft      []consulapi.RaftServer
 	Snapshots raftlog.Inspection
-	// Memory is what the serf snapshot remembers.
-	Memory datadir.Memory
+	// Remembered is what the serf snapshot remembers.
+	Remembered datadir.Remembered
 	// SnapshotOpen means that a running agent is writing the serf snapshot.
 	SnapshotOpen bool
 	// Recovery is set if there is a raft/peers.json.
@@ -83,7 +83,7 @@ type UnwritableFile struct {
 
 // HasMoved is true if the serf snapshot has the agent at another address.
 func (f Facts) HasMoved() bool {
-	former := f.Disk.V.Memory.Self
+	former := f.Disk.V.Remembered.Self
 	return former.IsValid() && former != f.Network.Member()
 }
 
@@ -94,7 +94,7 @@ func (f Facts) RememberedVoters() []netip.AddrPort {
 		return nil
 	}
 	var voters []netip.AddrPort
-	for _, peer := range f.Disk.V.Memory.Peers {
+	for _, peer := range f.Disk.V.Remembered.Peers {
 		isInRaft := slices.ContainsFunc(f.Disk.V.Raft, func(server consulapi.RaftServer) bool {
 			addr, _ := netip.ParseAddrPort(server.Address)
 			return addr.Addr() == peer.Addr()

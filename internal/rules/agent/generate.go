@@ -61,7 +61,7 @@ func (s Start) retryInterval() string {
 // hasCluster is true of an agent that has been in a cluster, or whose -join is about to succeed.
 func (s Start) hasCluster() bool {
 	joinsAtOnce := len(s.Config.StartJoin) > 0 && len(s.Peers.Met) > 0
-	return s.Disk.V.RaftState.V || len(s.Disk.V.Memory.Peers) > 0 || joinsAtOnce
+	return s.Disk.V.RaftState.V || len(s.Disk.V.Remembered.Peers) > 0 || joinsAtOnce
 }
 
 // followUpMayNotJoin is true of a client with an event watch. A join by the follow-up could run that watch again.

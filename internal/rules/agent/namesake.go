@@ -29,7 +29,7 @@ func (f Facts) IsVacant(addr netip.AddrPort) bool {
 // HasDataOf reports whether the data directory is that of m, or a copy of it.
 // The ID alone does not show that, since it may be derived or configured.
 func (f Facts) HasDataOf(m gossip.Member) bool {
-	return f.Disk.V.Memory.Self == m.Addr && f.LikelyID() == m.ID()
+	return f.Disk.V.Remembered.Self == m.Addr && f.LikelyID() == m.ID()
 }
 
 // isGone counts silence too where a handover is wanted, since the handover first waits for proof.

@@ -56,7 +56,7 @@ func rowFor(f Facts, followUp bool) roleRow {
 // clientBlindPatience is Never for a client whose only way in is the addresses of a --peer
 // program. Started without them, it would have nobody to join, for good.
 func clientBlindPatience(f Facts, followUp bool, usual time.Duration) time.Duration {
-	if f.needsPrograms() && !followUp && len(f.Disk.V.Memory.Peers) == 0 {
+	if f.needsPrograms() && !followUp && len(f.Disk.V.Remembered.Peers) == 0 {
 		return Never
 	}
 	return usual
@@ -66,7 +66,7 @@ func clientBlindPatience(f Facts, followUp bool, usual time.Duration) time.Durat
 func othersNeeded(f Facts) int {
 	c := f.Config
 	switch {
-	case !c.Server.V && len(f.Disk.V.Memory.Peers) > 0:
+	case !c.Server.V && len(f.Disk.V.Remembered.Peers) > 0:
 		// Consul rejoins the peers of its serf snapshot without DNS.
 		return 0
 	case !c.Server.V:

@@ -55,7 +55,7 @@ func decideFallback(f Facts, key Key, oldIsNotOurs bool) Fallback {
 	keyIsOnDisk := key.FromKeyring && !disk.LacksWANKeyring
 	needs := configNeeds{
 		key:   f.configGivesKey() && !keyIsOnDisk,
-		peers: f.configGivesPeers() && len(disk.Memory.Peers) == 0,
+		peers: f.configGivesPeers() && len(disk.Remembered.Peers) == 0,
 	}
 	// An old file that gives the agent nothing stays out, since its addresses may be stale.
 	isOfUse := f.configMustExist() || f.configGivesKey() || f.configGivesPeers()

@@ -28,7 +28,7 @@ func bootstrap(l agent.Local) []finding.Finding {
 
 // waitsToBeJoined is true of a new server that needs other servers, and has no way to find them.
 func waitsToBeJoined(l agent.Local) bool {
-	isNew := !l.Disk.V.RaftState.V && len(l.Disk.V.Memory.Peers) == 0
+	isNew := !l.Disk.V.RaftState.V && len(l.Disk.V.Remembered.Peers) == 0
 	return isNew && l.Config.BootstrapExpect.V >= 2 && joinsNothing(l)
 }
 

@@ -24,7 +24,7 @@ func lookups(s agent.Start) []finding.Finding {
 	source := sourceOfFirst(s, round)
 	streak := s.Policy.Streak
 	if streak.Waits && len(round.Others) < streak.Need && !fewPeersSuffice(s) {
-		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HintFor(round),
+		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HintForTooFewPeers(round),
 			"%d of the %d other agent(s) needed resolve: %v", len(round.Others), streak.Need, round).From(source))
 	}
 	return one(finding.OK("%v", round).From(source))
@@ -44,11 +44,11 @@ func failedLookups(s agent.Start) []finding.Finding {
 
 	var findings []finding.Finding
 	if len(wildcards.Results) > 0 {
-		findings = append(findings, finding.Warn(finding.PeerWildcard, HintFor(wildcards),
+		findings = append(findings, finding.Warn(finding.PeerWildcard, HintForTooFewPeers(wildcards),
 			"%v", wildcards).From(sourceOfFirst(s, wildcards)))
 	}
 	if len(unresolved.Results) > 0 {
-		findings = append(findings, finding.Warn(finding.PeerUnresolved, HintFor(unresolved),
+		findings = append(findings, finding.Warn(finding.PeerUnresolved, HintForTooFewPeers(unresolved),
 			"does not resolve: %v", unresolved).From(sourceOfFirst(s, unresolved)))
 	}
 	return findings
@@ -92,8 +92,8 @@ func joinsOneSeed(s agent.Start) bool {
 	return strings.EqualFold(seedHost, ownHost) || s.Disk.V.RaftState.V
 }
 
-// HintFor says what to do about a round that gave too few peers.
-func HintFor(round dnswait.Round) string {
+// HintForTooFewPeers says what to do about a round that gave too few peers.
+func HintForTooFewPeers(round dnswait.Round) string {
 	switch {
 	case slices.ContainsFunc(round.Results, isWildcard):
 		return "Write the peer's full name, ending in a dot, or take that domain off the search list."

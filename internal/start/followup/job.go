@@ -13,9 +13,9 @@ import (
 // job is what the follow-up needs to know. It comes over a pipe, since it holds the keys.
 type job struct {
 	contact.Joiner
-	// AgentPID and AgentLife together name one process, even if its PID is used again.
-	AgentPID  int
-	AgentLife string
+	// AgentPID and AgentRunID together name one process, even if its PID is used again.
+	AgentPID   int
+	AgentRunID string
 	// Keys and Programs are the Joiner's secrets, which its own JSON leaves out.
 	Keys, Programs []string
 	// Detached is set for the second of the two processes.
@@ -27,7 +27,7 @@ func newJob(s agent.Start) job {
 	joiner := contact.NewJoiner(s.Local, contact.SettledGossip(s))
 	joiner.Met = s.Peers.Met
 	joiner.RememberedVoters = s.RememberedVoters()
-	j := job{Joiner: joiner, AgentPID: os.Getpid(), AgentLife: process.Life(os.Getpid())}
+	j := job{Joiner: joiner, AgentPID: os.Getpid(), AgentRunID: process.RunID(os.Getpid())}
 	for _, key := range joiner.Keys {
 		j.Keys = append(j.Keys, key.Base64())
 	}

@@ -32,7 +32,7 @@ func Run(ctx context.Context, input io.Reader, work func(context.Context, contac
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	go func() {
-		awaitEnd(j.AgentPID, j.AgentLife)
+		awaitEnd(j.AgentPID, j.AgentRunID)
 		end()
 	}()
 	work(ctx, joiner)
@@ -40,15 +40,15 @@ func Run(ctx context.Context, input io.Reader, work func(context.Context, contac
 }
 
 // awaitEnd returns once the agent has ended. It polls where the kernel cannot tell it.
-func awaitEnd(pid int, life string) {
-	if process.AwaitExit(pid) && !lives(pid, life) {
+func awaitEnd(pid int, runID string) {
+	if process.AwaitExit(pid) && !lives(pid, runID) {
 		return
 	}
 	// In the midst of its exec, a process with several threads looks like a zombie, so one miss proves nothing.
 	const enoughMisses = 5
 	misses := 0
 	for misses < enoughMisses {
-		if lives(pid, life) {
+		if lives(pid, runID) {
 			misses = 0
 		} else {
 			misses++
@@ -58,11 +58,11 @@ func awaitEnd(pid int, life string) {
 }
 
 // lives needs /proc to tell a zombie, which still takes signals.
-func lives(pid int, life string) bool {
+func lives(pid int, runID string) bool {
 	found, err := os.FindProcess(pid)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = found.Release() }()
-	return found.Signal(syscall.Signal(0)) == nil && process.Life(pid) == life
+	return found.Signal(syscall.Signal(0)) == nil && process.RunID(pid) == runID
 }

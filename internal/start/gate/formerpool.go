@@ -12,7 +12,7 @@ import (
 // hasFormerPool is true of a client whose serf snapshot lists peers. Consul rejoins those by
 // itself, and also joins what the entries give. If these are two clusters, the client merges them.
 func (a asker) hasFormerPool() bool {
-	return a.Policy.Role == agent.Client && len(a.Disk.V.Memory.Peers) > 0
+	return a.Policy.Role == agent.Client && len(a.Disk.V.Remembered.Peers) > 0
 }
 
 // isFormerPool reports whether list still has the client, under its own ID.
@@ -26,7 +26,7 @@ func (a asker) wouldBridge(ctx context.Context, list gossip.List) bool {
 	if !a.hasFormerPool() || a.isFormerPool(list) {
 		return false
 	}
-	remembered := contact.Sample(a.Disk.V.Memory.Peers)
+	remembered := contact.Sample(a.Disk.V.Remembered.Peers)
 	for former := range contact.Gossip(a.Local).MembersOfEach(ctx, remembered) {
 		if !a.isFormerPool(former) {
 			continue

@@ -16,8 +16,8 @@ func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
 	if !l.Policy.Asks {
 		return agent.Peers{}, context.Cause(ctx)
 	}
-	lookup := discover.Patient(discover.NewLookup(l.Request.Nameservers))
-	lookup = discover.With(l.Request.Programs, lookup)
+	lookup := discover.RetryTimeouts(discover.NewLookup(l.Request.Nameservers))
+	lookup = discover.WithPrograms(l.Request.Programs, lookup)
 
 	r := newRecord(l)
 	r.addRound(dnswait.Resolve(ctx, within(lookupTime, lookup), l.Joins.Gating(), l.Network.IsSelf))

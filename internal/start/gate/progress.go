@@ -106,7 +106,7 @@ func (p *progress) conclude(decision Decision, last dnswait.Round, waited time.D
 		message := "no steady peers, and none has answered; starting all the same" + p.whatFollows(last)
 		p.log.Warn(message, append(fields, "status", last)...)
 	case Deadline:
-		failure := exit.Errorf(exit.Unavailable, checks.HintFor(last),
+		failure := exit.Errorf(exit.Unavailable, checks.HintForTooFewPeers(last),
 			"peers: %d other agent(s) did not resolve %d times in a row within %v (%v)",
 			p.policy.Streak.Need, max(p.policy.Streak.Counter().Length, 1), p.policy.Deadline.After, last)
 		if decision.Fails {

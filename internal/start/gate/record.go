@@ -76,7 +76,7 @@ func (r *record) stillListed() []netip.AddrPort {
 // unlisted are the addresses worth asking beside the listed ones. Literal entries are among
 // them until a round gives them, since the slow lookup of another entry can hold that round up.
 func (r *record) unlisted() []netip.AddrPort {
-	addrs := slices.Concat(r.candidates, r.Disk.V.Memory.Peers, r.LiteralOthers())
+	addrs := slices.Concat(r.candidates, r.Disk.V.Remembered.Peers, r.LiteralOthers())
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
 	addrs = slices.Compact(addrs)
 	return slices.DeleteFunc(addrs, func(addr netip.AddrPort) bool { return slices.Contains(r.listed, addr) })

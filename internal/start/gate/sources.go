@@ -24,7 +24,7 @@ func (w *waiter) resolve(ctx context.Context) {
 	defer close(w.rounds)
 	streak := w.Policy.Streak.Counter()
 	gate := dnswait.Gate{
-		Lookup:   discover.With(w.Request.Programs, discover.NewLookup(w.Request.Nameservers)),
+		Lookup:   discover.WithPrograms(w.Request.Programs, discover.NewLookup(w.Request.Nameservers)),
 		Peers:    w.Joins.Gating(),
 		IsSelf:   w.Network.IsSelf,
 		Need:     cmp.Or(streak.Need, -1), // dnswait takes 0 for its default

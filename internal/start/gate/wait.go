@@ -25,7 +25,7 @@ const (
 // Wait holds the agent at the gate, and asks the peers that it finds. A veto is
 // not an error here: it is among the facts, and the checks fail on it.
 func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, error) {
-	hasAddresses := len(l.Joins.Gating()) > 0 || len(l.Disk.V.Memory.Peers) > 0
+	hasAddresses := len(l.Joins.Gating()) > 0 || len(l.Disk.V.Remembered.Peers) > 0
 	if !l.Policy.Asks || !hasAddresses {
 		return agent.Peers{}, context.Cause(ctx)
 	}
@@ -112,7 +112,7 @@ func (w *waiter) run(ctx context.Context) Decision {
 // feedRules turns all that happens into events for Step, until that has decided.
 func (w *waiter) feedRules(ctx context.Context) Decision {
 	// An agent that has moved may be shut out by the peers of its snapshot.
-	rejoinsBySnapshot := len(w.Disk.V.Memory.Peers) > 0 && !w.HasMoved()
+	rejoinsBySnapshot := len(w.Disk.V.Remembered.Peers) > 0 && !w.HasMoved()
 	state := Begin(w.Policy, w.Joins.UseProvider() || rejoinsBySnapshot)
 	ticks := time.NewTicker(tick)
 	defer ticks.Stop()

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Dated is a flag or key that only some releases take. Added and Removed are the
+// VersionedSetting is a flag or key that only some releases take. Added and Removed are the
 // minor numbers of releases 1.x, or -1.
-type Dated struct {
+type VersionedSetting struct {
 	Name, Source   string
 	Added, Removed int
 	// Instead is what the other releases take, if anything.
@@ -39,18 +39,18 @@ var datedSettings = slices.Concat(
 )
 
 // removedIn describes the names, separated by white space, that Consul 1.minor stopped taking.
-func removedIn(minor int, instead, names string) []Dated {
-	return Dated{Added: -1, Removed: minor, Instead: instead}.forEach(names)
+func removedIn(minor int, instead, names string) []VersionedSetting {
+	return VersionedSetting{Added: -1, Removed: minor, Instead: instead}.forEach(names)
 }
 
 // addedIn describes the names, separated by white space, that Consul 1.minor began to take.
-func addedIn(minor int, instead, names string) []Dated {
-	return Dated{Added: minor, Removed: -1, Instead: instead}.forEach(names)
+func addedIn(minor int, instead, names string) []VersionedSetting {
+	return VersionedSetting{Added: minor, Removed: -1, Instead: instead}.forEach(names)
 }
 
 // forEach returns a copy of d for each of the names.
-func (d Dated) forEach(names string) []Dated {
-	var all []Dated
+func (d VersionedSetting) forEach(names string) []VersionedSetting {
+	var all []VersionedSetting
 	for name := range strings.FieldsSeq(names) {
 		d.Name = name
 		all = append(all, d)
@@ -58,8 +58,8 @@ func (d Dated) forEach(names string) []Dated {
 	return all
 }
 
-func datedFlags(flags Flags) []Dated {
-	var found []Dated
+func datedFlags(flags Flags) []VersionedSetting {
+	var found []VersionedSetting
 	for _, dated := range datedSettings {
 		isGiven := slices.ContainsFunc(flags, func(flag Flag) bool { return "-"+flag.Name == dated.Name })
 		if isGiven {
@@ -70,8 +70,8 @@ func datedFlags(flags Flags) []Dated {
 	return found
 }
 
-func datedKeys(root tree, source string) []Dated {
-	var found []Dated
+func datedKeys(root tree, source string) []VersionedSetting {
+	var found []VersionedSetting
 	for _, dated := range datedSettings {
 		isFlag := strings.HasPrefix(dated.Name, "-")
 		if !isFlag && hasKey(root, dated.Name) {
