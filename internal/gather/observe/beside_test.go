@@ -126,7 +126,6 @@ func TestBesideAsksTheJoinEntriesAndEveryServerThatTheyKnow(t *testing.T) {
 	stopped := startServer(t, "stopped")
 	local.join(t, ours)
 	local.join(t, stopped)
-	must(t, stopped.Shutdown())
 
 	// Only a join entry leads to the second pool, and only its client to its server.
 	entry := startClient(t, "entry", nil)
@@ -134,6 +133,7 @@ func TestBesideAsksTheJoinEntriesAndEveryServerThatTheyKnow(t *testing.T) {
 	entry.join(t, theirs)
 	locked := startClient(t, "locked", anotherKey())
 	noAgent := hangUp(t)
+	must(t, stopped.Shutdown()) // last, so that none of the others is given its port
 
 	flags := []string{local.portFlag()}
 	for _, addr := range []netip.AddrPort{entry.addr, locked.addr, noAgent, local.addr} {
