@@ -13,8 +13,8 @@ const (
 
 // entry is one entry of the raft log.
 type entry struct {
-	index, kind uint64
-	data        []byte
+	index, term, kind uint64
+	data              []byte
 }
 
 // decodeBoltEntry reads an entry of raft.db, which is a MessagePack map.
@@ -25,6 +25,8 @@ func decodeBoltEntry(value []byte) (entry, error) {
 		switch string(key) {
 		case "Index":
 			e.index = in.Uint64()
+		case "Term":
+			e.term = in.Uint64()
 		case "Type":
 			e.kind = in.Uint64()
 		case "Data":

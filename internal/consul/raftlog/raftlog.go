@@ -10,23 +10,27 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
+// attempts is how often a read is tried. The server may reuse a page, or delete a segment, while it is read here.
+const attempts = 3
+
+// storePath returns the bbolt file of the log. Consul keeps to raft.db wherever there is one.
+func storePath(disk machine.Files, dataDir string) (path string, inWAL bool) {
+	if isMissing(disk, DB(dataDir)) {
+		return WALMeta(dataDir), true
+	}
+	return DB(dataDir), false
+}
+
 // Servers returns the latest raft configuration in dataDir: that of the log, or
 // else that of the newest snapshot. A server that never joined a cluster has none.
 func Servers(disk machine.Disk, dataDir string) ([]consulapi.RaftServer, error) {
-	// Consul keeps to raft.db wherever there is one.
-	path := DB(dataDir)
-	inWAL := !machine.Exists(disk, path)
-	if inWAL {
-		path = WALMeta(dataDir)
-	}
+	path, inWAL := storePath(disk, dataDir)
 	file, err := disk.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("there is no raft log to read in %s", filepath.Dir(DB(dataDir)))
 	}
 	defer file.Close()
 
-	// The server may reuse a page, or delete a segment, while it is read here.
-	const attempts = 3
 	for range attempts {
 		db := &boltFile{data: file}
 		snapshot := newestSnapshot(disk, dataDir)

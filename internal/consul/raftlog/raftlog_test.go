@@ -15,10 +15,14 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
+// logTerm is the term of every entry that these tests write.
+const logTerm = 7
+
 func encodeEntry(index, kind uint64, data []byte) []byte {
-	out := msgp.AppendMapHeader(nil, 3)
+	out := msgp.AppendMapHeader(nil, 4)
 	out = msgp.AppendBytes(msgp.AppendString(out, "Data"), data)
 	out = msgp.AppendUint64(msgp.AppendString(out, "Index"), index)
+	out = msgp.AppendUint64(msgp.AppendString(out, "Term"), logTerm)
 	return msgp.AppendUint64(msgp.AppendString(out, "Type"), kind)
 }
 

@@ -57,6 +57,8 @@ func (s segment) counts(index uint64) bool {
 // segmentContent is what a scan has found.
 type segmentContent struct {
 	lastIndex uint64
+	// last is the last entry that no truncation has removed, without its data.
+	last entry
 	// configuration is the data of the last configuration entry after the snapshot, or nil.
 	configuration []byte
 }
@@ -99,6 +101,9 @@ func (s segment) scanFrames(frames *frameReader, snapshotIndex uint64) segmentCo
 			}
 			nextIndex++
 			pending.lastIndex = e.index
+			if s.counts(e.index) {
+				pending.last = entry{index: e.index, term: e.term}
+			}
 			if e.kind == typeConfiguration && e.index > snapshotIndex && s.counts(e.index) {
 				pending.configuration = bytes.Clone(e.data)
 			}
@@ -155,5 +160,5 @@ func decodeWALEntry(data []byte) entry {
 	if size > uint64(len(data)) {
 		return entry{}
 	}
-	return entry{index: index, kind: kind, data: data[:size]}
+	return entry{index: index, term: term, kind: kind, data: data[:size]}
 }

@@ -25,6 +25,7 @@ func SnapshotDir(dir string) string { return filepath.Join(dir, "raft", "snapsho
 type Snapshot struct {
 	Dir           string `json:"-"`
 	Index         uint64
+	Term          uint64
 	Size          int64
 	CRC           []byte
 	Configuration struct {

@@ -38,12 +38,23 @@ func HasState(disk machine.Disk, dir string) (has, onlyInWAL bool, err error) {
 	return len(Snapshots(disk, dir)) > 0, false, nil
 }
 
+func isMissing(disk machine.Files, path string) bool {
+	_, err := disk.Stat(path)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// isBlank reports whether bbolt would start the file at path anew.
+func isBlank(disk machine.Files, path string) bool {
+	info, err := disk.Stat(path)
+	if err != nil {
+		return isMissing(disk, path)
+	}
+	return info.Mode().IsRegular() && info.Size() == 0
+}
+
 // storeHasState reports whether a bbolt file holds a log entry or a term.
 func storeHasState(disk machine.Disk, path string) (bool, error) {
-	info, err := disk.Stat(path)
-	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-	empty := err == nil && info.Mode().IsRegular() && info.Size() == 0
-	if missing || empty {
+	if isBlank(disk, path) {
 		return false, nil
 	}
 
