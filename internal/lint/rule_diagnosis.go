@@ -14,7 +14,7 @@ import (
 func (c *cluster) forDiagnosis() diagnosis.Cluster {
 	described := diagnosis.Cluster{Stage: diagnosis.Files}
 	if c.needsQuorum() || c.neverElects() {
-		described.Seats = c.size()
+		described.MaxServers = c.size()
 	}
 	usual := c.memberWithUsualKey()
 	for _, m := range c.members {
@@ -30,7 +30,7 @@ func (m *member) observed() diagnosis.ObservedAgent {
 	a := diagnosis.Configured(m.Local)
 	a.Settings = &m.Local
 	a.Title = m.workload.Subject
-	a.Maybe = m.launch.Maybe
+	a.MayNotStart = m.launch.Maybe
 	if m.isReplicated() {
 		a.Copies = max(m.workload.Replicas, 2)
 	}
@@ -82,10 +82,10 @@ func (c *cluster) diagnose() (findings []finding.Finding) {
 		key := verdict.Setting
 		isSet := func(a diagnosis.ObservedAgent) bool { return a.Source(key) != "" }
 		isCertain := func(a diagnosis.ObservedAgent) bool { return settingIsCertain(a, key) }
-		usualIsCertain := len(verdict.Usual) == 0 || slices.ContainsFunc(verdict.Usual, isCertain)
-		usualThatSetsIt := slices.IndexFunc(verdict.Usual, isSet)
+		usualIsCertain := len(verdict.Others) == 0 || slices.ContainsFunc(verdict.Others, isCertain)
+		usualThatSetsIt := slices.IndexFunc(verdict.Others, isSet)
 
-		for _, odd := range verdict.Odd {
+		for _, odd := range verdict.Wrong {
 			m := members[odd.Settings]
 			f := verdict.Finding
 			if key == "bootstrap" || f.Code == finding.NoLeader {
@@ -95,7 +95,7 @@ func (c *cluster) diagnose() (findings []finding.Finding) {
 			// A default is written nowhere, so the line to show is then that of an agent which differs from it.
 			shown := odd
 			if !isSet(odd) && usualThatSetsIt >= 0 {
-				shown = verdict.Usual[usualThatSetsIt]
+				shown = verdict.Others[usualThatSetsIt]
 			}
 			place := members[shown.Settings].placeOf(cmp.Or(f.Source, shown.Source(key)), key)
 
@@ -119,5 +119,5 @@ func settingIsCertain(a diagnosis.ObservedAgent, key string) bool {
 	// A file that could not be read may override any setting but a flag.
 	mayBeOverridden := a.Settings.Config.Incomplete() && !isFlag(a.Source(key))
 	isUnknownKey := key == "encrypt" && a.Settings.Key.Configured.Unknown
-	return !a.Maybe && !mayBeOverridden && !isUnknownKey
+	return !a.MayNotStart && !mayBeOverridden && !isUnknownKey
 }

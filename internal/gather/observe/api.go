@@ -16,9 +16,9 @@ type apiAnswer struct {
 	readErr error
 }
 
-// readVotes takes the raft configuration from a server's own log, or says why it cannot.
-func readVotes(a running.Instance, c *diagnosis.Cluster) {
-	c.NoVotes = "only a server's own files tell without a token"
+// readRaftConfig takes the raft configuration from a server's own log, or says why it cannot.
+func readRaftConfig(a running.Instance, c *diagnosis.Cluster) {
+	c.RaftConfigProblem = "only a server's own files tell without a token"
 	if !a.Config.Server.V {
 		return
 	}
@@ -27,11 +27,11 @@ func readVotes(a running.Instance, c *diagnosis.Cluster) {
 	c.Local.Raft = servers
 	switch {
 	case err != nil:
-		c.NoVotes = err.Error()
+		c.RaftConfigProblem = err.Error()
 	case servers == nil:
-		c.NoVotes = "this server has no raft data yet"
+		c.RaftConfigProblem = "this server has no raft data yet"
 	default:
-		c.Votes = servers
+		c.RaftConfig = servers
 	}
 }
 
@@ -39,11 +39,11 @@ func readVotes(a running.Instance, c *diagnosis.Cluster) {
 func (o *observer) askAPI(a running.Instance, c *diagnosis.Cluster) *apiAnswer {
 	api, leader, err := o.askLeader(a)
 	if err != nil {
-		c.NoVotes += ", and the agent's HTTP API cannot be used"
+		c.RaftConfigProblem += ", and the agent's HTTP API cannot be used"
 		// A client that has no server replies with an error, or holds the question. The former is no fault of the API.
 		_, replied := errors.AsType[*consulapi.StatusError](err)
 		if !replied {
-			c.Local.NoAPI = err
+			c.Local.APIErr = err
 		}
 		return &apiAnswer{servesHTTP: replied}
 	}
@@ -58,8 +58,8 @@ func (o *observer) askAPI(a running.Instance, c *diagnosis.Cluster) *apiAnswer {
 		})
 	}
 	o.askStored(api, c)
-	if c.Votes == nil {
-		o.askVotes(api, c)
+	if c.RaftConfig == nil {
+		o.askRaftConfig(api, c)
 	}
 	return answer
 }
@@ -83,15 +83,15 @@ func (o *observer) catalogServers(api *consulapi.Client) map[string]consulapi.No
 	return byName
 }
 
-// askVotes asks for the leader's raft configuration, or with no leader for any server's.
-func (o *observer) askVotes(api *consulapi.Client, c *diagnosis.Cluster) {
+// askRaftConfig asks for the leader's raft configuration, or with no leader for any server's.
+func (o *observer) askRaftConfig(api *consulapi.Client, c *diagnosis.Cluster) {
 	anyCopy := !c.Local.Leader.IsValid()
 	votes, err := api.RaftServers(o.ctx, anyCopy)
-	c.Votes = votes
+	c.RaftConfig = votes
 	switch {
 	case consulapi.Denied(err):
-		c.NoVotes += "; set CONSUL_HTTP_TOKEN to one with operator:read"
+		c.RaftConfigProblem += "; set CONSUL_HTTP_TOKEN to one with operator:read"
 	case err != nil:
-		c.NoVotes += ", and the agent's HTTP API says: " + err.Error()
+		c.RaftConfigProblem += ", and the agent's HTTP API says: " + err.Error()
 	}
 }

@@ -87,13 +87,13 @@ func (o *observer) assemble(m diagnosis.Member, answer *gossipAnswer) diagnosis.
 	}
 	if raft := o.raftAnswers[m.RaftAddr]; raft != nil {
 		observed.Raft = raft.status
-		observed.NoRaft = raft.statusErr
+		observed.RaftErr = raft.statusErr
 		observed.Earlier = raft.earlierStatus
-		observed.NoRead = raft.readErr
+		observed.ReadErr = raft.readErr
 		observed.TLS = raft.handshake
 		observed.NeedsTLS = raft.needsTLS
 		observed.HasNoTLS = raft.hasNoTLS
-		observed.DeafToUDP = raft.deafToUDP
+		observed.UDPBlocked = raft.udpBlocked
 	}
 	if traced := o.routes[m.Addr]; traced != nil {
 		observed.Route = traced.Route
@@ -101,16 +101,16 @@ func (o *observer) assemble(m diagnosis.Member, answer *gossipAnswer) diagnosis.
 	return observed
 }
 
-// cutOffClients leaves out those that were asked for a list, since otherAgents has them.
-func (o *observer) cutOffClients() []diagnosis.ObservedAgent {
+// unreachableClients leaves out those that were asked for a list, since otherAgents has them.
+func (o *observer) unreachableClients() []diagnosis.ObservedAgent {
 	var clients []diagnosis.ObservedAgent
 	for _, addr := range sortedAddrs(o.routes) {
 		traced := o.routes[addr]
-		if traced.cutOffClient == nil || o.gossipAnswers[addr] != nil {
+		if traced.unreachableClient == nil || o.gossipAnswers[addr] != nil {
 			continue
 		}
 		clients = append(clients, diagnosis.ObservedAgent{
-			Member: *traced.cutOffClient,
+			Member: *traced.unreachableClient,
 			Reach:  diagnosis.Unreachable,
 			Route:  traced.Route,
 		})

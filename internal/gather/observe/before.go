@@ -49,8 +49,8 @@ func lookBefore(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagn
 	if s.Policy.Asks && stage == diagnosis.DryRun {
 		o.askWAN(&c.WAN)
 	}
-	if surveyed && !metCluster && len(c.Names) > 0 {
-		c.Agents[0].WrongPorts = o.wrongPorts(c.Names[0])
+	if surveyed && !metCluster && len(c.JoinEntries) > 0 {
+		c.Agents[0].WrongPorts = o.wrongPorts(c.JoinEntries[0])
 	}
 	o.work.Wait()
 

@@ -27,11 +27,11 @@ func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) 
 	names, wrongPorts := o.askJoinEntries()
 	o.askWAN(&c.WAN)
 	o.askGossip(o.ownAddr)
-	readVotes(a, &c)
+	readRaftConfig(a, &c)
 	api := o.askAPI(a, &c)
 	o.work.Wait()
 
-	c.Names = names
+	c.JoinEntries = names
 	if ctx.Err() != nil {
 		return c, context.Cause(ctx)
 	}
@@ -45,12 +45,12 @@ func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) 
 	local := o.assemble(member, own)
 	local.Settings = &a.Local
 	local.WrongPorts = slices.Concat(wrongPorts...)
-	local.NoRead = cmp.Or(local.NoRead, api.readErr)
+	local.ReadErr = cmp.Or(local.ReadErr, api.readErr)
 
 	c.Agents = append([]diagnosis.ObservedAgent{local}, o.otherAgents()...)
 	c.Unasked = len(o.unasked)
-	c.CutOff = o.cutOffClients()
-	c.Votes, c.NoVotes = c.CurrentVotes()
+	c.UnreachableClients = o.unreachableClients()
+	c.RaftConfig, c.RaftConfigProblem = c.CurrentRaftConfig()
 	return c, nil
 }
 

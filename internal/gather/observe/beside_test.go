@@ -158,7 +158,7 @@ func TestBesideAsksTheJoinEntriesAndEveryServerThatTheyKnow(t *testing.T) {
 		if got := a.Name + ": " + string(a.Reach); got != want[a.Addr] {
 			t.Errorf("%v: got %q, want %q", a.Addr, got, want[a.Addr])
 		}
-		if asked := a.NoRaft != nil; asked != a.Server {
+		if asked := a.RaftErr != nil; asked != a.Server {
 			t.Errorf("%s: its RPC port was asked: %v", a.Name, asked)
 		}
 	}

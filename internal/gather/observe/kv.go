@@ -23,13 +23,13 @@ const (
 // readKVCopies reads each server's own copy of the KV store. That is done only beside a
 // server, so the data goes nowhere that raft does not send it.
 func readKVCopies(ctx context.Context, a running.Instance, c *diagnosis.Cluster) {
-	servers := c.Replicas()
+	servers := c.ServersToCompare()
 	if len(servers) < 2 {
 		return
 	}
 	token, err := operatorsToken(a, c)
 	if err != nil {
-		servers[0].NoKV = err
+		servers[0].KVErr = err
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, kvTime)
@@ -37,12 +37,12 @@ func readKVCopies(ctx context.Context, a running.Instance, c *diagnosis.Cluster)
 
 	// One server goes first, so that a store that is too large costs the others nothing.
 	readKVOfEach(ctx, a.RPC(), token, servers[:1])
-	if servers[0].NoKV != nil {
+	if servers[0].KVErr != nil {
 		return
 	}
 	readKVOfEach(ctx, a.RPC(), token, servers[1:])
 
-	answered := slices.DeleteFunc(servers, func(server *diagnosis.ObservedAgent) bool { return server.NoKV != nil })
+	answered := slices.DeleteFunc(servers, func(server *diagnosis.ObservedAgent) bool { return server.KVErr != nil })
 	differs := func(server *diagnosis.ObservedAgent) bool { return server.KV[0].Index != answered[0].KV[0].Index }
 	if slices.ContainsFunc(answered, differs) {
 		time.Sleep(kvGap)
@@ -56,7 +56,7 @@ func readKVOfEach(ctx context.Context, rpc consulapi.RPC, token secret.Text, ser
 	for _, server := range servers {
 		reading.Go(func() {
 			kv, err := rpc.PrintKV(ctx, server.RaftAddr, server.Datacenter, token)
-			server.NoKV = err
+			server.KVErr = err
 			if err == nil {
 				server.KV = append(server.KV, kv)
 			}

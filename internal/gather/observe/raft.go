@@ -32,7 +32,7 @@ type raftAnswer struct {
 
 	handshake          consulapi.Handshake
 	needsTLS, hasNoTLS bool
-	deafToUDP          bool
+	udpBlocked         bool
 }
 
 // askRaft puts all the questions for a server's RPC port, in the background.
@@ -42,7 +42,7 @@ func (o *observer) askRaft(server diagnosis.Member) {
 			o.work.Go(func() { o.shakeHands(server, answer) })
 		}
 		if o.shouldTryUDP(server) {
-			o.work.Go(func() { answer.deafToUDP = o.isDeafToUDP(server) })
+			o.work.Go(func() { answer.udpBlocked = o.isUDPBlocked(server) })
 		}
 
 		ctx, cancel := o.oneQuestion()
@@ -108,8 +108,8 @@ func (v viewpoint) shouldTryUDP(server diagnosis.Member) bool {
 	return v.agentRuns() || !v.Skips(agent.CheckCluster)
 }
 
-// isDeafToUDP reports whether the server answers over TCP, and to no UDP ping.
-func (o *observer) isDeafToUDP(server diagnosis.Member) bool {
+// isUDPBlocked reports whether the server answers over TCP, and to no UDP ping.
+func (o *observer) isUDPBlocked(server diagnosis.Member) bool {
 	// Any reply from the RPC port shows that it runs. That spares its serf port when many agents start at once.
 	answersTCP := func() bool {
 		ctx, cancel := o.oneQuestion()

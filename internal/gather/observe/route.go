@@ -24,8 +24,8 @@ const (
 // route says who reaches a member that this host does not.
 type route struct {
 	diagnosis.Route
-	// cutOffClient is set for a client that neither answers nor refuses, and so may still run.
-	cutOffClient *diagnosis.Member
+	// unreachableClient is set for a client that neither answers nor refuses, and so may still run.
+	unreachableClient *diagnosis.Member
 }
 
 // membersToTrace are the servers of a list. From the local agent's own list they
@@ -73,7 +73,7 @@ func (o *observer) traceRoute(list gossip.List, m gossip.Member) {
 		pinging.Go(func() { traced.Route = o.pingThrough(ctx, o.relaysFor(list, m), m) })
 		if isPeer && !m.IsServer() {
 			if o.gossip.Ping(ctx, m.Addr, m.Name) == gossip.Unknown {
-				traced.cutOffClient = new(diagnosis.Listed(m))
+				traced.unreachableClient = new(diagnosis.Listed(m))
 			}
 		}
 		pinging.Wait()

@@ -75,7 +75,7 @@ func TestCluster(t *testing.T) {
 	foreign := serverAt("x", 9, 9)
 	foreign.Datacenter = "dc2"
 	deaf := leading
-	deaf.DeafToUDP = true
+	deaf.UDPBlocked = true
 	listed := surveyed(pool(member("a", 2, "role", "consul"), member("b", 3, "role", "consul")))
 
 	judgeSituations(t, map[string]situation{

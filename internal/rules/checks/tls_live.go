@@ -19,8 +19,8 @@ func handshakeSummary(s agent.Start, cluster diagnosis.Cluster) []finding.Findin
 				"this agent accepts the certificate of server %.100s, and has yet to be issued its own", peer.Name))
 		case showedCertificate:
 			return one(finding.OK("the handshake with server %.100s succeeds", peer.Name))
-		case peer.NoRaft != nil && s.Config.SpeaksTLS():
-			unchecked = one(finding.Unchecked("the handshake with server %.100s: %v", peer.Name, peer.NoRaft))
+		case peer.RaftErr != nil && s.Config.SpeaksTLS():
+			unchecked = one(finding.Unchecked("the handshake with server %.100s: %v", peer.Name, peer.RaftErr))
 		}
 	}
 	return unchecked

@@ -271,7 +271,7 @@ func TestHandshakes(t *testing.T) {
 	failing := func(err error) diagnosis.ObservedAgent {
 		server := serverAt("server-0", 2, 0)
 		server.Raft = nil
-		server.NoRaft = err
+		server.RaftErr = err
 		return server
 	}
 	silent := failing(consulapi.ErrNoAnswer)

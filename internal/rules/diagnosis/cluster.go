@@ -36,26 +36,26 @@ type Cluster struct {
 	Stage Stage
 	Now   time.Time
 	Local Local
-	// Names are the local agent's join entries, as they resolve now.
-	Names []Name
+	// JoinEntries are those of the local agent, as they resolve now.
+	JoinEntries []Name
 	// Agents are the addresses that were asked, or the agents of the files. The first is the local agent.
 	Agents []ObservedAgent
 	// Unasked counts the addresses that were not asked, because there were too many.
 	Unasked int
-	// Seats is how many servers there can be, if the settings tell.
-	Seats int
-	// Votes is the raft configuration, if it could be read. NoVotes says why not.
-	Votes   []consulapi.RaftServer
-	NoVotes string
+	// MaxServers is how many servers there can be, if the settings tell.
+	MaxServers int
+	// RaftConfig is the raft configuration, if it could be read. RaftConfigProblem says why not.
+	RaftConfig        []consulapi.RaftServer
+	RaftConfigProblem string
 	// Catalog has the servers by name. It is empty if ACLs hide them.
 	Catalog map[string]consulapi.Node
 	// Autopilot is the cluster's settings, if they could be read.
 	Autopilot *consulapi.Autopilot
 	// Stranded is a sample of the agents that are in the catalog and run, yet are not members and know no live server.
 	Stranded []Member
-	// CutOff are the clients that some other agent cannot reach.
-	CutOff []ObservedAgent
-	WAN    WAN
+	// UnreachableClients are the clients that some other agent cannot reach.
+	UnreachableClients []ObservedAgent
+	WAN                WAN
 	// Token is what the servers make of the local agent's token, if they were asked.
 	Token *agent.Fact[consulapi.Admission]
 }
@@ -74,8 +74,8 @@ type Local struct {
 	Peers  []netip.AddrPort
 	// Certificates are the agent's own and its CAs, by the path of their file.
 	Certificates map[string]*x509.Certificate
-	// NoAPI says why the HTTP API gave neither Leader nor Peers.
-	NoAPI error
+	// APIErr says why the HTTP API gave neither Leader nor Peers.
+	APIErr error
 }
 
 // WAN is what a server knows of the pool that links datacenters.

@@ -80,7 +80,7 @@ func (c *Cluster) elect(index uint64, some ...int) *Cluster {
 	for _, i := range some {
 		c.Agents[i].Raft = &consulapi.ServerStatus{Leader: peers[0], Peers: peers, LastIndex: index}
 		voter := consulapi.RaftServer{ID: c.Agents[i].ID, Address: c.Agents[i].RaftAddr.String(), Voter: true}
-		c.Votes = append(c.Votes, voter)
+		c.RaftConfig = append(c.RaftConfig, voter)
 	}
 	return c.meet(some...)
 }
@@ -145,7 +145,7 @@ func clientOf(c *Cluster) *Cluster {
 		Servers:  []Member{old},
 	}
 	c.Agents = slices.Concat([]ObservedAgent{client}, c.Agents, []ObservedAgent{{Member: old, Reach: Stopped}})
-	c.Names = []Name{{Entry: "consul", Addrs: []netip.AddrPort{address(0, 8301)}}}
+	c.JoinEntries = []Name{{Entry: "consul", Addrs: []netip.AddrPort{address(0, 8301)}}}
 	return c
 }
 

@@ -10,10 +10,10 @@ import (
 // Conclusion is a finding, the agents at fault, and the steps that fix it.
 type Conclusion struct {
 	finding.Finding
-	// If the finding is about a setting, Odd are the agents that have it wrong,
-	// and Usual are the agents that they were compared with.
-	Odd, Usual []ObservedAgent
-	Setting    string
+	// If the finding is about a setting, Wrong are the agents that have it wrong,
+	// and Others are the agents that they were compared with.
+	Wrong, Others []ObservedAgent
+	Setting       string
 
 	fix      []Step
 	recovery *Recovery
@@ -33,8 +33,8 @@ func (v view) blame(key string, wrong, others []ObservedAgent, f finding.Finding
 	}
 	return []Conclusion{{
 		Finding: f.About(subject(wrong)),
-		Odd:     wrong,
-		Usual:   others,
+		Wrong:   wrong,
+		Others:  others,
 		Setting: key,
 		fix:     slices.Concat(fix...),
 	}}

@@ -29,7 +29,7 @@ func TestHowManyServersMayFail(t *testing.T) {
 		},
 		{
 			name:    "votes are not known",
-			cluster: healthy().and(func(c *Cluster) { c.Votes, c.NoVotes = nil, "no token" }),
+			cluster: healthy().and(func(c *Cluster) { c.RaftConfig, c.RaftConfigProblem = nil, "no token" }),
 			status:  finding.StatusOK,
 			says:    []string{"if all of them do vote", "could not check which servers vote: no token"},
 		},
@@ -38,7 +38,7 @@ func TestHowManyServersMayFail(t *testing.T) {
 			cluster: servers(4).
 				elect(9, 0, 1, 2, 3).
 				with(func(a *ObservedAgent) { a.Replica = true }, 3).
-				and(func(c *Cluster) { c.Votes[3].Voter = false }),
+				and(func(c *Cluster) { c.RaftConfig[3].Voter = false }),
 			status: finding.StatusOK,
 			says:   []string{"3 voters"},
 		},
@@ -78,7 +78,7 @@ func TestHowManyServersMayFail(t *testing.T) {
 		},
 		{
 			name:    "a non-voter",
-			cluster: healthy().and(func(c *Cluster) { c.Votes[2].Voter = false }),
+			cluster: healthy().and(func(c *Cluster) { c.RaftConfig[2].Voter = false }),
 			status:  finding.StatusFail,
 			code:    finding.NoFaultTolerance,
 			says:    []string{"s2 (10.0.0.2) does not vote yet", "non-voter"},
@@ -283,7 +283,7 @@ func TestClustersWithNoLeader(t *testing.T) {
 			name: "never started",
 			cluster: servers(2).
 				meet(0, 1).
-				and(func(c *Cluster) { c.Names = []Name{{Entry: "s2.consul", Err: "no such name"}} }),
+				and(func(c *Cluster) { c.JoinEntries = []Name{{Entry: "s2.consul", Err: "no such name"}} }),
 			status: finding.StatusFail,
 			code:   finding.TooFewServers,
 			says:   []string{"s2.consul does not resolve", "Start 1 more server"},
@@ -405,7 +405,7 @@ func TestSettingsThatKeepAgentsApart(t *testing.T) {
 		},
 		{
 			name:    "no UDP",
-			cluster: healthy().with(func(a *ObservedAgent) { a.DeafToUDP = true }, 2),
+			cluster: healthy().with(func(a *ObservedAgent) { a.UDPBlocked = true }, 2),
 			status:  finding.StatusFail,
 			code:    finding.UDPBlocked,
 			says:    []string{"s2 (10.0.0.2) answers on port 8301 over TCP"},
@@ -429,12 +429,12 @@ func TestSettingsThatKeepAgentsApart(t *testing.T) {
 
 func TestVotesCountOnlyIfTheyAreOfTheLeadersPeers(t *testing.T) {
 	c := healthy()
-	slices.Reverse(c.Votes)
-	if votes, _ := c.CurrentVotes(); votes == nil {
+	slices.Reverse(c.RaftConfig)
+	if votes, _ := c.CurrentRaftConfig(); votes == nil {
 		t.Error("the order counts")
 	}
-	c.Votes = c.Votes[1:]
-	if votes, _ := c.CurrentVotes(); votes != nil {
+	c.RaftConfig = c.RaftConfig[1:]
+	if votes, _ := c.CurrentRaftConfig(); votes != nil {
 		t.Error("a missing server does not count")
 	}
 }
@@ -443,7 +443,7 @@ func TestServersThatDisagreeOnWhoVotes(t *testing.T) {
 	// s0 has logged its own removal, and s1 has not heard of it.
 	left := func() *Cluster {
 		c := servers(2).elect(40, 0, 1).with(leaderless, 0, 1)
-		c.Votes = nil
+		c.RaftConfig = nil
 		raft := c.Agents[0].Raft
 		raft.Peers = raft.Peers[1:]
 		raft.LastIndex = 42

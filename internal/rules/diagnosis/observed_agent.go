@@ -16,9 +16,9 @@ type ObservedAgent struct {
 	Member
 	// Settings is nil except for the local agent, and for the agents of deployment files.
 	Settings *agent.Local
-	// Copies is how often the files run it, if more than once. Maybe means that a script may not start it at all.
-	Copies int
-	Maybe  bool
+	// Copies is how often the files run it, if more than once. MayNotStart means that a script may not start it at all.
+	Copies      int
+	MayNotStart bool
 
 	Reach Reach
 	// Key says how its gossip encryption differs from the local agent's. It is zero if it does not.
@@ -31,17 +31,17 @@ type ObservedAgent struct {
 	LiveMembers int
 	Route       Route
 	WrongPorts  []WrongPort
-	// DeafToUDP is set if it answered over TCP, and to none of several UDP pings.
-	DeafToUDP bool
-	// Raft is nil if the status calls failed, and NoRaft then says why.
-	Raft   *consulapi.ServerStatus
-	NoRaft error
-	// Earlier is the same status, read a moment before Raft. NoRead says why a consistent read through it failed.
+	// UDPBlocked is set if it answered over TCP, and to none of several UDP pings.
+	UDPBlocked bool
+	// Raft is nil if the status calls failed, and RaftErr then says why.
+	Raft    *consulapi.ServerStatus
+	RaftErr error
+	// Earlier is the same status, read a moment before Raft. ReadErr says why a consistent read through it failed.
 	Earlier *consulapi.ServerStatus
-	NoRead  error
-	// KV are up to two readings of its own copy of the store, all made after Raft. NoKV says why one failed.
-	KV   []consulapi.KVPrint
-	NoKV error
+	ReadErr error
+	// KV are up to two readings of its own copy of the store, all made after Raft. KVErr says why one failed.
+	KV    []consulapi.KVPrint
+	KVErr error
 	// TLS has no chain if there was no handshake.
 	TLS consulapi.Handshake
 	// NeedsTLS means that it hangs up on the local agent's plain text, and HasNoTLS on its TLS.

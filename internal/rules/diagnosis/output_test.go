@@ -33,7 +33,7 @@ func TestNoClusterForgesOutputOrInvitesARiskyRecovery(t *testing.T) {
 		func(a *ObservedAgent) { a.Raft = &consulapi.ServerStatus{} },
 		func(a *ObservedAgent) { a.Servers = nil },
 		expecting(7),
-		func(a *ObservedAgent) { a.DeafToUDP = true },
+		func(a *ObservedAgent) { a.UDPBlocked = true },
 		inDatacenter(hostile),
 		func(a *ObservedAgent) { a.ID = hostile },
 		func(a *ObservedAgent) { a.Bootstrap = true },

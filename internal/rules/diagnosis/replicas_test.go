@@ -40,7 +40,7 @@ func TestReplicas(t *testing.T) {
 			name: "one could not be read",
 			cluster: agreed().with(func(a *ObservedAgent) {
 				a.KV = nil
-				a.NoKV = errors.New("why")
+				a.KVErr = errors.New("why")
 			}, 2),
 			status: finding.StatusOK,
 			says:   []string{"could not check whether the KV data of s2"},
@@ -119,11 +119,11 @@ func TestNoReplicaIsEmptiedWhileAVoterIsUnread(t *testing.T) {
 
 func TestOnlyOurOwnServersAreRead(t *testing.T) {
 	c := servers(5).elect(9, 2, 3).elect(40, 0, 1, 4).meet(0, 1, 2)
-	got := each(c.Replicas(), func(a *ObservedAgent) string { return a.Name })
+	got := each(c.ServersToCompare(), func(a *ObservedAgent) string { return a.Name })
 	if !slices.Equal(got, []string{"s0", "s1"}) {
 		t.Error(got)
 	}
-	if got := clientOf(healthy()).Replicas(); got != nil {
+	if got := clientOf(healthy()).ServersToCompare(); got != nil {
 		t.Errorf("beside a client, %d are read", len(got))
 	}
 }

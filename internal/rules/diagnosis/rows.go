@@ -58,7 +58,7 @@ func (v view) role(a ObservedAgent) string {
 		return "unlisted"
 	case a.Raft == nil && !listed:
 		return ""
-	case v.Votes == nil || !listed:
+	case v.RaftConfig == nil || !listed:
 		return "peer"
 	case v.isVoter(a.RaftAddr):
 		return "voter"

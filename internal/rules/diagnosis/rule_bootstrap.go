@@ -10,7 +10,7 @@ import (
 // severalBootstrap finds servers that would each elect themselves, and so found separate clusters.
 func severalBootstrap(v view) []Conclusion {
 	const sameExpect = "Give every server the same bootstrap_expect, the number of servers, and no bootstrap."
-	electing := where(v.configuredServers, func(a ObservedAgent) bool { return a.Bootstrap && !a.Maybe })
+	electing := where(v.configuredServers, func(a ObservedAgent) bool { return a.Bootstrap && !a.MayNotStart })
 	warn := func(wrong []ObservedAgent, hint, format string, args ...any) []Conclusion {
 		f := finding.Warn(finding.SeveralBootstrap, hint, format, args...)
 		return v.blame("bootstrap", wrong, nil, f,
@@ -53,7 +53,7 @@ func severalBootstrap(v view) []Conclusion {
 func (v view) othersToJoin() int {
 	settings := v.self.Settings
 	resolved := 0
-	for _, n := range v.Names {
+	for _, n := range v.JoinEntries {
 		resolved += len(without(n.Addrs, settings.Network.IsSelf))
 	}
 	entries := len(settings.Joins.Gating()) - 1 // one may be the agent's own

@@ -43,5 +43,5 @@ func otherDatacenters(v view) []Conclusion {
 
 // isAlternativeTo is true if a script starts either a or one of others.
 func (a ObservedAgent) isAlternativeTo(others []ObservedAgent) bool {
-	return a.Maybe && slices.ContainsFunc(others, func(other ObservedAgent) bool { return other.Title == a.Title })
+	return a.MayNotStart && slices.ContainsFunc(others, func(other ObservedAgent) bool { return other.Title == a.Title })
 }

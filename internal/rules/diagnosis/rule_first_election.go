@@ -31,18 +31,18 @@ func nobodyCallsAnElection(v view) []Conclusion {
 }
 
 func (v view) nobodyCallsAnElectionInFiles() []Conclusion {
-	if v.Seats <= 0 || v.expect > 0 || slices.ContainsFunc(v.configuredServers, ObservedAgent.electsItself) {
+	if v.MaxServers <= 0 || v.expect > 0 || slices.ContainsFunc(v.configuredServers, ObservedAgent.electsItself) {
 		return nil
 	}
-	f := finding.Warn(finding.NoLeader, fmt.Sprintf("Set bootstrap_expect = %d on each.", v.Seats),
+	f := finding.Warn(finding.NoLeader, fmt.Sprintf("Set bootstrap_expect = %d on each.", v.MaxServers),
 		"no server has bootstrap or bootstrap_expect, so none will call an election unless it has data from before")
 	return v.blame("server", v.configuredServers, nil, f)
 }
 
 // tooFewServers is for servers that wait for a first election which cannot come.
 func tooFewServers(v view) []Conclusion {
-	available := v.Seats
-	evidence := fmt.Sprintf("there can be only %d", v.Seats)
+	available := v.MaxServers
+	evidence := fmt.Sprintf("there can be only %d", v.MaxServers)
 	fix := startMore(v.expect - len(v.servers))
 
 	if v.Stage == Running && v.awaitsFirstElection() {
@@ -78,7 +78,7 @@ func tooFewServers(v view) []Conclusion {
 
 // missingServers returns the join entries and addresses that lead to no server, and the reason for each.
 func (v view) missingServers() (reasons, missing []string) {
-	for _, n := range v.Names {
+	for _, n := range v.JoinEntries {
 		if len(n.Addrs) == 0 {
 			reasons = append(reasons, fmt.Sprintf("%s does not resolve (%s)", n.Entry, n.Err))
 			missing = append(missing, n.Entry)
@@ -95,7 +95,7 @@ func (v view) missingServers() (reasons, missing []string) {
 // It is empty if they outnumber the missing servers, since they are then likely meant to be clients.
 func (v view) clientsInServersPlace(missing int) string {
 	clients := where(v.Agents, func(a ObservedAgent) bool {
-		isJoinTarget := slices.ContainsFunc(v.Names, func(n Name) bool { return slices.Contains(n.Addrs, a.Addr) })
+		isJoinTarget := slices.ContainsFunc(v.JoinEntries, func(n Name) bool { return slices.Contains(n.Addrs, a.Addr) })
 		return a.Reach == Answers && !a.Server && isJoinTarget
 	})
 	if len(clients) == 0 || len(clients) > missing {

@@ -46,7 +46,7 @@ func failingReads(v view) []Conclusion {
 	failing := where(v.Agents, func(a ObservedAgent) bool {
 		isSelfWithoutRaft := v.isSelf(a) && a.Raft == nil
 		shouldRead := a.leader() == v.leader || isSelfWithoutRaft
-		return shouldRead && a.NoRead != nil
+		return shouldRead && a.ReadErr != nil
 	})
 	lacksQuorum := len(v.peers()) > 0 && v.failureTolerance() < 0 // faultTolerance reports that
 	if len(failing) == 0 || lacksQuorum {
@@ -54,16 +54,16 @@ func failingReads(v view) []Conclusion {
 	}
 
 	leader := v.serverAt(v.leader)
-	if leader.NoRead != nil || leader.Raft == nil {
+	if leader.ReadErr != nil || leader.Raft == nil {
 		f := finding.Fail(finding.LeaderUnsteady, leadershipHint,
-			"%s is named as the leader, but serves no consistent read: %v", leader.name(), failing[0].NoRead)
+			"%s is named as the leader, but serves no consistent read: %v", leader.name(), failing[0].ReadErr)
 		return conclude(f, askAgain(15))
 	}
 
 	hint := fmt.Sprintf("If this lasts, allow TCP port %d from there to the leader, or read that agent's log.",
 		v.leader.Port())
 	f := finding.Fail(finding.RPCBlocked, hint,
-		"%s cannot pass requests to the leader, %s: %v", labels(failing), leader.label(), failing[0].NoRead)
+		"%s cannot pass requests to the leader, %s: %v", labels(failing), leader.label(), failing[0].ReadErr)
 	return conclude(f.About(subject(failing)), askAgain(30), v.on(failing, rollOver))
 }
 
@@ -107,13 +107,13 @@ func (v view) noLeaderBehindTLS(refusing []ObservedAgent) []Conclusion {
 		downClause = "; nothing answers for " + labels(down)
 	}
 
-	if v.Local.NoAPI != nil {
+	if v.Local.APIErr != nil {
 		return conclude(finding.Fail(finding.LeaderUnknown,
 			"Set CONSUL_HTTP_ADDR, and for HTTPS CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY, "+
 				"or run doctor beside a server.",
 			"could not check whether there is a leader: "+
 				"the servers want a certificate that this agent has only in memory, and its HTTP API says: %v%s",
-			v.Local.NoAPI, downClause))
+			v.Local.APIErr, downClause))
 	}
 	f := finding.Fail(finding.NoLeader,
 		"The servers tell more only to a certificate, which this agent has only in memory. "+

@@ -30,7 +30,7 @@ func noServers(v view) []Conclusion {
 			"%s; no server answers there", message)
 		return conclude(f.About(v.self.name()))
 	}
-	if !slices.ContainsFunc(v.Names, v.leadsToAnAgent) {
+	if !slices.ContainsFunc(v.JoinEntries, v.leadsToAnAgent) {
 		f := finding.Fail(finding.NoServers, "Give it a name that follows the servers.",
 			"%s; the servers are now %s", message, labels(v.servers))
 		return conclude(f.About(v.self.name()),
@@ -52,10 +52,10 @@ func (v view) leadsToAnAgent(n Name) bool {
 
 // describeJoinEntries says what the join entries give.
 func (v view) describeJoinEntries() string {
-	if len(v.Names) == 0 {
+	if len(v.JoinEntries) == 0 {
 		return "it has no join entry to look up"
 	}
-	return list(each(v.Names, func(n Name) string {
+	return list(each(v.JoinEntries, func(n Name) string {
 		if len(n.Addrs) == 0 {
 			return fmt.Sprintf("%s does not resolve (%s)", n.Entry, n.Err)
 		}

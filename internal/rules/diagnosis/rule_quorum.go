@@ -24,7 +24,7 @@ func lostQuorum(v view) []Conclusion {
 
 	// Without the voters' IDs, a server that raft does not list may be a voter that has moved, or one that was removed.
 	unlisted := where(withData, func(a ObservedAgent) bool {
-		return v.Votes == nil && !slices.Contains(v.peers(), a.RaftAddr)
+		return v.RaftConfig == nil && !slices.Contains(v.peers(), a.RaftAddr)
 	})
 	if votesShort <= len(unlisted) {
 		newest := withData[0]
@@ -80,7 +80,7 @@ func (v view) votersNotAmong(servers []ObservedAgent) []netip.AddrPort {
 }
 
 func (v view) idAt(raftAddr netip.AddrPort) string {
-	for _, server := range v.Votes {
+	for _, server := range v.RaftConfig {
 		if server.Address == raftAddr.String() {
 			return server.ID
 		}

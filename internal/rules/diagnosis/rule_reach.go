@@ -11,7 +11,7 @@ import (
 
 // blockedUDP finds peers that answer gossip over TCP alone.
 func blockedUDP(v view) []Conclusion {
-	blocked := where(v.Agents[1:], func(a ObservedAgent) bool { return a.DeafToUDP && a.Datacenter == v.datacenter })
+	blocked := where(v.Agents[1:], func(a ObservedAgent) bool { return a.UDPBlocked && a.Datacenter == v.datacenter })
 	if len(blocked) == 0 {
 		return nil
 	}
@@ -31,7 +31,7 @@ func unreachableAddresses(v view) []Conclusion {
 	const mostReported = 12
 
 	var conclusions []Conclusion
-	for _, a := range slices.Concat(v.Agents, v.CutOff) {
+	for _, a := range slices.Concat(v.Agents, v.UnreachableClients) {
 		conclusions = append(conclusions, v.judgeRoute(a)...)
 	}
 	return conclusions[:min(len(conclusions), mostReported)]
@@ -75,7 +75,7 @@ func (v view) judgeRoute(a ObservedAgent) []Conclusion {
 // blockedRPC finds servers that gossip, and whose RPC port is closed to this host.
 func blockedRPC(v view) []Conclusion {
 	closed := where(v.servers, func(a ObservedAgent) bool {
-		return a.Reach == Answers && !v.isSelf(a) && errors.Is(a.NoRaft, consulapi.ErrClosed)
+		return a.Reach == Answers && !v.isSelf(a) && errors.Is(a.RaftErr, consulapi.ErrClosed)
 	})
 	if len(closed) == 0 {
 		return nil
@@ -85,7 +85,7 @@ func blockedRPC(v view) []Conclusion {
 	allow := fmt.Sprintf("allow TCP port %d in from every agent.", port)
 	f := finding.Warn(finding.RPCBlocked,
 		"Requests and raft travel there. In firewalls, security groups and network policies, "+allow,
-		"%s reaches %s by gossip, but not on TCP port %d: %v", v.self.name(), labels(closed), port, closed[0].NoRaft)
+		"%s reaches %s by gossip, but not on TCP port %d: %v", v.self.name(), labels(closed), port, closed[0].RaftErr)
 
 	// A client works as long as it reaches one server.
 	fatal := v.self.Server || len(closed) == len(v.servers)

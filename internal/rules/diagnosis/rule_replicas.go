@@ -9,9 +9,9 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// Replicas returns the servers whose KV data is compared: the local server, and then those in its member list
+// ServersToCompare returns the servers whose KV data is compared: the local server, and then those in its member list
 // that follow its leader. An address that only raft lists may have passed to another cluster's server.
-func (c *Cluster) Replicas() []*ObservedAgent {
+func (c *Cluster) ServersToCompare() []*ObservedAgent {
 	self := c.Agents[0]
 	if !self.leader().IsValid() {
 		return nil

@@ -73,7 +73,7 @@ func faultTolerance(v view) []Conclusion {
 	case h.tolerance == 0 && len(h.voters) > 1:
 		return conclude(finding.Warn(finding.NoFaultTolerance, "Run three servers, so that one may fail.",
 			"%s; the loss of either stops the cluster", state))
-	case v.Votes == nil:
+	case v.RaftConfig == nil:
 		return conclude(finding.OK("%s; %d may fail, if all of them do vote", state, h.tolerance))
 	}
 	return conclude(finding.OK("%s; %d may fail", state, h.tolerance))

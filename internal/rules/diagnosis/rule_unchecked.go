@@ -41,9 +41,9 @@ func (v view) uncheckedOnAgent(a ObservedAgent) []Conclusion {
 			"raft on %s: it wants a certificate, which this agent has only in memory. Run doctor beside a server",
 			a.name())
 	case lacksRaftStatus:
-		return unchecked(a.name(), "raft on %s, at %v: %v", a.name(), a.RaftAddr, a.NoRaft)
-	case a.NoKV != nil:
-		return unchecked(a.name(), "whether the KV data of %s is the others': %v", a.name(), a.NoKV)
+		return unchecked(a.name(), "raft on %s, at %v: %v", a.name(), a.RaftAddr, a.RaftErr)
+	case a.KVErr != nil:
+		return unchecked(a.name(), "whether the KV data of %s is the others': %v", a.name(), a.KVErr)
 	case v.isSelf(a) && len(a.KV) > 0 && a.KV[0].Partial:
 		return unchecked("", "whether the servers agree on the keys that the token may not read")
 	}
@@ -53,13 +53,13 @@ func (v view) uncheckedOnAgent(a ObservedAgent) []Conclusion {
 // uncheckedThroughAPI says what the local agent's HTTP API did not tell about a cluster with a leader.
 func (v view) uncheckedThroughAPI() []Conclusion {
 	var conclusions []Conclusion
-	if v.Local.NoAPI != nil && v.self.Raft == nil {
+	if v.Local.APIErr != nil && v.self.Raft == nil {
 		const what = "a read through this agent: %v. " +
 			"Set CONSUL_HTTP_ADDR, and for HTTPS CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY"
-		conclusions = append(conclusions, unchecked("", what, v.Local.NoAPI)...)
+		conclusions = append(conclusions, unchecked("", what, v.Local.APIErr)...)
 	}
-	if v.Votes == nil && len(v.sides) < 2 {
-		conclusions = append(conclusions, unchecked("", "which servers vote: %s", v.NoVotes)...)
+	if v.RaftConfig == nil && len(v.sides) < 2 {
+		conclusions = append(conclusions, unchecked("", "which servers vote: %s", v.RaftConfigProblem)...)
 	}
 	if v.config.ACLsEnabled() && len(v.Catalog) == 0 {
 		const what = "the servers' names in the catalog: set CONSUL_HTTP_TOKEN to one with node:read and service:read"

@@ -77,10 +77,10 @@ func Resolved(result dnswait.Result) Name {
 // Before returns what an agent that has yet to start knows without asking its peers.
 func Before(s agent.Start, stage Stage) Cluster {
 	c := Cluster{
-		Stage:  stage,
-		Now:    s.Now,
-		Agents: []ObservedAgent{Configured(s.Local)},
-		Names:  each(s.Peers.Round.Results, Resolved),
+		Stage:       stage,
+		Now:         s.Now,
+		Agents:      []ObservedAgent{Configured(s.Local)},
+		JoinEntries: each(s.Peers.Round.Results, Resolved),
 	}
 
 	// Only a list of addresses tells how many servers there can be. A name can
@@ -88,7 +88,7 @@ func Before(s agent.Start, stage Stage) Cluster {
 	peers := s.Joins.Gating()
 	listsAddresses := len(peers) > 1 && len(peers) == len(s.Joins) && !slices.ContainsFunc(peers, agent.IsName)
 	if listsAddresses && !s.Disk.V.RaftState.V {
-		c.Seats = len(s.LiteralOthers()) + 1
+		c.MaxServers = len(s.LiteralOthers()) + 1
 	}
 	return c
 }

@@ -21,12 +21,12 @@ func (v view) peers() []netip.AddrPort {
 // isVoter reports whether raft gives an address a vote. Where that could not be
 // read, every peer but a read replica is taken to have one.
 func (v view) isVoter(raftAddr netip.AddrPort) bool {
-	for _, server := range v.Votes {
+	for _, server := range v.RaftConfig {
 		if server.Address == raftAddr.String() {
 			return server.Voter
 		}
 	}
-	return v.Votes == nil && !v.serverAt(raftAddr).Replica && slices.Contains(v.peers(), raftAddr)
+	return v.RaftConfig == nil && !v.serverAt(raftAddr).Replica && slices.Contains(v.peers(), raftAddr)
 }
 
 func (v view) voters() []netip.AddrPort { return where(v.peers(), v.isVoter) }
@@ -65,17 +65,17 @@ func (v view) votersNotFollowing() []ObservedAgent {
 	return where(v.votingAgents(), func(a ObservedAgent) bool { return v.isNotFollowing(a) && !v.hasUnknownRaft(a) })
 }
 
-// CurrentVotes returns Votes and NoVotes, unless Votes lists other servers than the leader does.
+// CurrentRaftConfig returns RaftConfig and RaftConfigProblem, unless RaftConfig lists other servers than the leader does.
 // Then it returns no votes, and the reason.
-func (c Cluster) CurrentVotes() ([]consulapi.RaftServer, string) {
+func (c Cluster) CurrentRaftConfig() ([]consulapi.RaftServer, string) {
 	peers := each(newView(c).peers(), netip.AddrPort.String)
 	slices.Sort(peers)
-	listed := each(c.Votes, func(s consulapi.RaftServer) string { return s.Address })
+	listed := each(c.RaftConfig, func(s consulapi.RaftServer) string { return s.Address })
 	slices.Sort(listed)
 
 	isCurrent := len(peers) > 0 && slices.Equal(peers, listed)
-	if c.Votes != nil && !isCurrent {
+	if c.RaftConfig != nil && !isCurrent {
 		return nil, "this agent's list of them is not the leader's"
 	}
-	return c.Votes, c.NoVotes
+	return c.RaftConfig, c.RaftConfigProblem
 }

@@ -20,7 +20,7 @@ func TestWhatKeepsAClusterWithALeaderFromWorking(t *testing.T) {
 	}
 	steady := func() *Cluster { return healthy().with(readTwice(func(*consulapi.ServerStatus) {}), 0, 1, 2) }
 	behind := func(a *ObservedAgent) { a.Raft.LastIndex, a.Earlier.LastIndex = 30, 30 }
-	unread := func(a *ObservedAgent) { a.NoRead = consulapi.ErrNoAnswer }
+	unread := func(a *ObservedAgent) { a.ReadErr = consulapi.ErrNoAnswer }
 	room := func(free uint64) func(*ObservedAgent) {
 		return func(a *ObservedAgent) {
 			a.Settings = settings("server = true")
@@ -135,7 +135,7 @@ func TestWhatKeepsAClusterWithALeaderFromWorking(t *testing.T) {
 		{
 			name: "a client's",
 			cluster: steady().and(func(c *Cluster) {
-				c.CutOff = []ObservedAgent{{
+				c.UnreachableClients = []ObservedAgent{{
 					Member: Member{Name: "web", Addr: address(50, 8301)},
 					Reach:  Unreachable,
 					Route:  Route{NotFrom: []string{"s1"}},
@@ -147,7 +147,7 @@ func TestWhatKeepsAClusterWithALeaderFromWorking(t *testing.T) {
 		},
 		{
 			name:    "a closed RPC port",
-			cluster: steady().with(func(a *ObservedAgent) { a.Raft, a.NoRaft = nil, consulapi.ErrClosed }, 2),
+			cluster: steady().with(func(a *ObservedAgent) { a.Raft, a.RaftErr = nil, consulapi.ErrClosed }, 2),
 			status:  finding.StatusFail,
 			code:    finding.RPCBlocked,
 			says:    []string{"s0 reaches s2 (10.0.0.2) by gossip"},
@@ -194,7 +194,7 @@ func TestOneRuleForEveryCommand(t *testing.T) {
 			t.Errorf("stage %d gives no finding", stage)
 			continue
 		}
-		if first := conclusions[0]; first.Code != finding.ExpectMismatch || first.Odd[0].Name != "s2" {
+		if first := conclusions[0]; first.Code != finding.ExpectMismatch || first.Wrong[0].Name != "s2" {
 			t.Errorf("stage %d gives %v", stage, conclusions)
 		}
 	}
