@@ -27,7 +27,10 @@ type API struct {
 
 // NewAPI panics on an address that is no host and port.
 func NewAPI(addr string, transport http.RoundTripper) API {
-	client, err := api.NewClient(&api.Config{Address: addr, HttpClient: &http.Client{Transport: transport, Timeout: 2 * time.Second}})
+	client, err := api.NewClient(&api.Config{
+		Address:    addr,
+		HttpClient: &http.Client{Transport: transport, Timeout: 2 * time.Second},
+	})
 	if err != nil {
 		panic(err)
 	}

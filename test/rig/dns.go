@@ -74,17 +74,23 @@ func ServeDNS(addr string, handler dns.Handler) (bound string, stop func(), err 
 	for range 10 {
 		var stream net.Listener
 		var packets net.PacketConn
-		if stream, err = net.Listen("tcp", addr); err != nil {
+		stream, err = net.Listen("tcp", addr)
+		if err != nil {
 			break
 		}
-		if packets, err = net.ListenPacket("udp", stream.Addr().String()); err != nil {
+		packets, err = net.ListenPacket("udp", stream.Addr().String())
+		if err != nil {
 			stream.Close()
 			continue
 		}
 		// Each server returns once its socket is closed.
 		go func() { _ = dns.ActivateAndServe(stream, nil, handler) }()
 		go func() { _ = dns.ActivateAndServe(nil, packets, handler) }()
-		return stream.Addr().String(), func() { stream.Close(); packets.Close() }, nil
+		stop = func() {
+			stream.Close()
+			packets.Close()
+		}
+		return stream.Addr().String(), stop, nil
 	}
 	return "", nil, err
 }
@@ -111,7 +117,9 @@ func (d *DNS) answer(w dns.ResponseWriter, query *dns.Msg) {
 		reply.Rcode = dns.RcodeNameError
 	}
 	response := new(dns.Msg).SetRcode(query, reply.Rcode)
-	response.Authoritative, response.RecursionAvailable, response.Compress = true, true, true
+	response.Authoritative = true
+	response.RecursionAvailable = true
+	response.Compress = true
 	for _, addr := range reply.Addrs {
 		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
 		var record dns.RR = &dns.A{Hdr: header, A: addr.AsSlice()}

@@ -38,7 +38,11 @@ func (h *Host) Drop(filter Filter) error {
 		Table: table, Name: "input", Type: nftables.ChainTypeFilter,
 		Hooknum: nftables.ChainHookInput, Priority: nftables.ChainPriorityFilter,
 	})
-	conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: append(matches, &expr.Verdict{Kind: expr.VerdictDrop})})
+	conn.AddRule(&nftables.Rule{
+		Table: table,
+		Chain: chain,
+		Exprs: append(matches, &expr.Verdict{Kind: expr.VerdictDrop}),
+	})
 	return conn.Flush()
 }
 

@@ -65,7 +65,8 @@ func Survey(agents ...API) (Cluster, error) {
 		if err != nil {
 			return Cluster{}, err
 		}
-		if leader == "" || i > 0 && leader != leaderAddr {
+		differs := i > 0 && leader != leaderAddr
+		if leader == "" || differs {
 			return Cluster{}, fmt.Errorf("no common leader: %q and %q", leaderAddr, leader)
 		}
 		members, err := agent.liveMembers()
@@ -79,7 +80,8 @@ func Survey(agents ...API) (Cluster, error) {
 		if i > 0 && !maps.Equal(members, cluster.Members) {
 			return Cluster{}, fmt.Errorf("the member lists differ: %v and %v", cluster.Members, members)
 		}
-		leaderAddr, cluster.Members = leader, members
+		leaderAddr = leader
+		cluster.Members = members
 	}
 	for name, member := range cluster.Members {
 		if member.RaftAddr == leaderAddr {
@@ -124,7 +126,9 @@ func (c *Cluster) readRaft(agent API) error {
 		if member.RaftAddr == "" {
 			continue
 		}
-		i := slices.IndexFunc(raft.Servers, func(s *api.RaftServer) bool { return s.ID == member.ID && s.Address == member.RaftAddr })
+		i := slices.IndexFunc(raft.Servers, func(s *api.RaftServer) bool {
+			return s.ID == member.ID && s.Address == member.RaftAddr
+		})
 		if i < 0 {
 			return fmt.Errorf("raft lacks %s as %s at %s", name, member.ID, member.RaftAddr)
 		}
@@ -147,10 +151,16 @@ func (c Cluster) matchesCatalog(agent API) error {
 		return err
 	}
 	for name, member := range c.Members {
-		if !slices.ContainsFunc(nodes, func(n *api.Node) bool { return n.Node == name && n.ID == member.ID && n.Address == member.Addr }) {
+		listed := slices.ContainsFunc(nodes, func(n *api.Node) bool {
+			return n.Node == name && n.ID == member.ID && n.Address == member.Addr
+		})
+		if !listed {
 			return fmt.Errorf("the catalog lacks %s as %s at %s", name, member.ID, member.Addr)
 		}
-		if !slices.ContainsFunc(checks, func(check *api.HealthCheck) bool { return check.Node == name && check.CheckID == "serfHealth" }) {
+		passes := slices.ContainsFunc(checks, func(check *api.HealthCheck) bool {
+			return check.Node == name && check.CheckID == "serfHealth"
+		})
+		if !passes {
 			return fmt.Errorf("the serf check of %s does not pass", name)
 		}
 	}

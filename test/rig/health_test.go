@@ -21,8 +21,9 @@ func serverAndClient() replies {
 		"/v1/agent/members": `[{"Name": "server", "Addr": "10.0.0.1", "Status": 1, "Tags": {"id": "s", "role": "consul", "port": "8300"}},
 			{"Name": "client", "Addr": "10.0.0.2", "Status":1, "Tags": {"id": "c", "role": "node"}}]`,
 		"/v1/operator/raft/configuration": `{"Servers": [{"ID": "s", "Address": "10.0.0.1:8300", "Voter": true}]}`,
-		"/v1/catalog/nodes":               `[{"Node": "server", "ID": "s", "Address": "10.0.0.1"}, {"Node": "client", "ID": "c", "Address": "10.0.0.2"}]`,
-		"/v1/health/state/passing":        `[{"Node": "server", "CheckID": "serfHealth"}, {"Node": "client", "CheckID": "serfHealth"}]`,
+		"/v1/catalog/nodes": `[{"Node": "server", "ID": "s", "Address": "10.0.0.1"},
+			{"Node": "client", "ID": "c", "Address": "10.0.0.2"}]`,
+		"/v1/health/state/passing": `[{"Node": "server", "CheckID": "serfHealth"}, {"Node": "client", "CheckID": "serfHealth"}]`,
 	}
 }
 

@@ -78,7 +78,11 @@ func (h *Host) Do(f func() error) error {
 
 // Start starts cmd on the host.
 func (h *Host) Start(cmd *exec.Cmd) (p *Process, err error) {
-	if err = h.Do(func() error { p, err = Start(cmd); return err }); err != nil {
+	err = h.Do(func() error {
+		p, err = Start(cmd)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	h.mu.Lock()
@@ -90,7 +94,8 @@ func (h *Host) Start(cmd *exec.Cmd) (p *Process, err error) {
 // Dial connects from the host to a literal address.
 func (h *Host) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	onThrowawayThread(func() {
-		if err = netns.Set(h.ns); err == nil {
+		err = netns.Set(h.ns)
+		if err == nil {
 			conn, err = new(net.Dialer).DialContext(ctx, network, address)
 		}
 	})
@@ -133,7 +138,8 @@ func (h *Host) DropIPv4() error {
 	return h.Do(func() error {
 		addrs, err := netlink.AddrList(nil, netlink.FAMILY_V4)
 		for _, addr := range addrs {
-			err = errors.Join(err, netlink.AddrDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: addr.LinkIndex}}, &addr))
+			err = errors.Join(err,
+				netlink.AddrDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: addr.LinkIndex}}, &addr))
 		}
 		return err
 	})

@@ -101,10 +101,14 @@ func reexecute() (int, error) {
 		return 0, err
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	cmd.Env = append(os.Environ(), isolatedVariable+"=1", "TMPDIR="+dir,
 		"CONSUL="+tools.Consul, "CONSUL_INIT="+tools.ConsulInit, "RELEASE_BUILD="+tools.Release)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS,
+		Pdeathsig:  syscall.SIGKILL,
+	}
 	if os.Geteuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
@@ -125,7 +129,8 @@ func enterSandbox() error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("cannot mount in a namespace: run as root, or allow unprivileged user namespaces: %w", err)
 	}
-	if err := coverFile("/etc/resolv.conf", filepath.Join(os.TempDir(), "resolv.conf"), "nameserver 127.0.0.1\nsearch .\n"); err != nil {
+	err := coverFile("/etc/resolv.conf", filepath.Join(os.TempDir(), "resolv.conf"), "nameserver 127.0.0.1\nsearch .\n")
+	if err != nil {
 		return err
 	}
 	return linkUp("lo")

@@ -41,10 +41,12 @@ func NewNet(dir string) (*Net, error) {
 	return n, hub.Do(func() (err error) {
 		// A bridge without an address of its own takes a port's, and changes it as ports come.
 		bridge := &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "eth0", HardwareAddr: []byte{2, 0, 0, 0, 0, 1}}}
-		if err := errors.Join(netlink.LinkAdd(bridge), linkUp("eth0", Nameserver+"/24", DeadNameserver+"/24")); err != nil {
+		err = errors.Join(netlink.LinkAdd(bridge), linkUp("eth0", Nameserver+"/24", DeadNameserver+"/24"))
+		if err != nil {
 			return err
 		}
-		if n.dead, err = ListenDNS(DeadNameserver + ":53"); err != nil {
+		n.dead, err = ListenDNS(DeadNameserver + ":53")
+		if err != nil {
 			return err
 		}
 		n.dead.Serve(Silent)
@@ -56,7 +58,8 @@ func NewNet(dir string) (*Net, error) {
 // AddHost adds a host at the next free address. Names may repeat, as a pod's does.
 func (n *Net) AddHost(name string) (*Host, error) {
 	number := 10 + len(n.Hosts)
-	h, err := newHost(name, netip.AddrFrom4([4]byte{10, 77, 0, byte(number)}), filepath.Join(n.dir, fmt.Sprint(name, ".", number)))
+	h, err := newHost(name, netip.AddrFrom4([4]byte{10, 77, 0, byte(number)}),
+		filepath.Join(n.dir, fmt.Sprint(name, ".", number)))
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +70,10 @@ func (n *Net) AddHost(name string) (*Host, error) {
 			return err
 		}
 		attrs := netlink.NewLinkAttrs()
-		attrs.Name, attrs.MasterIndex = h.port(), bridge.Attrs().Index
-		if err := netlink.LinkAdd(&netlink.Veth{LinkAttrs: attrs, PeerName: "eth0", PeerNamespace: netlink.NsFd(h.ns), PeerTxQLen: -1}); err != nil {
+		attrs.Name = h.port()
+		attrs.MasterIndex = bridge.Attrs().Index
+		veth := &netlink.Veth{LinkAttrs: attrs, PeerName: "eth0", PeerNamespace: netlink.NsFd(h.ns), PeerTxQLen: -1}
+		if err := netlink.LinkAdd(veth); err != nil {
 			return err
 		}
 		return linkUp(attrs.Name)

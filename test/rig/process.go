@@ -39,7 +39,8 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	if cmd.Stdout == nil {
 		cmd.Stdout = p
 	}
-	cmd.Stderr, cmd.WaitDelay = p, time.Second
+	cmd.Stderr = p
+	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr.Setpgid = true
 	dieWithParent(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
