@@ -18,9 +18,8 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-const (
-	SomeID = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
-)
+// SomeID is a UUID that no agent or token has by itself.
+const SomeID = "6f1c2a9e-3b7d-4e58-9a10-c4d5e6f70812"
 
 // API returns a client for the node's agent.
 func (n *Node) API() rig.API { return n.World.Agent(n.Host) }
@@ -35,7 +34,11 @@ func (n *Node) ID() string {
 
 // DerivedID is what auto mode gives a client called worker-1 on n.
 func (n *Node) DerivedID() string {
-	return nodeid.Agent{Name: "worker-1", Addr: netip.AddrPortFrom(n.Addr, 8301), BootID: strings.TrimSpace(n.ReadFile("/proc/sys/kernel/random/boot_id"))}.Derived()
+	return nodeid.Agent{
+		Name:   "worker-1",
+		Addr:   netip.AddrPortFrom(n.Addr, 8301),
+		BootID: strings.TrimSpace(n.ReadFile("/proc/sys/kernel/random/boot_id")),
+	}.Derived()
 }
 
 // DebugConfig is a part of the settings that an agent reports of itself.
@@ -61,7 +64,10 @@ func (n *Node) DebugConfig() (config DebugConfig) {
 // Stores writes key to the KV store through the agent.
 func (n *Node) Stores(key string) {
 	n.T.Helper()
-	n.World.Until(n.Name+" stores a key", func() error { _, err := n.API().KV().Put(&api.KVPair{Key: key}, nil); return err })
+	n.World.Until(n.Name+" stores a key", func() error {
+		_, err := n.API().KV().Put(&api.KVPair{Key: key}, nil)
+		return err
+	})
 }
 
 // HoldsOnly asserts that key is all that the KV store holds.
@@ -88,7 +94,8 @@ func (n *Node) IsAlone() {
 func (n *Node) Remembers(peer *Node) {
 	n.T.Helper()
 	n.World.Until("the snapshot lists "+peer.Name, func() error {
-		if slices.Contains(datadir.ReadRemembered(machine.Local().Disk, n.DataDir, n.Name, false).Peers, netip.AddrPortFrom(peer.Addr, 8301)) {
+		remembered := datadir.ReadRemembered(machine.Local().Disk, n.DataDir, n.Name, false)
+		if slices.Contains(remembered.Peers, netip.AddrPortFrom(peer.Addr, 8301)) {
 			return nil
 		}
 		// Serf flushes its snapshot only when something happens.
@@ -113,10 +120,12 @@ func (n *Node) HoldsServiceAndLock(server *Node) (stillHolds func()) {
 	var since uint64
 	var session string
 	w.Until("the service is registered and the lock held", func() (err error) {
-		if since, err = registered(); err != nil {
+		since, err = registered()
+		if err != nil {
 			return err
 		}
-		if session, _, err = server.API().Session().Create(&api.SessionEntry{Node: n.Name}, nil); err != nil {
+		session, _, err = server.API().Session().Create(&api.SessionEntry{Node: n.Name}, nil)
+		if err != nil {
 			return err
 		}
 		_, _, err = server.API().KV().Acquire(&api.KVPair{Key: "lock", Session: session}, nil)

@@ -21,7 +21,12 @@ func (n *Node) Check(flags ...string) (report bootstrap.Report, printed string) 
 	p := n.Spawn(cmd)
 	code := n.World.ExitCode(p)
 	printed = stdout.String() + p.Output()
-	if err := json.Unmarshal(stdout.Bytes(), &report); err != nil || code != map[bool]int{true: 0, false: 78}[report.OK] {
+	err := json.Unmarshal(stdout.Bytes(), &report)
+	want := 78
+	if report.OK {
+		want = 0
+	}
+	if err != nil || code != want {
 		n.T.Fatalf("check exited with %d (%v):\n%s", code, err, printed)
 	}
 	return report, printed
@@ -52,7 +57,8 @@ func (n *Node) ComesToSay(check string, status bootstrap.Status, says ...string)
 	n.World.Until(fmt.Sprintf("%s of %s says %q", status, check, says), func() error {
 		var printed string
 		// Skipping config spares each round the start of consul validate.
-		if report, printed = n.Check("--skip=config"); HoldsAll(printed, ManagementToken) || HoldsAll(printed, "hunter2") {
+		report, printed = n.Check("--skip=config")
+		if HoldsAll(printed, ManagementToken) || HoldsAll(printed, "hunter2") {
 			n.T.Fatalf("a token is shown:\n%s", printed)
 		} else if !HasFinding(report, check, status, says...) {
 			return errors.New(printed)

@@ -35,7 +35,8 @@ func (w *World) Client(name string, args ...string) *Node {
 // Servers returns the nodes for three servers that join Service and expect each other.
 func (w *World) Servers(args ...string) (nodes []*Node) {
 	for i := range 3 {
-		nodes = append(nodes, w.Client(fmt.Sprint("server-", i), append([]string{"-server", "-bootstrap-expect=3"}, args...)...))
+		nodes = append(nodes,
+			w.Client(fmt.Sprint("server-", i), append([]string{"-server", "-bootstrap-expect=3"}, args...)...))
 	}
 	return nodes
 }
@@ -114,7 +115,10 @@ func APIs(nodes []*Node) (agents []rig.API) {
 func (w *World) LeaderFirst(servers []*Node, others ...*Node) {
 	w.T.Helper()
 	var cluster rig.Cluster
-	w.Until("there is a leader", func() (err error) { cluster, err = rig.Survey(APIs(slices.Concat(servers, others))...); return err })
+	w.Until("there is a leader", func() (err error) {
+		cluster, err = rig.Survey(APIs(slices.Concat(servers, others))...)
+		return err
+	})
 	i := slices.IndexFunc(servers, func(n *Node) bool { return n.Name == cluster.Leader })
 	servers[0], servers[i] = servers[i], servers[0]
 }

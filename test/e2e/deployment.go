@@ -41,7 +41,8 @@ func NewDeployment(w *World, secure bool) *Deployment {
 	d := &Deployment{World: w, RepeatsFor: Patience, Home: filepath.Join(w.Hub.Dir, "consul")}
 	Must(w.T, os.Mkdir(d.Home, 0o755))
 	if secure {
-		d.Key, d.CA = rig.NewKey(32), w.Bare("ca").Launch(Tools.Consul, "tls", "ca", "create").Exits(0)
+		d.Key = rig.NewKey(32)
+		d.CA = w.Bare("ca").Launch(Tools.Consul, "tls", "ca", "create").Exits(0)
 	}
 	return d
 }
@@ -58,11 +59,25 @@ func (d *Deployment) AddPod(name string, own Settings) *Pod {
 	p.Args = []string{"-config-file=agent.json", rig.QuietAndQuick}
 	if d.CA != nil {
 		maps.Copy(p.Settings, Settings{
-			"encrypt": d.Key, "ca_file": d.CA.Path("consul-agent-ca.pem"), "cert_file": d.Home + "/cert.pem", "key_file": d.Home + "/key.pem",
-			"verify_incoming": true, "verify_outgoing": true, "verify_server_hostname": true, "primary_datacenter": "dc1",
-			"acl": Settings{"enabled": true, "default_policy": "deny", "tokens": Settings{"master": ManagementToken}},
+			"encrypt":                d.Key,
+			"ca_file":                d.CA.Path("consul-agent-ca.pem"),
+			"cert_file":              d.Home + "/cert.pem",
+			"key_file":               d.Home + "/key.pem",
+			"verify_incoming":        true,
+			"verify_outgoing":        true,
+			"verify_server_hostname": true,
+			"primary_datacenter":     "dc1",
+			"acl": Settings{
+				"enabled":        true,
+				"default_policy": "deny",
+				"tokens":         Settings{"master": ManagementToken},
+			},
 		})
-		p.Certify(map[bool]string{true: "server", false: "client"}[own["server"] == true], time.Now().AddDate(1, 0, 0))
+		role := "client"
+		if own["server"] == true {
+			role = "server"
+		}
+		p.Certify(role, time.Now().AddDate(1, 0, 0))
 	}
 	maps.Copy(p.Settings, own)
 	d.Pods = append(d.Pods, p)
@@ -72,7 +87,10 @@ func (d *Deployment) AddPod(name string, own Settings) *Pod {
 // AddServers adds count servers that expect each other.
 func (d *Deployment) AddServers(prefix string, count int) (servers []*Pod) {
 	for i := range count {
-		servers = append(servers, d.AddPod(fmt.Sprint(prefix, "-", i), Settings{"server": true, "bootstrap_expect": count}))
+		servers = append(servers, d.AddPod(fmt.Sprint(prefix, "-", i), Settings{
+			"server":           true,
+			"bootstrap_expect": count,
+		}))
 	}
 	return servers
 }
@@ -123,7 +141,8 @@ func (d *Deployment) Form(prefix string, servers []*Pod) []*Pod {
 func (d *Deployment) bin() string {
 	for name, program := range map[string]string{"consul": Tools.Consul, "consul-init": Tools.ConsulInit} {
 		dir := filepath.Join(d.Hub.Dir, "bin")
-		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Symlink(program, filepath.Join(dir, name))); !errors.Is(err, os.ErrExist) {
+		err := errors.Join(os.MkdirAll(dir, 0o755), os.Symlink(program, filepath.Join(dir, name)))
+		if !errors.Is(err, os.ErrExist) {
 			Must(d.T, err)
 		}
 	}

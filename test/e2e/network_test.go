@@ -16,7 +16,8 @@ import (
 // Other tests prove nothing if the rig's firewall drops the wrong packets.
 func TestTheRigDropsWhatItIsTold(t *testing.T) {
 	w := e2e.NewWorld(t)
-	a, b := w.Bare("a"), w.Bare("b")
+	a := w.Bare("a")
+	b := w.Bare("b")
 	answered := func(from *e2e.Node, protocol string, wait time.Duration) bool {
 		ctx, cancel := context.WithTimeout(t.Context(), wait)
 		defer cancel()
@@ -41,13 +42,15 @@ func TestTheRigDropsWhatItIsTold(t *testing.T) {
 	e2e.Must(t, w.Hub.DropNothing())
 	e2e.Must(t, w.Hub.Drop(rig.Filter{Percent: 30}))
 	const sent = 400
+	// A burst would overflow the socket's buffer, which would look like loss.
+	const pace = 2 * time.Millisecond
 	before := w.DNS.Queries()
 	conn, err := a.Dial(t.Context(), "udp", w.DNS.Addr)
 	e2e.Must(t, err)
 	defer conn.Close()
 	for range sent {
 		e2e.Must(t, (&dns.Conn{Conn: conn}).WriteMsg(new(dns.Msg).SetQuestion("a.", dns.TypeA)))
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(pace)
 	}
 	e2e.Must(t, w.Hub.DropNothing())
 	if !passes(a, "udp") {

@@ -51,7 +51,8 @@ func (n *Node) Spawn(cmd *exec.Cmd) *rig.Process {
 // Launch starts any program on the host, and makes it n.Process.
 func (n *Node) Launch(argv ...string) *Node {
 	cmd := n.Command(argv...)
-	// A client of 1.7 with ACLs starts a goroutine just before it sets what that reads, and panics if another thread is quicker.
+	// A client of 1.7 with ACLs starts a goroutine just before it sets what that reads,
+	// and panics if another thread is quicker.
 	if OldConsul && !slices.Contains(argv, "-server") {
 		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
 	}
@@ -87,7 +88,7 @@ func (n *Node) Tool(env []string, args ...string) *Node {
 	return n.Beside(append(env, "TMPDIR="+n.Dir)...).Launch(append([]string{n.World.ConsulInit}, args...)...)
 }
 
-// A busy test machine needs longer than the default.
+// ProbeTimeout is a flag for probe, since a busy test machine needs longer than the default.
 const ProbeTimeout = "--timeout=20s"
 
 // DoctorSays repeats doctor until it exits with code and has printed words.

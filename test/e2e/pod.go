@@ -39,12 +39,16 @@ type Pod struct {
 // Certify makes the certificate itself, because Consul's command cannot date one back.
 func (p *Pod) Certify(role string, until time.Time) {
 	t := p.T
-	ca, err := tls.LoadX509KeyPair(p.Deployment.CA.Path("consul-agent-ca.pem"), p.Deployment.CA.Path("consul-agent-ca-key.pem"))
+	ca, err := tls.LoadX509KeyPair(p.Deployment.CA.Path("consul-agent-ca.pem"),
+		p.Deployment.CA.Path("consul-agent-ca-key.pem"))
 	Must(t, err)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(t, err)
 	cert, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		DNSNames: []string{role + ".dc1.consul"}, IPAddresses: []net.IP{{127, 0, 0, 1}}, NotBefore: until.AddDate(-2, 0, 0), NotAfter: until,
+		DNSNames:    []string{role + ".dc1.consul"},
+		IPAddresses: []net.IP{{127, 0, 0, 1}},
+		NotBefore:   until.AddDate(-2, 0, 0),
+		NotAfter:    until,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, ca.Leaf, key.Public(), ca.PrivateKey)
 	Must(t, err)
@@ -64,7 +68,9 @@ func (p *Pod) Configure() *Pod {
 
 // Shell runs a command as an operator would beside the agent.
 func (p *Pod) Shell(command string) *Node {
-	env := []string{"PATH=" + p.Deployment.bin() + ":" + os.Getenv("PATH"), "TMPDIR=" + p.Dir, "CONSUL_HTTP_ADDR=" + p.HTTPAddr()}
+	env := []string{
+		"PATH=" + p.Deployment.bin() + ":" + os.Getenv("PATH"), "TMPDIR=" + p.Dir, "CONSUL_HTTP_ADDR=" + p.HTTPAddr(),
+	}
 	if p.Deployment.CA != nil {
 		env = append(env, "CONSUL_HTTP_TOKEN="+ManagementToken)
 	}
@@ -100,7 +106,8 @@ func (p *Pod) Doctor(flags ...string) *Node {
 
 // HTTPAddr is where the agent's API is, from its own host.
 func (p *Pod) HTTPAddr() string {
-	host, port := "127.0.0.1", 8500
+	host := "127.0.0.1"
+	port := 8500
 	if p.Settings["client_addr"] == p.Addr.String() {
 		host = p.Addr.String()
 	}
@@ -112,7 +119,8 @@ func (p *Pod) HTTPAddr() string {
 
 // RoundTrip reaches the agent's loopback, with the management token.
 func (p *Pod) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request = request.Clone(request.Context()); p.Deployment.CA != nil {
+	request = request.Clone(request.Context())
+	if p.Deployment.CA != nil {
 		request.Header.Set("X-Consul-Token", ManagementToken)
 	}
 	return (&http.Transport{DialContext: p.Dial, DisableKeepAlives: true}).RoundTrip(request)
@@ -156,10 +164,12 @@ func (p *Pod) HasRaftData() bool {
 func (p *Pod) MovedTo(name string, withVolume bool) *Pod {
 	p.Kill()
 	moved := p.Deployment.AddPod(name, p.Settings)
-	if p.lostData = true; moved.Settings["client_addr"] == p.Addr.String() {
+	p.lostData = true
+	if moved.Settings["client_addr"] == p.Addr.String() {
 		moved.Settings["client_addr"] = moved.Addr.String()
 	}
-	if moved.Marker = p.Marker; withVolume {
+	moved.Marker = p.Marker
+	if withVolume {
 		Must(p.T, os.Rename(p.DataDir, moved.DataDir))
 	}
 	return moved
@@ -172,7 +182,7 @@ func (p *Pod) CopyDisk() {
 	p.Signal(syscall.SIGCONT)
 }
 
-// KillAndRestoreDisk puts back what copyDisk kept.
+// KillAndRestoreDisk puts back what CopyDisk kept.
 func (p *Pod) KillAndRestoreDisk() {
 	p.Kill()
 	Must(p.T, errors.Join(os.RemoveAll(p.DataDir), os.Rename(p.Path("old-data"), p.DataDir)))

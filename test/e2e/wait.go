@@ -54,7 +54,8 @@ func (w *World) ExitCode(p *rig.Process) int {
 // Exits asserts the exit code, and words of the last line.
 func (n *Node) Exits(code int, words ...string) *Node {
 	n.T.Helper()
-	got, output := n.World.ExitCode(n.Process), strings.TrimSpace(n.Output())
+	got := n.World.ExitCode(n.Process)
+	output := strings.TrimSpace(n.Output())
 	if last := output[strings.LastIndex(output, "\n")+1:]; got != code || !HoldsAll(last, words...) {
 		n.T.Fatalf("want exit code %d and a last line with %q, got %d:\n%s", code, words, got, output)
 	}
@@ -67,7 +68,8 @@ func (n *Node) WaitLog(text string) *Node {
 	var found bool
 	n.World.Until(fmt.Sprintf("%s logs %q", n.Name, text), func() error {
 		running := n.Running()
-		if found = strings.Contains(strings.ToLower(n.Output()), strings.ToLower(text)); !found && running {
+		found = strings.Contains(strings.ToLower(n.Output()), strings.ToLower(text))
+		if !found && running {
 			return errors.New("not yet")
 		}
 		return nil
@@ -78,8 +80,25 @@ func (n *Node) WaitLog(text string) *Node {
 	return n
 }
 
+// WaitMoreLogs waits until the node has logged text count more times. It lets a test
+// show that something does not happen: the lines prove that the moment for it has passed.
+func (n *Node) WaitMoreLogs(text string, count int) *Node {
+	n.T.Helper()
+	want := strings.Count(n.Output(), text) + count
+	n.World.Until(fmt.Sprintf("%s has logged %q %d times", n.Name, text, want), func() error {
+		if got := strings.Count(n.Output(), text); got < want {
+			return fmt.Errorf("it has %d times", got)
+		}
+		return nil
+	})
+	return n
+}
+
 // WaitUp waits until Consul runs.
-func (n *Node) WaitUp() *Node { n.T.Helper(); return n.WaitLog("Consul agent running") }
+func (n *Node) WaitUp() *Node {
+	n.T.Helper()
+	return n.WaitLog("Consul agent running")
+}
 
 // StillAtTheGate asserts that consul-init runs, and has not written its config.
 func (n *Node) StillAtTheGate() {

@@ -19,6 +19,8 @@ const (
 	Service = "consul-server"
 	// PeerAnswered is what the gate logs when it opens on proof.
 	PeerAnswered = "a peer of this cluster has answered"
+	// FullSync is what an agent logs, at debug level, when it swaps its whole state with a member of the LAN pool.
+	FullSync = "lan: memberlist: Initiating push/pull sync"
 	// Patience bounds every wait. No test asserts a speed.
 	Patience = 90 * time.Second
 )
@@ -112,6 +114,14 @@ func Listing(nodes ...*Node) rig.Zone {
 		hosts = append(hosts, n.Host)
 	}
 	return rig.Records(Service+rig.Domain, rig.Addrs(hosts...)...)
+}
+
+// Delayed is a slow nameserver: it holds each reply of zone back.
+func Delayed(delay time.Duration, zone rig.Zone) rig.Zone {
+	return func(q rig.Query) rig.Reply {
+		time.Sleep(delay)
+		return zone(q)
+	}
 }
 
 // Publish makes Service resolve to nodes. With none, the name does not exist.

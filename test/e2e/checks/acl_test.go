@@ -17,8 +17,10 @@ import (
 
 func TestTokenThatTheClusterDoesNotKnow(t *testing.T) {
 	w := e2e.NewWorld(t)
-	w.Publish(w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken)).Plain().WaitLog("Synced node info"))
-	w.Client("stale", e2e.ACLWith("hunter2")).WarnsOf("acl", "acl-token-unknown", "agent token", "-hcl").PreparesWith("does not know this agent's").
+	w.Publish(w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken)).Plain().
+		WaitLog("Synced node info"))
+	w.Client("stale", e2e.ACLWith("hunter2")).WarnsOf("acl", "acl-token-unknown", "agent token", "-hcl").
+		PreparesWith("does not know this agent's").
 		Plain().WaitUp().WaitLog("ACL not found")
 
 	client := w.Client("worker-1", e2e.ACLWith(e2e.ManagementToken))
@@ -59,16 +61,21 @@ func overhear(n *e2e.Node, ports ...int) func() string {
 
 func TestAgentTokenReachesOnlyConsul(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server := w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken), "-http-port=8555").Plain().WaitLog("Synced node info")
+	server := w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken), "-http-port=8555").
+		Plain().WaitLog("Synced node info")
 	squatter := w.Bare("squatter")
 	w.Publish(server, squatter)
 	client := w.Client("worker-1", e2e.ACLWith(e2e.ManagementToken), "-http-port=-1")
 	client.Env = []string{"HTTP_PROXY=http://" + squatter.Addr.String() + ":8500"}
-	listeners := []func() string{overhear(server, 8500, 8501), overhear(squatter, 8300, 8500, 8501), overhear(client, 8500)}
+	listeners := []func() string{
+		overhear(server, 8500, 8501), overhear(squatter, 8300, 8500, 8501), overhear(client, 8500),
+	}
 
 	client.ComesToSay("acl", "ok", "knows the token")
 	client.Run().WaitUp()
-	for _, command := range [][]string{{"doctor"}, {"probe", "--voter"}, {"wait", "--timeout=1s"}, {"leave", "--timeout=1s"}} {
+	for _, command := range [][]string{
+		{"doctor"}, {"probe", "--voter"}, {"wait", "--timeout=1s"}, {"leave", "--timeout=1s"},
+	} {
 		w.ExitCode(client.Tool(nil, command...).Process)
 	}
 	for _, heard := range listeners {
@@ -85,7 +92,9 @@ func TestAgentTokenReachesOnlyConsul(t *testing.T) {
 
 func TestTokenOfAnAgentWithACAStaysOutOfPlainText(t *testing.T) {
 	w := e2e.NewWorld(t)
-	w.Publish(w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken)).Plain().WaitLog("Synced node info"))
+	w.Publish(w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken)).Plain().
+		WaitLog("Synced node info"))
 	ca := pki.NewCA(pki.Spec{Name: "our CA"})
-	w.Client("worker-1", e2e.ACLWith(e2e.ManagementToken), `-hcl=ca_file = "ca.pem"`).WithFiles(ca.Files(ca)).ComesToSay("acl", "skip", "not sent in plain text")
+	w.Client("worker-1", e2e.ACLWith(e2e.ManagementToken), `-hcl=ca_file = "ca.pem"`).WithFiles(ca.Files(ca)).
+		ComesToSay("acl", "skip", "not sent in plain text")
 }

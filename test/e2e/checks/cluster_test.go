@@ -15,7 +15,8 @@ import (
 func TestPeersOfAnotherDatacenterOrWithoutUDP(t *testing.T) {
 	w := e2e.NewWorld(t)
 	server := w.SoleServer()
-	w.Client("server-1", "-server", "-datacenter=dc2").WarnsOf("cluster", "datacenter-mismatch", "is in dc2", "from -datacenter", "is in datacenter dc1").
+	w.Client("server-1", "-server", "-datacenter=dc2").
+		WarnsOf("cluster", "datacenter-mismatch", "is in dc2", "from -datacenter", "is in datacenter dc1").
 		Plain().WaitUp().WaitLog("wrong datacenter")
 
 	client := w.Client("worker-1")
@@ -39,7 +40,8 @@ func TestServersThatEachElectThemselves(t *testing.T) {
 	}
 	w.Publish(servers...)
 	servers[2].WarnsOf("cluster", "several-bootstrap", "server-2", "server-0", "server-1")
-	w.Client("worker-1").WarnsOf("cluster", "cluster-split", "2 clusters", "led by server-0", "led by server-1").PreparesWith("2 clusters")
+	w.Client("worker-1").WarnsOf("cluster", "cluster-split", "2 clusters", "led by server-0", "led by server-1").
+		PreparesWith("2 clusters")
 }
 
 func TestServersThatCannotElect(t *testing.T) {
@@ -57,7 +59,8 @@ func TestServersThatCannotElect(t *testing.T) {
 	last.WarnsOf("cluster", "cluster-split", "server-0 knows no other", "server-1 knows no other")
 
 	last.Args = append(last.Args, "-bootstrap-expect=5")
-	last.WarnsOf("cluster", "expect-mismatch", "server-2 has 5", "server-0 has 3").PreparesWith("server-2 has 5").Plain().WaitLog("conflicting expect value")
+	last.WarnsOf("cluster", "expect-mismatch", "server-2 has 5", "server-0 has 3").PreparesWith("server-2 has 5").
+		Plain().WaitLog("conflicting expect value")
 }
 
 func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
@@ -74,12 +77,17 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			var ofServers, ofClients []string
 			if secure {
 				w.DNS.Serve(rig.Records("server-0"+rig.Domain, servers[0].Addr))
-				join = []string{"-retry-join=server-0", "-encrypt=" + e2e.Key32, e2e.ACLWith(e2e.ManagementToken), "-https-port=8501"}
-				ofServers = []string{e2e.OwnTLSFiles, e2e.MutualTLS, "-hcl=auto_encrypt { allow_tls = true }, connect { enabled = true }"}
+				join = []string{
+					"-retry-join=server-0", "-encrypt=" + e2e.Key32, e2e.ACLWith(e2e.ManagementToken), "-https-port=8501",
+				}
+				ofServers = []string{
+					e2e.OwnTLSFiles, e2e.MutualTLS, "-hcl=auto_encrypt { allow_tls = true }, connect { enabled = true }",
+				}
 				ofClients = []string{`-hcl=ca_file = "ca.pem", verify_server_hostname = true, auto_encrypt { tls = true }`}
 			}
 			for _, n := range servers {
-				n.WithFiles(ca.Issue(pki.Spec{Name: e2e.ServersName}).Files(ca)).Args = slices.Concat(n.Args, join, ofServers)
+				n.WithFiles(ca.Issue(pki.Spec{Name: e2e.ServersName}).Files(ca)).Args = slices.Concat(n.Args, join,
+					ofServers)
 			}
 			client := w.Node("worker-1", slices.Concat(join, ofClients)...).WithFiles(ca.Files(ca))
 
@@ -93,7 +101,8 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			if secure {
 				client.ComesToSay("tls", "ok", "accepts the certificate of server")
 				client.ComesToSay("acl", "ok", "knows the token")
-				w.Node("worker-2", append(join, e2e.OwnTLSFiles, e2e.MutualTLS)...).WithFiles(ca.Issue(pki.Spec{Name: "worker-2"}).Files(ca)).
+				w.Node("worker-2", append(join, e2e.OwnTLSFiles, e2e.MutualTLS)...).
+					WithFiles(ca.Issue(pki.Spec{Name: "worker-2"}).Files(ca)).
 					ComesToSay("acl", "ok", "knows the token")
 			}
 			servers[2].Stop()
@@ -108,7 +117,8 @@ func TestFederation(t *testing.T) {
 	primary := w.Node("server-0", "-server", "-bootstrap", "-encrypt="+e2e.Key32).Plain().WaitLog("New leader elected")
 	wan := "-retry-join-wan=" + primary.Addr.String()
 	second := func(args ...string) *e2e.Node {
-		return w.Node(fmt.Sprint("other-", len(w.Hosts)), append([]string{"-server", "-bootstrap", "-datacenter=dc2", "-encrypt=" + e2e.Key32, quick}, args...)...)
+		return w.Node(fmt.Sprint("other-", len(w.Hosts)),
+			append([]string{"-server", "-bootstrap", "-datacenter=dc2", "-encrypt=" + e2e.Key32, quick}, args...)...)
 	}
 	second(wan, "-encrypt="+e2e.Key16).WarnsOf("cluster", "key-mismatch", "the WAN peer at "+primary.Addr.String())
 	second("-retry-join-wan=nowhere.").WarnsOf("cluster", "peer-unresolved", "WAN join entry nowhere.")

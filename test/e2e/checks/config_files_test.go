@@ -53,7 +53,8 @@ func scatter(n *e2e.Node, random *rand.Rand) {
 			n.WriteFile(dir+"/README", "")
 			e2e.Must(n.T, os.Symlink(n.WriteFile(fmt.Sprint("elsewhere/", i, ".json"), asJSON), n.Path(file+".json")))
 		}
-		if _, err := os.Stat(n.Path(dir)); arg == "" && err == nil && !slices.Contains(n.Args, "-config-dir="+n.Path(dir)) {
+		_, err := os.Stat(n.Path(dir))
+		if arg == "" && err == nil && !slices.Contains(n.Args, "-config-dir="+n.Path(dir)) {
 			arg = "-config-dir=" + n.Path(dir)
 		}
 		if arg != "" {
@@ -78,7 +79,8 @@ func TestPrecedenceMatchesConsul(t *testing.T) {
 				joins = append(joins, entry.V)
 			}
 			got := fmt.Sprint(ours.NodeName.V, ours.Datacenter.V, ours.Server.V, ours.SerfLANPort.V, joins)
-			want := fmt.Sprint(theirs.NodeName, theirs.Datacenter, theirs.ServerMode, theirs.SerfPortLAN, theirs.RetryJoinLAN)
+			want := fmt.Sprint(theirs.NodeName, theirs.Datacenter, theirs.ServerMode, theirs.SerfPortLAN,
+				theirs.RetryJoinLAN)
 			if got != want {
 				t.Errorf("for %q we read %s, and Consul reads %s", n.Args, got, want)
 			}

@@ -4,24 +4,30 @@ package checks
 
 import (
 	"archive/zip"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/consul-init/consul-init/test/e2e"
-	"github.com/consul-init/consul-init/test/rig"
 )
 
 func TestDataDirFaults(t *testing.T) {
 	const peersJSON = `[{"id": "` + e2e.SomeID + `", "address": "10.77.0.10:8300"}]`
 	keyring := func(file, content, says, dies string) fault {
-		return fault{args: []string{"-server"}, files: map[string]string{"data/serf/" + file: content}, check: "data-dir", status: "fail", says: []string{file, says, "Restore"}, dies: dies}
+		return fault{
+			args:   []string{"-server"},
+			files:  map[string]string{"data/serf/" + file: content},
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{file, says, "Restore"},
+			dies:   dies,
+		}
 	}
 	afterACluster := func(recovery string) func(*e2e.Node) {
 		return func(n *e2e.Node) {
@@ -31,26 +37,66 @@ func TestDataDirFaults(t *testing.T) {
 		}
 	}
 	runFaults(t, map[string]fault{
-		"none":            {args: []string{"-data-dir="}, check: "data-dir", status: "fail", says: []string{"required"}, dies: "data_dir cannot be empty"},
-		"not yet there":   {args: []string{"-data-dir=a/b/c"}, check: "data-dir", status: "ok", says: []string{"will be created"}},
-		"a file":          {files: map[string]string{"data": ""}, check: "data-dir", status: "fail", says: []string{"not a directory"}, dies: "not a directory"},
-		"read-only":       {setUp: func(n *e2e.Node) { n.Mount("data", syscall.MS_RDONLY, "") }, check: "data-dir", status: "fail", says: []string{"read-only"}, dies: "read-only file system"},
+		"none": {
+			args:   []string{"-data-dir="},
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{"required"},
+			dies:   "data_dir cannot be empty",
+		},
+		"not yet there": {
+			args:   []string{"-data-dir=a/b/c"},
+			check:  "data-dir",
+			status: "ok",
+			says:   []string{"will be created"},
+		},
+		"a file": {
+			files:  map[string]string{"data": ""},
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{"not a directory"},
+			dies:   "not a directory",
+		},
+		"read-only": {
+			setUp:  func(n *e2e.Node) { n.Mount("data", syscall.MS_RDONLY, "") },
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{"read-only"},
+			dies:   "read-only file system",
+		},
 		"empty keyring":   keyring("local.keyring", "", "empty", "unexpected end of JSON"),
 		"short keyring":   keyring("local.keyring", `["`+e2e.Key32[:30], "cut short", "unexpected end of JSON"),
 		"keyless keyring": keyring("local.keyring", `[]`, "no key", "no keys present"),
 		"bad WAN keyring": keyring("remote.keyring", `["AAAA"]`, "3 bytes", "key size must be"),
 		"peers.json, no state": {
-			args: []string{"-server"}, files: map[string]string{"data/raft/peers.json": peersJSON, "data/raft/peers.info": ""},
-			check: "data-dir", status: "fail", says: []string{"no raft state"}, dies: "refused to recover cluster",
+			args:   []string{"-server"},
+			files:  map[string]string{"data/raft/peers.json": peersJSON, "data/raft/peers.info": ""},
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{"no raft state"},
+			dies:   "refused to recover cluster",
 		},
 		"peers.json, no peers.info": {
-			args: []string{"-server"}, files: map[string]string{"data/raft/peers.json": peersJSON}, check: "data-dir", status: "warn", says: []string{"will delete"},
+			args:   []string{"-server"},
+			files:  map[string]string{"data/raft/peers.json": peersJSON},
+			check:  "data-dir",
+			status: "warn",
+			says:   []string{"will delete"},
 		},
 		"peers.json in the old format": {
-			args: []string{"-server", "-bootstrap"}, setUp: afterACluster(`["10.77.0.10:8300"]`),
-			check: "data-dir", status: "fail", says: []string{"peers.json is invalid"}, dies: "failed to parse peers.json",
+			args:   []string{"-server", "-bootstrap"},
+			setUp:  afterACluster(`["10.77.0.10:8300"]`),
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{"peers.json is invalid"},
+			dies:   "failed to parse peers.json",
 		},
-		"a real recovery": {args: []string{"-server", "-bootstrap"}, setUp: afterACluster(peersJSON), check: "data-dir", status: "ok"},
+		"a real recovery": {
+			args:   []string{"-server", "-bootstrap"},
+			setUp:  afterACluster(peersJSON),
+			check:  "data-dir",
+			status: "ok",
+		},
 	})
 }
 
@@ -70,7 +116,11 @@ func TestDataDirOfAnotherUser(t *testing.T) {
 			check: "data-dir", status: "fail", says: []string{"root", "uid 100", "fsGroup"}, dies: "permission denied",
 		},
 		"root's, and closed": {
-			files: map[string]string{"data/node-id": e2e.SomeID}, check: "data-dir", status: "fail", says: []string{"root", "uid 100", "0700"}, dies: "permission denied",
+			files:  map[string]string{"data/node-id": e2e.SomeID},
+			check:  "data-dir",
+			status: "fail",
+			says:   []string{"root", "uid 100", "0700"},
+			dies:   "permission denied",
 			setUp: func(n *e2e.Node) {
 				e2e.Must(n.T, os.Chmod(n.DataDir, 0o700))
 				asAgent()(n)
@@ -85,7 +135,8 @@ func TestDataDirOfAnotherUser(t *testing.T) {
 
 func TestDataDirInUse(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Client("worker-1").Run()
+	server := w.SoleServer()
+	client := w.Client("worker-1").Run()
 	w.WaitHealthy(server, client)
 
 	second := w.Client("worker-2", "-data-dir="+client.DataDir)
@@ -96,9 +147,23 @@ func TestDataDirInUse(t *testing.T) {
 	second.Run().Exits(78, "in use by a running agent", "raft.db")
 	// Consul waits for the lock without end, and without a word.
 	second.Plain().WaitLog("Starting Consul agent")
-	if rig.Until(3*time.Second, func() error { _, err := second.API().NodeID(); return err }) == nil {
+	w.Until("Consul has come to the lock", func() error { return hasOpen(second, server.Path("data/raft/raft.db")) })
+	if _, err := second.API().NodeID(); err == nil {
 		t.Error("Consul started on a locked raft.db")
 	}
+	// It goes on once the lock is free, so nothing else was holding it.
+	server.Kill()
+	second.WaitUp()
+}
+
+func hasOpen(n *e2e.Node, path string) error {
+	descriptors, err := filepath.Glob(e2e.ProcFile(n, "fd/*"))
+	for _, descriptor := range descriptors {
+		if target, _ := os.Readlink(descriptor); target == path {
+			return nil
+		}
+	}
+	return errors.Join(errors.New(path+" is not open"), err)
 }
 
 func TestADamagedRaftSnapshot(t *testing.T) {

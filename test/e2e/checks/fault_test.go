@@ -38,7 +38,9 @@ func runFaults(t *testing.T, faults map[string]fault) {
 			}
 			before := n.ListFiles()
 			report, printed := n.Check()
-			if !e2e.HasFinding(report, f.check, f.status, f.says...) || f.code != "" && !e2e.HasCode(report, f.code) || report.OK != (f.status != "fail") {
+			found := e2e.HasFinding(report, f.check, f.status, f.says...)
+			hasItsCode := f.code == "" || e2e.HasCode(report, f.code)
+			if !found || !hasItsCode || report.OK != (f.status != "fail") {
 				t.Fatalf("want %s of %s with %q:\n%s", f.status, f.check, f.says, printed)
 			}
 			if strict, _ := n.Check("--strict"); strict.OK != (f.status == "ok" || f.status == "skip") {
@@ -54,7 +56,9 @@ func runFaults(t *testing.T, faults map[string]fault) {
 			if !slices.Equal(n.ListFiles(), before) {
 				t.Error("something was written")
 			}
-			for _, secret := range []string{e2e.Key16[:12], e2e.Key32[6:24], encode(e2e.Key32)[:20], encode(e2e.Key16)[:20], "hunter2"} {
+			for _, secret := range []string{
+				e2e.Key16[:12], e2e.Key32[6:24], encode(e2e.Key32)[:20], encode(e2e.Key16)[:20], "hunter2",
+			} {
 				if strings.Contains(printed, secret) {
 					t.Errorf("a secret is shown:\n%s", printed)
 				}

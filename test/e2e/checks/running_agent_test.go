@@ -29,16 +29,19 @@ func occupy(n *e2e.Node, network, address string) {
 
 func TestCheckBesideTheRunningAgent(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Bare("worker-1")
+	server := w.SoleServer()
+	client := w.Bare("worker-1")
 	edit := func(more string) {
-		client.WriteFile("agent.hcl", fmt.Sprintf("data_dir = \"data\"\nretry_join = [%q]\ndisable_update_check = true\n%s", e2e.Service, more))
+		client.WriteFile("agent.hcl",
+			fmt.Sprintf("data_dir = \"data\"\nretry_join = [%q]\ndisable_update_check = true\n%s", e2e.Service, more))
 	}
 	edit("")
 	client.Args = []string{"-config-file=agent.hcl"}
 	client.Run().WaitUp()
 	w.RepeatUntil(0, func() *e2e.Node { return client.Tool(nil, "probe", e2e.ProbeTimeout) })
 	for _, n := range []*e2e.Node{server, client} {
-		if report := n.DrawsNoWarning(); !e2e.HasFinding(report, "data-dir", "ok", fmt.Sprint("restart of the agent with PID ", n.PID())) {
+		report := n.DrawsNoWarning()
+		if !e2e.HasFinding(report, "data-dir", "ok", fmt.Sprint("restart of the agent with PID ", n.PID())) {
 			t.Errorf("%s: it does not say that a restart was judged: %v", n.Name, report.Findings)
 		}
 		n.Beside().Launch(n.Wrapped("run")...).Exits(78, "already running")
@@ -70,7 +73,8 @@ func TestCheckBesideAnAgentOfAnotherUser(t *testing.T) {
 	n.Beside().Launch("chown", "-R", "100", n.DataDir).Exits(0)
 	e2e.Must(t, os.Chmod(n.Dir, 0o755))
 	n.User = &syscall.Credential{Uid: 100, Gid: 100}
-	if report, printed := n.Check(); !report.OK || !e2e.HasFinding(report, "address", "skip", "could not check", "running agent's") {
+	report, printed := n.Check()
+	if !report.OK || !e2e.HasFinding(report, "address", "skip", "could not check", "running agent's") {
 		t.Errorf("want no failure, and the ports unchecked:\n%s", printed)
 	}
 }

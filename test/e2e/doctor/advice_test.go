@@ -22,7 +22,8 @@ func waitDiagnosis(p *e2e.Pod, code string, words ...string) (printed string) {
 		if exit != 0 && exit != 69 && exit != 78 {
 			p.T.Fatalf("doctor exited with %d:\n%s", exit, n.Output())
 		}
-		if printed = n.Output(); exit != 78 || !e2e.HoldsAll(printed, append(words, "To fix it ("+code+")")...) {
+		printed = n.Output()
+		if exit != 78 || !e2e.HoldsAll(printed, append(words, "To fix it ("+code+")")...) {
 			return fmt.Errorf("exit code %d, and not all of %q:\n%s", exit, words, printed)
 		}
 		return nil
@@ -38,7 +39,10 @@ func readSteps(printed string) (steps []diagnosis.Step) {
 		if command, indented := strings.CutPrefix(line, "       "); indented {
 			steps[len(steps)-1].Commands = append(steps[len(steps)-1].Commands, command)
 		} else if match := numbered.FindStringSubmatch(line); match != nil {
-			steps = append(steps, diagnosis.Step{Text: match[2], LosesData: strings.HasPrefix(match[2], "DATA CAN BE LOST.")})
+			steps = append(steps, diagnosis.Step{
+				Text:      match[2],
+				LosesData: strings.HasPrefix(match[2], "DATA CAN BE LOST."),
+			})
 			if match[1] != "" {
 				steps[len(steps)-1].On = []string{match[1]}
 			}

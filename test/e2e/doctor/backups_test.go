@@ -33,7 +33,8 @@ func backups(p *e2e.Pod, pattern string) (e fileContents) {
 			content, err := os.ReadFile(path)
 			if err == nil && filepath.Ext(path) == ".snap" {
 				var unpacked io.Reader
-				if unpacked, err = gzip.NewReader(bytes.NewReader(content)); err == nil {
+				unpacked, err = gzip.NewReader(bytes.NewReader(content))
+				if err == nil {
 					content, err = io.ReadAll(unpacked)
 				}
 			}

@@ -23,10 +23,13 @@ func TestFullDisks(t *testing.T) {
 	client := w.Client("worker-1", "-retry-interval=1s").Plain()
 	w.WaitHealthy(append(servers, client)...)
 	fill := func(n *e2e.Node, leave string) {
-		n.Beside().Launch("sh", "-c", "rm -f data/filler; cat /dev/zero >data/filler; truncate -s -"+leave+" data/filler").Exits(0)
+		n.Beside().Launch("sh", "-c",
+			"rm -f data/filler; cat /dev/zero >data/filler; truncate -s -"+leave+" data/filler").Exits(0)
 	}
 	fill(servers[0], "2M")
-	w.RepeatUntil(0, func() *e2e.Node { return servers[0].Tool(nil, "doctor") }, "WARN data-dir: the disk of server-0 is nearly full")
+	w.RepeatUntil(0, func() *e2e.Node {
+		return servers[0].Tool(nil, "doctor")
+	}, "WARN data-dir: the disk of server-0 is nearly full")
 	for _, n := range servers {
 		fill(n, "0")
 	}

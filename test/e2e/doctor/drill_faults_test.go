@@ -24,7 +24,8 @@ type drillPlan struct {
 }
 
 func (p drillPlan) String() string {
-	return fmt.Sprintf("%s (%d servers, -client %s, TLS and ACLs %v, other ports %v, keeps dead servers %v) %q", p.name, p.servers, p.client, p.secured, p.otherPorts, p.keepsDead, p.faults)
+	return fmt.Sprintf("%s (%d servers, -client %s, TLS and ACLs %v, other ports %v, keeps dead servers %v) %q",
+		p.name, p.servers, p.client, p.secured, p.otherPorts, p.keepsDead, p.faults)
 }
 
 type clientAddr string
@@ -51,7 +52,14 @@ func usualDrills() []drillPlan {
 		{name: "shared-address", servers: 3, client: "127.0.0.1", keepsDead: true, faults: []drillFault{sharedAddress}},
 		{name: "own-addresses-recovery", servers: 3, client: ownAddress, faults: []drillFault{loseTwoPods}},
 		{name: "own-addresses-split", servers: 3, client: ownAddress, faults: []drillFault{secondCluster}},
-		{name: "secured", servers: 3, client: "0.0.0.0", secured: true, otherPorts: true, faults: []drillFault{restoreDisk, kill}},
+		{
+			name:       "secured",
+			servers:    3,
+			client:     "0.0.0.0",
+			secured:    true,
+			otherPorts: true,
+			faults:     []drillFault{restoreDisk, kill},
+		},
 	}
 }
 
@@ -60,13 +68,19 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 func seededDrill(seed uint64) drillPlan {
 	random := rand.New(rand.NewPCG(seed, 1))
 	p := drillPlan{
-		name: fmt.Sprint(seed), seed: seed, servers: oneOf(random, 3, 3, 5), client: oneOf(random, "127.0.0.1", "0.0.0.0", ownAddress),
-		secured: oneOf(random, false, false, true), otherPorts: oneOf(random, false, true), keepsDead: oneOf(random, false, false, true),
+		name:       fmt.Sprint(seed),
+		seed:       seed,
+		servers:    oneOf(random, 3, 3, 5),
+		client:     oneOf(random, "127.0.0.1", "0.0.0.0", ownAddress),
+		secured:    oneOf(random, false, false, true),
+		otherPorts: oneOf(random, false, true),
+		keepsDead:  oneOf(random, false, false, true),
 	}
 	// After a second cluster, plain Consul would merge the two at any restart.
 	for range oneOf(random, 1, 2, 2, 3, 3) {
 		if !slices.Contains(p.faults, secondCluster) {
-			p.faults = append(p.faults, oneOf(random, kill, kill, leave, loseDisk, loseDisk, move, restoreDisk, partition, secondCluster))
+			p.faults = append(p.faults,
+				oneOf(random, kill, kill, leave, loseDisk, loseDisk, move, restoreDisk, partition, secondCluster))
 		}
 	}
 	return p
@@ -84,12 +98,16 @@ func (d *drill) breakIt() {
 	for _, p := range victims[:len(d.faults)] {
 		p.CopyDisk()
 	}
-	time.Sleep(3 * time.Second)
+	// The traffic goes on meanwhile, so the copies lack its latest writes.
+	const copiesAgeBy = 3 * time.Second
+	time.Sleep(copiesAgeBy)
+
 	for i, f := range d.faults {
 		d.T.Logf("%s %s: %s", time.Now().Format(time.TimeOnly), victims[i].Name, f)
 		d.inflict(f, victims[i], victims[(i+1)%len(victims)])
 		// The longer pause lets autopilot act.
-		time.Sleep(oneOf(d.random, 0, 2*time.Second, 12*time.Second))
+		untilNextFault := oneOf(d.random, 0, 2*time.Second, 12*time.Second)
+		time.Sleep(untilNextFault)
 	}
 }
 
@@ -127,7 +145,10 @@ func (d *drill) inflict(f drillFault, p, other *e2e.Pod) {
 		p.Kill()
 		e2e.Must(d.T, os.RemoveAll(p.DataDir))
 		d.Partition(p)
-		others := []*e2e.Pod{d.AddPod("other-0", e2e.Settings{"server": true, "bootstrap_expect": 3}), d.AddPod("other-1", e2e.Settings{"server": true, "bootstrap_expect": 3}), p}
+		others := []*e2e.Pod{d.AddPod("other-0", e2e.Settings{
+			"server":           true,
+			"bootstrap_expect": 3,
+		}), d.AddPod("other-1", e2e.Settings{"server": true, "bootstrap_expect": 3}), p}
 		d.foundAnother(others)
 		p.Kill()
 		e2e.Must(d.T, os.RemoveAll(p.DataDir))

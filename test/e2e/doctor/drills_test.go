@@ -28,8 +28,20 @@ var (
 	firstDrill = flag.Uint64("drill-seed", 1, "the seed of the first drill")
 )
 
-// healingTime is how long the operator goes on.
-const healingTime = 5 * time.Minute
+const (
+	// healingTime is how long the operator goes on.
+	healingTime = 5 * time.Minute
+	// askEvery is the operator's pause before asking the same agent again.
+	askEvery = 2 * time.Second
+	// writeEvery is the pace of the traffic.
+	writeEvery = 400 * time.Millisecond
+)
+
+// TestOneDrill is the sample of TestDrills that CI plays.
+func TestOneDrill(t *testing.T) {
+	plan := drillPlan{name: "sample", servers: 3, client: ownAddress, secured: true, faults: []drillFault{loseDisk}}
+	e2e.Must(t, newDrill(e2e.NewWorld(t), plan).play())
+}
 
 // TestDrills breaks clusters under traffic, heals them by doctor's JSON alone, and judges by the data.
 // Each usual drill must end healthy. Of a long run, nine in ten must.
@@ -74,7 +86,11 @@ type drill struct {
 
 func newDrill(w *e2e.World, plan drillPlan) *drill {
 	w.T.Log(plan)
-	d := &drill{Deployment: e2e.NewDeployment(w, plan.secured), drillPlan: plan, random: rand.New(rand.NewPCG(plan.seed, 2))}
+	d := &drill{
+		Deployment: e2e.NewDeployment(w, plan.secured),
+		drillPlan:  plan,
+		random:     rand.New(rand.NewPCG(plan.seed, 2)),
+	}
 	d.RepeatsFor = 40 * time.Second
 	return d
 }
@@ -90,9 +106,11 @@ func (d *drill) play() error {
 
 	d.breakIt()
 	// Only the faults so far may have destroyed the last copy of a write.
-	before, disks := d.written(), d.everyones("raft")
+	before := d.written()
+	disks := d.everyones("raft")
 	destroyed := slices.DeleteFunc(before, disks.hold)
-	if len(destroyed) > 0 && !slices.Contains(d.faults, loseDisk) && !slices.Contains(d.faults, restoreDisk) && !slices.Contains(d.faults, loseTwoPods) {
+	if len(destroyed) > 0 && !slices.Contains(d.faults, loseDisk) && !slices.Contains(d.faults, restoreDisk) &&
+		!slices.Contains(d.faults, loseTwoPods) {
 		d.T.Fatalf("%d writes are on no disk, although none was destroyed", len(destroyed))
 	}
 	unhealed := d.heal()
@@ -106,7 +124,9 @@ func (d *drill) play() error {
 		kept = append(kept, []byte(d.agreedKeys()))
 	}
 	all := d.written()
-	lost := slices.DeleteFunc(slices.Clone(all), func(key string) bool { return kept.hold(key) || slices.Contains(destroyed, key) })
+	lost := slices.DeleteFunc(slices.Clone(all), func(key string) bool {
+		return kept.hold(key) || slices.Contains(destroyed, key)
+	})
 	d.T.Logf("%d writes were acknowledged, and %d of them were only on a destroyed disk", len(all), len(destroyed))
 	if len(lost) > 0 || len(all) == 0 {
 		d.T.Errorf("%d acknowledged writes are lost: %v", len(lost), lost)
@@ -146,7 +166,8 @@ func (d *drill) write(ctx context.Context) {
 	defer calls.Wait()
 	for serial := 0; ctx.Err() == nil; serial++ {
 		d.mu.Lock()
-		through, key := d.targets[serial%len(d.targets)], fmt.Sprintf("drill/%06d", serial)
+		through := d.targets[serial%len(d.targets)]
+		key := fmt.Sprintf("drill/%06d", serial)
 		d.mu.Unlock()
 		calls.Go(func() {
 			if _, err := through.KV().Put(&api.KVPair{Key: key}, nil); err == nil {
@@ -155,7 +176,7 @@ func (d *drill) write(ctx context.Context) {
 				d.acknowledged = append(d.acknowledged, key)
 			}
 		})
-		time.Sleep(400 * time.Millisecond)
+		time.Sleep(writeEvery)
 	}
 }
 
@@ -177,7 +198,8 @@ func (d *drill) everyones(patterns ...string) (all fileContents) {
 // ask returns no report if doctor reached no agent.
 func (d *drill) ask(p *e2e.Pod) (report diagnosis.Report, gist string) {
 	n := p.Shell("unset CONSUL_HTTP_ADDR; consul-init doctor --strict --format=json 2>/dev/null")
-	if d.ExitCode(n.Process); json.Unmarshal([]byte(n.Output()), &report) != nil || len(report.Findings) == 0 {
+	d.ExitCode(n.Process)
+	if json.Unmarshal([]byte(n.Output()), &report) != nil || len(report.Findings) == 0 {
 		return report, "doctor reaches no agent"
 	}
 	return report, string(report.Findings[0].Code) + ": " + report.Findings[0].Message
@@ -186,8 +208,10 @@ func (d *drill) ask(p *e2e.Pod) (report diagnosis.Report, gist string) {
 // heal asks beside each agent that runs in turn, until doctor is content beside all of them.
 func (d *drill) heal() error {
 	var next *e2e.Pod
-	last, content := "no agent runs", 0
-	for turn, end := d.random.IntN(5), time.Now().Add(healingTime); time.Now().Before(end); turn++ {
+	last := "no agent runs"
+	content := 0
+	end := time.Now().Add(healingTime)
+	for turn := d.random.IntN(5); time.Now().Before(end); turn++ {
 		running := d.Running()
 		if len(running) == 0 {
 			d.present()[0].StartIfDown() // doctor needs an agent to stand beside
@@ -198,24 +222,29 @@ func (d *drill) heal() error {
 		}
 		asked := running[turn%len(running)]
 		if next != nil {
-			asked, content = next, 0
+			asked = next
+			content = 0
 		}
 		report, gist := d.ask(asked)
-		if next = nil; report.OK {
+		next = nil
+		if report.OK {
 			content++
 			continue
 		}
-		last, content = gist, 0
+		last = gist
+		content = 0
 		d.T.Logf("%s beside %s: %s", time.Now().Format(time.TimeOnly), asked.Name, gist)
 		o := &operator{Deployment: d.Deployment, saysTheSame: func() bool {
 			again, _ := d.ask(asked)
-			return len(again.Findings) > 0 && again.Findings[0].Code == report.Findings[0].Code && len(again.Fix) == len(report.Fix)
+			return len(again.Findings) > 0 && again.Findings[0].Code == report.Findings[0].Code &&
+				len(again.Fix) == len(report.Fix)
 		}}
 		if err := o.follow(report.Fix); err != nil {
 			d.T.Log(err)
 		}
-		if next = o.askNext; next == nil || next == asked {
-			time.Sleep(2 * time.Second)
+		next = o.askNext
+		if next == nil || next == asked {
+			time.Sleep(askEvery)
 		}
 	}
 	return errors.New(last)

@@ -16,7 +16,9 @@ func TestDoctorUDPBlocked(t *testing.T) {
 	usuallyPlain(t, func(d *e2e.Deployment) {
 		servers := d.FormedOf("server", 3)
 		e2e.Must(d.T, servers[2].Drop(rig.Filter{Protocol: "udp", Port: 8301}))
-		cures(servers[0], waitDiagnosis(servers[0], "udp-blocked", fmt.Sprintf("server-2 (%v) answers on port 8301 over TCP", servers[2].Addr)))
+		cures(servers[0],
+			waitDiagnosis(servers[0], "udp-blocked",
+				fmt.Sprintf("server-2 (%v) answers on port 8301 over TCP", servers[2].Addr)))
 	})
 }
 
@@ -53,7 +55,8 @@ func TestAnAddressThatNobodyReaches(t *testing.T) {
 	e2e.Must(t, second.AddAddress("172.17.0.3/32"))
 	second.Plain().WaitUp().DoctorSays(78, "(unreachable)", "cannot reach server-1 at 172.17.0.3:8301")
 	w.Publish(server, second)
-	w.Client("worker-2").Plain().WaitUp().DoctorSays(78, "(unreachable)", fmt.Sprintf("server-1 runs at %v, but advertises 172.17.0.3:8301", second.Addr))
+	w.Client("worker-2").Plain().WaitUp().
+		DoctorSays(78, "(unreachable)", fmt.Sprintf("server-1 runs at %v, but advertises 172.17.0.3:8301", second.Addr))
 }
 
 func TestPortsThatLeadNowhere(t *testing.T) {
@@ -90,7 +93,9 @@ func TestHostsWithNoIPv4(t *testing.T) {
 	client := host("worker-1", 2)
 	client.DrawsNoWarning()
 	client.Run().WaitLog("Synced node info")
-	w.RepeatUntil(0, func() *e2e.Node { return client.Tool(nil, "doctor", "--strict", "--fail-unchecked") }, "among 2 live members")
+	w.RepeatUntil(0, func() *e2e.Node {
+		return client.Tool(nil, "doctor", "--strict", "--fail-unchecked")
+	}, "among 2 live members")
 	client.Kill()
 	host("worker-1", 3).Run().WaitLog("is now marked as left").WaitLog("Synced node info")
 	server.WaitLog("EventMemberJoin: worker-1 fd77::3")

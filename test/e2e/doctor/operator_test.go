@@ -65,7 +65,10 @@ func (o *operator) named(label string) *e2e.Pod {
 
 func (o *operator) takeGeneralStep(s diagnosis.Step) error {
 	var number int
-	scans := func(format string) bool { _, err := fmt.Sscanf(s.Text, format, &number); return err == nil }
+	scans := func(format string) bool {
+		_, err := fmt.Sscanf(s.Text, format, &number)
+		return err == nil
+	}
 	switch {
 	case s.LosesData:
 	case strings.Contains(s.Text, "run this where the CA's key is"):
@@ -76,12 +79,16 @@ func (o *operator) takeGeneralStep(s diagnosis.Step) error {
 		}
 	case scans("Wait %d s, and run doctor again"):
 		for end := time.Now().Add(time.Duration(number) * time.Second); o.saysTheSame != nil && time.Now().Before(end); {
-			if time.Sleep(3 * time.Second); !o.saysTheSame() {
+			const lookEvery = 3 * time.Second
+			time.Sleep(lookEvery)
+			if !o.saysTheSame() {
 				return errAskAgain
 			}
 		}
 	case scans("Start %d more server"):
-		stopped := slices.DeleteFunc(slices.Clone(o.Pods), func(p *e2e.Pod) bool { return p.IsUp() || p.Successor != nil || p.Settings["server"] != true })
+		stopped := slices.DeleteFunc(slices.Clone(o.Pods), func(p *e2e.Pod) bool {
+			return p.IsUp() || p.Successor != nil || p.Settings["server"] != true
+		})
 		for _, p := range stopped[:min(number, len(stopped))] {
 			if strings.Contains(s.Text, "First keep a copy of any raft directory") && p.HasRaftData() {
 				p.Shell("cp -Rp data/raft data/raft-$$").Exits(0)
@@ -105,7 +112,8 @@ func (o *operator) take(s diagnosis.Step, p *e2e.Pod) error {
 		o.askNext = p
 		return errAskAgain
 	case setting != nil:
-		if p.Settings[setting[2]] = json.RawMessage(setting[3]); setting[1] != "" {
+		p.Settings[setting[2]] = json.RawMessage(setting[3])
+		if setting[1] != "" {
 			delete(p.Settings, "bootstrap")
 		}
 	case says("set encrypt, or the key file, to the gossip key of the other servers"):

@@ -20,7 +20,9 @@ func recovers(holder, asked *e2e.Pod, gone ...*e2e.Pod) {
 		words = append(words, p.Addr.String()+":8300")
 	}
 	printed := waitDiagnosis(asked, "raft-stale-peers", words...)
-	holder.World.RepeatUntil(0, func() *e2e.Node { return holder.Doctor("--peers-json") }, holder.Addr.String()+":8300", strings.TrimSpace(holder.ReadFile("data/node-id")))
+	holder.World.RepeatUntil(0, func() *e2e.Node {
+		return holder.Doctor("--peers-json")
+	}, holder.Addr.String()+":8300", strings.TrimSpace(holder.ReadFile("data/node-id")))
 	cures(asked, printed)
 	asked.Shell("consul kv get kept").Exits(0, "server")
 }
@@ -31,8 +33,9 @@ func TestDoctorLostVolumes(t *testing.T) {
 		servers := []*e2e.Pod{old[0], old[1].MovedTo("server-1", false), old[2].MovedTo("server-2", false)}
 		d.PublishPods(servers...)
 		e2e.Must(d.T, errors.Join(old[1].Unplug(), old[2].Unplug()))
-		// While gossip still takes them for alive, the picture may change.
-		if printed := old[0].Doctor().Exits(78).Output(); !e2e.HoldsAll(printed, "run doctor again") || strings.Contains(printed, "not known") {
+		// While gossip still takes them for alive, the diagnosis may change.
+		printed := old[0].Doctor().Exits(78).Output()
+		if !e2e.HoldsAll(printed, "run doctor again") || strings.Contains(printed, "not known") {
 			d.T.Errorf("it does not say when to ask again:\n%s", printed)
 		}
 		// Restarted, the survivor does not hold the two names for a minute.
@@ -45,7 +48,9 @@ func TestDoctorLostVolumes(t *testing.T) {
 func TestDoctorRedeploy(t *testing.T) {
 	usuallyPlain(t, func(d *e2e.Deployment) {
 		old := d.FormedOf("server", 3)
-		servers := []*e2e.Pod{old[0].MovedTo("next-0", false), old[1].MovedTo("next-1", true), old[2].MovedTo("next-2", false)}
+		servers := []*e2e.Pod{
+			old[0].MovedTo("next-0", false), old[1].MovedTo("next-1", true), old[2].MovedTo("next-2", false),
+		}
 		d.PublishPods(servers...)
 		d.Start(servers...)
 		recovers(servers[1], servers[0], old[0], old[2])
@@ -58,7 +63,8 @@ func TestDoctorMerelyStopped(t *testing.T) {
 		for _, n := range e2e.NodesOf(servers[1:]...) {
 			n.Kill()
 		}
-		printed := waitDiagnosis(servers[0], "too-few-servers", "needs 2 of the 3 voters", "if it has raft data, start the agent")
+		printed := waitDiagnosis(servers[0], "too-few-servers", "needs 2 of the 3 voters",
+			"if it has raft data, start the agent")
 		if strings.Contains(printed, "peers.json") {
 			d.T.Error("recovery is advised")
 		}
@@ -97,7 +103,8 @@ func TestDoctorAllLeft(t *testing.T) {
 		for i, s := range servers {
 			s.ShellUntil(0, "consul kv put more")
 			s.Shell("consul leave")
-			if s.Exits(0); i < 2 {
+			s.Exits(0)
+			if i < 2 {
 				loses(servers[2], s)
 			}
 		}
@@ -120,7 +127,8 @@ func TestDoctorLeftAlone(t *testing.T) {
 		d.Form("server", servers)
 		servers[2].Shell("consul leave")
 		servers[2].Exits(0)
-		leader, voter := servers[0], servers[1]
+		leader := servers[0]
+		voter := servers[1]
 		loses(leader, servers[2])
 		leader.ShellUntil(0, "consul kv put reaches-both")
 		if leader.Try("consul info | grep 'leader = true'") != nil {
@@ -136,7 +144,8 @@ func TestDoctorLeftAlone(t *testing.T) {
 		if e2e.OldConsul { // there the leaver stands once more, to commit its removal
 			voter.ShellUntil(0, "consul kv put by-itself")
 		} else {
-			printed := waitDiagnosis(voter, "raft-stale-peers", "they disagree on who votes", "1. DATA CAN BE LOST", "Wait 15 s")
+			printed := waitDiagnosis(voter, "raft-stale-peers", "they disagree on who votes", "1. DATA CAN BE LOST",
+				"Wait 15 s")
 			voter.Doctor("--peers-json").Exits(78, leader.Name)
 			d.Start(servers[2])
 			cures(voter, printed)
@@ -161,9 +170,13 @@ func TestDoctorNeverStarted(t *testing.T) {
 		for _, s := range servers {
 			s.Settings["retry_join"] = []string{"server-0.consul", "server-1.consul", "server-2.consul"}
 		}
-		d.DNS.Serve(rig.Names(map[string][]netip.Addr{"server-0.consul" + rig.Domain: {servers[0].Addr}, "server-1.consul" + rig.Domain: {servers[1].Addr}}))
+		d.DNS.Serve(rig.Names(map[string][]netip.Addr{
+			"server-0.consul" + rig.Domain: {servers[0].Addr},
+			"server-1.consul" + rig.Domain: {servers[1].Addr},
+		}))
 		d.Start(servers[:2]...)
-		cures(servers[0], waitDiagnosis(servers[0], "too-few-servers", "3 servers are expected", "server-2.consul does not resolve"))
+		cures(servers[0],
+			waitDiagnosis(servers[0], "too-few-servers", "3 servers are expected", "server-2.consul does not resolve"))
 	})
 }
 
@@ -176,8 +189,11 @@ func TestDoctorNotYetAVoter(t *testing.T) {
 		stabilize("1h")
 		late := d.AddPod("server-2", e2e.Settings{"server": true})
 		d.Start(late)
-		printed := waitDiagnosis(servers[0], "no-fault-tolerance", "non-voter", "server-2 ("+late.Addr.String()+") does not vote yet", "Stop no other server now")
-		d.RepeatUntil(1, func() *e2e.Node { return late.Tool(nil, "probe", "--voter", e2e.ProbeTimeout) }, "autopilot has not promoted it")
+		printed := waitDiagnosis(servers[0], "no-fault-tolerance", "non-voter",
+			"server-2 ("+late.Addr.String()+") does not vote yet", "Stop no other server now")
+		d.RepeatUntil(1, func() *e2e.Node {
+			return late.Tool(nil, "probe", "--voter", e2e.ProbeTimeout)
+		}, "autopilot has not promoted it")
 		stabilize("1s") // the hour is over
 		cures(servers[0], printed)
 		d.RepeatUntil(0, func() *e2e.Node { return late.Tool(nil, "probe", "--voter", e2e.ProbeTimeout) })
@@ -192,5 +208,6 @@ func TestAClientInAServersPlace(t *testing.T) {
 	for _, n := range agents {
 		n.Plain()
 	}
-	agents[0].DoctorSays(78, "(too-few-servers)", fmt.Sprintf("third (%v) of the join entries is a client", agents[2].Addr), "server = true")
+	agents[0].DoctorSays(78, "(too-few-servers)",
+		fmt.Sprintf("third (%v) of the join entries is a client", agents[2].Addr), "server = true")
 }

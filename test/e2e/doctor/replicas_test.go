@@ -28,7 +28,8 @@ func overwriteTheLeader(d *e2e.Deployment) (odd *e2e.Pod, others []*e2e.Pod) {
 	leader, err := servers[0].AdminAPI().Status().Leader()
 	e2e.Must(d.T, err)
 	i := slices.IndexFunc(servers, func(p *e2e.Pod) bool { return strings.HasPrefix(leader, p.Addr.String()+":") })
-	odd, others = servers[i], slices.Delete(slices.Clone(servers), i, i+1)
+	odd = servers[i]
+	others = slices.Delete(slices.Clone(servers), i, i+1)
 	for _, p := range others {
 		p.CopyDisk()
 	}
@@ -51,7 +52,8 @@ func TestAReplicaThatDiffersIsSavedAndRefilled(t *testing.T) {
 	diagnosed := func(p *e2e.Pod) (printed string) {
 		d.UntilSlowly("doctor finds the replica", func() error {
 			err := p.Try("consul-init doctor")
-			if printed = fmt.Sprint(err); !e2e.HoldsAll(printed, found...) {
+			printed = fmt.Sprint(err)
+			if !e2e.HoldsAll(printed, found...) {
 				return errors.New(printed)
 			}
 			return nil
@@ -61,7 +63,8 @@ func TestAReplicaThatDiffersIsSavedAndRefilled(t *testing.T) {
 	diagnosed(odd)
 	others[0].Shell("for i in 1 2 3 4 5 6 7 8; do consul kv put later/$i; done").Exits(0)
 	d.RepeatUntil(0, func() *e2e.Node { return others[0].Doctor() }, "could not check whether the KV data", "key:read")
-	others[0].ShellUntil(0, "CONSUL_HTTP_ADDR=127.0.0.1:1 consul-init doctor", "the API that the token is for does not name this agent's leader")
+	others[0].ShellUntil(0, "CONSUL_HTTP_ADDR=127.0.0.1:1 consul-init doctor",
+		"the API that the token is for does not name this agent's leader")
 	printed := diagnosed(others[1])
 	if strings.Contains(printed, e2e.ManagementToken) || strings.Contains(printed, "acknowledged") {
 		t.Error("a token or a value is shown")
@@ -86,7 +89,8 @@ func TestBusyReplicasAgreeAndALargeStoreIsNotRead(t *testing.T) {
 	for _, p := range servers {
 		traffic.Go(func() {
 			// The reports are judged, and a write that fails changes none.
-			for kv, serial := p.AdminAPI().KV(), 0; ctx.Err() == nil; serial++ {
+			kv := p.AdminAPI().KV()
+			for serial := 0; ctx.Err() == nil; serial++ {
 				_, _ = kv.Put(&api.KVPair{Key: fmt.Sprint("busy/", serial%7), Value: fmt.Append(nil, serial)}, nil)
 				_, _ = kv.Delete(fmt.Sprint("busy/", serial%5), nil)
 			}
@@ -95,7 +99,8 @@ func TestBusyReplicasAgreeAndALargeStoreIsNotRead(t *testing.T) {
 	for _, p := range slices.Repeat(servers, 2) {
 		p.World.RepeatUntil(0, func() *e2e.Node {
 			n := p.Doctor("--fail-unchecked")
-			if p.World.ExitCode(n.Process); strings.Contains(n.Output(), "differs") {
+			p.World.ExitCode(n.Process)
+			if strings.Contains(n.Output(), "differs") {
 				t.Errorf("a false alarm:\n%s", n.Output())
 			}
 			return n
@@ -104,8 +109,12 @@ func TestBusyReplicasAgreeAndALargeStoreIsNotRead(t *testing.T) {
 	stop()
 
 	for i := range 34 {
-		_, err := servers[0].AdminAPI().KV().Put(&api.KVPair{Key: fmt.Sprint("large/", i), Value: make([]byte, 500_000)}, nil)
+		_, err := servers[0].AdminAPI().KV().Put(&api.KVPair{
+			Key:   fmt.Sprint("large/", i),
+			Value: make([]byte, 500_000),
+		}, nil)
 		e2e.Must(t, err)
 	}
-	servers[1].ShellUntil(0, "consul-init doctor --strict", "KV data of server-1 is the others': the KV store is larger than 16 MB")
+	servers[1].ShellUntil(0, "consul-init doctor --strict",
+		"KV data of server-1 is the others': the KV store is larger than 16 MB")
 }

@@ -24,7 +24,9 @@ func TestDoctorHealthy(t *testing.T) {
 		client := d.AddPod("worker-1", nil)
 		d.Start(client)
 		d.WaitHealthyPods(d.Running()...)
-		d.RepeatUntil(0, func() *e2e.Node { return servers[1].Doctor("--strict") }, "server-0  ", " leader ", " voter ", "leads 3 voters, among 4 live members; 1 may fail\n")
+		d.RepeatUntil(0, func() *e2e.Node {
+			return servers[1].Doctor("--strict")
+		}, "server-0  ", " leader ", " voter ", "leads 3 voters, among 4 live members; 1 may fail\n")
 		d.RepeatUntil(0, func() *e2e.Node { return client.Doctor("--strict") }, "1 may fail")
 		servers[0].Doctor("--peers-json").Exits(78, "peers.json is not the cure")
 
@@ -34,10 +36,12 @@ func TestDoctorHealthy(t *testing.T) {
 			Findings, Servers []json.RawMessage
 		}
 		asJSON := servers[0].Doctor("--format=json").Exits(0).Output()
-		if err := json.Unmarshal([]byte(asJSON), &report); err != nil || report.Schema != 1 || !report.OK || len(report.Servers) != 3 || len(report.Findings) == 0 {
+		err := json.Unmarshal([]byte(asJSON), &report)
+		if err != nil || report.Schema != 1 || !report.OK || len(report.Servers) != 3 || len(report.Findings) == 0 {
 			d.T.Errorf("%v:\n%s", err, asJSON)
 		}
-		if strings.Contains(asJSON, e2e.ManagementToken) || d.Key != "" && strings.Contains(asJSON, d.Key) {
+		showsKey := d.Key != "" && strings.Contains(asJSON, d.Key)
+		if showsKey || strings.Contains(asJSON, e2e.ManagementToken) {
 			d.T.Error("a secret is shown")
 		}
 		d.RepeatUntil(0, func() *e2e.Node {
@@ -67,7 +71,8 @@ func TestDoctorOddPeers(t *testing.T) {
 		}
 		d.WaitHealthyPods(servers...)
 
-		babbler, mute := d.AddPod("babbler", nil), d.AddPod("mute", nil)
+		babbler := d.AddPod("babbler", nil)
+		mute := d.AddPod("mute", nil)
 		mute.Listen(8301)
 		listener := babbler.Listen(8301)
 		go func() {
@@ -78,16 +83,20 @@ func TestDoctorOddPeers(t *testing.T) {
 		}()
 		d.PublishPods(d.Pods...)
 		d.RepeatUntil(0, func() *e2e.Node { return servers[0].Doctor("--strict") }, "1 may fail",
-			"could not check "+babbler.Addr.String()+": what answers", "could not check "+mute.Addr.String()+": it takes connections")
+			"could not check "+babbler.Addr.String()+": what answers",
+			"could not check "+mute.Addr.String()+": it takes connections")
 
 		d.PublishPods(servers...)
-		if !strings.Contains(doctorOnATerminal(servers[0]), "\x1b[") || strings.Contains(doctorOnATerminal(servers[0], "NO_COLOR=1"), "\x1b") {
+		if !strings.Contains(doctorOnATerminal(servers[0]), "\x1b[") ||
+			strings.Contains(doctorOnATerminal(servers[0], "NO_COLOR=1"), "\x1b") {
 			d.T.Error("a terminal gets colour unless NO_COLOR is set")
 		}
 
 		servers[1].Signal(syscall.SIGSTOP)
 		servers[2].Signal(syscall.SIGSTOP)
-		d.RepeatUntil(78, func() *e2e.Node { return servers[0].Doctor() }, "the cause is not known", "could not check server-2", "Do not recover")
+		d.RepeatUntil(78, func() *e2e.Node {
+			return servers[0].Doctor()
+		}, "the cause is not known", "could not check server-2", "Do not recover")
 		servers[2].Doctor().Exits(69, "gives no answer in time")
 	})
 }
@@ -116,14 +125,24 @@ func doctorOnATerminal(p *e2e.Pod, env ...string) string {
 func TestDoctorBesideADevAgent(t *testing.T) {
 	w := e2e.NewWorld(t)
 	n := w.Bare("laptop").Launch(e2e.Tools.Consul, "agent", "-dev", rig.QuietAndQuick)
-	w.RepeatUntil(0, func() *e2e.Node { return n.Tool(nil, "doctor", "--strict") }, "laptop leads 1 voter", "0 may fail\n")
+	w.RepeatUntil(0, func() *e2e.Node {
+		return n.Tool(nil, "doctor", "--strict")
+	}, "laptop leads 1 voter", "0 may fail\n")
 }
 
 func TestDoctorGoesOnPastABrokenFile(t *testing.T) {
 	w := e2e.NewWorld(t)
 	n := w.Bare("host")
-	n.WriteFile("conf/consul.hcl", fmt.Sprintf("server = true\nbootstrap = true\nnode_name = \"mine\"\ndata_dir = %q\nencrypt = %q\nports { serf_lan = 9301 }", n.DataDir, e2e.Key32))
+	n.WriteFile("conf/consul.hcl", fmt.Sprintf(`
+		server = true
+		bootstrap = true
+		node_name = "mine"
+		data_dir = %q
+		encrypt = %q
+		ports { serf_lan = 9301 }`, n.DataDir, e2e.Key32))
 	n.Args = []string{"-config-dir=conf", rig.QuietAndQuick}
 	n.Plain().WaitLog("New leader elected").WriteFile("conf/consul.hcl", "server = {")
-	w.RepeatUntil(0, func() *e2e.Node { return n.Tool(nil, "doctor") }, "WARN config:", "consul.hcl", "mine leads 1 voter")
+	w.RepeatUntil(0, func() *e2e.Node {
+		return n.Tool(nil, "doctor")
+	}, "WARN config:", "consul.hcl", "mine leads 1 voter")
 }

@@ -16,13 +16,18 @@ func TestSnapshotRestoredOntoServersOfTheOldNames(t *testing.T) {
 	next := d.Form("next", []*e2e.Pod{old.MovedTo("server-0", false)})[0]
 	next.Shell("consul snapshot restore " + backup).Exits(0)
 	next.ShellUntil(0, "consul-init doctor", "WARN node-id: the catalog has server-0", "at "+old.Addr.String())
-	d.RepeatUntil(0, func() *e2e.Node { return next.Doctor("--strict") }, "could not check the servers' names in the catalog")
-	d.RepeatUntil(78, func() *e2e.Node { return next.Doctor("--fail-unchecked") }, "FAIL cluster: could not check the servers' names")
+	d.RepeatUntil(0, func() *e2e.Node {
+		return next.Doctor("--strict")
+	}, "could not check the servers' names in the catalog")
+	d.RepeatUntil(78, func() *e2e.Node {
+		return next.Doctor("--fail-unchecked")
+	}, "FAIL cluster: could not check the servers' names")
 }
 
 func TestDoctorNamesAStrandedClientAfterARestore(t *testing.T) {
 	d := e2e.NewDeployment(e2e.NewWorld(t), false)
-	old, client := d.FormedOf("old", 1)[0], d.AddPod("worker", nil)
+	old := d.FormedOf("old", 1)[0]
+	client := d.AddPod("worker", nil)
 	d.Start(client)
 	client.ShellUntil(0, "consul catalog nodes -node-meta=consul-network-segment= | grep worker")
 	old.Shell("consul snapshot save backup.snap").Exits(0)

@@ -18,7 +18,8 @@ func withOddOne(d *e2e.Deployment, key string, value any) []*e2e.Pod {
 	servers := d.AddServers("server", 3)
 	if key == "encrypt" && d.Key == "" {
 		d.Key = rig.NewKey(32)
-		servers[0].Settings[key], servers[1].Settings[key] = d.Key, d.Key
+		servers[0].Settings[key] = d.Key
+		servers[1].Settings[key] = d.Key
 	}
 	servers[2].Settings[key] = value
 	d.PublishPods(servers...)
@@ -29,7 +30,8 @@ func withOddOne(d *e2e.Deployment, key string, value any) []*e2e.Pod {
 func TestDoctorExpectationsDiffer(t *testing.T) {
 	usuallyPlain(t, func(d *e2e.Deployment) {
 		servers := withOddOne(d, "bootstrap_expect", 5)
-		cures(servers[0], waitDiagnosis(servers[0], "expect-mismatch", "server-0 has 3, server-1 has 3 and server-2 has 5"))
+		cures(servers[0],
+			waitDiagnosis(servers[0], "expect-mismatch", "server-0 has 3, server-1 has 3 and server-2 has 5"))
 	})
 }
 
@@ -46,13 +48,15 @@ func TestDoctorOtherKey(t *testing.T) {
 	usuallyPlain(t, func(d *e2e.Deployment) {
 		servers := withOddOne(d, "encrypt", rig.NewKey(32))
 		waitDiagnosis(servers[2], "key-mismatch", "this agent, server-2")
-		cures(servers[0], waitDiagnosis(servers[0], "key-mismatch", servers[2].Addr.String()+" does not share the gossip key"))
+		cures(servers[0],
+			waitDiagnosis(servers[0], "key-mismatch", servers[2].Addr.String()+" does not share the gossip key"))
 	})
 }
 
 func TestDoctorExpiredCertificates(t *testing.T) {
 	onlySecured(t, func(d *e2e.Deployment) {
-		servers, expiry := d.AddServers("server", 3), time.Now().AddDate(0, 0, -3)
+		servers := d.AddServers("server", 3)
+		expiry := time.Now().AddDate(0, 0, -3)
 		for _, s := range servers {
 			s.Certify("server", expiry)
 		}
@@ -69,7 +73,9 @@ func TestDoctorCertificateOfAClient(t *testing.T) {
 		servers[2].Certify("client", time.Now().AddDate(1, 0, 0))
 		d.PublishPods(servers...)
 		d.Start(servers...)
-		cures(servers[0], waitDiagnosis(servers[0], "tls-rejected", "refuses the certificate of server-2", "client.dc1.consul", "server.dc1.consul"))
+		cures(servers[0],
+			waitDiagnosis(servers[0], "tls-rejected", "refuses the certificate of server-2", "client.dc1.consul",
+				"server.dc1.consul"))
 	})
 }
 
@@ -92,9 +98,15 @@ func TestDoctorComparesAutopilotWithTheConfig(t *testing.T) {
 	server.Settings["autopilot"] = e2e.Settings{"server_stabilization_time": "1000ms"}
 	server.Configure().ShellUntil(0, "consul-init doctor --strict")
 	server.Settings["autopilot"] = e2e.Settings{
-		"server_stabilization_time": "3s", "last_contact_threshold": "1s", "min_quorum": 3, "max_trailing_logs": 500, "cleanup_dead_servers": false,
+		"server_stabilization_time": "3s",
+		"last_contact_threshold":    "1s",
+		"min_quorum":                3,
+		"max_trailing_logs":         500,
+		"cleanup_dead_servers":      false,
 	}
-	server.Configure().ShellUntil(0, "consul-init doctor --format=json > report.json; cat report.json", "autopilot-differs", "min_quorum is 3 in the config and 0 in the cluster")
+	server.Configure().
+		ShellUntil(0, "consul-init doctor --format=json > report.json; cat report.json", "autopilot-differs",
+			"min_quorum is 3 in the config and 0 in the cluster")
 	var report diagnosis.Report
 	e2e.Must(t, json.Unmarshal([]byte(server.ReadFile("report.json")), &report))
 	server.Shell(report.Fix[0].Commands[0]).Exits(0)
@@ -103,7 +115,9 @@ func TestDoctorComparesAutopilotWithTheConfig(t *testing.T) {
 
 func TestLeadershipThatIsGivenUpAtOnce(t *testing.T) {
 	t.Parallel()
-	const router = `-hcl=config_entries { bootstrap = [{ kind = "service-router", name = "web", routes = [{ match { http { path_prefix = "/" } } }] }] }`
+	const router = `-hcl=config_entries { bootstrap = [
+		{ kind = "service-router", name = "web", routes = [{ match { http { path_prefix = "/" } } }] }
+	] }`
 	for _, count := range []int{1, 3} {
 		t.Run(fmt.Sprint(count), func(t *testing.T) {
 			w := e2e.NewWorld(t)
@@ -113,7 +127,9 @@ func TestLeadershipThatIsGivenUpAtOnce(t *testing.T) {
 				n.Plain()
 			}
 			servers[0].WaitUp().WaitLog("leader")
-			w.RepeatUntil(78, func() *e2e.Node { return servers[0].Tool(nil, "doctor") }, "(leader-unsteady)", "config_entries.bootstrap")
+			w.RepeatUntil(78, func() *e2e.Node {
+				return servers[0].Tool(nil, "doctor")
+			}, "(leader-unsteady)", "config_entries.bootstrap")
 			servers[0].Tool(nil, "doctor").Exits(78)
 			servers[0].Tool(nil, "probe", "--voter", "--timeout=2s").Exits(1)
 			servers[0].Tool(nil, "wait", "--timeout=2s").Exits(69, "no leader within")

@@ -33,12 +33,14 @@ func TestDoctorTwoHalves(t *testing.T) {
 		halves := map[string][]*e2e.Pod{"east": d.FormedOf("east", 2), "west": d.FormedOf("west", 2)}
 		halves["west"][0].Shell("for i in 1 2 3 4 5 6 7 8; do consul kv put more/$i; done").Exits(0)
 		d.PublishPods(d.Pods...)
-		printed := waitDiagnosis(halves["east"][0], "cluster-split", "east-0 and east-1 (led by east-", "west-0 and west-1 (led by west-", "last index", "take a snapshot", "1. DATA CAN BE LOST")
+		printed := waitDiagnosis(halves["east"][0], "cluster-split", "east-0 and east-1 (led by east-",
+			"west-0 and west-1 (led by west-", "last index", "take a snapshot", "1. DATA CAN BE LOST")
 		cures(halves["east"][0], printed)
 		_, kept, _ := strings.Cut(printed, "keep the data of ")
 		halves["east"][0].Shell("consul kv get kept").Exits(0, "of-"+kept[:len("east")])
 		for _, half := range halves {
-			half[0].Shell(fmt.Sprintf("consul snapshot inspect $(ls %s/*.snap %s/*.snap 2>/dev/null)", half[0].DataDir, half[1].DataDir)).Exits(0)
+			half[0].Shell(fmt.Sprintf("consul snapshot inspect $(ls %s/*.snap %s/*.snap 2>/dev/null)",
+				half[0].DataDir, half[1].DataDir)).Exits(0)
 		}
 	})
 }
@@ -60,7 +62,8 @@ func TestDoctorBackWithOldPeers(t *testing.T) {
 		d.Start(back)
 		back.WaitLog("Synced with")
 		d.PublishPods(append(servers, back)...)
-		if printed := waitDiagnosis(servers[0], "cluster-split", "On server-2", "run doctor there"); strings.Contains(printed, "DATA CAN BE LOST") {
+		printed := waitDiagnosis(servers[0], "cluster-split", "On server-2", "run doctor there")
+		if strings.Contains(printed, "DATA CAN BE LOST") {
 			d.T.Error("it is taken for another cluster")
 		}
 		cures(back, waitDiagnosis(back, "cluster-split", "1. On server-2", "consul join"))
@@ -81,7 +84,8 @@ func TestDoctorHTTPSOnly(t *testing.T) {
 			s.WaitLog("Synced with")
 		}
 		d.PublishPods(servers...)
-		followPrinted(d, waitDiagnosis(servers[0], "cluster-split", "env CONSUL_HTTP_ADDR=https://127.0.0.1:8501 ", "consul join"))
+		followPrinted(d,
+			waitDiagnosis(servers[0], "cluster-split", "env CONSUL_HTTP_ADDR=https://127.0.0.1:8501 ", "consul join"))
 		d.RepeatUntil(0, func() *e2e.Node { return servers[0].Doctor() }, "leads 2 voters")
 	})
 }

@@ -16,12 +16,15 @@ import (
 func TestEntrypointBuildsTheAgentCommand(t *testing.T) {
 	w := e2e.NewWorld(t)
 	server := w.SoleServer()
-	c := newContainer(w, stayRoot, "CONSUL_BIND_INTERFACE=eth0", "CONSUL_CLIENT=-client=0.0.0.0", "CONSUL_CLIENT_INTERFACE=ignored",
+	c := newContainer(w, stayRoot, "CONSUL_BIND_INTERFACE=eth0", "CONSUL_CLIENT=-client=0.0.0.0",
+		"CONSUL_CLIENT_INTERFACE=ignored",
 		`CONSUL_LOCAL_CONFIG={"node_meta": {"motto": "$(not a shell) \\n"}}`, "CONSUL_INIT_STREAK=2")
 	w.WaitHealthy(server, c.enter("agent", "-retry-join", e2e.Service).WaitLog("streak=2"))
-	want := []string{"consul", "agent", "-config-file=" + c.ConfigPath(), "-retry-join=" + server.Addr.String() + ":8301", "-data-dir=" + c.DataDir, "-config-dir=" + c.Path("config"),
+	want := []string{"consul", "agent", "-config-file=" + c.ConfigPath(),
+		"-retry-join=" + server.Addr.String() + ":8301", "-data-dir=" + c.DataDir, "-config-dir=" + c.Path("config"),
 		"-bind=" + c.Addr.String(), "-client=0.0.0.0", "-retry-join", e2e.Service}
-	if got := c.Argv(); !slices.Equal(got, want) || c.DebugConfig().NodeMeta["motto"] != `$(not a shell) \n` || c.ID() != c.DerivedID() {
+	got := c.Argv()
+	if !slices.Equal(got, want) || c.DebugConfig().NodeMeta["motto"] != `$(not a shell) \n` || c.ID() != c.DerivedID() {
 		t.Errorf("it runs %q with %v", got, c.DebugConfig().NodeMeta)
 	}
 	c.Stop()
@@ -53,13 +56,35 @@ func TestEntrypointBadInput(t *testing.T) {
 		code  int
 		says  []string
 	}{
-		"no such interface":      {env: "CONSUL_BIND_INTERFACE=eth9", code: 78, says: []string{"CONSUL_BIND_INTERFACE", "eth9", "eth0 (10.77."}},
-		"interface with no IPv4": {env: "CONSUL_CLIENT_INTERFACE=idle", setUp: func(c container) { c.addIdleInterface() }, code: 78, says: []string{"has no IPv4 address"}},
-		"invalid local config":   {env: `CONSUL_LOCAL_CONFIG={"encrypt": secret}`, code: 78, says: []string{"CONSUL_LOCAL_CONFIG", "line 1"}},
-		"read-only config":       {env: "CONSUL_LOCAL_CONFIG={}", setUp: func(c container) { c.Mount("config", syscall.MS_RDONLY, "") }, code: 73, says: []string{"local.json", "CONSUL_CONFIG_DIR"}},
-		"read-only data":         {setUp: func(c container) { c.Mount("data", syscall.MS_RDONLY, "") }, code: 78, says: []string{"read-only", "writable volume"}},
-		"no consul":              {env: "PATH=/nowhere", code: 127, says: []string{`"consul" was not found`}},
-		"bad variable":           {env: "CONSUL_INIT_STREAK=ten", code: 64, says: []string{"CONSUL_INIT_STREAK"}},
+		"no such interface": {
+			env:  "CONSUL_BIND_INTERFACE=eth9",
+			code: 78,
+			says: []string{"CONSUL_BIND_INTERFACE", "eth9", "eth0 (10.77."},
+		},
+		"interface with no IPv4": {
+			env:   "CONSUL_CLIENT_INTERFACE=idle",
+			setUp: func(c container) { c.addIdleInterface() },
+			code:  78,
+			says:  []string{"has no IPv4 address"},
+		},
+		"invalid local config": {
+			env:  `CONSUL_LOCAL_CONFIG={"encrypt": secret}`,
+			code: 78,
+			says: []string{"CONSUL_LOCAL_CONFIG", "line 1"},
+		},
+		"read-only config": {
+			env:   "CONSUL_LOCAL_CONFIG={}",
+			setUp: func(c container) { c.Mount("config", syscall.MS_RDONLY, "") },
+			code:  73,
+			says:  []string{"local.json", "CONSUL_CONFIG_DIR"},
+		},
+		"read-only data": {
+			setUp: func(c container) { c.Mount("data", syscall.MS_RDONLY, "") },
+			code:  78,
+			says:  []string{"read-only", "writable volume"},
+		},
+		"no consul":    {env: "PATH=/nowhere", code: 127, says: []string{`"consul" was not found`}},
+		"bad variable": {env: "CONSUL_INIT_STREAK=ten", code: 64, says: []string{"CONSUL_INIT_STREAK"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newContainer(e2e.NewWorld(t), stayRoot)
@@ -71,7 +96,8 @@ func TestEntrypointBadInput(t *testing.T) {
 			}
 			log := c.terminationLog()
 			c.enter("agent").Exits(bad.code, bad.says...)
-			if message := c.ReadFile(log); !e2e.HoldsAll(message, bad.says...) || strings.Count(message, "\n") != 1 || c.Logged("secret") {
+			message := c.ReadFile(log)
+			if !e2e.HoldsAll(message, bad.says...) || strings.Count(message, "\n") != 1 || c.Logged("secret") {
 				t.Errorf("the termination message is %q", message)
 			}
 			if _, err := os.Stat(c.Path("config/local.json")); err == nil {

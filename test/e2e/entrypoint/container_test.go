@@ -20,11 +20,16 @@ func newContainer(w *e2e.World, env ...string) container {
 	w.T.Helper()
 	n := w.Bare("worker-1")
 	n.WriteFile("config/quiet.hcl", "disable_update_check = true")
-	e2e.Must(w.T, errors.Join(os.Mkdir(n.DataDir, 0o755), os.Mkdir(n.Path("bin"), 0o755), os.Symlink(e2e.Tools.ConsulInit, n.Path("bin/docker-entrypoint.sh"))))
+	e2e.Must(w.T,
+		errors.Join(os.Mkdir(n.DataDir, 0o755), os.Mkdir(n.Path("bin"), 0o755),
+			os.Symlink(e2e.Tools.ConsulInit, n.Path("bin/docker-entrypoint.sh"))))
 	e2e.Must(w.T, os.Symlink(e2e.Tools.Consul, n.Path("bin/consul")))
 	e2e.Must(w.T, n.Cover("/etc/passwd", "root:x:0:0::/root:/bin/sh\nconsul:x:100:1000::/home/consul:/bin/false\n"))
 	e2e.Must(w.T, n.Cover("/etc/group", "root:x:0:root\ndisk:x:6:root\nconsul:x:1000:\ncerts:x:1200:consul\n"))
-	n.Env = append([]string{"PATH=" + n.Path("bin") + ":/usr/bin:/bin", "CONSUL_DATA_DIR=" + n.DataDir, "CONSUL_CONFIG_DIR=" + n.Path("config")}, env...)
+	n.Env = append([]string{
+		"PATH=" + n.Path("bin") + ":/usr/bin:/bin", "CONSUL_DATA_DIR=" + n.DataDir,
+		"CONSUL_CONFIG_DIR=" + n.Path("config"),
+	}, env...)
 	return container{n}
 }
 
@@ -53,5 +58,7 @@ func (c container) terminationLog() string {
 }
 
 func (c container) addIdleInterface() {
-	e2e.Must(c.T, c.Do(func() error { return netlink.LinkAdd(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "idle"}}) }))
+	e2e.Must(c.T, c.Do(func() error {
+		return netlink.LinkAdd(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "idle"}})
+	}))
 }

@@ -31,7 +31,9 @@ func chartPod(w *e2e.World, name, config string) container {
 	e2e.Must(w.T, c.Do(func() error { return syscall.Sethostname([]byte(name)) }))
 	c.WriteFile("config/..2026_01_01/pod.json", config)
 	c.WriteFile("extra-config/extra-from-values.json", "{}")
-	e2e.Must(w.T, errors.Join(os.Symlink("..2026_01_01", c.Path("config/..data")), os.Symlink("..data/pod.json", c.Path("config/pod.json"))))
+	e2e.Must(w.T,
+		errors.Join(os.Symlink("..2026_01_01", c.Path("config/..data")),
+			os.Symlink("..data/pod.json", c.Path("config/pod.json"))))
 	return c
 }
 
@@ -44,7 +46,9 @@ func chartServer(w *e2e.World, i int, key string) container {
 		"connect": {"enabled": true},
 		"recursors": []
 	}`))
-	c.Args = []string{"-advertise=" + c.Addr.String(), "-config-dir=config", "-encrypt=" + key, "-config-dir=extra-config"}
+	c.Args = []string{
+		"-advertise=" + c.Addr.String(), "-config-dir=config", "-encrypt=" + key, "-config-dir=extra-config",
+	}
 	return c
 }
 
@@ -53,7 +57,8 @@ func chartClient(w *e2e.World, name, key string) container {
 	c.Args = []string{
 		"-node=" + name, "-advertise=" + c.Addr.String(), "-bind=0.0.0.0", "-client=0.0.0.0",
 		"-node-meta=host-ip:10.0.3.17", "-node-meta=pod-name:shop-consul-client-x7k2p",
-		"-hcl=leave_on_terminate = true", "-disable-host-node-id=false", forThisConsul("-hcl=ports { grpc = 8502, grpc_tls = -1 }"),
+		"-hcl=leave_on_terminate = true", "-disable-host-node-id=false",
+		forThisConsul("-hcl=ports { grpc = 8502, grpc_tls = -1 }"),
 		"-config-dir=config", "-datacenter=dc1", "-data-dir=data", "-encrypt=" + key,
 		"-retry-join=shop-consul-server-0." + chartService + ":8301",
 		"-retry-join=shop-consul-server-1." + chartService + ":8301",
@@ -87,7 +92,8 @@ func TestHelmChartCommandLines(t *testing.T) {
 	}
 	for i, start := range ways {
 		client := chartClient(w, fmt.Sprintf("ip-10-0-3-%d.ec2.internal", 17+i), key)
-		if report, printed := client.Check(); !report.OK || report.NodeID.Origin != "derived" || strings.Contains(printed, key) {
+		report, printed := client.Check()
+		if !report.OK || report.NodeID.Origin != "derived" || strings.Contains(printed, key) {
 			t.Fatalf("the client's check says:\n%s", printed)
 		}
 		start(client)

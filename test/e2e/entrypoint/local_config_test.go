@@ -20,7 +20,8 @@ func TestEntrypointWritesALocalConfigThatCannotBeReplaced(t *testing.T) {
 	t.Parallel()
 	const longerThanTheNew = `{"node_meta": {"written": "by an earlier start of this container"}}`
 	bind := func(c container) string {
-		outside, inside := c.WriteFile("outside.json", longerThanTheNew), c.WriteFile("config/local.json", "")
+		outside := c.WriteFile("outside.json", longerThanTheNew)
+		inside := c.WriteFile("config/local.json", "")
 		e2e.Must(c.T, c.Do(func() error { return syscall.Mount(outside, inside, "", syscall.MS_BIND, "") }))
 		return outside
 	}
@@ -66,7 +67,8 @@ func TestEntrypointFollowsNoLinkAsRoot(t *testing.T) {
 	rootsOwn := c.WriteFile("roots-own", "untouched")
 	c.Mount("config", 0, "")
 	e2e.Must(t, c.Do(func() error {
-		return errors.Join(os.Symlink(rootsOwn, c.Path("config/local.json")), syscall.Mount("", c.Path("config"), "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+		return errors.Join(os.Symlink(rootsOwn, c.Path("config/local.json")),
+			syscall.Mount("", c.Path("config"), "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
 	}))
 	c.enter("agent").Exits(73, "local.json", "permission denied")
 	if got := c.ReadFile(rootsOwn); got != "untouched" {
@@ -75,5 +77,6 @@ func TestEntrypointFollowsNoLinkAsRoot(t *testing.T) {
 }
 
 func TestEntrypointIgnoresALocalConfigThatIsNotLoaded(t *testing.T) {
-	newContainer(e2e.NewWorld(t), stayRoot, "CONSUL_LOCAL_CONFIG={").enter("consul", "agent", "-data-dir=data", rig.QuietAndQuick).WaitUp()
+	newContainer(e2e.NewWorld(t), stayRoot, "CONSUL_LOCAL_CONFIG={").
+		enter("consul", "agent", "-data-dir=data", rig.QuietAndQuick).WaitUp()
 }

@@ -25,7 +25,11 @@ func TestEntrypointDropsPrivileges(t *testing.T) {
 		}
 	}
 	for name, want := range map[string][2]int{
-		"data": {100, 1000}, "config": {100, 1000}, "config/local.json": {100, 1000}, "data/node-id": {100, 1000}, "config/quiet.hcl": {0, 0},
+		"data":              {100, 1000},
+		"config":            {100, 1000},
+		"config/local.json": {100, 1000},
+		"data/node-id":      {100, 1000},
+		"config/quiet.hcl":  {0, 0},
 	} {
 		if got := c.Owner(name); got != want {
 			t.Errorf("%s belongs to %v, want %v", name, got, want)

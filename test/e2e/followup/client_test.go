@@ -27,7 +27,8 @@ func hangingBeside(zone rig.Zone) rig.Zone {
 
 func joinsDuringTheLookup(n *e2e.Node, server *e2e.Node) {
 	n.T.Helper()
-	if n.World.WaitJoined(server, n); n.Logged("Failed to resolve hangs") {
+	n.World.WaitJoined(server, n)
+	if n.Logged("Failed to resolve hangs") {
 		n.T.Error("the agent joined only after Consul had given the name up")
 	}
 }
@@ -70,7 +71,8 @@ func TestFollowUpJoinsAgainUntilAReservedNameIsFree(t *testing.T) {
 
 func TestAClientThatListsItselfIsFollowedUp(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Client("client")
+	server := w.SoleServer()
+	client := w.Client("client")
 	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
 	client.Run("--timeout=1s").WaitLog("Synced with")
 	w.Publish(server, client)

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/consul/api"
 
@@ -16,7 +15,7 @@ import (
 	"github.com/consul-init/consul-init/test/rig"
 )
 
-// eventLog counts the runs of an agent's own event watch.
+// eventLog holds what was given to an agent's own event watch.
 type eventLog struct{ *e2e.Node }
 
 func watchesEvents(n *e2e.Node) eventLog {
@@ -24,27 +23,28 @@ func watchesEvents(n *e2e.Node) eventLog {
 	return eventLog{n}
 }
 
-func (e eventLog) count() int {
-	data, _ := os.ReadFile(e.Path("events"))
-	return strings.Count(string(data), `"Name":"deploy"`)
-}
-
-// sees fires the first event of the log.
+// sees fires an event, waits for the watch to run for it, and asserts that the log holds no other.
 func (e eventLog) sees(from *e2e.Node) {
 	e.T.Helper()
-	_, _, err := from.API().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
+	id, _, err := from.API().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
 	e2e.Must(e.T, err)
-	e.World.Until("the watch has run once", func() error {
-		if e.count() != 1 {
-			return errors.New("not yet")
+
+	var log []byte
+	e.World.Until("the watch has run for the event", func() error {
+		log, err = os.ReadFile(e.Path("events"))
+		if !strings.Contains(string(log), id) || !strings.HasSuffix(string(log), "]\n") {
+			return errors.Join(errors.New("not yet"), err)
 		}
 		return nil
 	})
+	if count := strings.Count(string(log), `"Name":"deploy"`); count != 1 {
+		e.T.Fatalf("the watch has been given %d events:\n%s", count, log)
+	}
 }
 
 func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers := w.Servers("-hcl=leave_on_terminate = true")
+	servers := w.Servers("-hcl=leave_on_terminate = true", "-log-level=debug")
 	events := watchesEvents(servers[0])
 	w.Publish(servers...)
 	for _, n := range servers {
@@ -62,10 +62,8 @@ func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 	w.Publish(servers...)
 	servers[0].WaitLog("joined the agent to a peer")
 	w.WaitJoined(servers...)
-	const pastTheNextFullSync = 35 * time.Second
-	if time.Sleep(pastTheNextFullSync); events.count() != 0 {
-		t.Fatal("the watch has run again")
-	}
+	// The next full sync would bring the old event back.
+	servers[0].WaitMoreLogs(e2e.FullSync, 1)
 	events.sees(servers[1])
 }
 
@@ -99,7 +97,8 @@ func TestWithoutTheAPIAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {
 	w := e2e.NewWorld(t)
 	running := w.Node("elected", "-server", "-bootstrap").Plain().WaitLog("New leader elected")
 	w.Publish()
-	client := w.Client("web", `-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`).Run("--timeout=1s").WaitLog("will retry")
+	client := w.Client("web", `-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`).Run("--timeout=1s").
+		WaitLog("will retry")
 	w.Publish(running)
 	w.WaitJoined(running, client.WaitLog("joined the agent to a peer"))
 }

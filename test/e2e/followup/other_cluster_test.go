@@ -11,7 +11,8 @@ import (
 
 func TestAFollowUpLeavesAnotherClusterAlone(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, neighbour := w.StoppedWithData(), w.Neighbour()
+	servers := w.StoppedWithData()
+	neighbour := w.Neighbour()
 	w.Publish(servers[0])
 	servers[0].Run().WaitLog("Synced with")
 	w.Publish(neighbour)
@@ -29,7 +30,8 @@ func TestAFollowUpLeavesAnotherClusterAlone(t *testing.T) {
 
 func TestABlankServerBridgesNoClusters(t *testing.T) {
 	w := e2e.NewWorld(t)
-	first, second := w.Neighbour(), w.Node("other-neighbour", "-server", "-bootstrap").Plain()
+	first := w.Neighbour()
+	second := w.Node("other-neighbour", "-server", "-bootstrap").Plain()
 	second.Stores("second")
 	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
 	blank := w.Servers()[0].Run("--timeout=1s").WaitLog("Synced with")

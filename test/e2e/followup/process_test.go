@@ -23,7 +23,8 @@ func followUp(n *e2e.Node) string {
 	for _, dir := range dirs {
 		pid, _ := strconv.Atoi(filepath.Base(dir))
 		cmdline, _ := os.ReadFile(dir + "/cmdline")
-		if group, _ := syscall.Getpgid(pid); group == n.PID() && strings.HasPrefix(string(cmdline), "consul-init\x00follow-up") {
+		group, _ := syscall.Getpgid(pid)
+		if group == n.PID() && strings.HasPrefix(string(cmdline), "consul-init\x00follow-up") {
 			return dir
 		}
 	}
@@ -67,9 +68,11 @@ func TestAFollowUpEndsWithAnAgentThatNobodyReaps(t *testing.T) {
 	w := e2e.NewWorld(t)
 	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
 	n := w.Servers()[0]
-	n.Launch(append([]string{"sh", "-c", `"$@" & echo $! > pid; exec sleep 600`, "sh"}, n.Wrapped("run", "--timeout=1s")...)...).WaitUp()
+	n.Launch(append([]string{"sh", "-c", `"$@" & echo $! > pid; exec sleep 600`, "sh"},
+		n.Wrapped("run", "--timeout=1s")...)...).WaitUp()
 	pid, err := strconv.Atoi(strings.TrimSpace(n.ReadFile("pid")))
-	if e2e.Must(t, err); followUp(n) == "" {
+	e2e.Must(t, err)
+	if followUp(n) == "" {
 		t.Fatal("there is no follow-up")
 	}
 	e2e.Must(t, syscall.Kill(pid, syscall.SIGKILL))
@@ -81,16 +84,20 @@ func TestAFollowUpEndsWithAnAgentThatNobodyReaps(t *testing.T) {
 
 func TestAFollowUpEndsOnceThereIsALeader(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, neighbour := w.StoppedWithData(), w.Neighbour()
+	servers := w.StoppedWithData()
+	neighbour := w.Neighbour()
 	w.Publish(servers[0])
 	for _, n := range servers[:2] {
 		n.Run()
 	}
 	for _, n := range servers[:2] {
-		followUpEnds(n.WaitLog("follow-up: the agent has a leader"))
+		n.WaitLog("follow-up: the agent has a leader")
 	}
+	// The name leads elsewhere from here on. Once the follow-ups have ended, nothing is left to follow it.
 	w.Publish(neighbour)
-	time.Sleep(4 * time.Second)
+	for _, n := range servers[:2] {
+		followUpEnds(n)
+	}
 	neighbour.IsAlone()
 	neighbour.HoldsOnly("theirs")
 	servers[0].HoldsOnly("ours")
@@ -100,15 +107,18 @@ func TestAFollowUpAsksEverMoreSeldom(t *testing.T) {
 	w := e2e.NewWorld(t)
 	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
 	n := w.Servers("-log-level=debug")[0].Run("--timeout=1s").WaitUp()
-	pulls := func() int { return strings.Count(n.Output(), "Stream connection from") }
+	const pull = "Stream connection from"
 	w.Until("it has pulled the members ten times", func() error {
-		if pulls() < 10 {
+		if strings.Count(n.Output(), pull) < 10 {
 			return errors.New("not yet")
 		}
 		return nil
 	})
-	before := pulls()
-	if time.Sleep(7 * time.Second); pulls()-before > 2 {
-		t.Errorf("%d more pulls in 7 s", pulls()-before)
+
+	// A busy machine can only make the pauses longer, so their length is asserted from below.
+	started := time.Now()
+	n.WaitMoreLogs(pull, 3)
+	if took := time.Since(started); took < 7*time.Second {
+		t.Errorf("three more pulls took only %v", took)
 	}
 }

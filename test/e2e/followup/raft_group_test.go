@@ -37,7 +37,10 @@ func startsAlone(n *e2e.Node) {
 // recoversAlone makes a stopped server a cluster of one, with the data that it has.
 func recoversAlone(n *e2e.Node) {
 	n.T.Helper()
-	peers, err := json.Marshal([]map[string]string{{"id": n.ReadFile("data/node-id"), "address": n.Addr.String() + ":8300"}})
+	peers, err := json.Marshal([]map[string]string{{
+		"id":      n.ReadFile("data/node-id"),
+		"address": n.Addr.String() + ":8300",
+	}})
 	e2e.Must(n.T, err)
 	n.WriteFile("data/raft/peers.json", string(peers))
 	e2e.Must(n.T, os.Remove(n.Path("data/serf/local.snapshot")))
@@ -58,8 +61,14 @@ func TestServersOfOneRaftGroupAreJoinedWithoutDNS(t *testing.T) {
 
 func TestAFormerServersAddressLeadsToNoOtherRaftGroup(t *testing.T) {
 	for name, successor := range map[string]func(*e2e.Node){
-		"an empty server":    func(n *e2e.Node) { e2e.Must(n.T, os.RemoveAll(n.DataDir)); n.Plain().WaitUp() },
-		"the server, forked": func(n *e2e.Node) { recoversAlone(n); n.Plain().Stores("theirs") },
+		"an empty server": func(n *e2e.Node) {
+			e2e.Must(n.T, os.RemoveAll(n.DataDir))
+			n.Plain().WaitUp()
+		},
+		"the server, forked": func(n *e2e.Node) {
+			recoversAlone(n)
+			n.Plain().Stores("theirs")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := e2e.NewWorld(t)
@@ -89,7 +98,8 @@ func TestAFollowUpJoinsNoTwoLeadersThoughOneListsTheOther(t *testing.T) {
 	servers[1].Stores("ours")
 	recoversAlone(fork)
 	// Gossip and raft go on calling for a while.
-	e2e.Must(t, errors.Join(fork.Drop(rig.Filter{Protocol: "udp", Port: 8301}), fork.Drop(rig.Filter{Protocol: "tcp", Port: 8300})))
+	e2e.Must(t, errors.Join(fork.Drop(rig.Filter{Protocol: "udp", Port: 8301}),
+		fork.Drop(rig.Filter{Protocol: "tcp", Port: 8300})))
 	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
 	fork.Run().Stores("theirs")
 	w.Publish(servers...)

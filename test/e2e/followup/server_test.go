@@ -28,12 +28,14 @@ func TestFollowUpJoinsServersThatStartedAlone(t *testing.T) {
 		if helper == "" || strings.Contains(n.ReadFile(helper+"/cmdline")+n.ReadFile(helper+"/environ"), key) {
 			t.Fatalf("%s has no follow-up, or it shows the key", n.Name)
 		}
-		if n.Argv()[0] != e2e.Tools.Consul || strings.Contains(n.ReadFile(helper+"/status"), fmt.Sprintf("PPid:\t%d\n", n.PID())) {
+		if n.Argv()[0] != e2e.Tools.Consul ||
+			strings.Contains(n.ReadFile(helper+"/status"), fmt.Sprintf("PPid:\t%d\n", n.PID())) {
 			t.Errorf("%s is not Consul, or has the follow-up as its child", n.Name)
 		}
 	}
 	// Consul's own join would refuse each of these.
-	otherDC, twinID := w.Node("other-dc", "-encrypt="+key, "-datacenter=dc2").Plain(), w.Node("twin", "-encrypt="+key, "-node-id="+servers[0].ID()).Plain()
+	otherDC := w.Node("other-dc", "-encrypt="+key, "-datacenter=dc2").Plain()
+	twinID := w.Node("twin", "-encrypt="+key, "-node-id="+servers[0].ID()).Plain()
 	otherDC.WaitUp()
 	twinID.WaitUp()
 	w.DNS.Serve(func(q rig.Query) rig.Reply {
@@ -68,7 +70,9 @@ func TestFollowUpBringsBackAServerThatLeft(t *testing.T) {
 
 func TestASteadyStreakOfDeadAddresses(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, gone, alsoGone := w.Servers(), w.Bare("gone"), w.Bare("also-gone")
+	servers := w.Servers()
+	gone := w.Bare("gone")
+	alsoGone := w.Bare("also-gone")
 	e2e.Must(t, gone.Unplug())
 	w.DNS.Serve(func(q rig.Query) rig.Reply {
 		return rig.Records(e2e.Service+rig.Domain, q.From, gone.Addr, alsoGone.Addr)(q)

@@ -23,13 +23,16 @@ type cloud struct {
 }
 
 func (c *cloud) ServeHTTP(reply http.ResponseWriter, _ *http.Request) {
-	if c.calls.Add(1); c.failing.Load() {
-		http.Error(reply, "<Response><Errors><Error><Code>AuthFailure</Code></Error></Errors></Response>", http.StatusUnauthorized)
+	c.calls.Add(1)
+	if c.failing.Load() {
+		http.Error(reply, "<Response><Errors><Error><Code>AuthFailure</Code></Error></Errors></Response>",
+			http.StatusUnauthorized)
 		return
 	}
 	fmt.Fprint(reply, "<DescribeInstancesResponse><reservationSet><item><reservationId>r-1</reservationId><instancesSet>")
 	for _, n := range *c.instances.Load() {
-		fmt.Fprintf(reply, "<item><instanceId>%s</instanceId><privateIpAddress>%v</privateIpAddress></item>", n.Name, n.Addr)
+		fmt.Fprintf(reply, "<item><instanceId>%s</instanceId><privateIpAddress>%v</privateIpAddress></item>", n.Name,
+			n.Addr)
 	}
 	fmt.Fprint(reply, "</instancesSet></item></reservationSet></DescribeInstancesResponse>")
 }
@@ -42,11 +45,13 @@ func TestPeersFromDiscover(t *testing.T) {
 	if err != nil {
 		t.Fatal("no discover: set DISCOVER to its path, or use make, which builds one")
 	}
-	api, ec2 := w.Bare("ec2"), new(cloud)
+	api := w.Bare("ec2")
+	ec2 := new(cloud)
 	ec2.list()
 	listener := api.Listen(80)
 	go func() { _ = http.Serve(listener, ec2) }()
-	peer := fmt.Sprintf("--peer=exec=%s -q addrs provider=aws region=test endpoint=http://%v access_key_id=test secret_access_key=hunter2 tag_key=role tag_value=a,b", discover, api.Addr)
+	peer := fmt.Sprintf("--peer=exec=%s -q addrs provider=aws region=test endpoint=http://%v "+
+		"access_key_id=test secret_access_key=hunter2 tag_key=role tag_value=a,b", discover, api.Addr)
 	server := func(i int) *e2e.Node { return w.Node(fmt.Sprint("server-", i), "-server", "-bootstrap-expect=3") }
 	servers := []*e2e.Node{server(0), server(1), server(2)}
 
@@ -78,7 +83,8 @@ func TestPeersFromDiscover(t *testing.T) {
 	ec2.list(servers...)
 	back.Run(peer).WaitLog("is now marked as left")
 	w.WaitJoined(servers...)
-	if joins := back.GeneratedConfig().RetryJoin; !slices.Contains(joins, servers[0].Addr.String()+":8301") || e2e.HoldsAll(fmt.Sprint(joins), "exec") {
+	joins := back.GeneratedConfig().RetryJoin
+	if !slices.Contains(joins, servers[0].Addr.String()+":8301") || e2e.HoldsAll(fmt.Sprint(joins), "exec") {
 		t.Errorf("retry_join is %v", joins)
 	}
 
@@ -98,7 +104,8 @@ func TestPeersFromDiscover(t *testing.T) {
 
 func TestAClientWhoseProgramAnswersLate(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Node("worker-1")
+	server := w.SoleServer()
+	client := w.Node("worker-1")
 	program := client.WriteFile("peers", "#!/bin/sh\ncat addresses")
 	e2e.Must(t, os.Chmod(program, 0o755))
 	client.Run("--peer=exec=/nowhere/discover token=hunter2").Exits(127, "/nowhere/discover")

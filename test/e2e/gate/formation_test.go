@@ -19,7 +19,8 @@ import (
 func TestHealthyClusterFormsWithoutAWarning(t *testing.T) {
 	w := e2e.NewWorld(t)
 	key := rig.NewKey(32)
-	servers, client := w.Servers(), w.Client("worker-1")
+	servers := w.Servers()
+	client := w.Client("worker-1")
 	w.Publish(servers...)
 	all := append(slices.Clone(servers), client)
 	for _, n := range all {
@@ -31,7 +32,8 @@ func TestHealthyClusterFormsWithoutAWarning(t *testing.T) {
 	}
 	w.WaitHealthy(all...)
 	for _, n := range all {
-		cmdline, environ := n.ReadFile(e2e.ProcFile(n, "cmdline")), n.ReadFile(e2e.ProcFile(n, "environ"))
+		cmdline := n.ReadFile(e2e.ProcFile(n, "cmdline"))
+		environ := n.ReadFile(e2e.ProcFile(n, "environ"))
 		if n.Logged("[WARN]  consul-init") || strings.Contains(n.Output()+cmdline+environ, key) {
 			t.Errorf("%s warned, or shows the key", n.Name)
 		}
@@ -76,9 +78,8 @@ func TestFlappingNameHoldsTheGateUntilItIsSteady(t *testing.T) {
 		n.Run("--min-peers=2")
 	}
 	for _, n := range servers {
-		n.WaitLog("streak broken")
+		n.WaitMoreLogs("streak broken", 4)
 	}
-	time.Sleep(4 * time.Second)
 	for _, n := range servers {
 		n.StillAtTheGate()
 	}
@@ -109,7 +110,8 @@ func TestOnlySelfSplitsPlainConsul(t *testing.T) {
 		n.WaitLog("Synced with")
 	}
 	w.Publish(servers...)
-	time.Sleep(4 * time.Second)
+	// An agent that still retries, at the same interval, shows that the time for a retry has passed.
+	w.Node("retrying", "-retry-join=nowhere", "-retry-interval=1s").Plain().WaitMoreLogs("Join cluster failed", 5)
 	if members, err := servers[0].API().Agent().Members(false); err != nil || len(members) != 1 {
 		t.Fatalf("want a server that stays alone, got %d members (%v)", len(members), err)
 	}
@@ -124,7 +126,8 @@ func TestOnlySelfForAWhile(t *testing.T) {
 	for _, n := range servers {
 		n.Run()
 	}
-	first, others := servers[0], servers[1:]
+	first := servers[0]
+	others := servers[1:]
 	first.WaitLog("starting all the same").WaitLog("config written")
 	w.Until("another gate opens", func() error {
 		if !slices.ContainsFunc(others, func(n *e2e.Node) bool { return n.Logged("config written") }) {
@@ -180,7 +183,7 @@ func TestStaleAddressIsNotKept(t *testing.T) {
 		w.Publish()
 		ours.WaitLog("Failed to resolve")
 		w.WaitHealthy(stranger.Plain())
-		time.Sleep(3 * time.Second)
+		ours.WaitMoreLogs("Join cluster failed", 3)
 		if members, err := stranger.API().Agent().Members(false); err != nil || len(members) != 1 {
 			w.T.Errorf("the other cluster has %d members (%v)", len(members), err)
 		}

@@ -25,7 +25,10 @@ func TestServerThatTheOthersJoinOnceDoesNotWait(t *testing.T) {
 		t.Error("it waited")
 	}
 	// Only the follow-up can bring in servers that join nobody.
-	others := []*e2e.Node{w.Node("server-1", "-server", "-bootstrap-expect=3").Plain(), w.Node("server-2", "-server", "-bootstrap-expect=3").Plain()}
+	others := []*e2e.Node{
+		w.Node("server-1", "-server", "-bootstrap-expect=3").Plain(),
+		w.Node("server-2", "-server", "-bootstrap-expect=3").Plain(),
+	}
 	w.Publish(seed)
 	seed.WaitLog("Join cluster completed")
 	w.Publish(others...)
@@ -36,7 +39,9 @@ func TestWorkingJoinBesideARetiredName(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
 		server := w.SoleServer()
 		args := []string{"-join=" + server.Addr.String(), "-retry-join=retired"}
-		all := []*e2e.Node{w.Node("worker-1", args...), w.Node("server-1", append(args, "-server", "-bootstrap-expect=3")...)}
+		all := []*e2e.Node{
+			w.Node("worker-1", args...), w.Node("server-1", append(args, "-server", "-bootstrap-expect=3")...),
+		}
 		for _, n := range all {
 			start(n)
 		}

@@ -18,7 +18,8 @@ import (
 
 // swallow accepts connections on port, answers none, and counts them.
 func swallow(n *e2e.Node, port int) *atomic.Int64 {
-	listener, count := n.Listen(port), new(atomic.Int64)
+	listener := n.Listen(port)
+	count := new(atomic.Int64)
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -41,16 +42,20 @@ func TestSilentPeersAreCouldNotCheck(t *testing.T) {
 	var serf, web []*atomic.Int64
 	for i := range 5 {
 		peer := w.Bare(fmt.Sprint("peer-", i))
-		peers, serf, web = append(peers, peer), append(serf, swallow(peer, 8301)), append(web, swallow(peer, 8500))
+		peers = append(peers, peer)
+		serf = append(serf, swallow(peer, 8301))
+		web = append(web, swallow(peer, 8500))
 	}
 	w.Publish(peers...)
 	report := w.Client("worker-1", "-encrypt="+rig.NewKey(32)).DrawsNoWarning()
-	if !e2e.HasFinding(report, "gossip-key", "skip", "could not check") || !e2e.HasFinding(report, "node-id", "skip", "could not check") {
+	if !e2e.HasFinding(report, "gossip-key", "skip", "could not check") ||
+		!e2e.HasFinding(report, "node-id", "skip", "could not check") {
 		t.Errorf("want could not check twice: %v", report.Findings)
 	}
 	var asked, overHTTP int64
 	for i := range peers {
-		asked, overHTTP = asked+serf[i].Load(), overHTTP+web[i].Load()
+		asked = asked + serf[i].Load()
+		overHTTP = overHTTP + web[i].Load()
 	}
 	// A peer that is slow to connect may be overtaken by one more.
 	if asked < 1 || asked > 3 || overHTTP > 0 {
@@ -67,6 +72,7 @@ func timesAsked(n *e2e.Node, by *e2e.Node) int {
 
 func TestManyClientsEachAskOnePeer(t *testing.T) {
 	w := e2e.NewWorld(t)
+	w.ConsulInit = e2e.Tools.Release
 	servers := w.Formed(e2e.AsPlainConsul, "-log-level=debug")
 	const clients = 250
 	host := w.Client("worker")
@@ -87,6 +93,7 @@ func TestManyClientsEachAskOnePeer(t *testing.T) {
 
 func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 	w := e2e.NewWorldAlone(t)
+	w.ConsulInit = e2e.Tools.Release
 	key := "-encrypt=" + rig.NewKey(32)
 	servers := w.Formed(e2e.AsPlainConsul, key, "-log-level=debug")
 
@@ -97,12 +104,16 @@ func TestManyClientsAtOnceSpareRealServers(t *testing.T) {
 	var crowd []*rig.Process
 	for i := range clients {
 		name := fmt.Sprint("worker-", i)
-		host.Args = []string{key, "-retry-join=" + e2e.Service, "-node=" + name, "-data-dir=" + filepath.Join(host.DataDir, name)}
+		host.Args = []string{
+			key, "-retry-join=" + e2e.Service, "-node=" + name, "-data-dir=" + filepath.Join(host.DataDir, name),
+		}
 		crowd = append(crowd, host.Spawn(host.Command(host.Wrapped("prepare", "--skip=address", "--timeout=80s")...)))
 	}
 	w.Publish(servers...)
 	for _, client := range crowd {
-		if w.ExitCode(client) != 0 || !client.Logged("peers are steady") && !client.Logged(e2e.PeerAnswered) {
+		code := w.ExitCode(client)
+		opened := client.Logged("peers are steady") || client.Logged(e2e.PeerAnswered)
+		if code != 0 || !opened {
 			t.Fatalf("a client did not pass its gate:\n%s", client.Output())
 		}
 	}
@@ -124,14 +135,16 @@ func slowGate(n *e2e.Node, first, last *e2e.Node) *e2e.Node {
 	n.World.Publish(first)
 	n.Prepare("--streak=30", "--interval=100ms", "--timeout=80s").WaitLog("peers resolve")
 	n.World.Publish()
-	time.Sleep(2500 * time.Millisecond)
+	const nameIsGoneFor = 2500 * time.Millisecond
+	time.Sleep(nameIsGoneFor)
 	n.World.Publish(last)
 	return n
 }
 
 func TestWhenAClientAsksAgainAfterASlowGate(t *testing.T) {
 	t.Parallel()
-	key, otherKey := "-encrypt="+rig.NewKey(32), "-encrypt="+rig.NewKey(32)
+	key := "-encrypt=" + rig.NewKey(32)
+	otherKey := "-encrypt=" + rig.NewKey(32)
 	t.Run("not after a good answer", func(t *testing.T) {
 		w := e2e.NewWorld(t)
 		server := w.SoleServer(key, "-log-level=debug")

@@ -21,10 +21,12 @@ func mergesWithoutTheGate(n *e2e.Node, neighbour *e2e.Node) {
 func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
 	w := e2e.NewWorld(t)
 	key := "-encrypt=" + rig.NewKey(32)
-	servers, neighbour := w.StoppedWithData(key), w.Neighbour(key)
+	servers := w.StoppedWithData(key)
+	neighbour := w.Neighbour(key)
 	w.Publish(neighbour)
 	servers[0].Finds("cluster", "fail", "belongs to another cluster", neighbour.Addr.String())
-	servers[0].Run("--timeout=2s").Exits(78, "belongs to another cluster", neighbour.Addr.String(), "Correct the join entry")
+	servers[0].Run("--timeout=2s").
+		Exits(78, "belongs to another cluster", neighbour.Addr.String(), "Correct the join entry")
 	for _, n := range servers {
 		n.Run().WaitLog("a peer belongs to another cluster")
 	}
@@ -36,7 +38,8 @@ func TestAVoterIsHeldWhileItsNamesLeadToAnotherCluster(t *testing.T) {
 
 func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, neighbour := w.SoleServer(), w.Neighbour()
+	server := w.SoleServer()
+	neighbour := w.Neighbour()
 	client := w.Client("web").Run()
 	w.WaitJoined(server, client)
 	client.Remembers(server)
@@ -54,7 +57,8 @@ func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
 
 func TestAClientWhoseClusterIsGoneJoinsTheNewOne(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, successor := w.SoleServer(), w.Neighbour()
+	server := w.SoleServer()
+	successor := w.Neighbour()
 	client := w.Client("web").Run()
 	w.WaitJoined(server, client)
 	client.Remembers(server)
@@ -66,7 +70,8 @@ func TestAClientWhoseClusterIsGoneJoinsTheNewOne(t *testing.T) {
 
 func TestAnotherClusterIsKnownThoughItsRPCPortIsClosedToUs(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, neighbour := w.StoppedWithData(), w.Neighbour()
+	servers := w.StoppedWithData()
+	neighbour := w.Neighbour()
 	e2e.Must(t, neighbour.Drop(rig.Filter{Protocol: "tcp", Port: 8300}))
 	w.Publish(neighbour)
 	servers[0].Prepare("--timeout=5s").Exits(78, "belongs to another cluster", neighbour.Addr.String())

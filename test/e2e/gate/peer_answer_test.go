@@ -20,10 +20,7 @@ import (
 func TestSlowStreakEndsOnceAPeerAnswers(t *testing.T) {
 	w := e2e.NewWorld(t)
 	server := w.SoleServer()
-	w.DNS.Serve(func(q rig.Query) rig.Reply {
-		time.Sleep(3 * time.Second)
-		return e2e.Listing(server)(q)
-	})
+	w.DNS.Serve(e2e.Delayed(3*time.Second, e2e.Listing(server)))
 	// Ten such rounds would outlast the client's 20 s.
 	w.Node("worker-1", "-retry-join="+e2e.Service+rig.Domain+".").Prepare().Exits(0).WaitLog(e2e.PeerAnswered)
 	w.Client("worker-2").DrawsNoWarning()
@@ -32,10 +29,7 @@ func TestSlowStreakEndsOnceAPeerAnswers(t *testing.T) {
 func TestSlowStreakEndsOnceALatePeerIsUp(t *testing.T) {
 	w := e2e.NewWorld(t)
 	server := w.Node("server-0", "-server", "-bootstrap")
-	w.DNS.Serve(func(q rig.Query) rig.Reply {
-		time.Sleep(3 * time.Second)
-		return e2e.Listing(server)(q)
-	})
+	w.DNS.Serve(e2e.Delayed(3*time.Second, e2e.Listing(server)))
 	client := w.Client("worker-1").Prepare().WaitLog("peers resolve")
 	server.Plain()
 	client.Exits(0).WaitLog(e2e.PeerAnswered)
@@ -106,9 +100,11 @@ func TestACallerThatIsOfNoUseDoesNotEndTheListening(t *testing.T) {
 	w.SoleServer("-encrypt=" + rig.NewKey(32))
 	client := w.Client("worker-1", key).Run().WaitLog("looking again")
 	// It gossips on another port, so it cannot be called back.
-	elsewhere := w.Node("elsewhere", key, "-serf-lan-port=9301", "-retry-join="+client.Addr.String()+":8301", "-retry-interval=200ms").Plain()
+	elsewhere := w.Node("elsewhere", key, "-serf-lan-port=9301", "-retry-join="+client.Addr.String()+":8301",
+		"-retry-interval=200ms").Plain()
 	w.Until("it has called", func() error {
-		if output := elsewhere.Output(); !strings.Contains(output, "EOF") && !strings.Contains(output, "connection reset") {
+		output := elsewhere.Output()
+		if !strings.Contains(output, "EOF") && !strings.Contains(output, "connection reset") {
 			return errors.New("not yet")
 		}
 		return nil
@@ -120,7 +116,8 @@ func TestACallerThatIsOfNoUseDoesNotEndTheListening(t *testing.T) {
 
 func TestAnOpenPortOrACallIsNoProof(t *testing.T) {
 	w := e2e.NewWorld(t)
-	voter, decoy := w.StoppedWithData()[0], w.Bare("decoy")
+	voter := w.StoppedWithData()[0]
+	decoy := w.Bare("decoy")
 	acceptsAndSaysNothing(decoy)
 	// The name flaps, so that only proof could open this gate.
 	w.DNS.Serve(func(q rig.Query) rig.Reply {
@@ -152,7 +149,8 @@ func acceptsAndSaysNothing(n *e2e.Node) {
 func TestPeerOfAnotherDatacenterIsNoPeer(t *testing.T) {
 	w := e2e.NewWorld(t)
 	key := "-encrypt=" + rig.NewKey(32)
-	server, theirs := w.SoleServer(key, "-datacenter=dc2"), w.Client("web", key, "-datacenter=dc2").Plain()
+	server := w.SoleServer(key, "-datacenter=dc2")
+	theirs := w.Client("web", key, "-datacenter=dc2").Plain()
 	w.WaitHealthy(server, theirs)
 	id := theirs.ID()
 	theirs.Kill()

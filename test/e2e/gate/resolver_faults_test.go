@@ -44,7 +44,13 @@ type dnsExchange struct {
 
 func (x *dnsExchange) drop() { x.reply = nil }
 
-func (x *dnsExchange) fail(rcode int) { x.reply.Rcode, x.reply.Answer = rcode, nil }
+func (x *dnsExchange) fail(rcode int) {
+	x.reply.Rcode = rcode
+	x.reply.Answer = nil
+}
+
+// delay holds the reply back for over a second.
+func (*dnsExchange) delay() { time.Sleep(1200 * time.Millisecond) }
 
 // misdirect answers with the asker's own address, which leads to no other agent.
 func (x *dnsExchange) misdirect() {
@@ -55,7 +61,10 @@ func (x *dnsExchange) misdirect() {
 }
 
 func (x *dnsExchange) add(addr netip.Addr) {
-	x.reply.Answer = append(x.reply.Answer, &dns.A{Hdr: dns.RR_Header{Name: x.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: addr.AsSlice()})
+	x.reply.Answer = append(x.reply.Answer, &dns.A{
+		Hdr: dns.RR_Header{Name: x.Name, Rrtype: dns.TypeA, Class: dns.ClassINET},
+		A:   addr.AsSlice(),
+	})
 }
 
 // pad repeats the answer, which makes the reply large and leaves one agent to join.
@@ -96,29 +105,42 @@ func resolvingRows() map[string]resolvingRow {
 	const usual = usualResolvConf
 	const two = usual + "nameserver $2\n"
 	conf := func(text string) map[string]string { return map[string]string{"resolv.conf": text} }
-	drop, misdirect := (*dnsExchange).drop, (*dnsExchange).misdirect
+	drop := (*dnsExchange).drop
+	misdirect := (*dnsExchange).misdirect
 	overUDP := func(x *dnsExchange) bool { return !x.tcp }
 	withEDNS := func(x *dnsExchange) bool { return x.query.IsEdns0() != nil }
 	firstDomain := func(x *dnsExchange) bool { return strings.HasSuffix(x.Name, ".other.test.") }
-	noUDP, noTCP := &rig.Filter{Protocol: "udp"}, &rig.Filter{Protocol: "tcp"}
+	noUDP := &rig.Filter{Protocol: "udp"}
+	noTCP := &rig.Filter{Protocol: "tcp"}
 	return map[string]resolvingRow{
 		"UDP is dropped, with use-vc":      {firewall: noUDP, etc: conf(usual + "options use-vc\n")},
 		"UDP is dropped, and ANY works":    {join: dottedName, firewall: noUDP},
 		"UDP says NXDOMAIN, and ANY works": {join: dottedName, first: dnsWhen(overUDP, dnsSays(dns.RcodeNameError))},
 		"UDP lists fewer agents than TCP":  {join: dottedName, first: dnsWhen(overUDP, misdirect)},
 		"TCP is dropped":                   {join: dottedName, firewall: noTCP},
-		"ANY is refused, and ndots puts the search list first": {join: "peers.corp", etc: conf("nameserver $1\nsearch test\noptions ndots:5\n"), first: func(x *dnsExchange) {
-			if x.Qtype == dns.TypeANY {
-				x.fail(dns.RcodeNotImplemented)
-			} else if x.Name == "peers.corp." {
-				x.misdirect()
-			}
-		}},
-		"the nameserver has a port": {join: dottedName, etc: conf("nameserver $1:5353\nnameserver $2\n"), second: dnsSays(dns.RcodeNameError)},
+		"ANY is refused, and ndots puts the search list first": {
+			join: "peers.corp",
+			etc:  conf("nameserver $1\nsearch test\noptions ndots:5\n"),
+			first: func(x *dnsExchange) {
+				if x.Qtype == dns.TypeANY {
+					x.fail(dns.RcodeNotImplemented)
+				} else if x.Name == "peers.corp." {
+					x.misdirect()
+				}
+			},
+		},
+		"the nameserver has a port": {
+			join:   dottedName,
+			etc:    conf("nameserver $1:5353\nnameserver $2\n"),
+			second: dnsSays(dns.RcodeNameError),
+		},
 
 		"EDNS draws FORMERR": {join: dottedName, first: dnsWhen(withEDNS, dnsSays(dns.RcodeFormatError))},
 		"EDNS is ignored":    {join: dottedName, first: dnsWhen(withEDNS, drop)},
-		"only EDNS is heard": {newConsulOnly: true, first: dnsWhen(func(x *dnsExchange) bool { return !withEDNS(x) }, dnsSays(dns.RcodeRefused))},
+		"only EDNS is heard": {
+			newConsulOnly: true,
+			first:         dnsWhen(func(x *dnsExchange) bool { return !withEDNS(x) }, dnsSays(dns.RcodeRefused)),
+		},
 
 		"AAAA is dropped":     {first: dnsWhen(asksFor(dns.TypeAAAA), drop)},
 		"AAAA draws SERVFAIL": {first: dnsWhen(asksFor(dns.TypeAAAA), dnsSays(dns.RcodeServerFailure))},
@@ -126,10 +148,19 @@ func resolvingRows() map[string]resolvingRow {
 		"A is dropped":        {join: "v6", first: dnsWhen(asksFor(dns.TypeA), drop)},
 		"A is refused":        {join: "v6", first: dnsWhen(asksFor(dns.TypeA), dnsSays(dns.RcodeRefused))},
 
-		"the reply needs TCP":                {first: func(x *dnsExchange) { x.pad(100) }},
-		"the reply needs EDNS, TCP is dead":  {newConsulOnly: true, firewall: noTCP, first: func(x *dnsExchange) { x.pad(40) }},
-		"every datagram is marked truncated": {first: dnsWhen(overUDP, func(x *dnsExchange) { x.reply.Truncated, x.reply.Answer = true, nil })},
-		"the reply is cut, and not marked": {first: dnsWhen(func(x *dnsExchange) bool { return len(x.reply.Answer) > 0 }, func(x *dnsExchange) {
+		"the reply needs TCP": {first: func(x *dnsExchange) { x.pad(100) }},
+		"the reply needs EDNS, TCP is dead": {
+			newConsulOnly: true,
+			firewall:      noTCP,
+			first:         func(x *dnsExchange) { x.pad(40) },
+		},
+		"every datagram is marked truncated": {first: dnsWhen(overUDP, func(x *dnsExchange) {
+			x.reply.Truncated = true
+			x.reply.Answer = nil
+		})},
+		"the reply is cut, and not marked": {first: dnsWhen(func(x *dnsExchange) bool {
+			return len(x.reply.Answer) > 0
+		}, func(x *dnsExchange) {
 			x.pad(2)
 			x.wire = func(data []byte) []byte { return data[:len(data)-2] }
 		}), newConsulOnly: true},
@@ -142,36 +173,75 @@ func resolvingRows() map[string]resolvingRow {
 				record.Header().Name = "rewritten.test."
 			}
 		}},
-		"letter case matters": {join: "Peers", first: dnsWhen(func(x *dnsExchange) bool { return x.Name[0] != 'P' }, dnsSays(dns.RcodeNameError))},
+		"letter case matters": {
+			join:  "Peers",
+			first: dnsWhen(func(x *dnsExchange) bool { return x.Name[0] != 'P' }, dnsSays(dns.RcodeNameError)),
+		},
 
-		"the first nameserver is dead":    {etc: conf(two), first: drop},
-		"the first nameserver refuses":    {etc: conf(two), first: dnsSays(dns.RcodeRefused)},
-		"the first nameserver is closed":  {etc: conf("nameserver 127.0.0.1\n" + usual)},
-		"the first nameserver is lame":    {etc: conf(two), first: func(x *dnsExchange) { x.fail(0); x.reply.RecursionAvailable = false }},
-		"each nameserver has its domain":  {etc: conf(two), first: dnsWhen(firstDomain, dnsSays(dns.RcodeRefused)), second: dnsWhen(func(x *dnsExchange) bool { return !firstDomain(x) }, misdirect)},
-		"rotate finds the one that knows": {etc: conf("nameserver $1\nnameserver $2\nnameserver $2\nsearch corp.test\noptions rotate\n"), first: dnsSays(dns.RcodeNameError)},
-		"only every third attempt works":  {etc: conf(usual + "options attempts:3\n"), first: dnsWhen(func(x *dnsExchange) bool { return x.count%3 != 0 }, dnsSays(dns.RcodeServerFailure))},
-		"a dead nameserver, then a slow one": {etc: conf("nameserver $1\nnameserver $2\nsearch corp.test\noptions timeout:3\n"), first: drop,
-			second: func(*dnsExchange) { time.Sleep(1200 * time.Millisecond) }},
-		"the first search domain is dead": {first: dnsWhen(firstDomain, drop)},
-		"a slow domain, then a stranger": {etc: conf("nameserver $1\nsearch corp.test other.test\n"), first: func(x *dnsExchange) {
-			if firstDomain(x) {
-				x.misdirect()
-			} else {
-				time.Sleep(1200 * time.Millisecond)
-			}
+		"the first nameserver is dead":   {etc: conf(two), first: drop},
+		"the first nameserver refuses":   {etc: conf(two), first: dnsSays(dns.RcodeRefused)},
+		"the first nameserver is closed": {etc: conf("nameserver 127.0.0.1\n" + usual)},
+		"the first nameserver is lame": {etc: conf(two), first: func(x *dnsExchange) {
+			x.fail(0)
+			x.reply.RecursionAvailable = false
 		}},
+		"each nameserver has its domain": {
+			etc:    conf(two),
+			first:  dnsWhen(firstDomain, dnsSays(dns.RcodeRefused)),
+			second: dnsWhen(func(x *dnsExchange) bool { return !firstDomain(x) }, misdirect),
+		},
+		"rotate finds the one that knows": {
+			etc:   conf("nameserver $1\nnameserver $2\nnameserver $2\nsearch corp.test\noptions rotate\n"),
+			first: dnsSays(dns.RcodeNameError),
+		},
+		"only every third attempt works": {
+			etc:   conf(usual + "options attempts:3\n"),
+			first: dnsWhen(func(x *dnsExchange) bool { return x.count%3 != 0 }, dnsSays(dns.RcodeServerFailure)),
+		},
+		"a dead nameserver, then a slow one": {
+			etc:    conf("nameserver $1\nnameserver $2\nsearch corp.test\noptions timeout:3\n"),
+			first:  drop,
+			second: (*dnsExchange).delay,
+		},
+		"the first search domain is dead": {first: dnsWhen(firstDomain, drop)},
+		"a slow domain, then a stranger": {
+			etc: conf("nameserver $1\nsearch corp.test other.test\n"),
+			first: func(x *dnsExchange) {
+				if firstDomain(x) {
+					x.misdirect()
+				} else {
+					x.delay()
+				}
+			},
+		},
 		"one query at a time": {etc: conf(usual + "options single-request\n"), first: oneQueryAtATime()},
 
-		"domain replaces search":     {etc: conf("nameserver $1\nsearch other.test\ndomain corp.test\ndomain\n")},
-		"comments, tabs and CRLF":    {etc: conf("# nameserver $2\r\n;search x\r\nnameserver junk\r\n\tnameserver\t$1 # main\r\nsearch . corp.test.\r\noptions ndots:2x edns0"), second: misdirect},
-		"resolv.conf is filled":      {etc: conf(""), later: conf(usual)},
-		"resolv.conf appears":        {etc: conf("-"), later: conf(usual)},
-		"resolv.conf is replaced":    {etc: conf("nameserver $2\n"), second: dnsSays(dns.RcodeNameError), later: conf(usual)},
-		"the hosts file gets a line": {first: dnsSays(dns.RcodeNameError), later: map[string]string{"hosts": "$PEER other PEERS # new\r\n"}},
-		"ANY beats the hosts file":   {join: dottedName, etc: map[string]string{"hosts": "$SELF " + dottedName}},
-		"the hosts file beats UDP":   {first: misdirect, etc: map[string]string{"hosts": "$PEER peers", "nsswitch.conf": "hosts: files dns\n"}},
-		"nsswitch.conf prefers DNS":  {etc: map[string]string{"hosts": "$SELF peers", "nsswitch.conf": "hosts: dns files\n"}},
+		"domain replaces search": {etc: conf("nameserver $1\nsearch other.test\ndomain corp.test\ndomain\n")},
+		"comments, tabs and CRLF": {
+			etc: conf("# nameserver $2\r\n;search x\r\nnameserver junk\r\n" +
+				"\tnameserver\t$1 # main\r\nsearch . corp.test.\r\noptions ndots:2x edns0"),
+			second: misdirect,
+		},
+		"resolv.conf is filled": {etc: conf(""), later: conf(usual)},
+		"resolv.conf appears":   {etc: conf("-"), later: conf(usual)},
+		"resolv.conf is replaced": {
+			etc:    conf("nameserver $2\n"),
+			second: dnsSays(dns.RcodeNameError),
+			later:  conf(usual),
+		},
+		"the hosts file gets a line": {
+			first: dnsSays(dns.RcodeNameError),
+			later: map[string]string{"hosts": "$PEER other PEERS # new\r\n"},
+		},
+		"ANY beats the hosts file": {join: dottedName, etc: map[string]string{"hosts": "$SELF " + dottedName}},
+		"the hosts file beats UDP": {
+			first: misdirect,
+			etc:   map[string]string{"hosts": "$PEER peers", "nsswitch.conf": "hosts: files dns\n"},
+		},
+		"nsswitch.conf prefers DNS": {etc: map[string]string{
+			"hosts":         "$SELF peers",
+			"nsswitch.conf": "hosts: dns files\n",
+		}},
 	}
 }
 
@@ -219,7 +289,8 @@ func TestWhatConsulResolvesTheGateDoes(t *testing.T) {
 				twins = twins[:1]
 			}
 			fill := func(n *e2e.Node, files map[string]string) {
-				values := strings.NewReplacer("$1", first.Addr.String(), "$2", second.Addr.String(), "$PEER", peer.Addr.String(), "$SELF", n.Addr.String())
+				values := strings.NewReplacer("$1", first.Addr.String(), "$2", second.Addr.String(), "$PEER",
+					peer.Addr.String(), "$SELF", n.Addr.String())
 				for file, text := range files {
 					e2e.Must(t, n.Do(func() error { return replaceInEtc(file, values.Replace(text)) }))
 				}
@@ -274,8 +345,15 @@ func serveQuirk(n *e2e.Node, peer netip.Addr, quirk dnsQuirk) {
 	var mu sync.Mutex
 	counts := map[string]int{}
 	handler := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		x := &dnsExchange{Question: query.Question[0], query: query, reply: new(dns.Msg).SetReply(query), writer: w, tcp: w.RemoteAddr().Network() == "tcp"}
-		x.reply.RecursionAvailable, x.reply.Compress = true, true
+		x := &dnsExchange{
+			Question: query.Question[0],
+			query:    query,
+			reply:    new(dns.Msg).SetReply(query),
+			writer:   w,
+			tcp:      w.RemoteAddr().Network() == "tcp",
+		}
+		x.reply.RecursionAvailable = true
+		x.reply.Compress = true
 		asker, _, _ := net.SplitHostPort(w.RemoteAddr().String())
 		mu.Lock()
 		counts[asker+x.String()]++
@@ -286,7 +364,10 @@ func serveQuirk(n *e2e.Node, peer netip.Addr, quirk dnsQuirk) {
 			x.add(peer)
 		case name == "v6.corp.test." && x.Qtype == dns.TypeAAAA:
 			mapped := peer.As16()
-			x.reply.Answer = []dns.RR{&dns.AAAA{Hdr: dns.RR_Header{Name: x.Name, Rrtype: dns.TypeAAAA, Class: dns.ClassINET}, AAAA: mapped[:]}}
+			x.reply.Answer = []dns.RR{&dns.AAAA{
+				Hdr:  dns.RR_Header{Name: x.Name, Rrtype: dns.TypeAAAA, Class: dns.ClassINET},
+				AAAA: mapped[:],
+			}}
 		case name != dottedName+"." && name != "v6.corp.test.":
 			x.fail(dns.RcodeNameError)
 		}

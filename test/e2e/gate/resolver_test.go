@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/consul-init/consul-init/test/e2e"
 	"github.com/consul-init/consul-init/test/rig"
@@ -28,8 +27,12 @@ func TestFirstNameserverDead(t *testing.T) {
 // whatever ndots says. The gate must verify the address that Consul will join.
 func TestDottedNameResolvesAsConsulResolvesIt(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, decoy := w.SoleServer(), w.Bare("decoy")
-	w.DNS.Serve(rig.Names(map[string][]netip.Addr{"consul.example": {server.Addr}, "consul.example" + rig.Domain: {decoy.Addr}}))
+	server := w.SoleServer()
+	decoy := w.Bare("decoy")
+	w.DNS.Serve(rig.Names(map[string][]netip.Addr{
+		"consul.example":              {server.Addr},
+		"consul.example" + rig.Domain: {decoy.Addr},
+	}))
 	second := w.Node("server-1", "-server", "-retry-join=consul.example")
 	if got := second.DrawsNoWarning().Config.RetryJoin; !slices.Equal(got, []string{server.Addr.String() + ":8301"}) {
 		t.Errorf("consul-init resolves it to %v", got)
@@ -39,7 +42,8 @@ func TestDottedNameResolvesAsConsulResolvesIt(t *testing.T) {
 
 func TestWildcardSearchDomainNeverOpensTheGate(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, stranger := w.Servers(), w.Bare("stranger")
+	servers := w.Servers()
+	stranger := w.Bare("stranger")
 	withWildcard := func(others rig.Zone) rig.Zone {
 		return func(q rig.Query) rig.Reply {
 			if strings.HasSuffix(q.Name, ".corp.example") {
@@ -60,9 +64,13 @@ func TestWildcardSearchDomainNeverOpensTheGate(t *testing.T) {
 	for _, n := range servers {
 		n.Run("--min-peers=1")
 	}
-	time.Sleep(3 * time.Second)
 	for _, n := range servers {
-		n.WaitLog("wildcard").StillAtTheGate()
+		n.WaitLog("wildcard")
+	}
+	// While nothing changes, the gate repeats itself only after many more rounds than a streak takes.
+	servers[0].WaitMoreLogs("wildcard", 1)
+	for _, n := range servers {
+		n.StillAtTheGate()
 	}
 	w.DNS.Serve(withWildcard(e2e.Listing(servers...)))
 	w.WaitHealthy(servers...)
@@ -70,7 +78,8 @@ func TestWildcardSearchDomainNeverOpensTheGate(t *testing.T) {
 
 func TestServerBehindAWildcard(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
-		server, second := w.SoleServer(), w.Client("server-1", "-server")
+		server := w.SoleServer()
+		second := w.Client("server-1", "-server")
 		w.DNS.Serve(func(rig.Query) rig.Reply { return rig.Reply{Addrs: []netip.Addr{server.Addr}} })
 		start(second)
 		w.WaitJoined(server, second)

@@ -77,12 +77,14 @@ func TestReplacementServerStartsOnceAPeerHasALeader(t *testing.T) {
 	replacement := w.Client("server-3", "-server", "-bootstrap-expect=3").Run().WaitLog(e2e.PeerAnswered)
 	w.WaitHealthy(servers[0], servers[1], replacement)
 	// An explicit count is never relaxed.
-	w.Client("server-4", "-server", "-bootstrap-expect=3").Run("--min-peers=2", "--timeout=3s", "--on-timeout=fail").Exits(69)
+	w.Client("server-4", "-server", "-bootstrap-expect=3").Run("--min-peers=2", "--timeout=3s", "--on-timeout=fail").
+		Exits(69)
 }
 
 func TestClientThatRemembersPeersDoesNotWait(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Client("worker-1").Run()
+	server := w.SoleServer()
+	client := w.Client("worker-1").Run()
 	w.WaitHealthy(server, client)
 	client.Remembers(server)
 	client.Kill()
@@ -113,7 +115,8 @@ func TestVoterWithNeitherDNSNorASnapshot(t *testing.T) {
 		e2e.Must(w.T, os.Remove(servers[0].Path("data/serf/local.snapshot")))
 		w.DNS.Serve(rig.Failing)
 		start(servers[0])
-		if servers[0].WaitUp().Logged("consul-init:") && !servers[0].Logged(e2e.PeerAnswered) && !servers[0].Logged("waited=2") {
+		if servers[0].WaitUp().Logged("consul-init:") && !servers[0].Logged(e2e.PeerAnswered) &&
+			!servers[0].Logged("waited=2") {
 			w.T.Error("it sat the wait out")
 		}
 		w.Publish(servers...)

@@ -72,7 +72,8 @@ func TestPodsThatStartInOrder(t *testing.T) {
 		var servers []*e2e.Node
 		records := map[string][]netip.Addr{}
 		for i := range 3 {
-			n := w.Node(fmt.Sprint("server-", i), "-server", "-bootstrap-expect=3", "-retry-join=pod-0", "-retry-join=pod-1", "-retry-join=pod-2")
+			n := w.Node(fmt.Sprint("server-", i), "-server", "-bootstrap-expect=3", "-retry-join=pod-0",
+				"-retry-join=pod-1", "-retry-join=pod-2")
 			records = maps.Clone(records)
 			records[fmt.Sprint("pod-", i, rig.Domain)] = []netip.Addr{n.Addr}
 			w.DNS.Serve(rig.Names(records))
@@ -85,7 +86,8 @@ func TestPodsThatStartInOrder(t *testing.T) {
 
 func TestMissingPodNameIsNotCalledASeed(t *testing.T) {
 	w := e2e.NewWorld(t)
-	n := w.Node("server-0", "-server", "-bootstrap-expect=3", "-retry-join=server-0", "-retry-join=server-1", "-retry-join=server-2")
+	n := w.Node("server-0", "-server", "-bootstrap-expect=3", "-retry-join=server-0", "-retry-join=server-1",
+		"-retry-join=server-2")
 	w.DNS.Serve(rig.Records("server-1"+rig.Domain, w.Bare("server-1").Addr))
 	n.Finds("peers", "warn", "server-2: NXDOMAIN")
 	if n.Run().WaitLog("server-2: NXDOMAIN").WaitLog("starting all the same").Logged("a seed name") {

@@ -3,6 +3,7 @@
 package handover
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -20,16 +21,22 @@ import (
 
 func TestClientReturnsAtANewAddress(t *testing.T) {
 	t.Parallel()
-	for name, state := range map[string]gossip.State{"still alive": gossip.Alive, "suspect": gossip.Suspect, "dead": gossip.Dead} {
+	for name, state := range map[string]gossip.State{
+		"still alive": gossip.Alive,
+		"suspect":     gossip.Suspect,
+		"dead":        gossip.Dead,
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := e2e.NewWorld(t)
 			text := rig.NewKey(32)
 			key, err := keyring.Parse(text)
 			e2e.Must(t, err)
 			server := w.SoleServer("-encrypt=" + text)
-			bystander, old := w.Client("bystander", "-encrypt="+text).Plain(), w.Client("web", "-encrypt="+text).Run()
+			bystander := w.Client("bystander", "-encrypt="+text).Plain()
+			old := w.Client("web", "-encrypt="+text).Run()
 			w.WaitHealthy(server, bystander, old)
-			stillHolds, id := bystander.HoldsServiceAndLock(server), old.ID()
+			stillHolds := bystander.HoldsServiceAndLock(server)
+			id := old.ID()
 			next := old.Moved()
 			waitListed(server, "web", state, key)
 			w.WaitHealthy(server, bystander, next.Run().WaitLog(handedOver))
@@ -44,7 +51,8 @@ func TestClientReturnsAtANewAddress(t *testing.T) {
 
 func TestHandoverAfterAGateThatEndsOnABadRound(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, old := w.SoleServer(), w.Client("web").Plain()
+	server := w.SoleServer()
+	old := w.Client("web").Plain()
 	w.WaitHealthy(server, old)
 	next := old.Moved()
 	e2e.Must(t, os.RemoveAll(next.DataDir))
@@ -64,7 +72,8 @@ func TestWithoutAHandoverTheNewAddressIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := e2e.NewWorld(t)
-			server, old := w.SoleServer(), w.Client("web").Plain()
+			server := w.SoleServer()
+			old := w.Client("web").Plain()
 			w.WaitHealthy(server, old)
 			start(old.Moved())
 			server.WaitLog(refusedAddress + " for web")
@@ -83,7 +92,9 @@ func reportsHandover(n *e2e.Node) *e2e.Node {
 
 func TestHandoverGoesPastAPeerThatStalls(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, stalled, old := w.SoleServer(), w.Client("stalled").Plain(), w.Client("web").Plain()
+	server := w.SoleServer()
+	stalled := w.Client("stalled").Plain()
+	old := w.Client("web").Plain()
 	w.WaitHealthy(server, stalled, old)
 	old.Remembers(server)
 	stalled.Signal(syscall.SIGSTOP)
@@ -94,7 +105,7 @@ func TestHandoverGoesPastAPeerThatStalls(t *testing.T) {
 func TestHandoverAmongFiftyAgentsStillHoldsAMinuteLater(t *testing.T) {
 	w := e2e.NewWorldAlone(t)
 	// So many agents starve a small machine, which is no reason to suspect one.
-	args := []string{"-encrypt=" + rig.NewKey(32), `-hcl=gossip_lan { suspicion_mult = 30 }`}
+	args := []string{"-encrypt=" + rig.NewKey(32), `-hcl=gossip_lan { suspicion_mult = 30 }`, "-log-level=debug"}
 	servers := w.Formed(e2e.UnderRun, args...)
 	all := slices.Clone(servers)
 	for i := range 48 {
@@ -108,7 +119,7 @@ func TestHandoverAmongFiftyAgentsStillHoldsAMinuteLater(t *testing.T) {
 		w.WaitHealthy(all...)
 	}
 	nobodyRefused(w, all...)
-	// Twice the time in which members swap their whole state, which would bring an old entry back.
+
 	failures := func() (count int) {
 		for _, n := range all {
 			count += strings.Count(n.Output(), "EventMemberFailed") + strings.Count(n.Output(), "EventMemberLeave")
@@ -116,7 +127,19 @@ func TestHandoverAmongFiftyAgentsStillHoldsAMinuteLater(t *testing.T) {
 		return count
 	}
 	before := failures()
-	time.Sleep(time.Minute)
+	// Among so many, each member swaps its whole state once a minute, which would bring an old entry back.
+	syncs := map[*e2e.Node]int{}
+	for _, n := range all {
+		syncs[n] = strings.Count(n.Output(), e2e.FullSync)
+	}
+	w.UntilSlowly("each member has swapped its state", func() error {
+		for _, n := range all {
+			if strings.Count(n.Output(), e2e.FullSync) == syncs[n] {
+				return errors.New(n.Name + " has not")
+			}
+		}
+		return nil
+	})
 	e2e.Must(t, rig.Until(10*time.Second, func() error { return rig.Healthy(e2e.APIs(all)...) }))
 	if after := failures(); after != before {
 		t.Errorf("%d more members failed or left", after-before)

@@ -30,7 +30,8 @@ func seesTheLockFreed(n *e2e.Node) {
 
 func TestLockOfAHolderThatDiesWithTheLeaderIsFreed(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
-		servers, holder := w.Formed(e2e.AsPlainConsul, defaultRaftTiming), w.Client("web").Plain()
+		servers := w.Formed(e2e.AsPlainConsul, defaultRaftTiming)
+		holder := w.Client("web").Plain()
 		w.LeaderFirst(servers, holder)
 		holder.HoldsServiceAndLock(servers[1])
 		servers[0].Kill()
@@ -62,7 +63,8 @@ func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
 
 func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, modes := w.Formed(e2e.AsPlainConsul, defaultRaftTiming), []string{"auto", "random", "derive", "off"}
+	servers := w.Formed(e2e.AsPlainConsul, defaultRaftTiming)
+	modes := []string{"auto", "random", "derive", "off"}
 	var clients []*e2e.Node
 	for _, mode := range slices.Concat(modes, modes) {
 		clients = append(clients, w.Client(fmt.Sprint(mode, "-", len(clients))).Plain())
@@ -70,7 +72,8 @@ func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
 	w.LeaderFirst(servers, clients...)
 	servers[0].Kill()
 	for i, n := range clients {
-		if n.Wiped(); i < len(modes) {
+		n.Wiped()
+		if i < len(modes) {
 			clients[i] = n.WithEmptyDataDir().Moved()
 		}
 	}
@@ -86,7 +89,8 @@ func TestWipedClientThatDiesWithTheLeaderReturnsInEveryMode(t *testing.T) {
 
 func TestNewIDAfterALeaveThatNoLeaderSaw(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers, client := w.Formed(e2e.AsPlainConsul, defaultRaftTiming), w.Client("web").Plain()
+	servers := w.Formed(e2e.AsPlainConsul, defaultRaftTiming)
+	client := w.Client("web").Plain()
 	w.LeaderFirst(servers, client)
 	servers[0].Kill()
 	client.Signal(syscall.SIGTERM)
@@ -103,8 +107,10 @@ func TestAutoEncryptClientFindsTheLeaderByGossip(t *testing.T) {
 	s := w.Secured()
 	verifies := fmt.Sprintf("-hcl=ca_file = %q\nverify_outgoing = true\nverify_server_hostname = true", s.CA)
 	servers := w.Formed(e2e.AsPlainConsul, verifies, defaultRaftTiming,
-		fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\nauto_encrypt { allow_tls = true }\nconnect { enabled = true }", s.Cert, s.Key))
-	holder := w.Client("web", verifies, "-hcl=auto_encrypt { tls = true }", "-retry-join="+servers[0].Addr.String()).Plain()
+		fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\n"+
+			"auto_encrypt { allow_tls = true }\nconnect { enabled = true }", s.Cert, s.Key))
+	holder := w.Client("web", verifies, "-hcl=auto_encrypt { tls = true }", "-retry-join="+servers[0].Addr.String()).
+		Plain()
 	w.LeaderFirst(servers, holder)
 	holder.HoldsServiceAndLock(servers[1])
 	servers[0].Kill()

@@ -21,7 +21,8 @@ func TestHandoverNeverMakesADeadServicePass(t *testing.T) {
 	for name, state := range map[string]gossip.State{"still alive": gossip.Alive, "dead": gossip.Dead} {
 		t.Run(name, func(t *testing.T) {
 			w := e2e.NewWorld(t)
-			server, old := w.SoleServer(), w.Client("web").Plain()
+			server := w.SoleServer()
+			old := w.Client("web").Plain()
 			w.WaitHealthy(server, old)
 			old.HoldsServiceAndLock(server)
 			next := old.Moved()
@@ -38,7 +39,8 @@ func TestHandoverNeverMakesADeadServicePass(t *testing.T) {
 				}
 				return err
 			})
-			if strings.Count(server.Output(), "marking health alive") != healthySoFar || server.Logged("deregistering member") {
+			if strings.Count(server.Output(), "marking health alive") != healthySoFar ||
+				server.Logged("deregistering member") {
 				t.Error("the dead node passed for a moment, or was deregistered")
 			}
 		})
@@ -47,15 +49,19 @@ func TestHandoverNeverMakesADeadServicePass(t *testing.T) {
 
 func TestKillDuringAHandoverLeavesNothingWorse(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, bystander, n := w.SoleServer(), w.Client("bystander").Plain(), w.Client("web").Plain()
+	server := w.SoleServer()
+	bystander := w.Client("bystander").Plain()
+	n := w.Client("web").Plain()
 	w.WaitHealthy(server, bystander, n)
-	stillHolds, random := bystander.HoldsServiceAndLock(server), rand.New(rand.NewPCG(1, 2))
+	stillHolds := bystander.HoldsServiceAndLock(server)
+	random := rand.New(rand.NewPCG(1, 2))
 	for _, state := range []gossip.State{gossip.Alive, gossip.Suspect, gossip.Dead} {
 		n = n.Moved()
 		waitListed(server, "web", state)
 		// The config is written just before the handover begins.
 		n.Run().WaitLog("config written")
-		time.Sleep(time.Duration(random.Int64N(int64(20 * time.Millisecond))))
+		killAfter := time.Duration(random.Int64N(int64(20 * time.Millisecond)))
+		time.Sleep(killAfter)
 		n.Kill()
 		w.Until("no member takes the dead agent for alive", func() error {
 			for _, member := range []*e2e.Node{server, bystander} {
@@ -72,12 +78,14 @@ func TestKillDuringAHandoverLeavesNothingWorse(t *testing.T) {
 
 func TestARevivedEntryWhoseSuccessorNeverComesIsReaped(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, old := w.SoleServer(), w.Client("web")
+	server := w.SoleServer()
+	old := w.Client("web")
 	if !e2e.OldConsul { // there a node is kept for at least 8 hours
 		old.Args = append(old.Args, `-hcl=advertise_reconnect_timeout = "10s"`)
 	}
 	w.WaitHealthy(server, old.Plain())
-	id, next := old.ID(), old.Moved()
+	id := old.ID()
+	next := old.Moved()
 	waitListed(server, "web", gossip.Dead)
 	next.Prepare().Exits(0).WaitLog(handedOver)
 	if entry, err := memberEntry(server, "web"); err != nil || entry.ID() != id || entry.Tag("role") != "" {

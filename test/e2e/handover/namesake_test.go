@@ -23,10 +23,15 @@ func TestLiveNamesakeIsNeverTouched(t *testing.T) {
 			return namesake.Drop(rig.Filter{From: newcomer.Addr})
 		},
 		"when we have no UDP and no way to it": func(namesake, newcomer *e2e.Node) error {
-			return errors.Join(namesake.Drop(rig.Filter{From: newcomer.Addr}), newcomer.Drop(rig.Filter{Protocol: "udp", From: newcomer.World.Hosts[0].Addr}))
+			return errors.Join(namesake.Drop(rig.Filter{From: newcomer.Addr}), newcomer.Drop(rig.Filter{
+				Protocol: "udp",
+				From:     newcomer.World.Hosts[0].Addr,
+			}))
 		},
-		"when only TCP reaches it": func(namesake, _ *e2e.Node) error { return namesake.Drop(rig.Filter{Protocol: "udp"}) },
-		"under packet loss":        func(namesake, _ *e2e.Node) error { return namesake.Drop(rig.Filter{Percent: 60}) },
+		"when only TCP reaches it": func(namesake, _ *e2e.Node) error {
+			return namesake.Drop(rig.Filter{Protocol: "udp"})
+		},
+		"under packet loss": func(namesake, _ *e2e.Node) error { return namesake.Drop(rig.Filter{Percent: 60}) },
 		"under packet loss, and hidden from us": func(namesake, newcomer *e2e.Node) error {
 			return errors.Join(namesake.Drop(rig.Filter{From: newcomer.Addr}), namesake.Drop(rig.Filter{Percent: 30}))
 		},
@@ -37,7 +42,8 @@ func TestLiveNamesakeIsNeverTouched(t *testing.T) {
 			server := w.SoleServer(lenient)
 			namesake := w.Client("web", lenient).Run()
 			w.WaitHealthy(server, namesake)
-			stillHolds, id := namesake.HoldsServiceAndLock(server), namesake.ID()
+			stillHolds := namesake.HoldsServiceAndLock(server)
+			id := namesake.ID()
 			before, err := memberEntry(server, "web")
 			e2e.Must(t, err)
 			newcomer := w.Client("web")
@@ -46,14 +52,16 @@ func TestLiveNamesakeIsNeverTouched(t *testing.T) {
 				e2e.Must(t, os.RemoveAll(newcomer.DataDir))
 				newcomer.Prepare("--streak=1").Exits(0)
 				blind := newcomer.Logged("could not check") || !newcomer.Logged("the name web is")
-				if newcomer.Logged("handover") || !blind && newcomer.ReadFile("data/node-id") == id {
+				tookTheID := !blind && newcomer.ReadFile("data/node-id") == id
+				if tookTheID || newcomer.Logged("handover") {
 					t.Fatalf("it took the name or the ID:\n%s", newcomer.Output())
 				}
 			}
 			namesake.Signal(syscall.SIGCONT)
 			e2e.Must(t, namesake.DropNothing())
 			stillHolds()
-			if after, err := memberEntry(server, "web"); err != nil || after.State != gossip.Alive || after.Incarnation != before.Incarnation {
+			after, err := memberEntry(server, "web")
+			if err != nil || after.State != gossip.Alive || after.Incarnation != before.Incarnation {
 				t.Errorf("its entry went from %+v to %+v (%v)", before, after, err)
 			}
 		})
@@ -65,7 +73,8 @@ func TestHandoverSparesTheClusterNextDoor(t *testing.T) {
 	w := e2e.NewWorld(t)
 	const lenient = `-hcl=gossip_lan { probe_interval = "10m" }`
 	server := w.SoleServer(lenient)
-	old, recycled := w.Client("web", lenient).Plain(), w.Client("recycled", lenient).Plain()
+	old := w.Client("web", lenient).Plain()
+	recycled := w.Client("recycled", lenient).Plain()
 	w.WaitHealthy(server, old, recycled)
 	next := old.Moved()
 	recycled.Kill()
@@ -75,7 +84,8 @@ func TestHandoverSparesTheClusterNextDoor(t *testing.T) {
 	theirs := w.Node("web", "-retry-join="+recycled.Plain().WaitUp().Addr.String()).Plain()
 	waitListed(recycled, "web", gossip.Alive)
 	next.Prepare().Exits(0).WaitLog(handedOver)
-	if entry, err := memberEntry(recycled, "web"); err != nil || entry.State != gossip.Alive || theirs.Logged("Refuting") {
+	entry, err := memberEntry(recycled, "web")
+	if err != nil || entry.State != gossip.Alive || theirs.Logged("Refuting") {
 		t.Errorf("the neighbour's namesake was touched: %+v (%v)", entry, err)
 	}
 }
@@ -84,13 +94,16 @@ func TestClientThatIsCutOffBrieflyKeepsItsName(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
 		// Consul itself must not give it up, on a slow machine.
 		const lenient = `-hcl=gossip_lan { suspicion_mult = 10 }`
-		server, first := w.SoleServer(lenient), w.Client("web", lenient)
+		server := w.SoleServer(lenient)
+		first := w.Client("web", lenient)
 		start(first)
 		w.WaitHealthy(server, first)
-		stillHolds, second := first.HoldsServiceAndLock(server), w.Client("web", lenient)
+		stillHolds := first.HoldsServiceAndLock(server)
+		second := w.Client("web", lenient)
 		e2e.Must(w.T, first.Drop(rig.Filter{}))
 		start(second)
-		time.Sleep(2500 * time.Millisecond)
+		const cutOffFor = 2500 * time.Millisecond
+		time.Sleep(cutOffFor)
 		e2e.Must(w.T, first.DropNothing())
 		second.WaitLog("is reserved by node")
 		stillHolds()

@@ -12,7 +12,8 @@ import (
 func TestDevAgentGetsTheKey(t *testing.T) {
 	w := e2e.NewWorld(t)
 	n := w.Bare("dev")
-	n.Args, n.Env = []string{"-dev", "-client=0.0.0.0", "-hcl=disable_update_check=true"}, []string{"TMPDIR=" + n.Dir}
+	n.Args = []string{"-dev", "-client=0.0.0.0", "-hcl=disable_update_check=true"}
+	n.Env = []string{"TMPDIR=" + n.Dir}
 	n.Run("--require-encryption").Exits(78, "key")
 	n.Run("--require-encryption", "--gossip-key-file="+n.WriteFile("key", e2e.Key32)).WaitUp()
 	n.Tool(nil, "wait", "--timeout=1m").Exits(0)
@@ -37,7 +38,8 @@ func TestMisspeltKeyVariableStopsTheStart(t *testing.T) {
 func TestDisableStillPassesTheKeyAndPeers(t *testing.T) {
 	w := e2e.NewWorld(t)
 	key := rig.NewKey(32)
-	server, client := w.SoleServer("-encrypt="+key), w.Node("worker-1")
+	server := w.SoleServer("-encrypt=" + key)
+	client := w.Node("worker-1")
 	client.Env = []string{"CONSUL_INIT_DISABLE=true", "CONSUL_INIT_GOSSIP_KEY=" + key, "CONSUL_INIT_PEER=" + e2e.Service}
 	w.WaitHealthy(server, client.Run())
 	if client.Logged("waiting for peers") || client.ID() == client.DerivedID() {

@@ -28,14 +28,16 @@ func (g encryption) apply(n *e2e.Node) *e2e.Node {
 		e2e.Must(n.T, err)
 		n.WriteFile("data/serf/local.keyring", string(ring))
 	}
-	n.Args = append(n.Args, fmt.Sprintf("-hcl=encrypt_verify_incoming = %t, encrypt_verify_outgoing = %t", !g.plainIn, !g.plainOut))
+	n.Args = append(n.Args,
+		fmt.Sprintf("-hcl=encrypt_verify_incoming = %t, encrypt_verify_outgoing = %t", !g.plainIn, !g.plainOut))
 	return n
 }
 
 // Each verdict is paired with what the real agent then does: it joins, or it does not.
 func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
 	t.Parallel()
-	a, b := rig.NewKey(32), rig.NewKey(16)
+	a := rig.NewKey(32)
+	b := rig.NewKey(16)
 	for _, c := range []struct {
 		name         string
 		theirs, ours encryption
@@ -46,20 +48,62 @@ func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
 		{"same key", encryption{key: a}, encryption{key: a}, "ok", "accepts the key", true},
 		{"no keys", encryption{}, encryption{}, "ok", "accepts plain text", true},
 		{"another key", encryption{key: a}, encryption{key: b}, "fail", "rejects the key", false},
-		{"another key in our keyring", encryption{key: a}, encryption{ring: []string{b}}, "warn", "rejects the key", false},
+		{
+			"another key in our keyring", encryption{key: a}, encryption{ring: []string{b}}, "warn",
+			"rejects the key", false,
+		},
 		{"they have none", encryption{}, encryption{key: a}, "fail", "has none", false},
 		{"we have none", encryption{key: a}, encryption{}, "fail", "has no key", false},
-		{"rotation, we have both", encryption{ring: []string{b, a}}, encryption{ring: []string{a, b}}, "ok", "accepts the key", true},
-		{"rotation, new key not yet primary", encryption{ring: []string{a, b}}, encryption{key: a}, "ok", "accepts the key", true},
-		{"rotation, we lack their primary", encryption{ring: []string{b, a}}, encryption{key: a}, "fail", "rotation is under way", false},
-		{"rotation, they dropped our primary", encryption{key: b}, encryption{ring: []string{a, b}}, "warn", "missed a key rotation", false},
-		{"first step of a migration", encryption{}, encryption{key: a, plainIn: true, plainOut: true}, "ok", "no key yet", true},
-		{"they took the first step", encryption{key: a, plainIn: true, plainOut: true}, encryption{}, "ok", "accepts plain text", true},
-		{"second step of a migration", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: a, plainIn: true}, "ok", "accepts the key", true},
-		{"last step of a migration", encryption{key: a, plainIn: true}, encryption{key: a}, "ok", "accepts the key", true},
-		{"a step was left out", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: a}, "warn", "plain text", false},
-		{"another key, their error in plain text", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: b}, "fail", "rejects the key", false},
-		{"another key, nobody insists", encryption{key: a, plainIn: true, plainOut: true}, encryption{key: b, plainIn: true, plainOut: true}, "warn", "rejects the key", true},
+		{
+			"rotation, we have both", encryption{ring: []string{b, a}}, encryption{ring: []string{a, b}}, "ok",
+			"accepts the key", true,
+		},
+		{
+			"rotation, new key not yet primary", encryption{ring: []string{a, b}}, encryption{key: a}, "ok",
+			"accepts the key", true,
+		},
+		{
+			"rotation, we lack their primary", encryption{ring: []string{b, a}}, encryption{key: a}, "fail",
+			"rotation is under way", false,
+		},
+		{
+			"rotation, they dropped our primary", encryption{key: b}, encryption{ring: []string{a, b}}, "warn",
+			"missed a key rotation", false,
+		},
+		{"first step of a migration", encryption{}, encryption{
+			key:      a,
+			plainIn:  true,
+			plainOut: true,
+		}, "ok", "no key yet", true},
+		{"they took the first step", encryption{
+			key:      a,
+			plainIn:  true,
+			plainOut: true,
+		}, encryption{}, "ok", "accepts plain text", true},
+		{"second step of a migration", encryption{
+			key:      a,
+			plainIn:  true,
+			plainOut: true,
+		}, encryption{key: a, plainIn: true}, "ok", "accepts the key", true},
+		{
+			"last step of a migration", encryption{key: a, plainIn: true}, encryption{key: a}, "ok",
+			"accepts the key", true,
+		},
+		{"a step was left out", encryption{
+			key:      a,
+			plainIn:  true,
+			plainOut: true,
+		}, encryption{key: a}, "warn", "plain text", false},
+		{"another key, their error in plain text", encryption{
+			key:      a,
+			plainIn:  true,
+			plainOut: true,
+		}, encryption{key: b}, "fail", "rejects the key", false},
+		{"another key, nobody insists", encryption{
+			key:      a,
+			plainIn:  true,
+			plainOut: true,
+		}, encryption{key: b, plainIn: true, plainOut: true}, "warn", "rejects the key", true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := e2e.NewWorld(t)
@@ -73,7 +117,12 @@ func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
 			if c.status == "fail" {
 				n.Run("--streak=1", "--timeout=5s").Exits(78, c.says)
 			}
-			n.Plain().WaitLog(map[bool]string{true: "Synced with", false: "Join cluster failed"}[c.joins])
+			n.Plain()
+			if c.joins {
+				n.WaitLog("Synced with")
+			} else {
+				n.WaitLog("Join cluster failed")
+			}
 		})
 	}
 }
@@ -81,7 +130,8 @@ func TestKeyIsProvedAgainstALivePeer(t *testing.T) {
 func TestOnePeerWithTheWrongKeyStopsNobody(t *testing.T) {
 	w := e2e.NewWorld(t)
 	key := rig.NewKey(32)
-	right, wrong := w.Node("right", "-encrypt="+key).Plain(), w.Node("wrong", "-encrypt="+rig.NewKey(32)).Plain()
+	right := w.Node("right", "-encrypt="+key).Plain()
+	wrong := w.Node("wrong", "-encrypt="+rig.NewKey(32)).Plain()
 	w.Publish(right.WaitUp(), wrong.WaitUp(), w.Bare("down"))
 	n := w.Client("worker-1", "-encrypt="+key)
 	for range 10 {

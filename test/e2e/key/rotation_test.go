@@ -73,7 +73,9 @@ func TestNewAgentsJoinAtEveryStepOfAKeyRotation(t *testing.T) {
 	w := e2e.NewWorld(t)
 	first := w.Node("server-0", "-server", "-bootstrap")
 	r := &rotation{World: w, operator: w.Bare("operator")}
-	r.operator.Env = []string{"PATH=" + filepath.Dir(e2e.Tools.Consul) + ":/usr/bin:/bin", "CONSUL_HTTP_ADDR=" + first.Addr.String() + ":8500"}
+	r.operator.Env = []string{
+		"PATH=" + filepath.Dir(e2e.Tools.Consul) + ":/usr/bin:/bin", "CONSUL_HTTP_ADDR=" + first.Addr.String() + ":8500",
+	}
 	r.operator.WriteFile("gossip.key", rig.NewKey(32))
 	r.start(first)
 	restarting := r.start(w.Client("restarting"))
@@ -100,7 +102,11 @@ func TestNewAgentsJoinAtEveryStepOfAKeyRotation(t *testing.T) {
 			return err
 		}
 		for _, pool := range pools {
-			if members := map[bool]int{true: 3, false: len(r.running)}[pool.WAN]; len(pools) != 2 || len(pool.Keys) != 1 || pool.Keys[want] != members {
+			members := len(r.running)
+			if pool.WAN {
+				members = 3
+			}
+			if len(pools) != 2 || len(pool.Keys) != 1 || pool.Keys[want] != members {
 				return fmt.Errorf("%d pools, and one has %+v", len(pools), *pool)
 			}
 		}

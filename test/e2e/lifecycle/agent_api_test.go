@@ -13,14 +13,16 @@ import (
 func TestLifecycleWithACLsAndTLS(t *testing.T) {
 	w := e2e.NewWorld(t)
 	s := w.Secured()
-	server, client := s.Server(), w.Client("worker-1", s.Args(e2e.ManagementToken)...).Run()
+	server := s.Server()
+	client := w.Client("worker-1", s.Args(e2e.ManagementToken)...).Run()
 	env := s.Env(e2e.ManagementToken)
 	client.Tool(env, "wait").Exits(0, "has a leader")
 	s.Ready(client)
 	client.Tool(env, "probe", e2e.ProbeTimeout).Exits(0)
 	client.Tool(append(s.Env(""), "CONSUL_CACERT="), "probe", e2e.ProbeTimeout).Exits(1, "CONSUL_CACERT")
 	client.Tool(append(s.Env(""), "CONSUL_CACERT=/nowhere"), "wait").Exits(78, "/nowhere", "CONSUL_CACERT")
-	if denied := client.Tool(s.Env(e2e.SomeID), "leave").Exits(78, "denies the token", "agent:write"); denied.Logged(e2e.SomeID) {
+	denied := client.Tool(s.Env(e2e.SomeID), "leave").Exits(78, "denies the token", "agent:write")
+	if denied.Logged(e2e.SomeID) {
 		t.Error("the token is shown")
 	}
 
@@ -31,8 +33,11 @@ func TestLifecycleWithACLsAndTLS(t *testing.T) {
 	}
 	log := server.Path("data/raft/raft.db")
 	e2e.Must(t, os.Rename(log, log+".hidden"))
-	server.Tool(s.Env(""), "probe", "--voter", e2e.ProbeTimeout).Exits(1, "operator:read", "CONSUL_HTTP_TOKEN", "no raft log")
-	w.RepeatUntil(0, func() *e2e.Node { return server.Tool(s.Env(""), "doctor") }, "could not check which servers vote", "operator:read")
+	server.Tool(s.Env(""), "probe", "--voter", e2e.ProbeTimeout).
+		Exits(1, "operator:read", "CONSUL_HTTP_TOKEN", "no raft log")
+	w.RepeatUntil(0, func() *e2e.Node {
+		return server.Tool(s.Env(""), "doctor")
+	}, "could not check which servers vote", "operator:read")
 	e2e.Must(t, os.Rename(log+".hidden", log))
 
 	server.Tool(env, "leave").Exits(0, "stays a voter")

@@ -20,7 +20,8 @@ import (
 func TestProbeGraceIsJudgedByTime(t *testing.T) {
 	w := e2e.NewWorld(t)
 	servers := w.Formed(e2e.UnderRun)
-	n, state := servers[0], servers[0].Path("state")
+	n := servers[0]
+	state := servers[0].Path("state")
 	probe := func() *e2e.Node { return n.Tool(nil, "probe", e2e.ProbeTimeout, "--grace=1h", "--state-file="+state) }
 	probe().Exits(0)
 	n.Tool(nil, "probe", e2e.ProbeTimeout, "--grace=1h").Exits(0)
@@ -28,7 +29,8 @@ func TestProbeGraceIsJudgedByTime(t *testing.T) {
 		n.Kill()
 	}
 	w.Until("the leader is lost", func() error {
-		if lost := n.Tool(nil, "probe", e2e.ProbeTimeout); w.ExitCode(lost.Process) != 1 || !lost.Logged("knows no leader") {
+		lost := n.Tool(nil, "probe", e2e.ProbeTimeout)
+		if w.ExitCode(lost.Process) != 1 || !lost.Logged("knows no leader") {
 			return fmt.Errorf("not yet: %s", lost.Output())
 		}
 		return nil
@@ -58,8 +60,11 @@ func TestProbeVoter(t *testing.T) {
 	first := w.SoleServer(`-hcl=autopilot { server_stabilization_time = "1h" }`)
 	w.RepeatUntil(0, func() *e2e.Node { return voterProbe(first, nil) })
 
-	second, client := w.Client("server-1", "-server").Plain(), w.Client("worker-1").Plain()
-	w.RepeatUntil(1, func() *e2e.Node { return voterProbe(second, nil) }, "autopilot has not promoted it", "consul-init doctor")
+	second := w.Client("server-1", "-server").Plain()
+	client := w.Client("worker-1").Plain()
+	w.RepeatUntil(1, func() *e2e.Node {
+		return voterProbe(second, nil)
+	}, "autopilot has not promoted it", "consul-init doctor")
 	w.RepeatUntil(0, func() *e2e.Node { return second.Tool(nil, "probe", e2e.ProbeTimeout, "--grace=1h") })
 	voterProbe(second, nil).Exits(1, "does not vote yet")
 	w.RepeatUntil(0, func() *e2e.Node { return voterProbe(client, nil) })
@@ -91,10 +96,14 @@ func TestProbeVoter(t *testing.T) {
 
 func TestARefusedAgentIsNotReady(t *testing.T) {
 	t.Parallel()
-	for name, words := range map[string]string{"namesake": "its name belongs to the live agent", "clone": "one is a clone of the other"} {
+	for name, words := range map[string]string{
+		"namesake": "its name belongs to the live agent",
+		"clone":    "one is a clone of the other",
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := e2e.NewWorld(t)
-			server, first := w.SoleServer(), w.Client("web").Run()
+			server := w.SoleServer()
+			first := w.Client("web").Run()
 			w.WaitHealthy(server, first)
 			second := w.Client("web")
 			if name == "clone" {
@@ -103,7 +112,9 @@ func TestARefusedAgentIsNotReady(t *testing.T) {
 				second.Finds("node-id", "warn", "is a clone of the one at "+first.Addr.String())
 			}
 			second.Plain().WaitUp()
-			w.RepeatUntil(1, func() *e2e.Node { return second.Tool(nil, "probe", e2e.ProbeTimeout) }, "is no member", first.Addr.String())
+			w.RepeatUntil(1, func() *e2e.Node {
+				return second.Tool(nil, "probe", e2e.ProbeTimeout)
+			}, "is no member", first.Addr.String())
 			w.RepeatUntil(69, func() *e2e.Node { return second.Tool(nil, "wait", "--timeout=2s") }, "is no member")
 			w.RepeatUntil(78, func() *e2e.Node { return second.Tool(nil, "doctor") }, "name-taken", words)
 			w.RepeatUntil(0, func() *e2e.Node { return first.Tool(nil, "probe", e2e.ProbeTimeout) })
@@ -120,7 +131,11 @@ func TestVoterThatGossipsWithNobodyIsNotReady(t *testing.T) {
 	for _, n := range servers {
 		for _, peer := range servers {
 			if n == cutOff || peer == cutOff {
-				e2e.Must(t, errors.Join(n.Drop(rig.Filter{From: peer.Addr, Protocol: "tcp", Port: 8301}), n.Drop(rig.Filter{From: peer.Addr, Protocol: "udp", Port: 8301})))
+				e2e.Must(t, errors.Join(n.Drop(rig.Filter{
+					From:     peer.Addr,
+					Protocol: "tcp",
+					Port:     8301,
+				}), n.Drop(rig.Filter{From: peer.Addr, Protocol: "udp", Port: 8301})))
 			}
 		}
 	}

@@ -28,12 +28,17 @@ func TestWaitHoldsAWorkloadUntilThereIsALeader(t *testing.T) {
 func TestWaitForAVote(t *testing.T) {
 	w := e2e.NewWorld(t)
 	first := w.SoleServer(`-hcl=autopilot { server_stabilization_time = "1h" }`)
-	w.RepeatUntil(1, func() *e2e.Node { return first.Tool(nil, "probe", "--can-stop", e2e.ProbeTimeout) }, "without an outage", "1 of 1")
+	w.RepeatUntil(1, func() *e2e.Node {
+		return first.Tool(nil, "probe", "--can-stop", e2e.ProbeTimeout)
+	}, "without an outage", "1 of 1")
 	second := w.Client("server-1", "-server").Plain()
 	waiting := second.Tool(nil, "wait", "--voter").WaitLog("autopilot has not promoted it")
 	second.Tool(nil, "wait", "--can-stop").Exits(0)
-	w.RepeatUntil(1, func() *e2e.Node { return first.Tool(nil, "probe", "--can-stop", e2e.ProbeTimeout) }, "does not vote yet")
-	first.Beside().Launch(e2e.Tools.Consul, "operator", "autopilot", "set-config", "-server-stabilization-time=1ms").Exits(0)
+	w.RepeatUntil(1, func() *e2e.Node {
+		return first.Tool(nil, "probe", "--can-stop", e2e.ProbeTimeout)
+	}, "does not vote yet")
+	first.Beside().Launch(e2e.Tools.Consul, "operator", "autopilot", "set-config", "-server-stabilization-time=1ms").
+		Exits(0)
 	waiting.Exits(0)
 	second.Tool(nil, "probe", "--voter", e2e.ProbeTimeout).Exits(0)
 }
@@ -41,7 +46,8 @@ func TestWaitForAVote(t *testing.T) {
 // The cluster has TLS and ACLs. sh has a token, and tool has none.
 func TestCanStop(t *testing.T) {
 	d := e2e.NewDeployment(e2e.NewWorld(t), true)
-	servers, client := d.AddServers("server", 3), d.AddPod("worker", nil)
+	servers := d.AddServers("server", 3)
+	client := d.AddPod("worker", nil)
 	for _, s := range servers {
 		s.Settings["autopilot"] = e2e.Settings{"server_stabilization_time": "1s", "cleanup_dead_servers": false}
 	}
@@ -57,13 +63,15 @@ func TestCanStop(t *testing.T) {
 	servers[1].Configure().ShellUntil(0, "consul-init probe --can-stop --timeout=5s")
 	servers[1].Tool(nil, "probe", "--can-stop", e2e.ProbeTimeout).Exits(1, "operator:read")
 	// An address that is edited, and not yet in use, does not make the server one of the others.
-	servers[1].Settings["data_dir"], servers[1].Settings["advertise_addr"] = d.Home+"/data", "192.0.2.1"
+	servers[1].Settings["data_dir"] = d.Home + "/data"
+	servers[1].Settings["advertise_addr"] = "192.0.2.1"
 	servers[1].Configure()
 
 	// A frozen server is as silent as one without power, and gossip still lists it as alive.
 	servers[2].Signal(syscall.SIGSTOP)
 	servers[0].Tool(nil, "probe", "--can-stop").Exits(1)
-	servers[1].ShellUntil(1, "consul-init probe --can-stop --timeout=2s", "1 of the 2 voters", servers[2].Addr.String()+":8300 does not answer")
+	servers[1].ShellUntil(1, "consul-init probe --can-stop --timeout=2s", "1 of the 2 voters",
+		servers[2].Addr.String()+":8300 does not answer")
 	servers[2].Kill()
 	servers[0].Shell("consul-init wait --can-stop --timeout=1s").Exits(69, "no quorum without this agent")
 	waiting := servers[0].Tool(nil, "wait", "--can-stop").WaitLog("does not answer")

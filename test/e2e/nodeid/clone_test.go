@@ -12,7 +12,8 @@ import (
 
 func TestClonedDiskIsHealedByProof(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, original := w.SoleServer(), w.Client("original.eu-central-1.compute.internal").Plain()
+	server := w.SoleServer()
+	original := w.Client("original.eu-central-1.compute.internal").Plain()
 	w.WaitHealthy(server, original)
 	cloneOf := func(name string, args ...string) *e2e.Node {
 		n := w.Client(name, args...)
@@ -23,7 +24,8 @@ func TestClonedDiskIsHealedByProof(t *testing.T) {
 	w.WaitJoined(all...)
 	for _, clone := range all[2:] {
 		clone.WaitLog("the live member original")
-		if clone.ID() == original.ID() || clone.ReadFile(nodeid.BackupPath(clone.DataDir, original.ID())) != original.ID() {
+		if clone.ID() == original.ID() ||
+			clone.ReadFile(nodeid.BackupPath(clone.DataDir, original.ID())) != original.ID() {
 			t.Errorf("%s kept the ID, or lost the backup", clone.Name)
 		}
 	}
@@ -33,7 +35,8 @@ func TestClonedDiskIsHealedByProof(t *testing.T) {
 
 func TestClonedDiskIsHealedByTheRecordedName(t *testing.T) {
 	w := e2e.NewWorld(t)
-	image, clone := w.Node("golden").Prepare().Exits(0), w.Client("worker-1")
+	image := w.Node("golden").Prepare().Exits(0)
+	clone := w.Client("worker-1")
 	old := image.ReadFile("data/node-id")
 	e2e.Must(t, os.Rename(image.DataDir, clone.DataDir))
 	w.WaitHealthy(w.SoleServer(), clone.Run().WaitLog("this disk is a clone"))
@@ -58,7 +61,8 @@ func TestClonedServerWithRaftStateIsRefused(t *testing.T) {
 
 func TestDeadHolderOfTheIDIsOnlyAWarning(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, former := w.SoleServer(), w.Client("old-name").Plain()
+	server := w.SoleServer()
+	former := w.Client("old-name").Plain()
 	w.WaitHealthy(server, former)
 	id := former.ID()
 	former.Kill()
@@ -81,7 +85,8 @@ func TestAskingASecuredCluster(t *testing.T) {
 	w := e2e.NewWorld(t)
 	s := w.Secured()
 	server := s.Server()
-	for _, args := range [][]string{s.Args(e2e.ManagementToken), s.Args(""), s.Args(e2e.SomeID), nil, w.Secured().Args(e2e.ManagementToken)} {
+	for _, args := range [][]string{s.Args(e2e.ManagementToken), s.Args(""), s.Args(e2e.SomeID), nil, w.Secured().
+		Args(e2e.ManagementToken)} {
 		clone := w.Client("clone", args...)
 		clone.WriteFile("data/node-id", server.ReadFile("data/node-id"))
 		clone.Finds("node-id", "warn", "the live member server-0")

@@ -17,7 +17,8 @@ func TestSharedBootID(t *testing.T) {
 	plain := w.Client("plain", fromHost).Plain().WaitLog("conflicting node ID")
 	plain.Kill()
 
-	first, second := w.Client("worker-1", fromHost).Run(), w.Client("worker-2", fromHost).Run()
+	first := w.Client("worker-1", fromHost).Run()
+	second := w.Client("worker-2", fromHost).Run()
 	w.WaitHealthy(server, first, second)
 	if first.ID() != first.DerivedID() || second.ID() == first.ID() || second.ID() == server.ID() {
 		t.Errorf("the IDs are %s, %s and %s", server.ID(), first.ID(), second.ID())
@@ -26,7 +27,9 @@ func TestSharedBootID(t *testing.T) {
 
 func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, ours, plain := w.SoleServer(), w.Client("worker-1").Run(), w.Client("plain").Plain()
+	server := w.SoleServer()
+	ours := w.Client("worker-1").Run()
+	plain := w.Client("plain").Plain()
 	w.WaitHealthy(server, ours, plain)
 	wipe := func(n *e2e.Node) *e2e.Node {
 		n.Kill()
@@ -38,7 +41,8 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	if ours.ID() != ours.DerivedID() || ours.Logged("is reserved") || ours.Logged("[WARN]  consul-init") {
 		t.Errorf("it came back as %s, or with a complaint", ours.ID())
 	}
-	if report, printed := wipe(plain).Check("--handover=off", "--node-id-mode=derive"); !e2e.HasFinding(report, "node-id", "warn", "still listed with another ID") {
+	report, printed := wipe(plain).Check("--handover=off", "--node-id-mode=derive")
+	if !e2e.HasFinding(report, "node-id", "warn", "still listed with another ID") {
 		t.Errorf("no warning of the reserved name:\n%s", printed)
 	}
 	plain.Plain().WaitLog("is reserved by node")
@@ -46,7 +50,8 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 
 func TestWipedClientWithAnIDFromItsHostReturns(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
-		server, client := w.SoleServer(), w.Client("worker-1", "-disable-host-node-id=false").Plain()
+		server := w.SoleServer()
+		client := w.Client("worker-1", "-disable-host-node-id=false").Plain()
 		w.WaitHealthy(server, client)
 		client.Kill()
 		e2e.Must(w.T, os.RemoveAll(client.DataDir))
@@ -58,7 +63,8 @@ func TestWipedClientWithAnIDFromItsHostReturns(t *testing.T) {
 // Plain Consul comes back under the host's ID, so a start with no handover would be worse.
 func TestWipedClientThatHadTheHostsIDFreesItsNameThoughDNSMisleads(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Client("worker-1", "-disable-host-node-id=false").Plain()
+	server := w.SoleServer()
+	client := w.Client("worker-1", "-disable-host-node-id=false").Plain()
 	w.WaitHealthy(server, client)
 	w.Publish(w.Bare("vacant"))
 	client.Kill()
@@ -71,8 +77,11 @@ func TestWipedClientThatHadTheHostsIDFreesItsNameThoughDNSMisleads(t *testing.T)
 func TestClientUnderTheNameOfADeadServerGetsAnIDOfItsOwn(t *testing.T) {
 	w := e2e.NewWorld(t)
 	servers := w.Formed(e2e.UnderRun, "-disable-host-node-id=false")
-	id, host := servers[2].ID(), servers[2].Wiped()
-	host.Args = slices.DeleteFunc(host.Args, func(arg string) bool { return arg == "-server" || arg == "-bootstrap-expect=3" })
+	id := servers[2].ID()
+	host := servers[2].Wiped()
+	host.Args = slices.DeleteFunc(host.Args, func(arg string) bool {
+		return arg == "-server" || arg == "-bootstrap-expect=3"
+	})
 	if host.Run().WaitUp().ID() == id {
 		t.Error("it has the server's ID")
 	}

@@ -26,11 +26,13 @@ func TestServerWithRaftStateAndNoIDFile(t *testing.T) {
 // Gossip still lists the ID that the operator has just discarded.
 func TestRestoredIDIsNoFault(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, client := w.SoleServer(), w.Client("worker-1").Plain()
+	server := w.SoleServer()
+	client := w.Client("worker-1").Plain()
 	w.WaitJoined(server, client)
 	client.Kill()
 	client.WriteFile("data/node-id", e2e.SomeID)
-	if report := client.ComesToSay("node-id", "ok", "handed over"); report.NodeID.Value != e2e.SomeID || e2e.HasCode(report, "name-held") {
+	report := client.ComesToSay("node-id", "ok", "handed over")
+	if report.NodeID.Value != e2e.SomeID || e2e.HasCode(report, "name-held") {
 		t.Errorf("the restored ID is doubted: %v", report.Findings)
 	}
 }

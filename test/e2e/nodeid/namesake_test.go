@@ -19,7 +19,8 @@ func TestNameAliveElsewhereIsAWarning(t *testing.T) {
 
 func TestSecondAgentOfOneNameHarmsNobody(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
-		server, first := w.SoleServer(), w.Client("web")
+		server := w.SoleServer()
+		first := w.Client("web")
 		start(first)
 		w.WaitHealthy(server, first)
 		stillHolds := first.HoldsServiceAndLock(server)
@@ -35,11 +36,15 @@ func TestSecondAgentOfOneNameHarmsNobody(t *testing.T) {
 
 func TestLiveNamesakesIDIsNeverUsed(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, first := w.SoleServer(), w.Client("web").Run()
+	server := w.SoleServer()
+	first := w.Client("web").Run()
 	w.WaitHealthy(server, first)
 	clone := w.Client("web")
 	clone.WriteFile("data/node-id", first.ID())
-	for _, n := range []*e2e.Node{clone.Prepare(), w.Client("WEB").Prepare("--node-id-mode=derive"), w.Client("web", "-server").Prepare("--node-id-mode=derive")} {
+	for _, n := range []*e2e.Node{
+		clone.Prepare(), w.Client("WEB").Prepare("--node-id-mode=derive"), w.Client("web", "-server").
+			Prepare("--node-id-mode=derive"),
+	} {
 		if n.Exits(0).WaitLog("is taken").ReadFile("data/node-id") == first.ID() {
 			t.Errorf("%v has the live namesake's ID", n.Args)
 		}
@@ -51,7 +56,8 @@ func TestLiveNamesakesIDIsNeverUsed(t *testing.T) {
 
 func TestClientThatSawNoMemberTakesNobodysID(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server, first := w.SoleServer(), w.Client("web").Run()
+	server := w.SoleServer()
+	first := w.Client("web").Run()
 	w.WaitHealthy(server, first)
 	stillHolds := first.HoldsServiceAndLock(server)
 	w.Publish()
@@ -63,7 +69,8 @@ func TestClientThatSawNoMemberTakesNobodysID(t *testing.T) {
 
 func TestNamesakesThatStartBeforeAnyServerGetTwoIDs(t *testing.T) {
 	w := e2e.NewWorld(t)
-	first, second := w.Client("web").Prepare("--timeout=1s").Exits(0), w.Client("web").Prepare("--timeout=1s").Exits(0)
+	first := w.Client("web").Prepare("--timeout=1s").Exits(0)
+	second := w.Client("web").Prepare("--timeout=1s").Exits(0)
 	server := w.SoleServer()
 	w.WaitHealthy(server, first.Plain())
 	stillHolds := first.HoldsServiceAndLock(server)

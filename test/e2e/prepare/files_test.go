@@ -66,13 +66,17 @@ func noTempFiles(t *testing.T, files map[string]string) {
 
 func TestKillAtRandomInstants(t *testing.T) {
 	w := e2e.NewWorld(t)
-	n, random := w.Node("host"), rand.New(rand.NewPCG(1, 2))
+	w.ConsulInit = e2e.Tools.Release
+	n := w.Node("host")
+	random := rand.New(rand.NewPCG(1, 2))
 	base := slices.Clone(n.Args)
 	prepare := func(name string) *e2e.Node {
-		n.Args, n.Env = slices.Concat(base, []string{"-node=" + name}), []string{"CONSUL_INIT_GOSSIP_KEY=" + rig.NewKey(32)}
+		n.Args = slices.Concat(base, []string{"-node=" + name})
+		n.Env = []string{"CONSUL_INIT_GOSSIP_KEY=" + rig.NewKey(32)}
 		return n.Prepare("--node-id-mode=random")
 	}
-	span, interrupted := 20*time.Millisecond, 0
+	span := 20 * time.Millisecond
+	interrupted := 0
 	for i := range 1000 {
 		// In turn: a new directory, one with an ID, and a clone whose ID gives way.
 		name := "host"
@@ -84,7 +88,8 @@ func TestKillAtRandomInstants(t *testing.T) {
 		}
 		before := stored(t, n.DataDir)
 		prepare(name)
-		time.Sleep(time.Duration(random.Int64N(int64(span))))
+		killAfter := time.Duration(random.Int64N(int64(span)))
+		time.Sleep(killAfter)
 		n.Kill()
 		// The span follows the machine's speed, so that kills land all through a run.
 		if n.State().Success() {
@@ -97,11 +102,14 @@ func TestKillAtRandomInstants(t *testing.T) {
 		after := stored(t, n.DataDir)
 		noTempFiles(t, after)
 
-		old, id := before["node-id"], after["node-id"]
-		switch written := killed["node-id"]; {
+		old := before["node-id"]
+		id := after["node-id"]
+		written := killed["node-id"]
+		replacedWithBackup := id != old && after["node-id."+old+".bak"] == old
+		switch {
 		case name == "host" && old != "" && id != old, written != old && written != id:
 			t.Fatalf("run %d: the ID went from %q over %q to %q", i, old, written, id)
-		case name == "clone" && (id == old || after["node-id."+old+".bak"] != old):
+		case name == "clone" && !replacedWithBackup:
 			t.Fatalf("run %d: the clone kept its ID, or has no backup", i)
 		case written != id && killed["agent.json"] != before["agent.json"], len(killed) > len(after):
 			interrupted++
@@ -179,7 +187,8 @@ func TestRootLeavesFilesThatTheAgentCanRead(t *testing.T) {
 	}{"the agent's directory": {[2]int{100, 1000}, 0o600}, "an fsGroup volume": {[2]int{0, 1000}, 0o640}} {
 		t.Run(name, func(t *testing.T) {
 			n := e2e.NewWorld(t).Node("worker-1")
-			e2e.Must(t, errors.Join(os.Mkdir(n.DataDir, 0o770), os.Chown(n.DataDir, c.owner[0], c.owner[1]), os.Chmod(n.DataDir, 0o770)))
+			e2e.Must(t, errors.Join(os.Mkdir(n.DataDir, 0o770), os.Chown(n.DataDir, c.owner[0], c.owner[1]),
+				os.Chmod(n.DataDir, 0o770)))
 			n.Prepare().Exits(0)
 			for _, file := range []string{n.ConfigPath(), n.Path("data/node-id")} {
 				if info, err := os.Stat(file); err != nil || info.Mode() != c.mode || n.Owner(file) != c.owner {

@@ -42,7 +42,8 @@ func TestPrepareThenPlainConsul(t *testing.T) {
 
 func TestPreparedSeedStartsForAServerThatWaitsForIt(t *testing.T) {
 	w := e2e.NewWorld(t)
-	seed, other := w.Client("seed", "-server", "-bootstrap-expect=3"), w.Servers()[1]
+	seed := w.Client("seed", "-server", "-bootstrap-expect=3")
+	other := w.Servers()[1]
 	w.Publish(seed)
 	seed.Prepare().WaitLog("only self").StillAtTheGate()
 	// With this flag the other never gets past its gate, so no running agent can be the proof.
@@ -58,7 +59,8 @@ func TestPrepareWhileEachServerSeesOnlyItself(t *testing.T) {
 	for _, n := range servers {
 		n.Prepare()
 	}
-	late := time.After(25 * time.Second)
+	const nameIsLateBy = 25 * time.Second
+	late := time.After(nameIsLateBy)
 	servers[0].Exits(0).Plain("-config-file=" + servers[0].ConfigPath())
 	<-late
 	for _, n := range servers[1:] {

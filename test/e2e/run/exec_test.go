@@ -39,7 +39,8 @@ func TestParentDeathSignalSurvivesTheExec(t *testing.T) {
 	standIn := n.WriteFile("consul", "#!/bin/sh\nexec setpriv --dump\n")
 	e2e.Must(t, os.Chmod(standIn, 0o755))
 	for range 10 {
-		n.Launch(slices.Concat([]string{e2e.Tools.ConsulInit, "run", "--streak=3", "--", standIn, "agent"}, n.Args)...).WaitLog("Parent death signal: KILL").Exits(0)
+		n.Launch(slices.Concat([]string{e2e.Tools.ConsulInit, "run", "--streak=3", "--", standIn, "agent"},
+			n.Args)...).WaitLog("Parent death signal: KILL").Exits(0)
 	}
 }
 

@@ -69,8 +69,10 @@ func startUnit(n *e2e.Node) *notifications {
 		}
 	}()
 
-	n.WriteFile("consul.d/consul.hcl", `data_dir = "data", retry_join = ["`+e2e.Service+`"], server = true, bootstrap_expect = 2, disable_update_check = true`)
-	paths := strings.NewReplacer("/usr/local/bin/consul-init", e2e.Tools.ConsulInit, "/usr/bin/consul", e2e.Tools.Consul, "/etc/consul.d/", "consul.d")
+	n.WriteFile("consul.d/consul.hcl",
+		`data_dir = "data", retry_join = ["`+e2e.Service+`"], server = true, bootstrap_expect = 2, disable_update_check = true`)
+	paths := strings.NewReplacer("/usr/local/bin/consul-init", e2e.Tools.ConsulInit, "/usr/bin/consul",
+		e2e.Tools.Consul, "/etc/consul.d/", "consul.d")
 	n.Env = append(n.Env, "NOTIFY_SOCKET="+n.Path("notify"))
 	n.Launch(strings.Fields(paths.Replace(dropInValue(t, "ExecStart")))...)
 	return told
@@ -78,7 +80,8 @@ func startUnit(n *e2e.Node) *notifications {
 
 func TestSystemdIsToldOfTheWait(t *testing.T) {
 	w := e2e.NewWorld(t)
-	first, second := w.Bare("server-0"), w.Bare("server-1")
+	first := w.Bare("server-0")
+	second := w.Bare("server-1")
 	told := startUnit(first)
 	if all := told.await(w, 2, "EXTEND_TIMEOUT_USEC=", "STATUS=", e2e.Service); slices.Contains(all, "READY=1") {
 		t.Fatalf("the unit is ready while it waits: %q", all)
@@ -88,7 +91,8 @@ func TestSystemdIsToldOfTheWait(t *testing.T) {
 	w.Publish(first, second)
 	startUnit(second)
 	all := told.await(w, 1, "READY=1")
-	if last := all[slices.Index(all, "READY=1")-1]; !strings.Contains(last, "EXTEND_TIMEOUT_USEC=") || !strings.HasSuffix(last, "STATUS=") {
+	last := all[slices.Index(all, "READY=1")-1]
+	if !strings.Contains(last, "EXTEND_TIMEOUT_USEC=") || !strings.HasSuffix(last, "STATUS=") {
 		t.Errorf("Consul got no time of its own, or kept the status of the wait: %q", all)
 	}
 }
@@ -97,7 +101,9 @@ func TestSystemdStopDuringTheWaitIsASuccess(t *testing.T) {
 	n := e2e.NewWorld(t).Bare("server-0")
 	startUnit(n).await(n.World, 1, e2e.Service)
 	n.Signal(syscall.SIGTERM)
-	if got, want := fmt.Sprint(n.World.ExitCode(n.Process)), dropInValue(t, "SuccessExitStatus"); got != want {
+	got := fmt.Sprint(n.World.ExitCode(n.Process))
+	want := dropInValue(t, "SuccessExitStatus")
+	if got != want {
 		t.Errorf("it exits with %s, and the drop-in allows %s", got, want)
 	}
 }

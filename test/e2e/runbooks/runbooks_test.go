@@ -31,7 +31,8 @@ func runbook(d *e2e.Deployment, title string, want int) (blocks []string) {
 		for line := range strings.Lines(block) {
 			script += "beside " + line
 		}
-		blocks = append(blocks, fmt.Sprintf("beside() { (cd %s && exec \"$@\"); }\ncd /proc\nDATA_DIR=data\n%s", d.Home, script))
+		blocks = append(blocks,
+			fmt.Sprintf("beside() { (cd %s && exec \"$@\"); }\ncd /proc\nDATA_DIR=data\n%s", d.Home, script))
 	}
 	if len(blocks) != want {
 		d.T.Fatalf("%q has %d blocks of commands, and the test runs %d", title, len(blocks), want)
@@ -89,12 +90,13 @@ func TestRunbookForScaling(t *testing.T) {
 	for i, s := range more {
 		s.Shell(commands[1]).Exits(0, "has left")
 		s.Exits(0)
-		servers[0].ShellUntil(0, commands[2], []string{"4 voters", "3 voters"}[i])
+		servers[0].ShellUntil(0, commands[2], fmt.Sprint(4-i, " voters"))
 	}
 	d.WaitHealthyPods(servers...)
 }
 
-var upgradeFrom = flag.String("upgrade-from", "", "the Consul that the upgrade's runbook starts from; by default the one under test")
+var upgradeFrom = flag.String("upgrade-from", "",
+	"the Consul that the upgrade's runbook starts from; by default the one under test")
 
 func TestRunbookForAnUpgrade(t *testing.T) {
 	d := e2e.NewDeployment(e2e.NewWorld(t), false)
@@ -123,8 +125,13 @@ func TestRunbookForAnUpgrade(t *testing.T) {
 func TestRunbookForARestore(t *testing.T) {
 	d := e2e.NewDeployment(e2e.NewWorld(t), true)
 	commands := runbook(d, "A restore onto new servers", 5)
-	old, client := d.FormedOf("server", 3), d.AddPod("worker", nil)
-	client.Settings["acl"] = e2e.Settings{"enabled": true, "default_policy": "deny", "tokens": e2e.Settings{"agent": e2e.ManagementToken}}
+	old := d.FormedOf("server", 3)
+	client := d.AddPod("worker", nil)
+	client.Settings["acl"] = e2e.Settings{
+		"enabled":        true,
+		"default_policy": "deny",
+		"tokens":         e2e.Settings{"agent": e2e.ManagementToken},
+	}
 	d.Start(client)
 	client.ShellUntil(0, "consul catalog nodes -node-meta=consul-network-segment= | grep worker")
 	old[0].Shell("consul snapshot save backup.snap").Exits(0)

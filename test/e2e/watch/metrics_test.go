@@ -25,7 +25,8 @@ func httpGet(n *e2e.Node, port int, path string) (string, error) {
 func metricsSay(n *e2e.Node, words ...string) (text string) {
 	n.T.Helper()
 	n.World.Until(fmt.Sprintf("the metrics say %q", words), func() (err error) {
-		if text, err = httpGet(n, 9501, "/metrics"); !e2e.HoldsAll(text, words...) {
+		text, err = httpGet(n, 9501, "/metrics")
+		if !e2e.HoldsAll(text, words...) {
 			return errors.Join(errors.New(text), err)
 		}
 		return nil

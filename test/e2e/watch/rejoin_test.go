@@ -20,7 +20,8 @@ func TestWatchBringsAStrandedClientBack(t *testing.T) {
 	// Gossip forgets the servers half a minute after it has given them up, which this makes quick.
 	args := []string{"-encrypt=" + e2e.Key32, `-hcl=gossip_lan { probe_interval = "500ms", suspicion_mult = 2 }`}
 	old := w.Formed(e2e.AsPlainConsul, args...)
-	client, control := w.Client("worker-1", args...).Plain(), w.Client("worker-2", args...).Plain()
+	client := w.Client("worker-1", args...).Plain()
+	control := w.Client("worker-2", args...).Plain()
 	w.WaitHealthy(append(old, client, control)...)
 	first := client.Tool(nil, "watch", "--interval=200ms")
 	w.Until("the servers are on disk", func() error {
@@ -39,14 +40,9 @@ func TestWatchBringsAStrandedClientBack(t *testing.T) {
 		e2e.Must(t, errors.Join(os.Remove(n.Path("data/serf/local.snapshot")), os.Rename(n.DataDir, moved[i].DataDir)))
 	}
 	stranger := w.SoleServer(args...)
-	watch := client.Tool(nil, "watch", "--interval=1s", "--listen=:9501").WaitLog("not joining the agent to a peer").WaitLog("code=no-servers")
-	w.Until("the client has forgotten its servers", func() error {
-		if n := client.Tool(nil, "doctor"); w.ExitCode(n.Process) != 78 || !n.Logged("it knows no server") {
-			time.Sleep(2 * time.Second)
-			return errors.New(n.Output())
-		}
-		return nil
-	})
+	watch := client.Tool(nil, "watch", "--interval=1s", "--listen=:9501").WaitLog("not joining the agent to a peer").
+		WaitLog("code=no-servers")
+	client.DoctorSays(78, "it knows no server")
 	if members, err := stranger.API().Agent().Members(false); err != nil || len(members) != 1 {
 		t.Fatalf("the stranger has %d members (%v)", len(members), err)
 	}
@@ -58,7 +54,8 @@ func TestWatchBringsAStrandedClientBack(t *testing.T) {
 	}
 	w.WaitJoined(moved...)
 	// Its pauses are long enough for the count of looks to be exact.
-	watch = client.Tool(nil, "watch", "--interval=3s", "--listen=:9501", "--log-level=debug").WaitLog("joined the agent to a peer")
+	watch = client.Tool(nil, "watch", "--interval=3s", "--listen=:9501", "--log-level=debug").
+		WaitLog("joined the agent to a peer")
 	if before, _, _ := strings.Cut(watch.Output(), "joined the agent"); strings.Count(before, "looking") != 2 {
 		t.Errorf("it was not back at the second look:\n%s", watch.Output())
 	}
@@ -82,10 +79,7 @@ func TestWatchRejoinsBehindASlowNameserver(t *testing.T) {
 	for _, n := range servers {
 		n.Plain().WaitLog("Synced with")
 	}
-	w.DNS.Serve(func(q rig.Query) rig.Reply {
-		time.Sleep(4 * time.Second)
-		return e2e.Listing(servers...)(q)
-	})
+	w.DNS.Serve(e2e.Delayed(4*time.Second, e2e.Listing(servers...)))
 	servers[0].Tool(nil, "watch", "--interval=200ms").WaitLog("joined the agent to a peer")
 	w.WaitJoined(servers...)
 }
@@ -98,7 +92,8 @@ func TestWatchJoinsServersThatDoNotKnowEachOther(t *testing.T) {
 		n.Plain().WaitLog("Synced with")
 	}
 	w.Publish(servers...)
-	passive := servers[1].Tool(nil, "watch", "--interval=200ms", "--rejoin=off", "--listen=:9501").WaitLog("code=cluster-split")
+	passive := servers[1].Tool(nil, "watch", "--interval=200ms", "--rejoin=off", "--listen=:9501").
+		WaitLog("code=cluster-split")
 	metricsSay(servers[1], `consul_init_finding{code="cluster-split",status="fail"} 1`, "consul_init_rejoins_total 0")
 	if page, _ := httpGet(servers[1], 9501, "/debug/pprof/"); !strings.Contains(page, "404") {
 		t.Errorf("it serves more than the metrics: %s", page)
