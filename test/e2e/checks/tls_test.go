@@ -216,7 +216,5 @@ func TestClientsWithAutoEncrypt(t *testing.T) {
 		n.DoctorSays(78, "(no-fault-tolerance)", servers[2].Addr.String())
 	}
 	servers[1].Kill()
-	w.RepeatUntil(78, func() *e2e.Node {
-		return usual.Tool(nil, "doctor")
-	}, "there is no leader; 1 server of 3 expected runs", "nothing answers for", "On server-0")
+	usual.DoctorSays(78, "there is no leader; 1 server of 3 expected runs", "nothing answers for", "On server-0")
 }

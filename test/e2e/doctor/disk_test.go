@@ -27,9 +27,7 @@ func TestFullDisks(t *testing.T) {
 			"rm -f data/filler; cat /dev/zero >data/filler; truncate -s -"+leave+" data/filler").Exits(0)
 	}
 	fill(servers[0], "2M")
-	w.RepeatUntil(0, func() *e2e.Node {
-		return servers[0].Tool(nil, "doctor")
-	}, "WARN data-dir: the disk of server-0 is nearly full")
+	servers[0].DoctorSays(0, "WARN data-dir: the disk of server-0 is nearly full")
 	for _, n := range servers {
 		fill(n, "0")
 	}

@@ -145,10 +145,11 @@ func (d *drill) inflict(f drillFault, p, other *e2e.Pod) {
 		p.Kill()
 		e2e.Must(d.T, os.RemoveAll(p.DataDir))
 		d.Partition(p)
-		others := []*e2e.Pod{d.AddPod("other-0", e2e.Settings{
-			"server":           true,
-			"bootstrap_expect": 3,
-		}), d.AddPod("other-1", e2e.Settings{"server": true, "bootstrap_expect": 3}), p}
+		others := []*e2e.Pod{
+			d.AddPod("other-0", e2e.Settings{"server": true, "bootstrap_expect": 3}),
+			d.AddPod("other-1", e2e.Settings{"server": true, "bootstrap_expect": 3}),
+			p,
+		}
 		d.foundAnother(others)
 		p.Kill()
 		e2e.Must(d.T, os.RemoveAll(p.DataDir))

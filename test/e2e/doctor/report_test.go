@@ -142,7 +142,5 @@ func TestDoctorGoesOnPastABrokenFile(t *testing.T) {
 		ports { serf_lan = 9301 }`, n.DataDir, e2e.Key32))
 	n.Args = []string{"-config-dir=conf", rig.QuietAndQuick}
 	n.Plain().WaitLog("New leader elected").WriteFile("conf/consul.hcl", "server = {")
-	w.RepeatUntil(0, func() *e2e.Node {
-		return n.Tool(nil, "doctor")
-	}, "WARN config:", "consul.hcl", "mine leads 1 voter")
+	n.DoctorSays(0, "WARN config:", "consul.hcl", "mine leads 1 voter")
 }

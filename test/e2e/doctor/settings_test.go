@@ -85,7 +85,7 @@ func TestDoctorWarnsOfAKeyThatAnyoneCanRead(t *testing.T) {
 	if rings, err := server.API().Operator().KeyringList(nil); err != nil || rings[0].Keys[e2e.Key32] == 0 {
 		t.Fatalf("another host cannot read the key: %v", err)
 	}
-	w.RepeatUntil(0, func() *e2e.Node { return server.Tool(nil, "doctor") }, "can read the gossip key")
+	server.DoctorSays(0, "can read the gossip key")
 	server.Stop()
 	server.Args = append(server.Args, "-client=127.0.0.1")
 	server.Plain().WaitUp()
@@ -127,9 +127,7 @@ func TestLeadershipThatIsGivenUpAtOnce(t *testing.T) {
 				n.Plain()
 			}
 			servers[0].WaitUp().WaitLog("leader")
-			w.RepeatUntil(78, func() *e2e.Node {
-				return servers[0].Tool(nil, "doctor")
-			}, "(leader-unsteady)", "config_entries.bootstrap")
+			servers[0].DoctorSays(78, "(leader-unsteady)", "config_entries.bootstrap")
 			servers[0].Tool(nil, "doctor").Exits(78)
 			servers[0].Tool(nil, "probe", "--voter", "--timeout=2s").Exits(1)
 			servers[0].Tool(nil, "wait", "--timeout=2s").Exits(69, "no leader within")

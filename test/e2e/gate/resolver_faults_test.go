@@ -108,6 +108,7 @@ func resolvingRows() map[string]resolvingRow {
 	drop := (*dnsExchange).drop
 	misdirect := (*dnsExchange).misdirect
 	overUDP := func(x *dnsExchange) bool { return !x.tcp }
+	hasAnswer := func(x *dnsExchange) bool { return len(x.reply.Answer) > 0 }
 	withEDNS := func(x *dnsExchange) bool { return x.query.IsEdns0() != nil }
 	firstDomain := func(x *dnsExchange) bool { return strings.HasSuffix(x.Name, ".other.test.") }
 	noUDP := &rig.Filter{Protocol: "udp"}
@@ -158,12 +159,13 @@ func resolvingRows() map[string]resolvingRow {
 			x.reply.Truncated = true
 			x.reply.Answer = nil
 		})},
-		"the reply is cut, and not marked": {first: dnsWhen(func(x *dnsExchange) bool {
-			return len(x.reply.Answer) > 0
-		}, func(x *dnsExchange) {
-			x.pad(2)
-			x.wire = func(data []byte) []byte { return data[:len(data)-2] }
-		}), newConsulOnly: true},
+		"the reply is cut, and not marked": {
+			newConsulOnly: true,
+			first: dnsWhen(hasAnswer, func(x *dnsExchange) {
+				x.pad(2)
+				x.wire = func(data []byte) []byte { return data[:len(data)-2] }
+			}),
+		},
 		"junk comes before the reply": {first: dnsWhen(overUDP, func(x *dnsExchange) {
 			_, _ = x.writer.Write([]byte("junk"))
 			_ = x.writer.WriteMsg(new(dns.Msg).SetRcodeFormatError(x.query))

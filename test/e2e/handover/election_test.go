@@ -109,8 +109,8 @@ func TestAutoEncryptClientFindsTheLeaderByGossip(t *testing.T) {
 	servers := w.Formed(e2e.AsPlainConsul, verifies, defaultRaftTiming,
 		fmt.Sprintf("-hcl=cert_file = %q\nkey_file = %q\nverify_incoming_rpc = true\n"+
 			"auto_encrypt { allow_tls = true }\nconnect { enabled = true }", s.Cert, s.Key))
-	holder := w.Client("web", verifies, "-hcl=auto_encrypt { tls = true }", "-retry-join="+servers[0].Addr.String()).
-		Plain()
+	holder := w.Client("web", verifies, "-hcl=auto_encrypt { tls = true }", "-retry-join="+servers[0].Addr.String())
+	holder.Plain()
 	w.LeaderFirst(servers, holder)
 	holder.HoldsServiceAndLock(servers[1])
 	servers[0].Kill()

@@ -72,9 +72,10 @@ func agreeOnTheWAN(w *e2e.World, servers []*e2e.Node) {
 				return err
 			}
 			for _, server := range servers {
-				if !slices.ContainsFunc(members, func(m *api.AgentMember) bool {
+				alive := slices.ContainsFunc(members, func(m *api.AgentMember) bool {
 					return m.Addr == server.Addr.String() && m.Status == 1
-				}) {
+				})
+				if !alive {
 					return fmt.Errorf("%s lacks %s at %v", n.Name, server.Name, server.Addr)
 				}
 			}

@@ -116,7 +116,7 @@ func TestARefusedAgentIsNotReady(t *testing.T) {
 				return second.Tool(nil, "probe", e2e.ProbeTimeout)
 			}, "is no member", first.Addr.String())
 			w.RepeatUntil(69, func() *e2e.Node { return second.Tool(nil, "wait", "--timeout=2s") }, "is no member")
-			w.RepeatUntil(78, func() *e2e.Node { return second.Tool(nil, "doctor") }, "name-taken", words)
+			second.DoctorSays(78, "name-taken", words)
 			w.RepeatUntil(0, func() *e2e.Node { return first.Tool(nil, "probe", e2e.ProbeTimeout) })
 		})
 	}
@@ -131,11 +131,8 @@ func TestVoterThatGossipsWithNobodyIsNotReady(t *testing.T) {
 	for _, n := range servers {
 		for _, peer := range servers {
 			if n == cutOff || peer == cutOff {
-				e2e.Must(t, errors.Join(n.Drop(rig.Filter{
-					From:     peer.Addr,
-					Protocol: "tcp",
-					Port:     8301,
-				}), n.Drop(rig.Filter{From: peer.Addr, Protocol: "udp", Port: 8301})))
+				e2e.Must(t, n.Drop(rig.Filter{From: peer.Addr, Protocol: "tcp", Port: 8301}))
+				e2e.Must(t, n.Drop(rig.Filter{From: peer.Addr, Protocol: "udp", Port: 8301}))
 			}
 		}
 	}
