@@ -18,6 +18,8 @@ GO_TEST := go test $(RACE) -count=1 -timeout 30m
 BUILDS  := CONSUL_INIT='$(TOOLS)/consul-init$(RACE)' RELEASE_BUILD='$(TOOLS)/consul-init'
 # The packages start together. test/e2e limits how many tests run at once, over all of them.
 E2E     := $(BUILDS) $(GO_TEST) -p 16 -parallel 16
+# The race detector multiplies the memory that this test measures, so it gets the release build.
+MEMORY_TEST := ^TestLintRefusesWhatWouldFillMemory$$
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
@@ -37,7 +39,8 @@ test: test-unit ## Before each commit: test-unit, and an end-to-end test of each
 	$(MAKE) test-e2e TIER=quick
 
 test-unit: $(CONSUL) test-builds ## Run the unit, command-line and compatibility tests
-	$(BUILDS) $(GO_TEST) -p 4 -parallel 6 $$(go list ./... | grep -v /test/e2e)
+	$(BUILDS) $(GO_TEST) -p 4 -parallel 6 -skip '$(MEMORY_TEST)' $$(go list ./... | grep -v /test/e2e)
+	CONSUL_INIT='$(TOOLS)/consul-init' $(GO_TEST) -run '$(MEMORY_TEST)' ./test/cli
 
 test-e2e: $(CONSUL) $(DISCOVER) test-builds ## Run the end-to-end tests; TIER picks quick, rest, version or long
 	E2E_TIER='$(TIER)' $(E2E) ./test/e2e/... $(ARGS)
