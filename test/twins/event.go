@@ -26,7 +26,7 @@ func (w *world) chooseActors() error {
 		w.actors = []*agent{w.serverAgents[w.subject]}
 	case clientAndLeader:
 		w.actors = []*agent{w.clientAgents[0], w.serverAgents[w.leader]}
-	case serversRestart:
+	case serversRestart, disksLost:
 		w.actors = slices.Clone(w.serverAgents)
 	case newClient, newServer:
 		added, err := w.addMember(w.event == newServer)
@@ -71,6 +71,9 @@ func (w *world) addNamesake() (*agent, error) {
 
 // takeDown stops the actors, and readies their disks and hosts for their return.
 func (w *world) takeDown(ctx context.Context) error {
+	if w.event == disksLost {
+		return w.loseDisks(ctx)
+	}
 	if w.stop == "" {
 		return nil
 	}
@@ -78,16 +81,7 @@ func (w *world) takeDown(ctx context.Context) error {
 	stopAll(w.stop.signal(), w.actors...)
 	for _, a := range w.actors {
 		w.userEvents.forgetSince(a, surelyOnDisk)
-		if err := a.alterDisk(w.disk); err != nil {
-			return err
-		}
-		if !w.moves {
-			continue
-		}
-		if err := a.host.Unplug(); err != nil {
-			return err
-		}
-		if err := w.place(a); err != nil {
+		if err := w.readyReturn(a, w.disk, w.moves); err != nil {
 			return err
 		}
 	}
@@ -100,6 +94,20 @@ func (w *world) takeDown(ctx context.Context) error {
 	// With few members to confirm a death, that can take half a minute.
 	// Without this wait, a race would decide whether the actors' locks are freed.
 	return rig.Poll(setupTimeout, pollEvery/2, w.actorsFoundDead)
+}
+
+// readyReturn gives a stopped agent the disk and the host with which it returns.
+func (w *world) readyReturn(a *agent, state disk, moves bool) error {
+	if err := a.alterDisk(state); err != nil {
+		return err
+	}
+	if !moves {
+		return nil
+	}
+	if err := a.host.Unplug(); err != nil {
+		return err
+	}
+	return w.place(a)
 }
 
 func (s stop) signal() syscall.Signal {
@@ -139,6 +147,9 @@ func (w *world) beginEvent(ctx context.Context) (time.Time, error) {
 	if err := w.takeDown(ctx); err != nil {
 		return time.Time{}, err
 	}
+	if w.isControl {
+		w.starts.awaitBeginning(ctx)
+	}
 	if err := w.configureResolvers(ctx); err != nil {
 		return time.Time{}, err
 	}
@@ -156,6 +167,9 @@ func (w *world) beginEvent(ctx context.Context) (time.Time, error) {
 	}
 
 	z.began = time.Now()
+	if w.wrapped {
+		w.starts.begin(z.began)
+	}
 	z.publish(w.serverAgents)
 	w.zone = z
 	w.DNS.Serve(z.answer)
@@ -199,6 +213,10 @@ func (w *world) injectNetworkFaults(ctx context.Context) error {
 
 // startActors keeps the same pace in both twins, unless the actors wait for one another.
 func (w *world) startActors(ctx context.Context, z *zone) {
+	if w.event == disksLost {
+		w.startComebacks(ctx, z.began)
+		return
+	}
 	for i, a := range w.actors {
 		if i == len(w.actors)-1 {
 			sleep(ctx, time.Until(z.began.Add(w.lastStartsAt)))
@@ -210,7 +228,7 @@ func (w *world) startActors(ctx context.Context, z *zone) {
 		if waitedFor {
 			z.publish(w.serverAgents[:i+1])
 		}
-		w.start(a, w.wrapped, w.joinFlags()...)
+		w.startActor(a)
 		if waitedFor {
 			a.awaitListening(ctx)
 		} else {

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// events take turns as the first step, so that any dozen seeds in a row hold every kind.
+// events take turns as the first step, so that each kind comes about as often in any run.
 var events = []event{
 	formation, clientRestarts, serverRestarts, secondClient, formation, serversRestart,
 	serverRestarts, newClient, clientAndLeader, formation, newServer, secondServer,
@@ -22,12 +22,21 @@ var laterEvents = []event{
 // stream is arbitrary, and fixed so that a seed keeps its meaning.
 const stream = 304015
 
+// disksLostStream gives one seed in six to the event disksLost, and leaves the draws of the others alone.
+const disksLostStream = stream + 3
+
 // pick returns one of choices. A choice that is repeated comes more often.
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // generate makes the scenario of a seed. Any change to the number or the order of the random
 // draws gives every seed a new meaning, so a scenario that is worth keeping goes into known.go.
 func generate(seed uint64) scenario {
+	if random := rand.New(rand.NewPCG(seed, disksLostStream)); random.IntN(6) == 0 {
+		s := generateDisksLost(random)
+		s.name = strconv.FormatUint(seed, 10)
+		return s
+	}
+
 	random := rand.New(rand.NewPCG(seed, stream))
 	s := chooseCluster(random)
 	s.name = strconv.FormatUint(seed, 10)

@@ -16,17 +16,19 @@ import (
 type harm string
 
 const (
-	dataLost        harm = "an acknowledged write was lost"
-	historyBroken   harm = "the KV history is not linearizable"
-	foreignJoined   harm = "the foreign cluster was joined"
-	foreignLostData harm = "the foreign cluster lost data"
-	neverHealthy    harm = "the cluster never became healthy"
+	dataLost         harm = "an acknowledged write was lost"
+	historyBroken    harm = "the KV history is not linearizable"
+	foreignJoined    harm = "the foreign cluster was joined"
+	foreignLostData  harm = "the foreign cluster lost data"
+	neverHealthy     harm = "the cluster never became healthy"
+	stillHeld        harm = "a server still waited when all were back"
+	lostWithItsDisks harm = "a write was lost with all the disks that had it"
 )
 
 // isLasting is true of the harms after which no further step is played.
 func (h harm) isLasting() bool {
 	switch h {
-	case dataLost, historyBroken, foreignJoined, foreignLostData:
+	case dataLost, historyBroken, foreignJoined, foreignLostData, lostWithItsDisks:
 		return true
 	default:
 		return false
@@ -35,16 +37,25 @@ func (h harm) isLasting() bool {
 
 // healthy returns nil if agents are one cluster, and offer their services.
 func healthy(agents []*agent) error {
+	_, err := registrations(agents)
+	return err
+}
+
+// registrations fails unless agents are healthy. What it has read by then it still returns, which spares asking twice.
+func registrations(agents []*agent) (map[*agent]registration, error) {
 	if err := rig.Healthy(apisOf(agents)...); err != nil {
-		return err
+		return nil, err
 	}
+	known := map[*agent]registration{}
 	for _, a := range agents {
-		state, err := a.registration()
+		state, err := a.readCatalog()
 		if err != nil || state.serviceIndex == 0 {
-			return errors.Join(fmt.Errorf("the service of %s is not on offer", a.name), err)
+			return known, errors.Join(fmt.Errorf("the service of %s is not on offer", a.name), err)
 		}
+		state.votes = a.server // rig.Healthy has seen each server's vote
+		known[a] = state
 	}
-	return nil
+	return known, nil
 }
 
 // registration is what the catalog and raft hold of an agent, and so what it can lose.
@@ -145,9 +156,13 @@ func (b bystander) losses(now registration) []harm {
 }
 
 // harms returns what has been lost, and what is out of reach for now because
-// the cluster gives no answer.
-func (w *world) harms() (lost, outOfReach []harm) {
+// the cluster gives no answer. It asks only for the registrations that are not known.
+func (w *world) harms(known map[*agent]registration) (lost, outOfReach []harm) {
 	for _, b := range w.bystanders {
+		if now, ok := known[b.agent]; ok {
+			lost = append(lost, b.losses(now)...)
+			continue
+		}
 		now, err := b.registration()
 		if err != nil {
 			outOfReach = append(outOfReach, b.losses(registration{})...)
@@ -174,7 +189,12 @@ func (w *world) audit(o *outcome) {
 	if w.ours.lostAWrite(w.serverAgents...) {
 		o.suffer(dataLost)
 	}
-	if !w.ours.history.linearizable() {
+	switch {
+	case w.losesEveryCopy(): // no history can be linearizable without the last writes
+		if w.ours.lacksWrittenOff(w.serverAgents...) {
+			o.suffer(lostWithItsDisks)
+		}
+	case !w.ours.history.linearizable():
 		o.suffer(historyBroken)
 	}
 	if w.foreign != nil {

@@ -9,177 +9,212 @@ import (
 	"time"
 )
 
-// margin is how much later than its twin a cluster may be healthy.
-const margin = 12 * time.Second
-
-// outcome is how one step ended for one twin.
-type outcome struct {
-	// healthy means that it was so from since until the end.
-	healthy bool
-	since   time.Duration
-	// watched is how long it was observed.
-	watched time.Duration
-	// quietFrom is when the last thing happened that could still do harm.
-	quietFrom time.Duration
-	// trouble says why it was not healthy at the last look.
-	trouble string
-	harms   []harm
-	// outOfReach is what its bystanders could not get at, at the last look.
-	outOfReach []harm
-}
-
-func (o outcome) String() string {
-	text := fmt.Sprintf("healthy after %.0f s", o.since.Seconds())
-	if !o.healthy {
-		text = fmt.Sprintf("not healthy at %.0f s (%.120s)", o.watched.Seconds(), o.trouble)
-	}
-	for _, h := range o.harms {
-		text += ", " + string(h)
-	}
-	return text
-}
-
-// suffer adds harms. The list stays sorted, and has each harm once.
-func (o *outcome) suffer(harms ...harm) {
-	all := slices.Concat(o.harms, harms)
-	slices.Sort(all)
-	o.harms = slices.Compact(all)
-}
-
-// lacks reports whether the twin has to do without what h is about, for good or for now.
-func (o outcome) lacks(h harm) bool {
-	return slices.Contains(o.harms, h) || slices.Contains(o.outOfReach, h)
-}
-
-func (o outcome) laterThan(twin outcome) bool {
-	if !twin.healthy {
-		return false
-	}
-	return !o.healthy || o.since > twin.since+margin
-}
-
-// harmsBeyond returns the harms of o that twin was spared.
-func (o outcome) harmsBeyond(twin outcome) []harm {
-	return slices.DeleteFunc(slices.Clone(o.harms), twin.lacks)
-}
-
-func (o outcome) harmedAlone(twin outcome) bool { return len(o.harmsBeyond(twin)) > 0 }
-
-func (o outcome) losesTo(twin outcome) bool { return o.laterThan(twin) || o.harmedAlone(twin) }
-
-// canGoOn reports whether another step may follow.
-func (o outcome) canGoOn() bool {
-	return o.healthy && !slices.ContainsFunc(o.harms, harm.isLasting)
-}
+const (
+	// controlPlays is how often a step that seems harmed is played with consul-init, and with the control.
+	controlPlays = 20
+	// latePlays is how often a scenario that seems late is played in all.
+	latePlays = 5
+	// shortestWait is the least patience of the gate. A shorter hold is an ordinary start.
+	shortestWait = 2 * time.Second
+	// latePerHundred is how many scenarios in 100 may be late.
+	latePerHundred = 2
+)
 
 type verdict string
 
 const (
 	better verdict = "better"
 	same   verdict = "same"
-	worse  verdict = "worse"
+	// unpreventable is a loss that the rule for empty disks cannot prevent.
+	unpreventable verdict = "unpreventable"
+	// race is harm that the control suffers as often.
+	race verdict = "race"
+	// late is later health, after a wait. stalled is the same with no wait to account for it.
+	late    verdict = "late"
+	stalled verdict = "stalled"
+	// unplayed stands in for a verdict when the rig itself failed.
+	unplayed verdict = "unplayed"
+	// harmed is harm of consul-init's own.
+	harmed verdict = "harmed"
 )
 
-// pair is the outcomes of one step.
-type pair struct {
-	plain, wrapped outcome
+// verdicts go from best to worst. No gain makes up for a loss, so a scenario gets the worst that applies.
+var verdicts = []verdict{better, same, unpreventable, race, late, stalled, unplayed, harmed}
+
+// finding is a verdict with its reason.
+type finding struct {
+	verdict verdict
+	why     string
 }
 
-// run is one play of a scenario. It ends with the first step that is lost.
-type run struct {
-	steps                  []pair
-	operations             int
-	plainLogs, wrappedLogs string
+// evidence is all plays of one scenario.
+type evidence struct {
+	// againstPlain begins with the first play.
+	againstPlain []run
+	// againstControl is counted without the play that raised the suspicion, which was picked for its harm.
+	againstControl []run
 }
 
-func (r run) last() pair { return r.steps[len(r.steps)-1] }
+// judge weighs the evidence, step by step. It says harmed only if no further play could change that.
+func judge(e evidence) finding {
+	var findings []finding
+	for i := range e.againstPlain[0].steps {
+		plain := pairsAt(i, e.againstPlain)
+		control := pairsAt(i, e.againstControl)
+		all := slices.Concat(
+			judgePromises(slices.Concat(plain, control)),
+			judgeHarms(suspectedHarms(plain), control),
+			judgeLateness(plain),
+			judgeFirstPlay(plain[0]),
+		)
+		for _, f := range all {
+			findings = append(findings, finding{verdict: f.verdict, why: fmt.Sprintf("step %d: %s", i+1, f.why)})
+		}
+	}
+	if len(findings) == 0 {
+		return finding{verdict: same}
+	}
 
-func (r run) lost() bool { return len(r.steps) > 0 && r.last().wrapped.losesTo(r.last().plain) }
-
-// judge weighs all runs of a scenario, step by step. No gain makes up for a loss.
-func judge(runs []run) (result verdict, why string) {
-	result = same
+	worst := slices.MaxFunc(findings, func(a, b finding) int {
+		return slices.Index(verdicts, a.verdict) - slices.Index(verdicts, b.verdict)
+	})
 	var reasons []string
-	for i := range runs[0].steps {
-		var pairs []pair
-		for _, r := range runs {
-			if i < len(r.steps) {
-				pairs = append(pairs, r.steps[i])
-			}
-		}
-		for _, t := range tallies(pairs) {
-			reasons = append(reasons, fmt.Sprintf("step %d: %v", i+1, t))
-			if t.worse() {
-				result = worse
-			}
+	for _, f := range findings {
+		if f.verdict != better || worst.verdict == better {
+			reasons = append(reasons, f.why)
 		}
 	}
-	plainLost := slices.ContainsFunc(runs[0].steps, func(p pair) bool { return p.plain.losesTo(p.wrapped) })
-	if plainLost && len(reasons) == 0 {
-		result = better
+	return finding{verdict: worst.verdict, why: strings.Join(reasons, "; ")}
+}
+
+// pairsAt returns the outcomes of step i, in the runs that got so far.
+func pairsAt(i int, runs []run) []pair {
+	var pairs []pair
+	for _, r := range runs {
+		if i < len(r.steps) {
+			pairs = append(pairs, r.steps[i])
+		}
 	}
-	return result, strings.Join(reasons, "; ")
+	return pairs
 }
 
-// late is tallied like a harm, but is none.
-const late harm = "it was late"
-
-// tally counts the runs in which each twin had one kind of loss.
-type tally struct {
-	loss                 harm
-	plain, wrapped, runs int
+// seemsLate reports whether the first play calls for more against plain Consul.
+func (e evidence) seemsLate() bool {
+	return slices.ContainsFunc(e.againstPlain[0].steps, pair.late)
 }
 
-func (t tally) String() string {
-	return fmt.Sprintf("%s in %d of %d runs, and with plain Consul in %d", t.loss, t.wrapped, t.runs, t.plain)
-}
-
-func (t tally) worse() bool {
-	switch {
-	case t.plain > 0: // a race that plain Consul loses too
-		return 2*(t.wrapped-t.plain) > t.runs
-	case t.loss == late: // a busy machine can stall one run
-		return t.wrapped >= min(2, t.runs)
+// controlPlaysDue returns how many plays against the control are missing, and how many steps they need.
+func (e evidence) controlPlaysDue() (plays, steps int) {
+	for i := range slices.Backward(e.againstPlain[0].steps) {
+		if len(suspectedHarms(pairsAt(i, e.againstPlain))) > 0 {
+			return controlPlays - len(pairsAt(i, e.againstControl)), i + 1
+		}
 	}
-	return true
+	return 0, 0
 }
 
-// tallies has each loss that consul-init alone had in some run of one step.
-func tallies(pairs []pair) []tally {
-	var wrappedOnly outcome
+func judgePromises(pairs []pair) []finding {
+	var broken outcome
 	for _, p := range pairs {
-		if p.wrapped.laterThan(p.plain) {
-			wrappedOnly.suffer(late)
-		}
-		wrappedOnly.suffer(p.wrapped.harmsBeyond(p.plain)...)
+		broken.suffer(p.brokenPromises()...)
 	}
-
-	var all []tally
-	for _, loss := range wrappedOnly.harms {
-		all = append(all, count(loss, pairs))
+	var findings []finding
+	for _, h := range broken.harms {
+		findings = append(findings, finding{verdict: harmed, why: string(h) + ", which consul-init promises to prevent"})
 	}
-	return all
+	return findings
 }
 
-// count measures lateness against plain Consul's quickest run, so that its own slow runs count as late too.
-func count(loss harm, pairs []pair) tally {
+// suspectedHarms are those that consul-init alone had in some play, and that the control may explain.
+func suspectedHarms(pairs []pair) []harm {
+	var suspected outcome
+	for _, p := range pairs {
+		isPromised := func(h harm) bool { return slices.Contains(p.promised, h) }
+		suspected.suffer(slices.DeleteFunc(p.wrapped.harmsBeyond(p.plain), isPromised)...)
+	}
+	return suspected.harms
+}
+
+// judgeHarms takes the plays against the control. Each play that is missing counts in consul-init's favour.
+func judgeHarms(suspected []harm, pairs []pair) []finding {
+	pairs = pairs[:min(len(pairs), controlPlays)]
+	missing := controlPlays - len(pairs)
+	all := outcome{harms: suspected}
+	for _, p := range pairs {
+		all.suffer(p.wrapped.harmsBeyond(p.plain)...)
+	}
+
+	var findings []finding
+	for _, h := range all.harms {
+		wrapped := count(pairs, func(p pair) bool { return slices.Contains(p.wrapped.harms, h) })
+		control := count(pairs, func(p pair) bool { return p.plain.lacks(h) })
+		isSuspected := slices.Contains(suspected, h)
+		// So many plays turn up rare races on either side. Only the gravest of those need the control's example.
+		needsExample := isSuspected || h.isLasting()
+
+		f := finding{why: fmt.Sprintf("%s in %d of %d replays, and in the control in %d", h, wrapped, len(pairs), control)}
+		switch {
+		case beyondChance(wrapped, control+missing, controlPlays):
+			f.verdict = harmed
+		case needsExample && control+missing == 0:
+			f.verdict = harmed
+		case isSuspected && missing > 0:
+			f.verdict = unplayed
+		default:
+			f.verdict = race
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// judgeLateness measures against plain Consul's quickest play, so that its own slow plays count as late too.
+func judgeLateness(pairs []pair) []finding {
+	if !slices.ContainsFunc(pairs, pair.late) {
+		return nil
+	}
+	pairs = slices.DeleteFunc(slices.Clone(pairs), pair.ruined)
 	quickest := quickestPlain(pairs)
-	t := tally{loss: loss, runs: len(pairs)}
+	plain := count(pairs, func(p pair) bool { return p.plain.laterThan(quickest) })
+	wrapped := count(pairs, func(p pair) bool { return p.wrapped.laterThan(quickest) })
+	afterWait := count(pairs, func(p pair) bool { return p.wrapped.laterThan(quickest) && p.wrapped.held >= shortestWait })
+
+	isLate := wrapped >= min(2, len(pairs)) // a busy machine can stall one play
+	if plain > 0 {                          // a race that plain Consul loses too
+		isLate = 2*(wrapped-plain) > len(pairs)
+	}
+	why := fmt.Sprintf("late in %d of %d plays, %d of them after a wait, and with plain Consul in %d",
+		wrapped, len(pairs), afterWait, plain)
+	switch {
+	case !isLate:
+		return []finding{{verdict: same, why: why}}
+	case 2*afterWait >= wrapped:
+		return []finding{{verdict: late, why: why}}
+	default:
+		return []finding{{verdict: stalled, why: why}}
+	}
+}
+
+// judgeFirstPlay finds what needs no replay.
+func judgeFirstPlay(p pair) []finding {
+	var findings []finding
+	for _, h := range p.wrapped.harmsAmong(p.beyondRule) {
+		findings = append(findings, finding{verdict: unpreventable, why: string(h)})
+	}
+	if p.plain.losesTo(p.wrapped) {
+		findings = append(findings, finding{verdict: better, why: "plain Consul was " + p.plain.String()})
+	}
+	return findings
+}
+
+func count(pairs []pair, matches func(pair) bool) int {
+	n := 0
 	for _, p := range pairs {
-		plainHasIt := p.plain.lacks(loss)
-		wrappedHasIt := slices.Contains(p.wrapped.harms, loss)
-		if loss == late {
-			plainHasIt = p.plain.laterThan(quickest)
-			wrappedHasIt = p.wrapped.laterThan(quickest)
-		}
-		if plainHasIt {
-			t.plain++
-		}
-		if wrappedHasIt {
-			t.wrapped++
+		if matches(p) {
+			n++
 		}
 	}
-	return t
+	return n
 }
 
 // quickestPlain returns an unhealthy outcome if plain Consul was healthy in no run.
@@ -194,4 +229,14 @@ func quickestPlain(pairs []pair) outcome {
 		}
 	}
 	return quickest
+}
+
+// promiseHeld judges a whole run, by the scenarios that got each verdict.
+func promiseHeld(namesOf map[verdict][]string) bool {
+	total := 0
+	for _, names := range namesOf {
+		total += len(names)
+	}
+	failed := len(namesOf[harmed]) + len(namesOf[stalled]) + len(namesOf[unplayed])
+	return failed == 0 && 100*len(namesOf[late]) <= latePerHundred*total
 }

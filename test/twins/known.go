@@ -76,6 +76,11 @@ var known = []scenario{
 		downFor: longOutage,
 		phases:  []phase{{fault: onlyAsker, lasts: 12 * time.Second}},
 	}).withoutKey(),
+	scenario{name: "empty-disk", entries: literals}.with(disksLostStep([]comeback{
+		{log: olderLog},
+		{log: noLog, startsAt: nextStart},
+		{log: newestLog, startsAt: awayFor},
+	})),
 }
 
 // playedInCI has the longest first.

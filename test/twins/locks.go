@@ -77,7 +77,7 @@ func (w *world) listLocks() (pairs api.KVPairs, answered bool) {
 
 // endsSessions reports whether the actors' sessions must end. A session is meant to outlive a quick restart in place.
 func (s step) endsSessions() bool {
-	if s.event == serversRestart {
+	if s.event == serversRestart || s.event == disksLost {
 		return false // no server is left to see the death
 	}
 	return s.moves || s.disk == wiped || s.downFor == longOutage || s.stop == leaves

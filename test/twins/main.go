@@ -9,14 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 
 	"github.com/consul-init/consul-init/test/rig"
 )
 
 type options struct {
 	scenarios        []scenario
-	parallel, reruns int
+	parallel         int
 	list             bool
 	consulInit, logs string
 }
@@ -37,7 +36,7 @@ func main() {
 		fmt.Printf("Scenarios: %d, on Consul %s\n", len(opts.scenarios), tools.ConsulVersion())
 		r := playAll(opts, tools)
 		r.printSummary()
-		if !r.promiseHeld() {
+		if !promiseHeld(r.namesOf) {
 			return 1
 		}
 		return 0
@@ -49,16 +48,15 @@ func parseFlags() (options, error) {
 	count := flag.Int("count", 12, "how many scenarios to play")
 	first := flag.Uint64("seed", 0,
 		"the first seed, from which the others count up (default: CI's dozen, then the others from 1)")
-	flag.IntVar(&opts.parallel, "parallel", 6, "how many scenarios to play at once")
-	flag.IntVar(&opts.reruns, "reruns", 4,
-		"how often a lost scenario is played again, to see whether plain Consul loses it too")
+	flag.IntVar(&opts.parallel, "parallel", 6, "how many plays to run at once")
 	flag.BoolVar(&opts.list, "list", false, "describe the scenarios, and play none")
 	flag.StringVar(&opts.consulInit, "consul-init", "",
 		"the binary to test (default: $CONSUL_INIT, or a build of this checkout)")
-	flag.StringVar(&opts.logs, "logs", "", "a directory for the agents' logs of each scenario")
+	flag.StringVar(&opts.logs, "logs", "",
+		"a directory for the agents' logs of each first play, and of each replay with harm or lateness")
 	flag.Parse()
-	if *count < 1 || opts.parallel < 1 || opts.reruns < 0 {
-		return options{}, errors.New("-count and -parallel must be 1 or more, and -reruns 0 or more")
+	if *count < 1 || opts.parallel < 1 {
+		return options{}, errors.New("-count and -parallel must be 1 or more")
 	}
 
 	for _, name := range scenarioNames(flag.Args(), *first, *count) {
@@ -105,44 +103,4 @@ func useBinary(path string) error {
 		return err
 	}
 	return os.Setenv("CONSUL_INIT", path)
-}
-
-func playAll(opts options, tools rig.Tools) *report {
-	r := &report{options: opts, namesOf: map[verdict][]string{}}
-	scenarios := make(chan scenario)
-	var wg sync.WaitGroup
-	for range opts.parallel {
-		wg.Go(func() {
-			for s := range scenarios {
-				playOut(s, tools, r)
-			}
-		})
-	}
-	for _, s := range opts.scenarios {
-		scenarios <- s
-	}
-	close(scenarios)
-	wg.Wait()
-	return r
-}
-
-// playOut plays s once. If consul-init loses, it plays s again several times, and judges all runs together.
-func playOut(s scenario, tools rig.Tools, r *report) {
-	var runs []run
-	for number := range 1 + r.reruns {
-		played, playErr := playBoth(s, tools)
-		reportErr := r.addRun(s, number, played)
-		if err := errors.Join(playErr, reportErr); err != nil {
-			r.conclude(s, runs, unplayed, err.Error())
-			return
-		}
-		runs = append(runs, played)
-		if !runs[0].lost() {
-			break
-		}
-		// The next run goes no further than this one did.
-		s.steps = s.steps[:max(len(played.steps), 1)]
-	}
-	result, why := judge(runs)
-	r.conclude(s, runs, result, why)
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,8 +22,8 @@ type twins struct {
 
 // playBoth plays s in both worlds step by step, so that they share the machine's load.
 // With an error it still returns what was played, and the logs.
-func playBoth(s scenario, tools rig.Tools) (run, error) {
-	ctx, abort := context.WithCancelCause(context.Background())
+func playBoth(ctx context.Context, s scenario, tools rig.Tools, against opponent) (run, error) {
+	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	plain, err := newWorld(s, tools, false, abort)
 	if err != nil {
@@ -32,6 +33,8 @@ func playBoth(s scenario, tools rig.Tools) (run, error) {
 	if err != nil {
 		return run{plainLogs: plain.close()}, err
 	}
+
+	plain.isControl = against == theControl
 
 	steps, err := twins{plain: plain, wrapped: wrapped}.play(ctx, s)
 
@@ -43,7 +46,7 @@ func playBoth(s scenario, tools rig.Tools) (run, error) {
 	return played, err
 }
 
-// play stops after a step that consul-init has lost, or that leaves either cluster unfit for another.
+// play stops after a step that leaves either cluster unfit for another, or that consul-init has lost to plain Consul.
 func (t twins) play(ctx context.Context, s scenario) ([]pair, error) {
 	plainErr, wrappedErr := t.both(func(w *world) error { return w.setUp(ctx) })
 	if err := errors.Join(plainErr, wrappedErr); err != nil {
@@ -66,12 +69,19 @@ func (t twins) play(ctx context.Context, s scenario) ([]pair, error) {
 			return played, errors.Join(plainErr, wrappedErr)
 		}
 
-		p, err := t.playStep(ctx, &referee{step: next, moreFollow: i+1 < len(s.steps)})
+		t.wrapped.starts = newStarts()
+		t.plain.starts = t.wrapped.starts
+		p, err := t.playStep(ctx, &referee{
+			step:       next,
+			moreFollow: i+1 < len(s.steps),
+			latest:     pair{promised: s.promisedAgainst(next), beyondRule: s.beyondTheRule(next)},
+		})
 		if err != nil {
 			return played, err
 		}
 		played = append(played, p)
-		if p.wrapped.losesTo(p.plain) || !p.plain.canGoOn() || !p.wrapped.canGoOn() {
+		lostToPlain := p.lost() && !t.plain.isControl
+		if lostToPlain || !p.plain.canGoOn() || !p.wrapped.canGoOn() {
 			break
 		}
 	}
@@ -98,8 +108,12 @@ func (t twins) playStep(ctx context.Context, r *referee) (pair, error) {
 	})
 
 	p := r.outcomes()
-	if r.promised && !p.wrapped.healthy {
+	merged := slices.Contains(p.wrapped.harms, foreignJoined) // which is judged by itself, and rules health out
+	if r.promised && !p.wrapped.healthy && !merged {
 		p.wrapped.suffer(neverHealthy)
+	}
+	if p.wrapped.heldByRule && p.wrapped.watched > r.troubleEnds()+giveUpAfter {
+		p.wrapped.suffer(stillHeld)
 	}
 	return p, errors.Join(plainErr, wrappedErr, context.Cause(ctx))
 }
@@ -130,14 +144,15 @@ func (w *world) look(o *outcome, now time.Duration) {
 		o.quietFrom = max(o.quietFrom, now)
 	}
 
-	lost, outOfReach := w.harms()
+	known, err := registrations(w.members())
+	if err != nil && o.healthy {
+		known, err = registrations(w.members()) // one request that timed out is no outage
+	}
+	lost, outOfReach := w.harms(known)
 	o.suffer(lost...)
 	o.outOfReach = outOfReach
+	w.noteWaits(o)
 
-	err := healthy(w.members())
-	if err != nil && o.healthy {
-		err = healthy(w.members()) // one request that timed out is no outage
-	}
 	if err != nil {
 		o.trouble = strings.ReplaceAll(err.Error(), "\n", ": ")
 	} else if !o.healthy {

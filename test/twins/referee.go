@@ -45,6 +45,9 @@ func (r *referee) outcomes() pair {
 
 func (r *referee) hasSeenEnough() bool {
 	p := r.outcomes()
+	if len(p.brokenPromises()) > 0 {
+		return true
+	}
 	plainEnd := r.troubleEnds() + giveUpAfter
 
 	// Plain Consul gets the whole time to come to a harm that consul-init has come to.
@@ -54,7 +57,7 @@ func (r *referee) hasSeenEnough() bool {
 	promiseIsOpen := r.promised && !p.wrapped.healthy
 
 	plainIsFinal := p.plain.isFinal(p.wrapped, plainEnd, plainMayFollow || plainMayCatchUp)
-	wrappedIsFinal := p.wrapped.isFinal(p.plain, plainEnd+margin, promiseIsOpen)
+	wrappedIsFinal := p.wrapped.isFinal(p.plain, plainEnd+margin, promiseIsOpen || p.wrapped.heldByRule)
 	return plainIsFinal && wrappedIsFinal
 }
 
@@ -69,7 +72,7 @@ func (o outcome) isFinal(twin outcome, end time.Duration, fullTime bool) bool {
 		calmSince := min(max(o.since, o.quietFrom), end)
 		return o.watched >= calmSince+settleFor
 	case twin.healthy: // past the margin it is late, whatever follows
-		return o.watched > max(twin.since+margin, o.quietFrom)
+		return o.watched > max(o.dueBy(twin), o.quietFrom)
 	default:
 		return o.watched > end
 	}

@@ -9,59 +9,64 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 )
-
-// unplayed stands in for a verdict when the rig itself failed.
-const unplayed verdict = "unplayed"
 
 // report prints each result as it comes, and keeps the counts.
 type report struct {
 	options
+	began time.Time
 
-	mu      sync.Mutex
-	namesOf map[verdict][]string
-	// races has the scenarios that were lost at first, and are not worse as a rate.
-	races []string
-	// neither counts the scenarios in which no twin ended healthy.
-	neither           int
-	steps, operations int
+	mu                       sync.Mutex
+	namesOf                  map[verdict][]string
+	concluded                int
+	plays, steps, operations int
+	// neither counts the first plays in which no twin ended healthy.
+	neither int
 }
 
-func (r *report) addRun(s scenario, number int, played run) error {
+// addRun takes a scenario's play with that number, counted from 1, and the error that cut it short.
+func (r *report) addRun(s scenario, number int, against opponent, played run, failure error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, p := range played.steps {
-		fmt.Printf("         %s, run %d, step %d, %s. Plain: %v. With consul-init: %v.\n",
-			s.name, number+1, i+1, s.steps[i].event, p.plain, p.wrapped)
+		fmt.Printf("    %s, play %d, step %d, %s. The %s twin: %v. With consul-init: %v.\n",
+			s.name, number, i+1, s.steps[i].event, against, p.plain, p.wrapped)
+		if number == 1 && !p.plain.healthy && !p.wrapped.healthy {
+			r.neither++
+		}
+	}
+	if failure != nil {
+		fmt.Printf("    %s, play %d failed: %v\n", s.name, number, failure)
 	}
 	if played.lost() {
 		fmt.Print(lastLines(played.wrappedLogs))
 	}
+	r.plays++
 	r.steps += len(played.steps)
 	r.operations += played.operations
 
-	if r.logs == "" {
+	worthKeeping := number == 1 || failure != nil || played.troubled()
+	if r.logs == "" || !worthKeeping {
 		return nil
 	}
-	prefix := filepath.Join(r.logs, fmt.Sprintf("%s.%d-", s.name, number+1))
+	prefix := filepath.Join(r.logs, fmt.Sprintf("%s.%d-", s.name, number))
 	return errors.Join(
-		os.WriteFile(prefix+"plain.log", []byte(played.plainLogs), 0o644),
+		os.WriteFile(prefix+string(against)+".log", []byte(played.plainLogs), 0o644),
 		os.WriteFile(prefix+"consul-init.log", []byte(played.wrappedLogs), 0o644),
 	)
 }
 
-func (r *report) conclude(s scenario, runs []run, result verdict, why string) {
+func (r *report) conclude(s scenario, f finding) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.namesOf[result] = append(r.namesOf[result], s.name)
-	fmt.Printf("%-8s %s %s\n", result, s.name, why)
-	switch {
-	case result == worse || result == unplayed:
-		fmt.Printf("         Scenario: %v\n         Replay: %s\n", s, r.replay(s.name))
-	case runs[0].lost():
-		r.races = append(r.races, s.name)
-	case result == same && !runs[0].last().wrapped.healthy:
-		r.neither++
+	r.namesOf[f.verdict] = append(r.namesOf[f.verdict], s.name)
+	r.concluded++
+	fmt.Printf("%-8s %s (%d of %d, at %v) %s\n",
+		f.verdict, s.name, r.concluded, len(r.scenarios), time.Since(r.began).Round(time.Second), f.why)
+	if f.verdict != better && f.verdict != same {
+		fmt.Printf("    Scenario: %v\n    Replay: %s\n", s, r.replay(s.name))
 	}
 }
 
@@ -79,20 +84,31 @@ func lastLines(logs string) string {
 	var lines []string
 	for line := range strings.Lines(logs) {
 		if strings.Contains(line, " consul-init: ") {
-			lines = append(lines, "         | "+line)
+			lines = append(lines, "    | "+line)
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-most):], "")
 }
 
 func (r *report) printSummary() {
-	fmt.Printf("\nSteps played: %d. KV operations judged: %d.\n", r.steps, r.operations)
-	fmt.Printf("Better: %d. Same: %d, of which %d ended unhealthy both ways and %d were compared as a rate %v.\n",
-		len(r.namesOf[better]), len(r.namesOf[same]), r.neither, len(r.races), r.races)
-	fmt.Printf("Worse: %d %v. Unplayed: %d %v.\n",
-		len(r.namesOf[worse]), r.namesOf[worse], len(r.namesOf[unplayed]), r.namesOf[unplayed])
+	fmt.Printf("\nPlays: %d. Steps: %d. KV operations judged: %d.\n", r.plays, r.steps, r.operations)
+	fmt.Printf("Time: %v. CPU: %v in the agents, and %v in the rig.\n",
+		time.Since(r.began).Round(time.Second), cpuTime(syscall.RUSAGE_CHILDREN), cpuTime(syscall.RUSAGE_SELF))
+	fmt.Printf("Better: %d. Same: %d. Unhealthy both ways: %d.\n", len(r.namesOf[better]), len(r.namesOf[same]), r.neither)
+	r.printNames("Losses that the rule for empty disks cannot prevent", unpreventable)
+	r.printNames("Consul's races", race)
+	r.printNames(fmt.Sprintf("Late after a wait, as %d in 100 may be", latePerHundred), late)
+	r.printNames("Late without a wait", stalled)
+	r.printNames("Unplayed", unplayed)
+	r.printNames("Harmed by consul-init", harmed)
 }
 
-func (r *report) promiseHeld() bool {
-	return len(r.namesOf[worse]) == 0 && len(r.namesOf[unplayed]) == 0
+func (r *report) printNames(title string, v verdict) {
+	fmt.Printf("%s: %d %v.\n", title, len(r.namesOf[v]), r.namesOf[v])
+}
+
+func cpuTime(who int) time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(who, &usage) // it fails only on a wrong argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Round(100 * time.Millisecond)
 }

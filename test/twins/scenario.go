@@ -58,6 +58,9 @@ type step struct {
 	moves           bool
 	downFor         time.Duration
 	namesake        namesake
+
+	// comebacks has an entry for each server, in the event disksLost.
+	comebacks []comeback
 }
 
 // phase is a stretch of time in which DNS has one fault.
@@ -71,6 +74,9 @@ func (s step) troubleEnds() time.Duration {
 	var total time.Duration
 	for _, phase := range s.phases {
 		total += phase.lasts
+	}
+	for _, c := range s.comebacks {
+		total = max(total, c.startsAt)
 	}
 	return max(total, s.networkLate, s.lastStartsAt, s.packetLoss, s.killedAfter)
 }
@@ -115,6 +121,7 @@ const (
 	clientAndLeader event = "a client and the leader restart together"
 	secondClient    event = "a second client starts under a live client's name"
 	secondServer    event = "a second server starts under a live server's name"
+	disksLost       event = "some servers miss a write, all are killed, and disks are lost"
 )
 
 type identity string
@@ -246,11 +253,11 @@ func (s step) describe(p *sentences) {
 	p.addIf(s.falseStart, "Each server has run alone before")
 	p.addIf(s.event == serverRestarts,
 		"It is server %d, the leader is server %d, and the seed is server 0", s.subject, s.leader)
-	address := "its old address"
-	if s.moves {
-		address = "a new address"
+	p.addIf(s.stop != "", "Each such agent %s, and returns after %v at %s with %s",
+		s.stop, s.downFor, addressAfter(s.moves), s.disk)
+	for i, c := range s.comebacks {
+		p.add("Server %d returns after %v at %s with %s", i, c.startsAt, addressAfter(c.moves), c.log)
 	}
-	p.addIf(s.stop != "", "Each such agent %s, and returns after %v at %s with %s", s.stop, s.downFor, address, s.disk)
 	p.addIf(s.lastStartsAt > 0, "The last one starts %v later", s.lastStartsAt)
 	p.addIf(s.namesake != "", "The second one %s", s.namesake)
 	p.addIf(s.networkLate > 0, "The network comes up %v late", s.networkLate)
@@ -259,4 +266,11 @@ func (s step) describe(p *sentences) {
 	for _, phase := range s.phases {
 		p.add("For %v, DNS %s", phase.lasts, phase.fault)
 	}
+}
+
+func addressAfter(moves bool) string {
+	if moves {
+		return "a new address"
+	}
+	return "its old address"
 }

@@ -56,9 +56,11 @@ func (w *world) setUp(ctx context.Context) error {
 		}
 	}
 	if first.falseStart {
-		return w.runServersAlone(ctx)
+		if err := w.runServersAlone(ctx); err != nil {
+			return err
+		}
 	}
-	return nil
+	return w.giveForeignData()
 }
 
 // runServersAlone runs each server without join entries until it listens, and then kills them all.
@@ -73,7 +75,7 @@ func (w *world) runServersAlone(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// addForeign adds the scenario's foreign cluster, and gives it data to lose.
+// addForeign adds the scenario's foreign cluster, and starts it unless it is a latecomer.
 func (w *world) addForeign(ctx context.Context) error {
 	if w.neighbour == noNeighbour {
 		return nil
@@ -97,8 +99,15 @@ func (w *world) addForeign(ctx context.Context) error {
 		w.start(w.foreign, false, "-datacenter=elsewhere", ourKey)
 	case lookalike:
 		w.start(w.foreign, false, ourKey)
-	default:
-		return nil // a latecomer starts during the event
+	default: // a latecomer starts during the event
+	}
+	return nil
+}
+
+// giveForeignData waits for the foreign cluster, and gives it something to lose.
+func (w *world) giveForeignData() error {
+	if w.neighbour == noNeighbour || w.neighbour == latecomer {
+		return nil
 	}
 	return rig.Poll(setupTimeout, pollEvery/2, func() error {
 		if err := healthy([]*agent{w.foreign}); err != nil {

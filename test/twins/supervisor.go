@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,8 +24,12 @@ const (
 type supervision struct {
 	// commands run in order, each until it succeeds. The last is started again whenever it exits.
 	commands [][]string
-	// killedAfter, if set, is when the first process is killed.
+	// killedAfter, if set, is when the first process is killed, unless its turn comes later.
 	killedAfter time.Duration
+
+	// awaitTurn holds each start back, and observe runs beside each process.
+	awaitTurn func(context.Context)
+	observe   func(*rig.Process)
 
 	onKilled func()
 	// onPrepared is called when a command before the last has succeeded.
@@ -47,23 +52,32 @@ func (a *agent) supervise(s *supervision) {
 }
 
 func (a *agent) keepRunning(ctx context.Context, host *rig.Host, s *supervision) {
-	for ctx.Err() == nil {
+	killAt := time.Now().Add(s.killedAfter)
+	for {
+		s.awaitTurn(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		killIn := time.Until(killAt)
 		process, err := a.startProcess(host, s.commands[0])
 		if err != nil {
 			s.onError(err)
 			return
 		}
-		if s.killedAfter > 0 {
-			kill := time.AfterFunc(s.killedAfter, func() {
+		if s.killedAfter > 0 && killIn > 0 {
+			kill := time.AfterFunc(killIn, func() {
 				process.Signal(syscall.SIGKILL)
 				s.onKilled()
 			})
 			defer kill.Stop()
 			s.killedAfter = 0
 		}
+		var observer sync.WaitGroup
+		observer.Go(func() { s.observe(process) })
 
 		select {
 		case <-process.Done():
+			observer.Wait()
 			if len(s.commands) > 1 && process.State().Success() {
 				s.commands = s.commands[1:]
 				s.onPrepared()

@@ -33,6 +33,8 @@ type traffic struct {
 	mu sync.Mutex
 	// acknowledged has keys that are written once, and must never go missing.
 	acknowledged []string
+	// writtenOff has those that were acknowledged, but may have been only on disks that are lost.
+	writtenOff []string
 }
 
 // start sends calls through agents, whether they are up or not, until ctx ends.
@@ -125,12 +127,37 @@ func fire(a *agent) error {
 	return err
 }
 
-// lostAWrite asks through each server, since they may have different leaders.
+// writeOffAllBut stops expecting the keys so far, except those that survive.
+func (t *traffic) writeOffAllBut(surviving []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var expected []string
+	for _, key := range t.acknowledged {
+		if slices.Contains(surviving, key) {
+			expected = append(expected, key)
+		} else {
+			t.writtenOff = append(t.writtenOff, key)
+		}
+	}
+	t.acknowledged = expected
+}
+
 func (t *traffic) lostAWrite(servers ...*agent) bool {
 	t.mu.Lock()
 	acknowledged := slices.Clone(t.acknowledged)
 	t.mu.Unlock()
+	return lacksAny(acknowledged, servers)
+}
 
+func (t *traffic) lacksWrittenOff(servers ...*agent) bool {
+	t.mu.Lock()
+	writtenOff := slices.Clone(t.writtenOff)
+	t.mu.Unlock()
+	return lacksAny(writtenOff, servers)
+}
+
+// lacksAny asks through each server, since they may have different leaders.
+func lacksAny(keys []string, servers []*agent) bool {
 	for _, a := range servers {
 		if !a.hasLeader() {
 			continue
@@ -139,7 +166,7 @@ func (t *traffic) lostAWrite(servers ...*agent) bool {
 		if err != nil {
 			continue
 		}
-		for _, key := range acknowledged {
+		for _, key := range keys {
 			if !slices.Contains(stored, key) {
 				return true
 			}

@@ -39,6 +39,59 @@ func TestTwoHundredSeedsHoldEveryChoice(t *testing.T) {
 	holdsAll(t, all.String(), "packets are lost", "killed once")
 }
 
+func TestSeedsLoseDisksInEveryWay(t *testing.T) {
+	var all strings.Builder
+	var found, together, everyCopy, unseen int
+	for seed := range uint64(600) {
+		s := generate(seed + 1)
+		only := s.steps[0]
+		if only.event != disksLost {
+			continue
+		}
+		found++
+		all.WriteString(s.String())
+		if only.troubleEnds() == 0 {
+			together++
+		}
+		if only.losesEveryCopy() {
+			everyCopy++
+		}
+		if !s.serversSeeEachOther(only) {
+			unseen++
+		}
+		if only.comebacks[only.leader].log == olderLog {
+			t.Errorf("in seed %s the leader misses the write", s.name)
+		}
+	}
+
+	if found < 75 || found > 125 {
+		t.Errorf("%d of 600 seeds lose disks, want about 100", found)
+	}
+	if min(together, everyCopy, unseen) == 0 {
+		t.Errorf("%d start together, %d lose every copy and %d hide a server", together, everyCopy, unseen)
+	}
+	holdsAll(t, all.String(), "Servers: 3", "Servers: 5", "`run`", "`prepare`", "TLS and ACLs")
+	for _, log := range []logState{olderLog, newestLog, noLog} {
+		holdsAll(t, all.String(), "its old address with "+log, "a new address with "+log)
+		holdsAll(t, all.String(), "after 0s at its old address with "+log, "after 8s at its old address with "+log)
+	}
+}
+
+// These seeds have shown faults, and are played again by their number.
+func TestSeedsKeepTheirMeaning(t *testing.T) {
+	for seed, want := range map[uint64]string{
+		1798601577: "the cluster forms. Each server has run alone before. For 6s, DNS lists the foreign cluster's address.",
+		1798587636: "The second one has an empty disk. Each start is killed once, after 1.64s.",
+		1798618301: "at its old address with its data. For 4s, DNS says SERVFAIL. Step 2: all servers restart.",
+		73100078:   "30% of the packets are lost. For 12s, DNS lists the foreign cluster's address. Step 2",
+		73100083:   "but for the serf snapshot. For 4s, DNS lists the asker and two dead addresses. For 4s, DNS flaps",
+	} {
+		if got := generate(seed).String(); !strings.Contains(got, want) {
+			t.Errorf("seed %d gives %q, which lacks %q", seed, got, want)
+		}
+	}
+}
+
 func TestTheDozenHoldsEveryEvent(t *testing.T) {
 	var all strings.Builder
 	for _, name := range defaultNames(12) {
@@ -58,57 +111,6 @@ func holdsAll[T ~string](t *testing.T, text string, choices ...T) {
 			t.Errorf("no scenario has %q", choice)
 		}
 	}
-}
-
-// after is a twin that became healthy after so many seconds.
-func after(seconds time.Duration, harms ...harm) outcome {
-	return outcome{healthy: true, since: seconds * time.Second, harms: harms}
-}
-
-func TestVerdicts(t *testing.T) {
-	var never outcome
-	versus := func(plain, wrapped outcome) pair { return pair{plain: plain, wrapped: wrapped} }
-	even := versus(after(2), after(2))
-	slow := versus(after(2), after(32))
-	harmed := versus(after(2), after(2, dataLost))
-	plainSlow := versus(after(32), after(2))
-	plainHarmed := versus(after(2, dataLost), after(2))
-	const lostVote harm = "a lost its vote"
-
-	// Each pair is the second step of one run.
-	expect := func(name string, want verdict, pairs ...pair) {
-		t.Helper()
-		var runs []run
-		for _, p := range pairs {
-			runs = append(runs, run{steps: []pair{even, p}})
-		}
-		got, why := judge(runs)
-		if got != want {
-			t.Errorf("%s: %s (%s), want %s", name, got, why, want)
-		}
-		if got == worse && !strings.HasPrefix(why, "step 2: ") {
-			t.Errorf("%s: the reason %q does not name step 2", name, why)
-		}
-	}
-	expect("12 s later", same, versus(after(2), after(14)))
-	expect("13 s later", worse, versus(after(2), after(15)))
-	expect("13 s sooner", better, versus(after(15), after(2)))
-	expect("never", worse, versus(after(90), never))
-	expect("only with consul-init", better, versus(never, after(90)))
-	expect("neither", same, versus(never, never))
-	expect("sooner, at a cost", worse, versus(after(60), after(2, dataLost)))
-	expect("harm in an unhealthy pair", worse, versus(never, outcome{harms: []harm{foreignJoined}}))
-	expect("the same harm", same, versus(after(2, dataLost), after(2, dataLost)))
-	expect("another harm", worse, versus(after(2, dataLost), after(2, foreignJoined)))
-	expect("a harm is spared", better, plainHarmed)
-	expect("plain Consul cannot be used", better, versus(outcome{outOfReach: []harm{lostVote}}, after(2, lostVote)))
-	expect("no replay forgives harm", worse, harmed, even, even, even, even)
-	expect("harm only in a replay", worse, slow, even, harmed, even, even)
-	expect("a harm that both risk", same, harmed, even, plainHarmed, even, even)
-	expect("but far more often", worse, harmed, harmed, plainHarmed, harmed, harmed)
-	expect("one stall", same, slow, even, even, even, even)
-	expect("two stalls", worse, slow, even, slow, even, even)
-	expect("a delay that both risk", same, slow, plainSlow, slow, even, even)
 }
 
 func TestHistories(t *testing.T) {

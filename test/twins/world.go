@@ -36,7 +36,11 @@ type world struct {
 	dir   string
 	// wrapped is set for the twin that uses consul-init.
 	wrapped bool
-	key     string
+	// isControl is set for a plain twin that starts each actor when consul-init does.
+	isControl bool
+	// starts are those of the wrapped twin in this step. Both twins share them.
+	starts *starts
+	key    string
 	// security is nil unless the scenario is secured.
 	security *security
 	// abort ends the twin when the rig itself fails.
@@ -205,18 +209,56 @@ func (w *world) addMember(server bool) (*agent, error) {
 
 // start keeps a running until it is stopped, behind consul-init if wrapped.
 func (w *world) start(a *agent, wrapped bool, flags ...string) {
+	a.supervise(w.supervisionOf(a, wrapped, flags))
+	if wrapped {
+		w.startWatch(a)
+	}
+}
+
+// startActor starts a for the event. The wrapped twin notes when Consul runs, and the control waits for that.
+func (w *world) startActor(a *agent) {
+	s := w.supervisionOf(a, w.wrapped, w.joinFlags())
+	starts := w.starts
+	switch {
+	case w.wrapped:
+		ruleEnds := w.ruleEnds()
+		s.observe = func(process *rig.Process) { starts.observe(a, process, ruleEnds) }
+	case w.isControl:
+		z := w.zone
+		addr := a.host.Addr
+		s.awaitTurn = func(ctx context.Context) {
+			starts.awaitExec(ctx, a, z.began)
+			if w.launch == withPrepare {
+				z.flapAnew(addr)
+			}
+		}
+		if w.launch == withPrepare {
+			s.killedAfter = 0 // in the other twin the kill is aimed at prepare
+		}
+	}
+	a.supervise(s)
+	if w.wrapped {
+		w.startWatch(a)
+	}
+}
+
+func (w *world) supervisionOf(a *agent, wrapped bool, flags []string) *supervision {
 	z := w.zone
 	addr := a.host.Addr
-	a.supervise(&supervision{
+	return &supervision{
 		commands:    w.commands(a, wrapped, flags),
 		killedAfter: w.killedAfter,
+		awaitTurn:   func(context.Context) {},
+		observe:     func(*rig.Process) {},
 		onKilled:    func() { w.userEvents.forgetSince(a, time.Now().Add(-snapshotLag)) },
 		onPrepared:  func() { z.flapAnew(addr) },
 		onError:     w.abort,
-	})
+	}
+}
 
+func (w *world) startWatch(a *agent) {
 	// One watch outlives all the agent's runs on a host. It finds the agent by itself.
-	if wrapped && w.watched && a.watchedOn != a.host {
+	if w.watched && a.watchedOn != a.host {
 		a.watchedOn = a.host
 		if _, err := a.host.Start(rig.Command(w.tools.ConsulInit, "watch", "--interval=4s")); err != nil {
 			w.abort(err)
