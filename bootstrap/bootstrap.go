@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/gather/observe"
+	"github.com/consul-init/consul-init/internal/handover"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/systemd"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -68,5 +69,6 @@ func waitAndApply(ctx context.Context, local agent.Local, log hclog.Logger) ([]s
 	if err := stopOnFailure(log, checks.Live(start, cluster)); err != nil {
 		return nil, err
 	}
+	start = handover.AwaitProof(ctx, start, log)
 	return plan.For(start).Apply(ctx, log)
 }

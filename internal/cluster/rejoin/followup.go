@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -26,6 +27,8 @@ const (
 	// The cluster keeps a dead agent's name for 30 s after it has given that agent up.
 	longestShutOut = time.Minute
 	shutOutPause   = 3 * time.Second
+	// The cluster may first take most of a minute to give that agent up.
+	longestReplacement = 2 * longestShutOut
 )
 
 // followUpSteps are what the follow-up does, apart from when.
@@ -33,6 +36,7 @@ type followUpSteps interface {
 	Look(context.Context) (done bool)
 	joinRememberedVoters(context.Context) (done bool)
 	joinAgainIfShutOut(context.Context) (shutOut bool)
+	replaceFormerSelf(context.Context) (done bool)
 	forgetMet()
 }
 
@@ -46,6 +50,11 @@ func FollowUp(ctx context.Context, j contact.Joiner, log hclog.Logger) {
 }
 
 func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
+	// The handover may take long, and the election may need the joins meanwhile.
+	var replacing sync.WaitGroup
+	defer replacing.Wait()
+	replacing.Go(func() { finishHandover(ctx, steps) })
+
 	started := time.Now()
 	pause := firstPause
 	for time.Since(started) < followUpLifetime {
@@ -65,6 +74,16 @@ func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
 		}
 	}
 	return true
+}
+
+func finishHandover(ctx context.Context, steps followUpSteps) {
+	ctx, cancel := context.WithTimeout(ctx, longestReplacement)
+	defer cancel()
+	for !steps.replaceFormerSelf(ctx) {
+		if !process.Sleep(ctx, shutOutPause) {
+			return
+		}
+	}
 }
 
 // withJitter keeps agents that started together from looking in step.

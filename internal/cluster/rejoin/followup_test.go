@@ -13,6 +13,8 @@ type scriptedAgent struct {
 	started time.Time
 	// It has its servers, has asked all remembered voters and holds its name from these times on.
 	hasServers, askedVoters, holdsName time.Duration
+	// No member lists its former self from this time on.
+	replaced time.Duration
 
 	looks, joinsAgain []time.Duration
 	forgotMet         time.Duration
@@ -33,6 +35,8 @@ func (a *scriptedAgent) joinAgainIfShutOut(context.Context) bool {
 	a.joinsAgain = append(a.joinsAgain, a.now())
 	return a.now() < a.holdsName
 }
+
+func (a *scriptedAgent) replaceFormerSelf(context.Context) bool { return a.now() >= a.replaced }
 
 func (a *scriptedAgent) forgetMet() { a.forgotMet = cmp.Or(a.forgotMet, a.now()) }
 
@@ -96,6 +100,17 @@ func TestTheFollowUpRepeatsAJoinThatAFormerSelfBlocks(t *testing.T) {
 			}
 			assertBetween(t, "the pause between joins", a.joinsAgain[1]-a.joinsAgain[0], 3*time.Second, 3*time.Second)
 			assertBetween(t, "the time of its joins", a.now()-a.joinsAgain[0], lasts, lasts)
+		})
+	}
+}
+
+func TestTheFollowUpStaysForAHandoverAndLooksMeanwhile(t *testing.T) {
+	for replaced, lasts := range map[time.Duration]time.Duration{29 * time.Second: 30 * time.Second, never: 2 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			a := scriptedAgent{replaced: replaced}
+			a.followUp(t.Context())
+			assertBetween(t, "the first look", a.looks[0], 150*time.Millisecond, 250*time.Millisecond)
+			assertBetween(t, "its end", a.now(), lasts, lasts)
 		})
 	}
 }

@@ -67,11 +67,8 @@ func (c Client) Handover(
 	}
 
 	// The members repeat the news for a while. That echo would mark the successor as left too, until it objects.
-	echoEnds := lastTold.Add(echoTime(len(list.Members)))
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(time.Until(echoEnds)):
+	if err := awaitEcho(ctx, lastTold, list); err != nil {
+		return err
 	}
 
 	list, err = c.Members(ctx, via)
@@ -79,10 +76,33 @@ func (c Client) Handover(
 		return err
 	}
 	entry, listed = list.Named(gone.Name)
-	if listed && entry.State != Left {
+	if listed && entry.Addr == gone.Addr && entry.State != Left {
 		return errNotTaken
 	}
 	return nil
+}
+
+// Outbid prepares a Handover for a successor that runs already, and whose own list is ours. News
+// goes by name, so members that know the successor would take it for left. Outbid tells only the
+// successor, which denies it with a higher incarnation. Those members then ignore the Handover.
+func (c Client) Outbid(ctx context.Context, ours List, gone Member) error {
+	gone.Incarnation++ // as in revivedAndLeft
+	successor := Member{Name: gone.Name, Addr: ours.From}
+	told, at := c.tell(ctx, []Member{successor}, leftMessage(gone))
+	if len(told) == 0 {
+		return errNotTaken
+	}
+	return awaitEcho(ctx, at, ours)
+}
+
+// awaitEcho returns once a pool has stopped repeating the news that it was told at a time.
+func awaitEcho(ctx context.Context, told time.Time, pool List) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(time.Until(told.Add(echoTime(len(pool.Members))))):
+		return nil
+	}
 }
 
 func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gone Member) error {
@@ -91,7 +111,8 @@ func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gon
 		if err != nil {
 			return err
 		}
-		if entry, listed := list.Named(gone.Name); !listed || !entry.Running() {
+		entry, listed := list.Named(gone.Name)
+		if !listed || !entry.Running() || entry.Addr != gone.Addr {
 			return nil
 		}
 		time.Sleep(50 * time.Millisecond)

@@ -47,6 +47,14 @@ func (l List) RunsAt(addr netip.AddrPort) bool {
 	return slices.ContainsFunc(l.Members, func(m Member) bool { return m.Addr == addr && m.Running() })
 }
 
+// SharesMemberWith reports whether both lists have a member of one name and one ID.
+func (l List) SharesMemberWith(other List) bool {
+	return slices.ContainsFunc(l.Members, func(m Member) bool {
+		same, listed := other.Named(m.Name)
+		return listed && same.ID() == m.ID()
+	})
+}
+
 // Servers returns the servers that are taken for running.
 func (l List) Servers() []Member {
 	var servers []Member

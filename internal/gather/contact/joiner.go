@@ -20,6 +20,7 @@ type Joiner struct {
 	// Servers is how many the agent is to know.
 	Servers       int
 	WatchesEvents bool
+	ACLs          bool
 
 	// Peers are the join entries. Nameservers and Programs resolve them.
 	Peers       []dnswait.Peer
@@ -29,6 +30,7 @@ type Joiner struct {
 	Met []netip.AddrPort
 	// RememberedVoters are the gossip addresses that the other servers of its raft configuration had when it last ran.
 	RememberedVoters []netip.AddrPort
+	FormerSelf       agent.FormerSelf
 
 	Keys                           []keyring.Key `json:"-"`
 	VerifyIncoming, VerifyOutgoing bool
@@ -45,6 +47,7 @@ func NewJoiner(l agent.Local, client gossip.Client) Joiner {
 		Self:           l.Network.Self,
 		Servers:        l.Policy.FollowUp.Servers,
 		WatchesEvents:  l.Config.WatchesEvents,
+		ACLs:           l.Config.ACLsEnabled(),
 		Peers:          l.Joins.Gating(),
 		Nameservers:    l.Request.Nameservers,
 		Programs:       l.Request.Programs,

@@ -68,7 +68,8 @@ func (s Start) needsFollowUp() bool {
 	case !s.Policy.FollowUp.Possible:
 		return false
 	case s.Config.Server.V:
-		return s.otherServersSeen()+1 < s.Policy.FollowUp.Servers
+		lacksServers := s.otherServersSeen()+1 < s.Policy.FollowUp.Servers
+		return lacksServers || s.FormerSelf().Addr.IsValid()
 	case s.Peers.ListedSelf:
 		// Consul may join only itself, and then stops trying.
 		return true

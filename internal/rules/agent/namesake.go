@@ -2,6 +2,7 @@ package agent
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/nodeid"
@@ -11,14 +12,16 @@ import (
 type ProbedMember struct {
 	gossip.Member
 	Presence gossip.Presence
+	// SettledLeader is the name of a leader that is known to have seen the entry, if any.
+	SettledLeader string
 }
 
-// Probed takes a namesake's silence for proof only if this agent has its data directory.
-func (f Facts) Probed(namesake gossip.Member, presence gossip.Presence) *ProbedMember {
-	if presence == gossip.Silent && f.HasDataOf(namesake) {
-		presence = gossip.Absent
-	}
-	return &ProbedMember{Member: namesake, Presence: presence}
+// FormerSelf is what the follow-up needs to finish a server's handover. It is zero if there is none to finish.
+type FormerSelf struct {
+	Addr netip.AddrPort
+	ID   string
+	// KnownTo are members that may still list it.
+	KnownTo []netip.AddrPort
 }
 
 // IsVacant reports whether addr is the agent's own, and nothing on this host serves it.
@@ -51,6 +54,42 @@ func (s Start) InTheWay() *ProbedMember {
 		return nil
 	}
 	return namesake
+}
+
+// AwaitsProof reports whether the handover must first wait for the cluster to give a silent namesake up.
+func (s Start) AwaitsProof() bool {
+	return s.Handover != nil && s.InTheWay().Presence == gossip.Silent
+}
+
+// WithNamesake settles the start anew, once the wait for proof has ended with this list and this namesake.
+func (s Start) WithNamesake(list gossip.List, namesake *ProbedMember) Start {
+	survey := *s.Peers.Survey
+	survey.List.V = list
+	survey.Namesake = namesake
+	peers := s.Peers
+	peers.Survey = &survey
+	return Settle(s.Local, peers)
+}
+
+// FormerSelf is set for a server at a new address. The election may need it before its handover is
+// made, and members that the gate did not ask may have been cut off from those that it did.
+func (s Start) FormerSelf() FormerSelf {
+	if !s.Config.Server.V || s.Request.NoHandover {
+		return FormerSelf{}
+	}
+	remembered := s.Disk.V.Remembered
+	somePeers := remembered.Peers[:min(len(remembered.Peers), MostAsked)]
+	namesake := s.InTheWay()
+	switch {
+	case namesake != nil && namesake.Presence == gossip.Present:
+		return FormerSelf{}
+	case namesake != nil && namesake.Addr != s.Network.Member():
+		knownTo := slices.Concat([]netip.AddrPort{s.Peers.Survey.List.V.From}, somePeers)
+		return FormerSelf{Addr: namesake.Addr, ID: namesake.ID(), KnownTo: knownTo}
+	case s.HasMoved():
+		return FormerSelf{Addr: remembered.Self, ID: s.LikelyID(), KnownTo: somePeers}
+	}
+	return FormerSelf{}
 }
 
 func (s Start) entryToHandOver() *gossip.Member {

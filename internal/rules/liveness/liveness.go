@@ -10,9 +10,8 @@ import (
 const (
 	// A member that the pool has given up needs only a last look.
 	lastLook = 300 * time.Millisecond
-	// A refusal settles it sooner than silence, which may be slowness: Consul itself allows a member one second.
-	afterRefusal = 800 * time.Millisecond
-	afterSilence = 1500 * time.Millisecond
+	// Any other gets time for a late answer, to us or to a relay.
+	fullLook = 800 * time.Millisecond
 
 	// LongestProbe leaves time for a relay that is busy or tuned. It mostly reports a failure after half a second.
 	LongestProbe = 2500 * time.Millisecond
@@ -39,14 +38,12 @@ func Judge(known Known, e gossip.Evidence) gossip.Presence {
 		return gossip.Unknown
 	case !known.NeedsRelays():
 		return afterLastLook(e)
-	case !e.SentAll || !e.RelayFailed:
+	case !e.SentAll || !e.RelayFailed || e.Waited < fullLook:
 		return gossip.Unknown
-	case e.Refused && e.Waited >= afterRefusal:
+	case e.Refused:
 		return gossip.Absent
-	case e.Waited >= afterSilence:
-		return gossip.Silent
 	}
-	return gossip.Unknown
+	return gossip.Silent
 }
 
 func afterLastLook(e gossip.Evidence) gossip.Presence {

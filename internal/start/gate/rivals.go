@@ -25,7 +25,7 @@ func probeNamesake(ctx context.Context, l agent.Local, client gossip.Client, lis
 		return nil
 	}
 	presence := contact.Probe(ctx, client, list, entry, l.IsVacant(entry.Addr))
-	return l.Probed(entry, presence)
+	return &agent.ProbedMember{Member: entry, Presence: presence}
 }
 
 // probeHolderOfID prefers a live one, if several members of other names have the agent's ID.

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/safefile"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -24,26 +22,15 @@ type applier struct {
 	command []string
 	// failed are the kinds of action that have failed.
 	failed []string
-
-	// The handover's: the newest member list, the leader that is to see it, and when waiting for one ends.
-	list     gossip.List
-	leader   *gossip.Member
-	deadline time.Time
 }
 
 // Apply carries the plan out, and returns the command that starts the agent.
+// A wait for proof comes before the plan, so there must be none left in it.
 func (p Plan) Apply(ctx context.Context, log hclog.Logger) ([]string, error) {
 	s := p.start
 	// New files get the owner of this directory.
 	owned := cmp.Or(s.Config.DataDir.V, filepath.Dir(s.Out.Path))
 	a := &applier{Start: s, log: log, command: p.Command, writer: safefile.For(owned)}
-	if old := cmp.Or(s.Handover, s.Departed); old != nil {
-		a.Handover = new(*old)
-		a.list = s.Peers.Survey.List.V
-	}
-	if len(p.proof) > 0 {
-		return For(a.awaitFailure(ctx)).Apply(ctx, log)
-	}
 	if !s.Request.StartsLater {
 		a.writer = a.writer.ForSameUser()
 	}
@@ -61,7 +48,7 @@ func (a *applier) perform(ctx context.Context, actions []Action) error {
 		if ctx.Err() != nil {
 			break
 		}
-		if slices.ContainsFunc(action.needs, func(kind string) bool { return slices.Contains(a.failed, kind) }) {
+		if action.do == nil || slices.Contains(a.failed, action.needs) {
 			continue
 		}
 		err := action.do(ctx, a)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/datadir"
-	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/handover"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -29,15 +29,16 @@ const (
 type Action struct {
 	Kind, Detail string
 	// do's error is a warning, unless it is an *exit.Error. Only the config can stop a start.
+	// It is nil for a step that is only shown, since it is done before the plan or as a part of the next.
 	do func(context.Context, *applier) error
-	// needs are the kinds of action whose failure drops this one.
-	needs []string
+	// needs is the kind of action whose failure drops this one.
+	needs string
 }
 
 // Plan is what to do, in order, and what to run then.
 type Plan struct {
 	start agent.Start
-	// The proof comes first, and the rest is planned anew after it.
+	// Only a dry run has yet to wait for proof. It plans the rest as if the proof had come.
 	proof []Action
 	// Files are written under the lock. Others follow them.
 	files, others []Action
@@ -98,7 +99,7 @@ func fileActions(s agent.Start) []Action {
 }
 
 func proofActions(s agent.Start) []Action {
-	if s.Handover == nil || s.InTheWay().Presence != gossip.Silent {
+	if !s.AwaitsProof() {
 		return nil
 	}
 	return []Action{{Kind: kindAwaitFailure, Detail: "wait until the cluster gives " + formerSelf(s) + " up"}}
@@ -106,19 +107,24 @@ func proofActions(s agent.Start) []Action {
 
 // handoverActions need the node ID on disk, since they were decided for that ID.
 func handoverActions(s agent.Start) []Action {
-	findLeader := Action{Kind: kindAwaitLeader, do: awaitLeader, needs: []string{kindWriteNodeID}}
 	switch {
 	case s.Handover != nil:
-		findLeader.Detail = "find a leader for the handover"
-		return []Action{findLeader, {
-			Kind:   kindHandover,
-			Detail: "mark " + formerSelf(s) + " as left",
-			do:     handOver,
-			needs:  []string{kindWriteNodeID, kindAwaitLeader},
-		}}
+		return []Action{
+			{Kind: kindAwaitLeader, Detail: "find a leader for the handover"},
+			{
+				Kind:   kindHandover,
+				Detail: "mark " + formerSelf(s) + " as left",
+				do:     func(ctx context.Context, a *applier) error { return handover.FreeName(ctx, s, a.log) },
+				needs:  kindWriteNodeID,
+			},
+		}
 	case s.Departed != nil:
-		findLeader.Detail = "find a leader that has seen the former agent leave"
-		return []Action{findLeader}
+		return []Action{{
+			Kind:   kindAwaitLeader,
+			Detail: "find a leader that has seen the former agent leave",
+			do:     func(ctx context.Context, a *applier) error { return handover.AwaitLeader(ctx, s, a.log) },
+			needs:  kindWriteNodeID,
+		}}
 	}
 	return nil
 }
