@@ -35,7 +35,7 @@ func run(ctx context.Context, state rules.State, a actor, waiting func()) result
 		event.At = time.Since(began)
 		state, decision = rules.Step(state, event)
 		r.former = state.Former(event.At)
-		if !process.Sleep(ctx, decision.After) || ctx.Err() != nil {
+		if !process.Sleep(ctx, decision.After) {
 			return r
 		}
 

@@ -37,7 +37,7 @@ func TestClientReturnsAtANewAddress(t *testing.T) {
 			w.WaitHealthy(server, bystander, old)
 			stillHolds := bystander.HoldsServiceAndLock(server)
 			id := old.ID()
-			next := old.Moved()
+			next := movedAndRefusing(old)
 			waitListed(server, "web", state, key)
 			w.WaitHealthy(server, bystander, next.Run().WaitLog(handedOver))
 			nobodyRefused(w, server, bystander)
@@ -47,6 +47,36 @@ func TestClientReturnsAtANewAddress(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Each snapshot lists the other clients, of which none answers.
+func TestClientsThatMoveTogetherAreEachHandedOver(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server := w.SoleServer()
+	bystander := w.Client("bystander").Plain()
+	var clients []*e2e.Node
+	for i := range 5 {
+		clients = append(clients, w.Client(fmt.Sprint("web-", i)).Plain())
+	}
+	w.WaitHealthy(append(clients, server, bystander)...)
+	for _, n := range clients {
+		for _, other := range clients {
+			if other != n {
+				n.Remembers(other)
+			}
+		}
+	}
+
+	for _, n := range clients {
+		n.Kill()
+	}
+	for i, n := range clients {
+		clients[i] = n.Moved().Run()
+	}
+	for _, n := range clients {
+		n.WaitLog(handedOver)
+	}
+	w.WaitHealthy(append(clients, server, bystander)...)
 }
 
 func TestHandoverAfterAGateThatEndsOnABadRound(t *testing.T) {
@@ -113,7 +143,7 @@ func TestHandoverAmongFiftyAgentsStillHoldsAMinuteLater(t *testing.T) {
 	}
 	w.WaitHealthy(all...)
 	for _, i := range []int{len(all) - 1, 2} {
-		all[i] = all[i].Moved()
+		all[i] = movedAndRefusing(all[i])
 		w.Publish(all[:3]...)
 		all[i].Run().WaitLog(handedOver)
 		w.WaitHealthy(all...)

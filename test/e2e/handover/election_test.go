@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-init/consul-init/test/e2e"
+	"github.com/consul-init/consul-init/test/rig"
 )
 
 // With Consul's default timing, followers name a dead leader for longer than a handover takes.
@@ -35,7 +36,7 @@ func TestLockOfAHolderThatDiesWithTheLeaderIsFreed(t *testing.T) {
 		w.LeaderFirst(servers, holder)
 		holder.HoldsServiceAndLock(servers[1])
 		servers[0].Kill()
-		start(holder.Moved())
+		start(movedAndRefusing(holder))
 		seesTheLockFreed(servers[1])
 	})
 }
@@ -49,7 +50,7 @@ func TestLockOfAServerThatTheElectionNeedsIsFreed(t *testing.T) {
 		for _, n := range servers[:2] {
 			n.Kill()
 		}
-		next := servers[1].Moved()
+		next := movedAndRefusing(servers[1])
 		w.Publish(next, servers[2])
 		// The survivor should win: Consul frees no lock under a leader that has only met the successor.
 		for _, n := range []*e2e.Node{next, servers[0]} {
@@ -114,7 +115,53 @@ func TestAutoEncryptClientFindsTheLeaderByGossip(t *testing.T) {
 	w.LeaderFirst(servers, holder)
 	holder.HoldsServiceAndLock(servers[1])
 	servers[0].Kill()
-	next := holder.Moved().Run().WaitLog("waiting for a leader").WaitLog(handedOver)
+	next := movedAndRefusing(holder).Run().WaitLog("waiting for a leader").WaitLog(handedOver)
 	seesTheLockFreed(servers[1])
 	w.WaitJoined(servers[1], servers[2], next)
+}
+
+// Its old address is silent, so it starts with no proof, and the survivor shuts it out.
+func TestFollowUpHandsOverForAServerThatTheElectionNeeds(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers := w.Formed(e2e.AsPlainConsul)
+	w.LeaderFirst(servers)
+	servers[0].Kill()
+	next := servers[1].Moved()
+	w.Publish(next, servers[2])
+	next.Run().WaitLog("so it starts at once").WaitUp().WaitLog(handedOver)
+	takesAWrite(servers[2])
+}
+
+func takesAWrite(n *e2e.Node) {
+	n.T.Helper()
+	n.World.Until("a write succeeds", func() error {
+		_, err := n.API().KV().Put(&api.KVPair{Key: "again"}, nil)
+		return err
+	})
+}
+
+func TestReadReplicasDoNotHoldBackANeededVoter(t *testing.T) {
+	w := e2e.NewWorld(t)
+	// Only Consul Enterprise never promotes a replica. Here autopilot is too slow to.
+	const promotesNobody = `-hcl=autopilot { server_stabilization_time = "1h" }`
+	servers := w.Formed(e2e.AsPlainConsul, promotesNobody)
+	var replicas []*e2e.Node
+	for _, name := range []string{"replica-0", "replica-1"} {
+		replicas = append(replicas, w.Client(name, "-server", "-non-voting-server", promotesNobody).Plain())
+	}
+	w.WaitJoined(slices.Concat(servers, replicas)...)
+
+	// One voter and two replicas are left: three of five servers, and no quorum.
+	cluster, err := rig.Survey(e2e.APIs(slices.Concat(servers, replicas))...)
+	e2e.Must(t, err)
+	i := slices.IndexFunc(servers, func(n *e2e.Node) bool { return n.Name == cluster.Leader })
+	servers[i].Kill()
+	next := movedAndRefusing(servers[(i+1)%3])
+	survivor := servers[(i+2)%3]
+	w.Publish(next, survivor)
+	next.Run().WaitLog(handedOver).WaitUp()
+	if next.Logged("waiting for a leader") {
+		t.Error("it waited for an election that needs it")
+	}
+	takesAWrite(survivor)
 }

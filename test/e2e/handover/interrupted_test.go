@@ -25,7 +25,7 @@ func TestHandoverNeverMakesADeadServicePass(t *testing.T) {
 			old := w.Client("web").Plain()
 			w.WaitHealthy(server, old)
 			old.HoldsServiceAndLock(server)
-			next := old.Moved()
+			next := movedAndRefusing(old)
 			waitListed(server, "web", state)
 			if state == gossip.Dead {
 				server.WaitLog("marking health critical")
@@ -56,7 +56,7 @@ func TestKillDuringAHandoverLeavesNothingWorse(t *testing.T) {
 	stillHolds := bystander.HoldsServiceAndLock(server)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, state := range []gossip.State{gossip.Alive, gossip.Suspect, gossip.Dead} {
-		n = n.Moved()
+		n = movedAndRefusing(n)
 		waitListed(server, "web", state)
 		// The config is written just before the handover begins.
 		n.Run().WaitLog("config written")

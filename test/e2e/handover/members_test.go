@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"time"
 
@@ -17,6 +18,18 @@ import (
 
 // What consul-init logs for a handover, and what a member logs when it refuses a new address.
 const handedOver, refusedAddress = "is now marked as left", "Conflicting address"
+
+// movedAndRefusing is Moved, but the old host stays on the network. Its refusals are proof at once.
+func movedAndRefusing(n *e2e.Node) *e2e.Node {
+	n.T.Helper()
+	n.Kill()
+	next := n.World.Node(n.Name, n.Args[3:]...)
+	e2e.Must(n.T, os.Rename(n.DataDir, next.DataDir))
+	return next
+}
+
+// waysToMove has both things that an old address can do.
+var waysToMove = map[string]func(*e2e.Node) *e2e.Node{"refusing": movedAndRefusing, "silent": (*e2e.Node).Moved}
 
 // memberEntry returns what the agent's memberlist holds for name.
 func memberEntry(n *e2e.Node, name string, keys ...keyring.Key) (member gossip.Member, err error) {

@@ -76,7 +76,7 @@ func TestHandoverSparesTheClusterNextDoor(t *testing.T) {
 	old := w.Client("web", lenient).Plain()
 	recycled := w.Client("recycled", lenient).Plain()
 	w.WaitHealthy(server, old, recycled)
-	next := old.Moved()
+	next := movedAndRefusing(old)
 	recycled.Kill()
 	// Only what consul-init sends is on trial: Consul's own gossip goes to stale addresses too.
 	e2e.Must(t, recycled.Drop(rig.Filter{From: server.Addr}))
@@ -109,6 +109,43 @@ func TestClientThatIsCutOffBrieflyKeepsItsName(t *testing.T) {
 		stillHolds()
 		if second.Logged(handedOver) || second.ReadFile("data/node-id") == first.ID() {
 			w.T.Error("the second took the name or the ID")
+		}
+	})
+}
+
+func TestCopyOfTheDiskOfAClientThatIsCutOffTakesNothing(t *testing.T) {
+	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
+		// Consul itself must not give it up, on a slow machine.
+		const lenient = `-hcl=gossip_lan { suspicion_mult = 10 }`
+		server := w.SoleServer(lenient)
+		first := w.Client("web", lenient)
+		start(first)
+		w.WaitHealthy(server, first)
+		first.Remembers(server)
+		stillHolds := first.HoldsServiceAndLock(server)
+		lock, _, err := server.API().KV().Get("lock", nil)
+		e2e.Must(w.T, err)
+		clone := w.Client("web", lenient)
+		e2e.Must(w.T, os.CopyFS(clone.DataDir, os.DirFS(first.DataDir)))
+
+		e2e.Must(w.T, first.Drop(rig.Filter{}))
+		start(clone)
+		const cutOffFor = 3 * time.Second
+		time.Sleep(cutOffFor)
+		e2e.Must(w.T, first.DropNothing())
+		server.WaitLog(refusedAddress + " for web")
+
+		entry, err := memberEntry(server, "web")
+		if err != nil || entry.Addr.Addr() != first.Addr || !entry.Running() || clone.Logged(handedOver) {
+			w.T.Errorf("the copy took the name: %+v (%v)", entry, err)
+		}
+		after, _, err := server.API().KV().Get("lock", nil)
+		if err != nil || after.Session != lock.Session {
+			w.T.Errorf("the lock went from %+v to %+v (%v)", lock, after, err)
+		}
+		// A copy that keeps the ID overwrites the services, as it does with plain Consul.
+		if clone.Logged("the name is taken") {
+			stillHolds()
 		}
 	})
 }

@@ -24,7 +24,8 @@ func TestServerReturns(t *testing.T) {
 		return n
 	}
 	for name, replace := range map[string]func(old, witness *e2e.Node) *e2e.Node{
-		"at a new address": func(old, _ *e2e.Node) *e2e.Node { return old.Moved() },
+		"at a new address":          func(old, _ *e2e.Node) *e2e.Node { return old.Moved() },
+		"whose old address refuses": func(old, _ *e2e.Node) *e2e.Node { return movedAndRefusing(old) },
 		"once it is dead": func(old, witness *e2e.Node) *e2e.Node {
 			next := old.Moved()
 			waitListed(witness, old.Name, gossip.Dead)
@@ -88,6 +89,13 @@ func agreeOnTheWAN(w *e2e.World, servers []*e2e.Node) {
 }
 
 func TestAllServersMoveWhileAClientStaysUp(t *testing.T) {
+	t.Parallel()
+	for name, move := range waysToMove {
+		t.Run(name, func(t *testing.T) { moveAllServers(t, move) })
+	}
+}
+
+func moveAllServers(t *testing.T, move func(*e2e.Node) *e2e.Node) {
 	w := e2e.NewWorld(t)
 	servers := w.Formed(e2e.UnderRun)
 	client := w.Client("worker-1").Plain()
@@ -99,7 +107,7 @@ func TestAllServersMoveWhileAClientStaysUp(t *testing.T) {
 		n.Kill()
 	}
 	for i, n := range servers {
-		servers[i] = n.Moved()
+		servers[i] = move(n)
 	}
 	w.Publish(servers...)
 	for _, n := range servers {
