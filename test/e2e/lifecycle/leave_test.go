@@ -43,7 +43,8 @@ func TestServersThatStopTogetherKeepTheirVotes(t *testing.T) {
 		n.Run()
 	}
 	w.Until("the value is back", func() error {
-		pair, _, err := servers[0].API().KV().Get("kept", nil)
+		// A new leader answers a default read before it has applied its log.
+		pair, _, err := servers[0].API().KV().Get("kept", &api.QueryOptions{RequireConsistent: true})
 		if err == nil && pair == nil {
 			t.Fatal("the value is lost")
 		}
