@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/test/rig"
 )
@@ -89,18 +90,21 @@ func (w *World) StoppedWithData(args ...string) []*Node {
 	return servers
 }
 
+// surveyPause spares the machine: a survey of a cluster takes several calls to each agent.
+const surveyPause = 200 * time.Millisecond
+
 // WaitHealthy waits until nodes are one healthy cluster, as rig.Healthy defines it.
 func (w *World) WaitHealthy(nodes ...*Node) {
 	w.T.Helper()
 	agents := APIs(nodes)
-	w.Until("the cluster is healthy", func() error { return rig.Healthy(agents...) })
+	w.poll("the cluster is healthy", surveyPause, func() error { return rig.Healthy(agents...) })
 }
 
 // WaitJoined does not wait for autopilot to let a new server vote.
 func (w *World) WaitJoined(nodes ...*Node) {
 	w.T.Helper()
 	agents := APIs(nodes)
-	w.Until("all have joined", func() error { return rig.Joined(agents...) })
+	w.poll("all have joined", surveyPause, func() error { return rig.Joined(agents...) })
 }
 
 // APIs returns a client for the agent of each node.

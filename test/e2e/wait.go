@@ -16,15 +16,18 @@ import (
 // Until waits until condition returns nil. If it never does, the test fails with what and the last error.
 func (w *World) Until(what string, condition func() error) {
 	w.T.Helper()
-	if err := rig.Until(Patience, condition); err != nil {
-		w.T.Fatalf("waiting until %s: %v", what, err)
-	}
+	w.poll(what, 50*time.Millisecond, condition)
 }
 
-// UntilSlowly is until for a condition that starts a process.
+// UntilSlowly is Until for a condition that starts a process.
 func (w *World) UntilSlowly(what string, condition func() error) {
 	w.T.Helper()
-	if err := rig.Poll(Patience, 500*time.Millisecond, condition); err != nil {
+	w.poll(what, 500*time.Millisecond, condition)
+}
+
+func (w *World) poll(what string, pause time.Duration, condition func() error) {
+	w.T.Helper()
+	if err := rig.Poll(Patience, pause, condition); err != nil {
 		w.T.Fatalf("waiting until %s: %v", what, err)
 	}
 }
