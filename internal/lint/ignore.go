@@ -109,6 +109,7 @@ func isNamed(f finding.Finding, names []string) bool {
 
 func skipped(f finding.Finding) finding.Finding {
 	f.Status = finding.StatusSkip
+	f.Unexamined = false
 	f.Message = "skipped: " + f.Message
 	f.Hint = ""
 	return f

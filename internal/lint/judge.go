@@ -170,7 +170,7 @@ func (opts Options) judgeWorkload(w *workload.Workload) result {
 		all.members = append(all.members, found.members...)
 	}
 	if all.agents > 0 && w.Replicas == workload.UnknownReplicas {
-		unknown := finding.Skip("could not check what depends on the number of replicas, which the input does not give")
+		unknown := finding.Unchecked("what depends on the number of replicas, which the input does not give")
 		all.findings = append(all.findings, finding.Of(checkContainer, cmp.Or(w.ReplicasAt, w.At).Mark(unknown))...)
 	}
 	for i := range all.findings {

@@ -23,7 +23,8 @@ func (m *member) check(consul *binary) []finding.Finding {
 	findings := slices.DeleteFunc(m.ordinaryFindings(), isNoPeers)
 	for i, f := range findings {
 		if f.Check == agent.CheckACL && f.IsUnchecked() && m.Config.Tokens.Persist.V && !m.Token().Unknown {
-			// No input could show this token, so the message must not count as "could not check".
+			// No input could show this token, so it must not count as "could not check".
+			f.Unexamined = false
 			f.Message = "a persisted token would be in the data directory"
 		}
 		findings[i] = m.placeOfFinding(f).Mark(f)

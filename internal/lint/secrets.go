@@ -29,6 +29,7 @@ func withholdSecrets(findings, withoutSecrets []finding.Finding) []finding.Findi
 			f.Message = "passes with the values from a Secret"
 		case f.Status == finding.StatusSkip:
 			f.Message = "could not check a setting from a Secret"
+			f.Unexamined = true
 			f.Hint = ""
 		default:
 			f.Message = "there is a fault that involves a value from a Secret, so its details are not shown"

@@ -104,7 +104,7 @@ func (p *project) readReferenced(name yamltree.Node) (yamltree.Node, bool) {
 	p.parsed[path] = yamltree.Node{}
 	file, found := readFile(path)
 	if !found {
-		note := finding.Skip("could not check the services of %s: it cannot be read from here", name.String())
+		note := finding.Unchecked("the services of %s: it cannot be read from here", name.String())
 		p.Findings = append(p.Findings, name.At().Mark(note))
 		return yamltree.Node{}, false
 	}

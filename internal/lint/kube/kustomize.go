@@ -28,7 +28,7 @@ func (r *reader) patchFiles(documents []yamltree.Node) map[string]bool {
 			files[filepath.Join(dir, patch.String()+patch.Get("path").String())] = true
 		}
 		if len(patches) > 0 {
-			note := finding.Skip("could not check what Kustomize's patches change")
+			note := finding.Unchecked("what Kustomize's patches change")
 			note.Hint = "Render them: " + finding.ShellWords("kubectl", "kustomize", dir) + " | consul-init lint -"
 			r.Findings = append(r.Findings, patches[0].At().Mark(note))
 		}

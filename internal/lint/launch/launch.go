@@ -130,7 +130,7 @@ func follow(c *workload.Container, kind image, command []workload.Text) Result {
 	t := newTracer(c, kind)
 	t.start(process{env: c.Env}, command)
 	if t.steps > maxSteps && kind != otherImage {
-		t.report(c.At, finding.Skip("could not check all of the script: it takes more than %d commands", maxSteps))
+		t.report(c.At, finding.Unchecked("all of the script: it takes more than %d commands", maxSteps))
 	}
 	return t.Result
 }

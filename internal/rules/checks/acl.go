@@ -22,7 +22,7 @@ func agentToken(l agent.Local) []finding.Finding {
 	case token.Persisted:
 		return one(finding.OK("uses its persisted %s token", token.Kind).From(token.Source))
 	case c.Tokens.Persist.V && !l.Disk.Known():
-		return one(finding.Skip("could not check: a persisted token would be in the data directory"))
+		return one(finding.Skip("could not check: a persisted token would be in the data directory").AsUnchecked())
 	case token.V.IsSet():
 		return one(finding.OK("uses its configured %s token", token.Kind).From(token.Source))
 	case c.Incomplete():

@@ -50,7 +50,7 @@ func configFiles(c *agentconfig.Config) []finding.Finding {
 			"Consul will skip %s, for its extension", secret.ShowPath(file.V)).From(file.Source))
 	}
 	for _, file := range c.Unread {
-		f := finding.Skip("could not check %s, which is left for Consul to read", secret.ShowPath(file.V))
+		f := finding.Unchecked("%s, which is left for Consul to read", secret.ShowPath(file.V))
 		findings = append(findings, f.From(file.Source))
 	}
 	return findings
@@ -113,7 +113,7 @@ func consulValidate(l agent.Local) []finding.Finding {
 	case refusal == nil:
 		return nil
 	case !refusal.Known():
-		return one(finding.Skip("could not check with consul validate: %v", refusal.Err))
+		return one(finding.Unchecked("with consul validate: %v", refusal.Err))
 	case refusal.V != "":
 		return one(finding.Fail(finding.ConsulRejects, "Correct that setting: this Consul would not start with it.",
 			"consul validate says: %s", refusal.V))

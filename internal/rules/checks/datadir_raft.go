@@ -32,7 +32,7 @@ func raftStore(l agent.Local) []finding.Finding {
 		return one(finding.Fail(finding.RaftStoreUnread, `Set raft_logstore { backend = "wal" }.`,
 			startsEmpty+"but Consul is set to use raft.db").From(dir.Source))
 	case !version.Known():
-		return one(finding.Skip("could not check that Consul is 1.15 or later, which raft/wal needs").From(dir.Source))
+		return one(finding.Unchecked("that Consul is 1.15 or later, which raft/wal needs").From(dir.Source))
 	}
 	return nil
 }

@@ -33,9 +33,9 @@ func failures(code finding.Code, problems []agentconfig.Problem) []finding.Findi
 }
 
 func configUnread() finding.Finding {
-	return finding.Skip("could not check: the config could not be read")
+	return finding.Skip("could not check: the config could not be read").AsUnchecked()
 }
 
 func onlyItsHostKnows(setting, source string) finding.Finding {
-	return finding.Skip("could not check: %s is known only where the agent runs", setting).From(source)
+	return finding.Skip("could not check: %s is known only where the agent runs", setting).AsUnchecked().From(source)
 }

@@ -19,7 +19,7 @@ func gossipKey(l agent.Local) []finding.Finding {
 	case key.FromKeyring:
 		return append(findings, keyringInUse(key))
 	case !l.Disk.V.Keyring.Known():
-		return finding.OrElse(findings, finding.Skip("could not check: the keyring file is unreadable"))
+		return finding.OrElse(findings, finding.Skip("could not check: the keyring file is unreadable").AsUnchecked())
 	case configured.Problem != nil || ownKeyIsOverridden:
 		return findings // what is wrong with consul-init's own key, ownKey reports
 	case configured.Unknown:

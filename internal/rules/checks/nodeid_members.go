@@ -14,7 +14,7 @@ func idAmongMembers(s agent.Start) []finding.Finding {
 	case survey == nil || s.AlreadyRunning():
 		return nil
 	case !survey.List.Known():
-		return one(finding.Skip("could not check the ID against the members: %v", survey.List.Err))
+		return one(finding.Unchecked("the ID against the members: %v", survey.List.Err))
 	}
 
 	var findings []finding.Finding

@@ -43,7 +43,7 @@ func tlsFileFault(l agent.Local, fault agent.FileFault) finding.Finding {
 	unknown := machine.AsUnknown(fault.Err)
 	switch {
 	case unknown != nil:
-		return finding.Skip("could not check: %s %s", file, unknown.Why)
+		return finding.Skip("could not check: %s %s", file, unknown.Why).AsUnchecked()
 	case fault.NoDirectory && l.Request.StartsLater:
 		return finding.Warn(code, "That is fine if only the agent's own container mounts it.",
 			"%s does not exist here, nor does its directory", file)

@@ -2,7 +2,6 @@ package finding
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/consul-init/consul-init/internal/host/exit"
 )
@@ -35,6 +34,10 @@ type Finding struct {
 	// File and Line place it in a deployment file.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Unexamined marks a skip for lack of access or input. IsUnchecked reads it.
+	Unexamined bool `json:"-"`
+	// KeepsOut marks a fault with which the agent would be no working member of its cluster.
+	KeepsOut bool `json:"-"`
 }
 
 // OK says that all is well.
@@ -47,17 +50,21 @@ func Skip(format string, args ...any) Finding {
 	return Finding{Status: StatusSkip, Message: fmt.Sprintf(format, args...)}
 }
 
-const couldNotCheck = "could not check"
-
 // Unchecked is a Skip for lack of access or input. Its message is "could not check", and then the text.
 func Unchecked(format string, args ...any) Finding {
-	return Skip(couldNotCheck+" "+format, args...)
+	return Skip("could not check "+format, args...).AsUnchecked()
+}
+
+// AsUnchecked marks a Skip that says in words of its own that something could not be checked.
+func (f Finding) AsUnchecked() Finding {
+	f.Unexamined = true
+	return f
 }
 
 // IsUnchecked reports whether something could not be checked.
 // It is false for what the user has skipped, and for what does not apply.
 func (f Finding) IsUnchecked() bool {
-	return f.Status == StatusSkip && strings.HasPrefix(f.Message, couldNotCheck)
+	return f.Status == StatusSkip && f.Unexamined
 }
 
 // Warn names a fault with which Consul still starts.
@@ -87,6 +94,12 @@ func (f Finding) FatalIf(fatal bool) Finding {
 	if fatal && f.Status == StatusWarn {
 		f.Status = StatusFail
 	}
+	return f
+}
+
+// KeepsOutIf marks a fault that would keep the agent out of its cluster.
+func (f Finding) KeepsOutIf(keepsOut bool) Finding {
+	f.KeepsOut = keepsOut
 	return f
 }
 
