@@ -1,0 +1,178 @@
+package election
+
+import (
+	"slices"
+	"time"
+)
+
+// Reason is why a server waits.
+type Reason int
+
+// The reasons. The zero value means that the server may start.
+const (
+	MayStart Reason = iota
+	// Looking is a short wait for servers that may be there, and have not been seen yet.
+	Looking
+	// VotersAway means that a voter which is away may have the only copy of a write.
+	VotersAway
+	// NewestFirst means that the server with the newest log is here, and has yet to start.
+	NewestFirst
+	// LeaderFirst means that with this server running, an older log could win the election.
+	LeaderFirst
+	// WouldBootstrap means that the empty servers would form a new cluster without the server that has data.
+	WouldBootstrap
+)
+
+// Decision is whether a server waits, and for whom.
+type Decision struct {
+	Reason Reason
+	// Away are the voters that it waits for, beside VotersAway. For is the server, beside the later reasons.
+	Away []Voter
+	For  Server
+	// Empty is a server without its voter's data, whose vote is the danger. It may be the one that waits.
+	Empty Server
+}
+
+// Waits reports whether the server must not start now.
+func (d Decision) Waits() bool { return d.Reason != MayStart }
+
+// SecondLook is how long a server looks for others that it has not found. A server is out
+// of sight between the end of its consul-init and the moment at which Consul opens its ports.
+const SecondLook = time.Second
+
+// Decide is the rule. It is safe for all servers to apply it to one view, and to start at the same moment.
+func Decide(v View) Decision {
+	if v.hasLeader() {
+		return Decision{}
+	}
+	newest := v.newestLog()
+	if newest == nil {
+		// It is a first start. No cluster can form before all that are expected are here, so a second look delays none.
+		allExpected := v.Expect > 0 && len(v.Others)+1 >= v.Expect && v.Unheard == 0
+		return v.lookAgainUnless(allExpected || v.Expect == 1)
+	}
+
+	// The question is what could happen once this server runs.
+	v.Self.Runs = true
+	servers := v.servers()
+	voters := placesOf(newest.Voters, servers)
+	if d := v.judge(voters, &servers[0]); d.Waits() {
+		return d
+	}
+	if holder, waits := v.dataThatWouldBeLeftOut(); waits {
+		return Decision{Reason: WouldBootstrap, For: holder, Empty: v.Self}
+	}
+
+	// A server that completes a running quorum is needed now. Otherwise a second look delays no election.
+	completesQuorum := voters.count(func(p place) bool { return p.runs() && !p.votesAsEmpty() }) >= voters.quorum()
+	sawQuorum := v.Unheard == 0 && voters.showAllCommitted()
+	return v.lookAgainUnless(completesQuorum || sawQuorum)
+}
+
+func (v View) lookAgainUnless(isNeeded bool) Decision {
+	sawAll := v.Unheard == 0 && v.Vacant == 0
+	if isNeeded || sawAll || v.Watched >= SecondLook {
+		return Decision{}
+	}
+	return Decision{Reason: Looking}
+}
+
+// judge applies once a log is seen. self is the entry that voters point to.
+func (v View) judge(voters places, self *Server) Decision {
+	empty, emptyVotes := v.emptyVoter(voters)
+	if !emptyVotes {
+		return Decision{}
+	}
+	if !voters.showAllCommitted() {
+		return Decision{Reason: VotersAway, Away: voters.away(), Empty: empty}
+	}
+
+	last := voters.newest()
+	var newest []*Server
+	for _, p := range voters {
+		if p.holdsLog(last) {
+			newest = append(newest, p.holder)
+		}
+	}
+	switch {
+	case last == (Position{}):
+		// No voter has a disk, so there is nothing to lose.
+		return Decision{}
+	case len(newest) == 0:
+		// An empty server runs at the old address of the voter with the newest log, which takes its place back by starting.
+		return Decision{Reason: NewestFirst, For: v.ownerOf(last), Empty: empty}
+	case slices.Contains(newest, self):
+		// It has every write, and votes for no log that lacks one.
+		return Decision{}
+	case !slices.ContainsFunc(newest, func(s *Server) bool { return s.Runs }):
+		return Decision{Reason: NewestFirst, For: *newest[0], Empty: empty}
+	case olderLogCouldWin(voters, self):
+		return Decision{Reason: LeaderFirst, For: *newest[0], Empty: empty}
+	}
+	return Decision{}
+}
+
+// emptyVoter returns an empty server that would vote once this one runs.
+func (v View) emptyVoter(voters places) (Server, bool) {
+	for _, p := range voters {
+		if p.runs() && p.votesAsEmpty() {
+			return *p.holder, true
+		}
+	}
+	// Where the voters' IDs are not known, an empty server that keeps its ID may be one of those that seem to be away.
+	mayBeVoter := v.Self.isEmpty() && v.Self.ID != "" &&
+		slices.ContainsFunc(voters.away(), func(voter Voter) bool { return voter.ID == "" })
+	return v.Self, mayBeVoter
+}
+
+// olderLogCouldWin counts the votes that are open to an older log: those of the empty servers and of the older logs.
+//
+// Other servers that wait may decide to start at this same moment. So all take turns in one order,
+// and each counts those before it as running. Just enough then start to elect the newest log.
+func olderLogCouldWin(voters places, self *Server) bool {
+	last := voters.newest()
+	open := []*Server{self}
+	for _, p := range voters {
+		if p.holder == nil || p.holder == self || p.holdsLog(last) {
+			continue
+		}
+		if p.holder.Runs || startsBefore(*p.holder, *self) {
+			open = append(open, p.holder)
+		}
+	}
+	hasCandidate := slices.ContainsFunc(open, func(s *Server) bool { return !s.isEmpty() })
+	return hasCandidate && len(open) >= voters.quorum()
+}
+
+// startsBefore puts servers with data first, since they do not wait at all until an empty one runs.
+func startsBefore(a, b Server) bool {
+	if a.isEmpty() != b.isEmpty() {
+		return b.isEmpty()
+	}
+	return a.Addr.Compare(b.Addr) < 0
+}
+
+func (v View) ownerOf(last Position) Server {
+	return *find(v.servers(), func(s Server) bool { return !s.isEmpty() && s.Log.Last == last })
+}
+
+// dataThatWouldBeLeftOut returns a waiting server with data, if this empty one could complete bootstrap_expect without it.
+// Consul does not bootstrap beside a server with data that runs.
+func (v View) dataThatWouldBeLeftOut() (Server, bool) {
+	if !v.Self.isEmpty() || v.Expect == 0 {
+		return Server{}, false
+	}
+	empty := 1
+	var waiting Server
+	for _, s := range v.Others {
+		switch {
+		case s.isEmpty():
+			empty++
+		case s.Runs:
+			return Server{}, false
+		default:
+			waiting = s
+		}
+	}
+	return waiting, empty >= v.Expect
+}

@@ -1,0 +1,90 @@
+package election
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// Position is that of the last entry of a log. Raft prefers the log with the higher term, and then the higher index.
+type Position struct {
+	Term  uint64 `json:"term"`
+	Index uint64 `json:"index"`
+}
+
+// Compare is positive if p is the newer one.
+func (p Position) Compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.Term, other.Term), cmp.Compare(p.Index, other.Index))
+}
+
+// Voter is an entry of a raft configuration.
+type Voter struct {
+	// ID is empty if it is not known. Under ACLs a running server tells only the addresses.
+	ID   string         `json:"id,omitempty"`
+	Addr netip.AddrPort `json:"address"`
+}
+
+// Log is what a server's disk holds.
+type Log struct {
+	Last   Position `json:"last"`
+	Voters []Voter  `json:"voters"`
+}
+
+// Server is a server of the cluster that runs, or waits to start. Servers that wait tell each other this, as JSON.
+type Server struct {
+	Name string `json:"name"`
+	// ID is empty for a server that will get a random one, which no raft configuration can list.
+	ID string `json:"id,omitempty"`
+	// Addr is its address in raft.
+	Addr netip.AddrPort `json:"address"`
+	// Log is nil for an empty server: one with no log entry and no snapshot.
+	Log *Log `json:"log,omitempty"`
+
+	// Runs is false while consul-init holds it back.
+	Runs bool `json:"-"`
+	// Leads means that it names itself as the leader. Followers go on naming a dead one, so their word does not count.
+	Leads bool `json:"-"`
+}
+
+func (s Server) isEmpty() bool { return s.Log == nil }
+
+func (s Server) hasIDOf(voter Voter) bool { return s.ID != "" && s.ID == voter.ID }
+
+// View is what one server that wants to start can see.
+type View struct {
+	Self   Server
+	Others []Server
+	// Expect is the bootstrap_expect of Self, or 0.
+	Expect int
+
+	// Unheard counts the addresses that have yet to give their first answer, and Vacant those at which no server was found.
+	Unheard, Vacant int
+	// Watched is how long Self has been looking.
+	Watched time.Duration
+}
+
+func (v View) servers() []Server { return append([]Server{v.Self}, v.Others...) }
+
+func (v View) hasLeader() bool {
+	return slices.ContainsFunc(v.Others, func(s Server) bool { return s.Leads })
+}
+
+// newestLog returns nil if every server is empty. Of equal logs it prefers one whose voters' IDs are known.
+func (v View) newestLog() *Log {
+	var newest *Log
+	for _, s := range v.servers() {
+		switch {
+		case s.isEmpty():
+		case newest == nil || s.Log.Last.Compare(newest.Last) > 0:
+			newest = s.Log
+		case s.Log.Last == newest.Last && !newest.knowsIDs():
+			newest = s.Log
+		}
+	}
+	return newest
+}
+
+func (l *Log) knowsIDs() bool {
+	return !slices.ContainsFunc(l.Voters, func(voter Voter) bool { return voter.ID == "" })
+}
