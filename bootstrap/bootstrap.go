@@ -60,7 +60,9 @@ func checkLocally(ctx context.Context, request agent.Request, log hclog.Logger) 
 
 // waitAndApply waits for the peers, settles the node ID, checks what the peers have shown, and writes the files.
 func waitAndApply(ctx context.Context, local agent.Local, log hclog.Logger) ([]string, error) {
-	peers, err := gate.Wait(ctx, local, log)
+	theGate := gate.Shut(ctx, local, log)
+	defer theGate.Release()
+	peers, err := theGate.Wait(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,5 +72,9 @@ func waitAndApply(ctx context.Context, local agent.Local, log hclog.Logger) ([]s
 		return nil, err
 	}
 	start = handover.AwaitProof(ctx, start, log)
-	return plan.For(start).Apply(ctx, log)
+	command, err := plan.For(start).Apply(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	return command, theGate.Confirm(ctx)
 }

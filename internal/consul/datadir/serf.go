@@ -20,6 +20,8 @@ func WANSnapshot(dir string) string { return filepath.Join(dir, "serf", "remote.
 type Remembered struct {
 	// Peers are the agents that Consul will rejoin, with no need of DNS.
 	Peers []netip.AddrPort
+	// Names has the address of each of them, by its name.
+	Names map[string]netip.AddrPort
 	// Self is the address at which the agent last ran, if it is there.
 	Self netip.AddrPort
 }
@@ -33,7 +35,7 @@ func ReadRemembered(disk machine.Files, dir, self string, rejoinAfterLeave bool)
 
 	formerAddress := alive[self]
 	delete(alive, self)
-	return Remembered{Peers: slices.Collect(maps.Values(alive)), Self: formerAddress}
+	return Remembered{Peers: slices.Collect(maps.Values(alive)), Names: alive, Self: formerAddress}
 }
 
 // replaySnapshot returns the members that are alive at the end of a snapshot, by name.

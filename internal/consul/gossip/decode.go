@@ -19,6 +19,8 @@ type record struct {
 	compressed []byte
 	// Of the header of a member list.
 	nodes, userStateLen uint32
+	// Of the header that a Listener sends.
+	report []byte
 	// Of a member. A ping has a name too.
 	name, addr, meta, versions []byte
 	port, incarnation, state   uint32
@@ -43,6 +45,8 @@ func readRecord(data []byte) (record, []byte, error) {
 			r.nodes = in.Uint32()
 		case "UserStateLen":
 			r.userStateLen = in.Uint32()
+		case "Report":
+			r.report = in.Bytes()
 		case "Name", "Node":
 			r.name = in.Bytes()
 		case "Addr":

@@ -14,7 +14,11 @@ import (
 const markerPrefix = "consul-init waits in "
 
 // WaitingError is what Members gives for a server that still waits at its gate.
-type WaitingError struct{ Datacenter string }
+type WaitingError struct {
+	Datacenter string
+	// Report is what the server tells of itself. It may be empty.
+	Report []byte
+}
 
 func (*WaitingError) Error() string { return "the peer is still waiting for its own peers" }
 
@@ -24,7 +28,7 @@ func readMarker(header record, serfState []byte) error {
 	if !isMarker || uint32(len(serfState)) != header.userStateLen {
 		return errNotMemberlist
 	}
-	return &WaitingError{Datacenter: datacenter}
+	return &WaitingError{Datacenter: datacenter, Report: header.report}
 }
 
 // Listener holds the serf port of an agent that has not started, and reports the peers that try to reach it.
@@ -36,6 +40,8 @@ type Listener struct {
 	// Datacenter, if set, is told to those who ask for the members and offer
 	// none. No agent asks like that, so none can take the Listener for a member.
 	Datacenter string
+	// Report goes with Datacenter.
+	Report []byte
 	// Called gets the address of each caller that has our key. Calls may overlap.
 	Called func(netip.Addr)
 }
@@ -83,11 +89,19 @@ func (l Listener) answer(ctx context.Context, conn net.Conn) {
 	header, _, err := readRecord(request.body[1:])
 	onlyAsks := err == nil && header.nodes == 0
 	if onlyAsks && l.Datacenter != "" {
-		marker := encodeList(List{serfState: []byte(markerPrefix + l.Datacenter)}, false)
-		_, _ = conn.Write(encodeFrame(marker, l.sendingKey()))
+		_, _ = conn.Write(encodeFrame(l.marker(), l.sendingKey()))
 	}
 	conn.Close()
 	l.Called(ipOf(conn.RemoteAddr()))
+}
+
+func (l Listener) marker() message {
+	text := markerPrefix + l.Datacenter
+	header := newMessage(typePushPull, 3).
+		number("Nodes", 0).
+		number("UserStateLen", uint32(len(text))).
+		raw("Report", l.Report)
+	return append(header, text...)
 }
 
 // readFrame reads until the data decodes. It cannot read to the end, since a

@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // MostAsked is how many peers of one kind are asked at a time.
@@ -22,6 +23,9 @@ type Peers struct {
 	Listed []netip.AddrPort
 	// Met are the addresses, from the join entries or from a call, at which the agent's own cluster answered.
 	Met []netip.AddrPort
+	// Election is whether a dry run found that the start would wait, for fear of an empty disk.
+	// Its Err says why that cannot be told.
+	Election Fact[election.Decision]
 	// Survey is nil if there was no address to ask.
 	Survey *Survey
 }

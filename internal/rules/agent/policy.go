@@ -8,7 +8,7 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 )
 
-// Policy is the settings of the gate's five rules for one agent. docs/gate.md describes the rules.
+// Policy is the settings of the gate's rules for one agent. docs/gate.md describes the rules.
 type Policy struct {
 	Role Role
 	// Asks is false if no peer is looked up or asked at all.
@@ -20,6 +20,7 @@ type Policy struct {
 	Patience   PatienceRule
 	Veto       VetoRule
 	Deadline   DeadlineRule
+	EmptyDisk  EmptyDiskRule
 
 	FollowUp FollowUpRule
 }
@@ -69,6 +70,13 @@ type DeadlineRule struct {
 	FailsWithAddress, FailsBlind bool
 }
 
+// EmptyDiskRule keeps the gate shut while the server's start would let an empty disk decide an election.
+type EmptyDiskRule struct {
+	Applies bool
+	// HasDeadline is set only by --on-timeout. A server that exits can tell nobody of its log.
+	HasDeadline bool
+}
+
 // FollowUpRule is about the process that may stay behind, to join the agent to its peers.
 type FollowUpRule struct {
 	Possible bool
@@ -92,6 +100,7 @@ func gatePolicy(f Facts, key Key) Policy {
 		Patience:   patienceRule(f, row, streak),
 		Veto:       vetoRule(f, key),
 		Deadline:   deadlineRule(f, row),
+		EmptyDisk:  emptyDiskRule(f, key, row),
 		FollowUp:   FollowUpRule{Possible: followUp, Servers: serversExpected(f, row)},
 	}
 }
@@ -185,6 +194,16 @@ func deadlineRule(f Facts, row roleRow) DeadlineRule {
 	}
 	// An agent that must not start without an address does not do so at the deadline either.
 	return DeadlineRule{After: after, FailsBlind: row.blindPatience == Never}
+}
+
+func emptyDiskRule(f Facts, key Key, row roleRow) EmptyDiskRule {
+	// With peers.json, the operator has decided which log wins.
+	recovery := f.Disk.V.Recovery
+	recovers := recovery != nil && recovery.Heeded
+	return EmptyDiskRule{
+		Applies:     row.role != Client && canAsk(f) && key.Known && !recovers && !f.Skips(CheckCluster),
+		HasDeadline: f.Request.OnTimeout != onTimeoutAuto,
+	}
 }
 
 // userDemandsStreak is true for the flags that take patience away: --min-peers and --on-timeout fail.

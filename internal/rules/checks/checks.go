@@ -45,7 +45,7 @@ func allChecks() []check {
 		{name: CheckBootstrap, local: bootstrap},
 		{name: agent.CheckTLS, local: tlsFiles, summary: handshakeSummary},
 		{name: agent.CheckACL, local: agentToken},
-		{name: agent.CheckCluster, live: anotherCluster, summary: membersSummary},
+		{name: agent.CheckCluster, live: otherServers, summary: membersSummary},
 	}
 }
 

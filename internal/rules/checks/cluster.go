@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"slices"
+
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -8,11 +10,11 @@ import (
 
 // diagnoseCluster applies the rules about a cluster. They only warn, since the mistake
 // may be another agent's, unless Consul is about to keep a wrong key for good.
-func diagnoseCluster(s agent.Start, cluster diagnosis.Cluster) []finding.Finding {
+func diagnoseCluster(s agent.Start, seen diagnosis.Cluster) []finding.Finding {
 	keepsWrongKey := s.KeyAgreement != nil && s.KeyAgreement.Fatal
 
 	var findings []finding.Finding
-	for _, conclusion := range diagnosis.Judge(cluster) {
+	for _, conclusion := range diagnosis.Judge(seen) {
 		f := conclusion.AtMostWarning()
 		switch f.Code {
 		case finding.KeyMismatch:
@@ -23,6 +25,22 @@ func diagnoseCluster(s agent.Start, cluster diagnosis.Cluster) []finding.Finding
 		findings = append(findings, finding.Of(f.Check, f)...)
 	}
 	return findings
+}
+
+func otherServers(s agent.Start) []finding.Finding {
+	return slices.Concat(anotherCluster(s), emptyDisk(s))
+}
+
+// emptyDisk tells a dry run that the start would wait. A real start has done its waiting by now.
+func emptyDisk(s agent.Start) []finding.Finding {
+	decision := s.Peers.Election
+	switch {
+	case !decision.Known():
+		return one(finding.Unchecked("whether an empty disk could decide an election: %v", decision.Err))
+	case decision.V.Waits():
+		return one(finding.Warn(finding.StartWouldWait, decision.V.Fix(), "the start would wait, with no leader: it is %v", decision.V))
+	}
+	return nil
 }
 
 // anotherCluster stops an agent whose join entries lead to a cluster that is not its own.

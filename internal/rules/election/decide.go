@@ -36,13 +36,16 @@ type Decision struct {
 // Waits reports whether the server must not start now.
 func (d Decision) Waits() bool { return d.Reason != MayStart }
 
+// Holds is Waits, but for the short second look.
+func (d Decision) Holds() bool { return d.Waits() && d.Reason != Looking }
+
 // SecondLook is how long a server looks for others that it has not found. A server is out
 // of sight between the end of its consul-init and the moment at which Consul opens its ports.
 const SecondLook = time.Second
 
 // Decide is the rule. It is safe for all servers to apply it to one view, and to start at the same moment.
 func Decide(v View) Decision {
-	if v.hasLeader() {
+	if v.HasLeader() {
 		return Decision{}
 	}
 	newest := v.newestLog()
@@ -55,7 +58,7 @@ func Decide(v View) Decision {
 	// The question is what could happen once this server runs.
 	v.Self.Runs = true
 	servers := v.servers()
-	voters := placesOf(newest.Voters, servers)
+	voters := placesOf(v.withKnownIDs(newest.Voters), servers)
 	if d := v.judge(voters, &servers[0]); d.Waits() {
 		return d
 	}
@@ -64,9 +67,19 @@ func Decide(v View) Decision {
 	}
 
 	// A server that completes a running quorum is needed now. Otherwise a second look delays no election.
-	completesQuorum := voters.count(func(p place) bool { return p.runs() && !p.votesAsEmpty() }) >= voters.quorum()
+	completesQuorum := voters.count(place.runsWithData) >= voters.quorum()
 	sawQuorum := v.Unheard == 0 && voters.showAllCommitted()
 	return v.lookAgainUnless(completesQuorum || sawQuorum)
+}
+
+// NeedsSelf reports whether a quorum of voters with data is here with this server, and none runs without it.
+func (v View) NeedsSelf() bool {
+	if v.Self.isEmpty() {
+		return false
+	}
+	voters := placesOf(v.Self.Log.Voters, v.servers())
+	here := voters.count(func(p place) bool { return p.disk != nil })
+	return here >= voters.quorum() && voters.count(place.runsWithData) < voters.quorum()
 }
 
 func (v View) lookAgainUnless(isNeeded bool) Decision {

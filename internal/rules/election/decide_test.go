@@ -35,8 +35,8 @@ func underID(id string, s Server) Server {
 	return s
 }
 
-// underACLs is a running server that tells only the addresses of its voters.
-func underACLs(s Server) Server {
+// asItTells is a running server as others see it: it tells only the addresses of its voters.
+func asItTells(s Server) Server {
 	s.Log = &Log{Last: s.Log.Last, Voters: []Voter{{Addr: addrOf(1)}, {Addr: addrOf(2)}, {Addr: addrOf(3)}}}
 	return runs(s)
 }
@@ -71,8 +71,9 @@ func TestDecide(t *testing.T) {
 
 		{"a new address and a new ID hold no place", emptyAt(9), others{runs(older)}, MayStart},
 		{"a voter's ID holds its place anywhere", underID("b", emptyAt(9)), others{runs(older)}, VotersAway},
-		{"a kept ID may be a voter's", underID("b", emptyAt(9)), others{underACLs(older)}, VotersAway},
-		{"a new ID may not", emptyAt(9), others{underACLs(older)}, MayStart},
+		{"a kept ID may be a voter's", underID("b", emptyAt(9)), others{asItTells(older)}, VotersAway},
+		{"a new ID may not", emptyAt(9), others{asItTells(older)}, MayStart},
+		{"our own log tells whose ID it is", older, others{runs(underID("b", emptyAt(9))), asItTells(newest)}, LeaderFirst},
 		{"a log under another ID is not the voter's", older, others{runs(withLog("x", 2, 5))}, VotersAway},
 		{"no voter has its disk", empty, others{emptyAt(1), runs(withLog("x", 3, 5))}, MayStart},
 		{"voters that have swapped addresses", withLog("a", 2, 10), others{runs(withLog("b", 1, 20))}, MayStart},
@@ -110,6 +111,26 @@ func TestASecondLookHoldsBackNoElection(t *testing.T) {
 	} {
 		if got := Decide(c.view); got.Waits() != c.looks {
 			t.Errorf("%s: got %v", c.name, got)
+		}
+	}
+}
+
+func TestWhenAServerIsNeeded(t *testing.T) {
+	a := withLog("a", 1, 10)
+	b := withLog("b", 2, 10)
+	c := withLog("c", 3, 10)
+	for name, test := range map[string]struct {
+		others []Server
+		needed bool
+	}{
+		"alone":                     {nil, false},
+		"beside one that runs":      {[]Server{runs(b)}, true},
+		"beside one that waits":     {[]Server{b}, true},
+		"beside an empty one":       {[]Server{runs(emptyAt(2))}, false},
+		"beside a quorum that runs": {[]Server{runs(b), runs(c)}, false},
+	} {
+		if got := (View{Self: a, Others: test.others}).NeedsSelf(); got != test.needed {
+			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }

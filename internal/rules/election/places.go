@@ -24,6 +24,8 @@ func (p place) votesAsEmpty() bool {
 
 func (p place) runs() bool { return p.holder != nil && p.holder.Runs }
 
+func (p place) runsWithData() bool { return p.runs() && !p.votesAsEmpty() }
+
 // holdsLog reports whether the holder is the voter itself, with a log that ends at last.
 func (p place) holdsLog(last Position) bool {
 	return p.holder != nil && !p.votesAsEmpty() && p.disk.Last == last

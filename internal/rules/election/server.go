@@ -20,7 +20,7 @@ func (p Position) Compare(other Position) int {
 
 // Voter is an entry of a raft configuration.
 type Voter struct {
-	// ID is empty if it is not known. Under ACLs a running server tells only the addresses.
+	// ID is empty if it is not known. A running server tells only the addresses.
 	ID   string         `json:"id,omitempty"`
 	Addr netip.AddrPort `json:"address"`
 }
@@ -66,7 +66,8 @@ type View struct {
 
 func (v View) servers() []Server { return append([]Server{v.Self}, v.Others...) }
 
-func (v View) hasLeader() bool {
+// HasLeader reports whether some server names itself as the leader.
+func (v View) HasLeader() bool {
 	return slices.ContainsFunc(v.Others, func(s Server) bool { return s.Leads })
 }
 
@@ -83,6 +84,30 @@ func (v View) newestLog() *Log {
 		}
 	}
 	return newest
+}
+
+// withKnownIDs takes the IDs that a running server does not tell from the other logs. A place that
+// a server with a log holds is left as it is, since that server may have been added after those logs ended.
+func (v View) withKnownIDs(voters []Voter) []Voter {
+	known := map[netip.AddrPort]string{}
+	for _, s := range v.servers() {
+		if s.isEmpty() {
+			continue
+		}
+		for _, voter := range s.Log.Voters {
+			known[voter.Addr] = cmp.Or(known[voter.Addr], voter.ID)
+		}
+	}
+	for _, s := range v.servers() {
+		if !s.isEmpty() {
+			delete(known, s.Addr)
+		}
+	}
+	voters = slices.Clone(voters)
+	for i, voter := range voters {
+		voters[i].ID = cmp.Or(voter.ID, known[voter.Addr])
+	}
+	return voters
 }
 
 func (l *Log) knowsIDs() bool {

@@ -76,6 +76,7 @@ const (
 	ExpectMismatch     Code = "expect-mismatch"
 	SeveralBootstrap   Code = "several-bootstrap"
 	AnotherCluster     Code = "another-cluster"
+	StartWouldWait     Code = "start-would-wait"
 	ClusterSplit       Code = "cluster-split"
 	UDPBlocked         Code = "udp-blocked"
 	RPCBlocked         Code = "rpc-blocked"

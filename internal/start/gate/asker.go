@@ -9,6 +9,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	connectTime = time.Second
 	// questionTime bounds the pings and status calls that follow a member list.
 	questionTime = time.Second
+	// voterGrace is what a silent voter gets once the others have answered, if this server is needed.
+	voterGrace = 200 * time.Millisecond
 	// batchTime is for all the questions of one batch.
 	batchTime = 2 * time.Second
 )
@@ -23,7 +26,11 @@ const (
 // asker finds out what is at the peers' addresses, by asking each for its member list.
 // That joins nothing. The list shows whose cluster the peer is in, and whether that cluster
 // still has an entry for this agent's former self.
-type asker struct{ agent.Local }
+type asker struct {
+	agent.Local
+	// isNeeded reports whether the cluster lacks a quorum that this server would complete.
+	isNeeded func() bool
+}
 
 // askBatch asks as few peers as it can. listed are those that the join entries give now.
 // unlisted are others that may be of the cluster, such as those of the serf snapshot.
@@ -36,10 +43,11 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 	connecting, stopConnecting := context.WithTimeout(ctx, connectTime)
 	defer stopConnecting()
 
-	unasked := a.orderOfAsking(listed, unlisted)
+	unasked := orderOfAsking(listed, unlisted)
 	awaited := slices.Clone(unasked)
 	incoming := make(chan reply, len(unasked))
 	var replies []reply
+	var graceOver <-chan time.Time
 	for len(awaited) > 0 {
 		var headStartOver <-chan time.Time
 		if len(unasked) > 0 {
@@ -50,6 +58,11 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 		}
 		select {
 		case <-headStartOver:
+		case <-graceOver:
+			if a.isNeeded() {
+				return replies
+			}
+			graceOver = time.After(voterGrace)
 		case latest := <-incoming:
 			replies = append(replies, latest)
 			enough := a.haveEnough(replies)
@@ -60,19 +73,39 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 			}
 			unasked = slices.DeleteFunc(unasked, needless)
 			awaited = slices.DeleteFunc(awaited, needless)
+			if graceOver == nil && a.areOwnVoters(awaited) {
+				graceOver = time.After(voterGrace)
+			}
 		}
 	}
 	return replies
 }
 
-// orderOfAsking takes a few peers of each kind, the listed ones first.
-func (a asker) orderOfAsking(listed, unlisted []netip.AddrPort) []netip.AddrPort {
-	order := slices.Concat(contact.Sample(listed), contact.Sample(unlisted))
-	// An agent that has moved starts with the peers of its snapshot. They knew its old address, so they need the handover.
-	if a.HasMoved() {
-		slices.Reverse(order)
+// orderOfAsking takes a few peers of each kind by turns, so that dead addresses of one kind cannot use up all the time.
+func orderOfAsking(listed, unlisted []netip.AddrPort) []netip.AddrPort {
+	listed = contact.Sample(listed)
+	unlisted = contact.Sample(unlisted)
+	var order []netip.AddrPort
+	for i := range max(len(listed), len(unlisted)) {
+		if i < len(listed) {
+			order = append(order, listed[i])
+		}
+		if i < len(unlisted) {
+			order = append(order, unlisted[i])
+		}
 	}
 	return order
+}
+
+// areOwnVoters reports whether each of peers is on the host of a server in the agent's raft configuration.
+func (a asker) areOwnVoters(peers []netip.AddrPort) bool {
+	raft := samecluster.Stored(a.Disk.V.Raft)
+	for _, peer := range peers {
+		if !slices.ContainsFunc(raft, func(s samecluster.Server) bool { return s.Addr.Addr() == peer.Addr() }) {
+			return false
+		}
+	}
+	return true
 }
 
 // headStart is how long one peer gets to reply before the next is asked too.

@@ -2,11 +2,15 @@ package gate
 
 import (
 	"context"
+	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/discover"
+	"github.com/consul-init/consul-init/internal/gather/voters"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // Look makes one round of lookups and asks the peers, for a dry run.
@@ -19,10 +23,30 @@ func Look(ctx context.Context, l agent.Local) (agent.Peers, error) {
 	lookup := discover.RetryTimeouts(discover.NewLookup(l.Request.Nameservers))
 	lookup = discover.WithPrograms(l.Request.Programs, lookup)
 
-	r := newRecord(l)
+	r := newRecord(l, func() bool { return false })
 	r.addRound(dnswait.Resolve(ctx, within(lookupTime, lookup), l.Joins.Gating(), l.Network.IsSelf))
-	r.addReplies(r.askBatch(ctx, r.listed, r.unlisted()))
-	return r.peers(ctx), context.Cause(ctx)
+
+	var decision agent.Fact[election.Decision]
+	var both sync.WaitGroup
+	both.Go(func() { r.addReplies(r.askBatch(ctx, r.listed, r.unlisted())) })
+	both.Go(func() { decision = lookAtVoters(ctx, l, r.listed) })
+	both.Wait()
+
+	peers := r.peers(ctx)
+	peers.Election = decision
+	return peers, context.Cause(ctx)
+}
+
+// lookAtVoters tells whether the rule for empty disks would hold the server back now.
+func lookAtVoters(ctx context.Context, l agent.Local, listed []netip.AddrPort) agent.Fact[election.Decision] {
+	if !l.Policy.EmptyDisk.Applies {
+		return agent.Fact[election.Decision]{}
+	}
+	self, err := voters.Self(l)
+	if err != nil {
+		return agent.Fact[election.Decision]{Err: err}
+	}
+	return agent.FactOf(voters.Look(ctx, l, self, listed))
 }
 
 // within limits the time of each lookup.

@@ -10,18 +10,19 @@ const (
 	Foreign                      // an agent of another datacenter
 	RefusesKey                   // an agent with another key, or none
 	Stranger                     // another cluster, which Consul would merge with ours
+	Doubtful                     // an agent with our key, whose answers have not come through
 	Unsure                       // an agent with our key, of whose cluster nothing is known
 	Waiting                      // a server of our datacenter at its own gate
 	Ours                         // an agent of our cluster
 )
 
 // mayBeOurs is true of a peer that takes our key, and has not turned out to be of another cluster.
-func (s PeerStatus) mayBeOurs() bool { return s >= Unsure }
+func (s PeerStatus) mayBeOurs() bool { return s >= Doubtful }
 
 // replaces is false where the newer status says less than the old one.
 func (s PeerStatus) replaces(old PeerStatus) bool {
 	switch {
-	case old == Silent:
+	case old == Silent || old == Doubtful:
 		return true
 	case s == Silent:
 		// A lost packet must not lift a veto.
@@ -29,7 +30,7 @@ func (s PeerStatus) replaces(old PeerStatus) bool {
 	case s == Closed:
 		// A peer is closed for a moment between its gate and Consul.
 		return !old.mayBeOurs()
-	case s == Unsure:
+	case s == Unsure || s == Doubtful:
 		return old != Stranger && !old.mayBeOurs()
 	}
 	return true

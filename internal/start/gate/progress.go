@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -22,6 +23,7 @@ type progress struct {
 	status   string
 	streak   int
 	vetoed   bool
+	inDoubt  netip.AddrPort
 	loggedAt time.Duration
 
 	nextNotify time.Duration
@@ -38,7 +40,12 @@ func newProgress(policy agent.Policy, log hclog.Logger) *progress {
 }
 
 func (p *progress) observe(s State, e Event, decision Decision) {
+	// The rule for empty disks does its own logging, and what DNS gives is beside the point then.
+	if decision.Rule == EmptyDisk && e.Election.Holds() {
+		return
+	}
 	p.notifySystemd(s, e.At)
+	p.logDoubt(decision)
 	p.logVeto(s, decision)
 	if e.Round != nil && p.policy.Streak.Waits {
 		p.logRound(s, e.At)
@@ -53,6 +60,15 @@ func (p *progress) notifySystemd(s State, now time.Duration) {
 	}
 	p.nextNotify = now + time.Second
 	systemd.Waiting(fmt.Sprintf("waiting for peers: %d of %d found (%v)", len(s.round.Others), p.policy.Streak.Need, s.round))
+}
+
+func (p *progress) logDoubt(decision Decision) {
+	if decision.Rule == Veto || !decision.Peer.IsValid() || decision.Peer == p.inDoubt {
+		return
+	}
+	p.inDoubt = decision.Peer
+	p.log.Warn("a peer has our key, but its answers do not come through; asking again, since it may belong to another cluster",
+		"peer", decision.Peer, "limit", p.policy.Deadline.After)
 }
 
 func (p *progress) logVeto(s State, decision Decision) {

@@ -25,8 +25,8 @@ type record struct {
 	replies    map[netip.AddrPort]reply
 }
 
-func newRecord(l agent.Local) *record {
-	return &record{asker: asker{l}, replies: map[netip.AddrPort]reply{}}
+func newRecord(l agent.Local, isNeeded func() bool) *record {
+	return &record{asker: asker{Local: l, isNeeded: isNeeded}, replies: map[netip.AddrPort]reply{}}
 }
 
 func (r *record) addRound(round dnswait.Round) {

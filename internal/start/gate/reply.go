@@ -6,10 +6,13 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
@@ -34,9 +37,48 @@ func (r reply) hasUsableList() bool { return r.err == nil && r.status.mayBeOurs(
 
 // ask finds out what is at one address. connecting ends sooner than ctx.
 func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) reply {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answersPings := a.pingIfSlow(ctx, peer)
 	r := a.pullList(ctx, connecting, peer)
+	if r.status == Silent && answersPings.Load() {
+		r.status = Doubtful
+	}
 	r.at = time.Now()
 	return r
+}
+
+// pingIfSlow tells a dead address from an agent behind a bad link, where TCP needs luck and a few of many pings get through.
+// That matters only for an agent that has a cluster to lose, and for an address that it does not know.
+func (a asker) pingIfSlow(ctx context.Context, peer netip.AddrPort) *atomic.Bool {
+	const (
+		slow    = 200 * time.Millisecond
+		pingers = 3
+	)
+	var answered atomic.Bool
+	if !a.hasClusterToLose() || slices.Contains(a.Disk.V.Remembered.Peers, peer) {
+		return &answered
+	}
+	for range pingers {
+		go func() {
+			if process.Sleep(ctx, slow) && contact.Gossip(a.Local).PingUDP(ctx, peer, "") == gossip.Present {
+				answered.Store(true)
+			}
+		}()
+	}
+	return &answered
+}
+
+func (a asker) hasClusterToLose() bool {
+	return a.Policy.Veto.OnOtherCluster && (a.Policy.Role == agent.ServerWithState || a.hasFormerPool())
+}
+
+// unheard is the status of an agent with our key whose answers did not all come.
+func (a asker) unheard() PeerStatus {
+	if a.hasClusterToLose() {
+		return Doubtful
+	}
+	return Unsure
 }
 
 func (a asker) pullList(ctx, connecting context.Context, peer netip.AddrPort) reply {
@@ -82,7 +124,7 @@ func (a asker) classify(ctx context.Context, client gossip.Client, r reply) (Pee
 		return a.whoseCluster(ctx, r.list), proof
 	case proof.CanTalk || proof.Match == gossip.Accepted:
 		// It has our key, and is too busy to give its list.
-		return Unsure, proof
+		return a.unheard(), proof
 	case proof.Match != 0:
 		return RefusesKey, proof
 	}
@@ -108,11 +150,19 @@ func (a asker) whoseCluster(ctx context.Context, list gossip.List) PeerStatus {
 		Blank: a.Policy.Role != agent.ServerWithState,
 		Raft:  samecluster.Stored(a.Disk.V.Raft),
 	}
-	switch contact.WhosePool(ctx, contact.RPC(a.Local), ours, list) {
+	if samecluster.CompareByList(ours, list) == samecluster.Ours {
+		return Ours
+	}
+	theirs := contact.Side(ctx, contact.RPC(a.Local), list)
+	switch samecluster.Compare(ours, theirs, false) {
 	case samecluster.Ours:
 		return Ours
 	case samecluster.Another:
 		return Stranger
+	}
+	// Servers that refuse us have answered, but those that have run out of time may yet.
+	if len(theirs.Raft) == 0 && ctx.Err() != nil {
+		return a.unheard()
 	}
 	return Unsure
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // Event is the time since the gate began, and whatever came with it.
@@ -15,6 +16,10 @@ type Event struct {
 	At      time.Duration
 	Round   *dnswait.Round
 	Answers map[netip.AddrPort]PeerStatus
+	// Election is what the rule for empty disks says at this moment.
+	Election election.Decision
+	// IsNeeded means that the cluster lacks a quorum that this server would complete.
+	IsNeeded bool
 }
 
 // State is all that the rules remember.
@@ -28,6 +33,8 @@ type State struct {
 	answers map[netip.AddrPort]PeerStatus
 	// gaveSelf and gaveOthers say what any round so far has given.
 	gaveSelf, gaveOthers bool
+	// held means that the rule for empty disks held the server at the last event.
+	held bool
 	// vetoSince is agent.Never while no veto stands.
 	vetoSince time.Duration
 }
@@ -43,7 +50,7 @@ func Begin(policy agent.Policy, otherWayIn bool) State {
 	}
 }
 
-// Rule is one of the five.
+// Rule is one of the six.
 type Rule int
 
 // The rules, as docs/gate.md numbers them.
@@ -53,17 +60,18 @@ const (
 	Patience
 	Veto
 	Deadline
+	EmptyDisk
 )
 
 // Decision with neither Opens nor Fails means that the wait goes on.
 type Decision struct {
 	Rule         Rule
 	Opens, Fails bool
-	// Peer is the cause of a Veto.
+	// Peer is the cause of a Veto, or of a wait for a peer in doubt.
 	Peer netip.AddrPort
 }
 
-// Step applies the five rules. It changes nothing that it is given.
+// Step applies the rules. It changes nothing that it is given.
 func Step(s State, e Event) (State, Decision) {
 	s = s.with(e)
 	pastDeadline := e.At >= s.policy.Deadline.After
@@ -75,10 +83,18 @@ func Step(s State, e Event) (State, Decision) {
 	}
 	s.vetoSince = agent.Never
 
+	if e.Election.Waits() {
+		return s, emptyDiskDecision(s.policy, e)
+	}
+
+	inDoubt := s.listedWith(Doubtful)
 	switch {
 	case s.awaitsAnswers() && !pastDeadline:
 		// A peer that has not been heard yet may be cause for a veto.
 		return s, Decision{}
+	case len(inDoubt) > 0 && !e.IsNeeded && !pastDeadline:
+		// So may one whose answers get lost. It is asked again for as long as the cluster can spare this agent.
+		return s, Decision{Peer: inDoubt[0]}
 	case s.streakOpens():
 		return s, Decision{Rule: Streak, Opens: true}
 	case s.proofOpens(e.At):
@@ -100,6 +116,12 @@ func (s State) with(e Event) State {
 		s.gaveSelf = s.gaveSelf || s.round.ListsSelf()
 		s.gaveOthers = s.gaveOthers || len(s.round.Others) > 0
 	}
+	if s.isReleasedBy(e) {
+		// The wait may have ended because an empty server has become part of another cluster. So each peer is heard anew.
+		s.answers = maps.Clone(s.answers)
+		maps.DeleteFunc(s.answers, func(_ netip.AddrPort, status PeerStatus) bool { return status != Stranger })
+	}
+	s.held = e.Election.Holds()
 	if len(e.Answers) > 0 {
 		s.answers = maps.Clone(s.answers)
 	}
@@ -111,9 +133,15 @@ func (s State) with(e Event) State {
 	return s
 }
 
+func (s State) isReleasedBy(e Event) bool { return s.held && !e.Election.Holds() }
+
 // streakOpens is rule 1.
 func (s State) streakOpens() bool {
-	if s.policy.Streak.NeedsAnswer && !s.clusterHasAnswered() {
+	// Addresses that are all silent are stale. A client that started on them would find no peer to take its handover.
+	listsOnlyDead := s.policy.Role == agent.Client && s.policy.Patience.Blind != agent.Never &&
+		len(s.round.Others) > 0 && len(s.listedWith(Silent)) == len(s.round.Others)
+	needsAnswer := s.policy.Streak.NeedsAnswer || listsOnlyDead
+	if needsAnswer && !s.clusterHasAnswered() {
 		return false
 	}
 	return s.streak.Full()
@@ -158,7 +186,7 @@ func (s State) veto() (netip.AddrPort, bool) {
 		return strangers[0], true
 	}
 	refusing := s.listedWith(RefusesKey)
-	keyIsWrong := agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Unsure, Waiting, Ours)
+	keyIsWrong := agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Doubtful, Unsure, Waiting, Ours)
 	if s.policy.Veto.OnKey && keyIsWrong {
 		return refusing[0], true
 	}
@@ -171,6 +199,16 @@ func (s State) deadlineFails() bool {
 		return s.policy.Deadline.FailsWithAddress
 	}
 	return s.policy.Deadline.FailsBlind
+}
+
+// emptyDiskDecision is rule 6, for a server that package election holds back.
+func emptyDiskDecision(policy agent.Policy, e Event) Decision {
+	isOver := policy.EmptyDisk.HasDeadline && e.At >= policy.Deadline.After
+	if !isOver || !e.Election.Holds() {
+		return Decision{Rule: EmptyDisk}
+	}
+	fails := policy.Deadline.FailsWithAddress
+	return Decision{Rule: EmptyDisk, Fails: fails, Opens: !fails}
 }
 
 // clusterHasAnswered counts a server at its own gate only if a follow-up will join the two once it runs.

@@ -12,14 +12,15 @@ import (
 	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/machine/machinetest"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 var (
 	answerNamed = map[string]PeerStatus{
 		"silent": Silent, "closed": Closed, "foreign": Foreign, "refuses": RefusesKey,
-		"stranger": Stranger, "unsure": Unsure, "waiting": Waiting, "ours": Ours,
+		"stranger": Stranger, "doubtful": Doubtful, "unsure": Unsure, "waiting": Waiting, "ours": Ours,
 	}
-	ruleNames = [...]string{"nothing", "streak", "proof", "patience", "veto", "deadline"}
+	ruleNames = [...]string{"nothing", "streak", "proof", "patience", "veto", "deadline", "empty disk"}
 )
 
 // subject is an agent, and how consul-init was called for it.
@@ -47,14 +48,16 @@ func (s subject) under(request agent.Request) subject {
 	return s
 }
 
-func (s subject) policy() agent.Policy {
+func (s subject) policy() agent.Policy { return s.local().Policy }
+
+func (s subject) local() agent.Local {
 	s.request.Command = strings.Fields("-data-dir=/data -retry-join=consul " + s.args)
 	s.request.FollowUpCommand = []string{"self"}
 	facts, err := onhost.ReadFacts(machinetest.New(s.disk), s.request)
 	if err != nil {
 		panic(err)
 	}
-	return agent.Decide(facts).Policy
+	return agent.Decide(facts)
 }
 
 func addrOf(name string) netip.AddrPort {
@@ -78,13 +81,15 @@ func roundOf(names ...string) *dnswait.Round {
 }
 
 // play makes a round every 50 ms. From each line's time on, DNS gives what it
-// says, or a peer answers so. Any other peer is closed.
+// says, a peer answers so, an empty disk "holds" the server or "frees" it, or the
+// cluster "needs" it. Any other peer is closed.
 func play(t *testing.T, policy agent.Policy, transcript string) string {
 	t.Helper()
 	state := Begin(policy, false)
 	lines := strings.Split(transcript, ";")
 	round := roundOf()
 	peers := map[netip.AddrPort]PeerStatus{}
+	var e Event
 	for at := time.Duration(0); at < time.Hour; at += 50 * time.Millisecond {
 		for _, line := range lines {
 			words := strings.Fields(line)
@@ -94,6 +99,12 @@ func play(t *testing.T, policy agent.Policy, transcript string) string {
 			case from != at:
 			case words[1] == "dns":
 				round = roundOf(words[2:]...)
+			case words[1] == "holds":
+				e.Election.Reason = election.VotersAway
+			case words[1] == "frees":
+				e.Election.Reason = election.MayStart
+			case words[1] == "needs":
+				e.IsNeeded = true
 			default:
 				peers[addrOf(words[1])] = answerNamed[words[2]]
 			}
@@ -104,7 +115,10 @@ func play(t *testing.T, policy agent.Policy, transcript string) string {
 			}
 		}
 		var decision Decision
-		state, decision = Step(state, Event{At: at, Round: round, Answers: peers})
+		e.At = at
+		e.Round = round
+		e.Answers = peers
+		state, decision = Step(state, e)
 		switch {
 		case decision.Opens:
 			return fmt.Sprintf("%s opens at %v", ruleNames[decision.Rule], at)
@@ -200,6 +214,30 @@ func TestTranscripts(t *testing.T) {
 			"streak opens at 450ms",
 		},
 
+		{"a peer in doubt is asked again", voter, "0s dns a b; 0s a ours; 0s b doubtful; 9s b stranger", "veto fails at 29s"},
+		{"until it turns out to be ours", voter, "0s dns a; 0s a doubtful; 9s a ours", "streak opens at 9s"},
+		{"or is gone", voter, "0s dns a; 0s a doubtful; 9s a silent", "streak opens at 9s"},
+		{"or the cluster needs the vote", voter, "0s dns a b; 0s a doubtful; 4s needs", "streak opens at 4s"},
+
+		{"an empty disk holds a server", voter, "0s dns a b; 0s holds; 10m frees", "streak opens at 10m0s"},
+		{"with no deadline", newServer, "0s dns; 0s holds", "it never ends"},
+		{
+			"but that of --on-timeout start",
+			voter.under(agent.Request{OnTimeout: "start"}),
+			"0s dns a; 0s holds",
+			"empty disk opens at 5m0s",
+		},
+		{"or fail", voter.under(agent.Request{OnTimeout: "fail"}), "0s dns a; 0s holds", "empty disk fails at 5m0s"},
+		{"a veto still counts", voter, "0s dns a; 0s holds; 0s a stranger", "veto fails at 20s"},
+
+		{
+			"dead addresses are no streak for a client",
+			client,
+			"0s dns a b; 0s a silent; 0s b silent; 4s dns c; 4s c ours",
+			"streak opens at 4s",
+		},
+		{"it starts when its patience is over", client, "0s dns a; 0s a silent", "patience opens at 8s"},
+
 		{"no name ever resolves", newServer, "0s dns", "deadline fails at 5m0s"},
 		{"some address", newServer.under(prepare), "0s dns self", "deadline opens at 5m0s"},
 		{
@@ -237,5 +275,19 @@ func TestTheGateHearsAListedPeerOutBeforeItOpens(t *testing.T) {
 	_, decision = Step(state, Event{At: time.Minute, Answers: map[netip.AddrPort]PeerStatus{addrOf("a"): Silent}})
 	if !decision.Opens {
 		t.Error("silence keeps it shut")
+	}
+}
+
+func TestThePeersAreHeardAnewWhenAnEmptyDiskLetsGo(t *testing.T) {
+	blank := map[netip.AddrPort]PeerStatus{addrOf("a"): Ours}
+	held := election.Decision{Reason: election.VotersAway}
+	state, _ := Step(Begin(voter.policy(), false), Event{Round: roundOf("a"), Answers: blank, Election: held})
+	state, decision := Step(state, Event{At: time.Minute})
+	if decision.Opens {
+		t.Fatal("it opens on what the peer said while it was empty")
+	}
+	_, decision = Step(state, Event{At: time.Minute, Answers: blank})
+	if !decision.Opens {
+		t.Error("a fresh answer does not open it")
 	}
 }

@@ -9,9 +9,6 @@ import (
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/discover"
-	"github.com/consul-init/consul-init/internal/consul/gossip"
-	"github.com/consul-init/consul-init/internal/gather/contact"
-	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -41,30 +38,6 @@ func (w *waiter) resolve(ctx context.Context) {
 	for round := range gate.Rounds(ctx) {
 		w.rounds <- round
 	}
-}
-
-// listen stands on the agent's serf port, and sends the address of each agent that calls there.
-func (w *waiter) listen(ctx context.Context) {
-	// Servers that wait together must find each other at once. Most other waits are over before the port is touched.
-	listensAtOnce := w.Config.Server.V && w.Policy.Streak.Waits
-	if !listensAtOnce && !process.Sleep(ctx, time.Second) {
-		return
-	}
-	listener := gossip.Listener{
-		Client: contact.Gossip(w.Local),
-		Addr:   w.Network.Serf,
-		Name:   w.Config.NodeName.V,
-		Called: func(ip netip.Addr) {
-			select {
-			case w.calls <- ip:
-			default: // a caller that is dropped calls again
-			}
-		},
-	}
-	if w.Config.Server.V {
-		listener.Datacenter = w.Config.Datacenter.V
-	}
-	listener.Listen(ctx)
 }
 
 // batch is the peers that were asked together.

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -24,19 +22,25 @@ const (
 
 // Wait holds the agent at the gate, and asks the peers that it finds. A veto is
 // not an error here: it is among the facts, and the checks fail on it.
-func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, error) {
-	hasAddresses := len(l.Joins.Gating()) > 0 || len(l.Disk.V.Remembered.Peers) > 0
-	if !l.Policy.Asks || !hasAddresses {
+func (g *Gate) Wait(ctx context.Context) (agent.Peers, error) {
+	l := g.local
+	if !hasAnybodyToAsk(l) {
 		return agent.Peers{}, context.Cause(ctx)
 	}
 	if err := findPrograms(l); err != nil {
 		return agent.Peers{}, err
 	}
 
-	w := newWaiter(l, log)
+	w := newWaiter(g)
 	decision := w.run(ctx)
+	g.endsWithWait()
 	if ctx.Err() != nil {
 		return agent.Peers{}, context.Cause(ctx)
+	}
+	if decision.Rule == EmptyDisk {
+		if err := g.giveUpOnElection(decision); err != nil {
+			return agent.Peers{}, err
+		}
 	}
 	if err := w.progress.conclude(decision, w.round, time.Since(w.started)); err != nil {
 		return agent.Peers{}, err
@@ -47,6 +51,12 @@ func Wait(ctx context.Context, l agent.Local, log hclog.Logger) (agent.Peers, er
 	peers := w.peers(ctx)
 	peers.Explained = true
 	return peers, context.Cause(ctx)
+}
+
+func hasAnybodyToAsk(l agent.Local) bool {
+	addresses := len(l.Joins.Gating()) + len(l.Disk.V.Remembered.Peers)
+	hasOtherVoters := len(l.Disk.V.Raft) > 1
+	return l.Policy.Asks && (addresses > 0 || hasOtherVoters)
 }
 
 // findPrograms fails at once for a --peer program that is not installed, if the agent would wait for it in vain.
@@ -66,11 +76,11 @@ func findPrograms(l agent.Local) error {
 // waiter belongs to the goroutine of run. The others only send on its channels.
 type waiter struct {
 	*record
+	gate     *Gate
 	started  time.Time
 	progress *progress
 
 	rounds  chan dnswait.Round
-	calls   chan netip.Addr
 	batches chan batch
 	loops   sync.WaitGroup
 
@@ -79,23 +89,22 @@ type waiter struct {
 	underWay int
 }
 
-func newWaiter(l agent.Local, log hclog.Logger) *waiter {
+func newWaiter(g *Gate) *waiter {
 	return &waiter{
-		record:   newRecord(l),
-		started:  time.Now(),
-		progress: newProgress(l.Policy, log),
+		record:   newRecord(g.local, g.isNeeded),
+		gate:     g,
+		started:  g.started,
+		progress: newProgress(g.local.Policy, g.log),
 		rounds:   make(chan dnswait.Round),
-		calls:    make(chan netip.Addr, agent.MostAsked),
 		batches:  make(chan batch),
 		askedAt:  map[netip.AddrPort]time.Time{},
 	}
 }
 
-// run returns the gate's decision. The agent's port is free again by then.
+// run returns the gate's decision.
 func (w *waiter) run(ctx context.Context) Decision {
 	ctx, cancel := context.WithCancel(ctx)
 	w.loops.Go(func() { w.resolve(ctx) })
-	w.loops.Go(func() { w.listen(ctx) })
 	decision := w.feedRules(ctx)
 
 	cancel()
@@ -126,13 +135,14 @@ func (w *waiter) feedRules(ctx context.Context) Decision {
 		case <-ctx.Done():
 			return decision
 		case <-ticks.C:
+		case <-w.gate.voters.Changed():
 		case round := <-w.rounds:
 			w.addRound(round)
+			w.gate.voters.SetListed(w.listed)
 			e.Round = &round
 			e.Answers = w.startBatch(ctx, agent.Never)
-		case ip := <-w.calls:
-			// A call comes from any port, so the caller is taken to have the same serf port as this agent.
-			w.addCandidates(netip.AddrPortFrom(ip, w.Network.Serf.Port()))
+		case ip := <-w.gate.calls:
+			w.addCandidates(w.gate.serfAddrOfCaller(ip))
 			e.Answers = w.startBatch(ctx, pauseAfterCall)
 		case <-askAgain:
 			if w.underWay == 0 {
@@ -146,6 +156,11 @@ func (w *waiter) feedRules(ctx context.Context) Decision {
 			e.Answers = b.answers()
 		}
 		e.At = time.Since(w.started)
+		e.Election = w.gate.decideElection()
+		e.IsNeeded = w.isNeeded()
+		if state.isReleasedBy(e) {
+			e.Answers = w.startBatch(ctx, 0)
+		}
 		state, decision = Step(state, e)
 		w.progress.observe(state, e, decision)
 	}

@@ -76,3 +76,39 @@ func TestAnotherClusterIsKnownThoughItsRPCPortIsClosedToUs(t *testing.T) {
 	w.Publish(neighbour)
 	servers[0].Prepare("--timeout=5s").Exits(78, "belongs to another cluster", neighbour.Addr.String())
 }
+
+func TestAClientIsHeldLongAfterGossipHasForgottenIt(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server := w.SoleServer()
+	neighbour := w.Neighbour()
+	client := w.Client("web").Run()
+	w.WaitJoined(server, client)
+	client.Remembers(server)
+	client.Kill()
+
+	// A server that restarts has forgotten the dead, as any has after a minute.
+	server.Kill()
+	server.Plain().Stores("ours")
+	w.Publish(neighbour)
+	client.Run("--timeout=2s").Exits(78, "belongs to another cluster", neighbour.Addr.String())
+	neighbour.IsAlone()
+}
+
+func TestAPeerWhoseAnswersGetLostIsAskedAgain(t *testing.T) {
+	w := e2e.NewWorld(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	servers := w.Formed(e2e.UnderRun, key)
+	neighbour := w.Neighbour(key)
+	voter := servers[0]
+	voter.Kill()
+
+	// This is packet loss at its worst: pings get through, and no connection does.
+	e2e.Must(t, neighbour.Drop(rig.Filter{From: voter.Addr, Protocol: "tcp"}))
+	w.Publish(servers[1], servers[2], neighbour)
+	voter.Run().WaitLog("its answers do not come through")
+	e2e.Must(t, neighbour.DropNothing())
+	voter.WaitLog("a peer belongs to another cluster")
+	w.Publish(servers...)
+	w.WaitHealthy(servers...)
+	neighbour.IsAlone()
+}
