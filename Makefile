@@ -68,7 +68,7 @@ test-monitoring: $(CONSUL) test-builds ## Check the metrics and the alert rules 
 test-benchmarks: ## Run each benchmark briefly, for its outcomes alone (slow)
 	$(MAKE) bench ARGS="-timeout 70s -only 'healthy/|/consul-init'"
 	@# Without a handover, no agent is back within this limit.
-	$(MAKE) bench-restart ARGS="-timeout 45s -only /consul-init"
+	$(MAKE) bench-restart ARGS="-timeout 75s -clients 0 -only /consul-init"
 	$(MAKE) bench-members ARGS="-runs 1 -window 2s"
 	$(MAKE) bench-scale
 	$(MAKE) bench-watch ARGS="-looks 500"

@@ -28,11 +28,10 @@ func restart(tools rig.Tools, args []string) error {
 	c.addFlags(flags)
 	ourFlags := flags.String("flags", "", "flags for consul-init, to try other settings")
 	gently := flags.Bool("sigterm", false, "stop agents with SIGTERM, which lets them leave, and not with SIGKILL")
-	refuses := flags.Bool("refuse", false,
-		"leave the old host on the network, so that it refuses connections and is not silent")
+	crowd := flags.Int("clients", 10, "clients that move at once; 0 leaves those scenarios out")
 	_ = flags.Parse(args) // it exits on an error
 
-	brief := outage{signal: syscall.SIGKILL, length: time.Second, unplugs: !*refuses}
+	brief := outage{signal: syscall.SIGKILL, length: time.Second, unplugs: true}
 	if *gently {
 		brief.signal = syscall.SIGTERM
 	}
@@ -40,20 +39,33 @@ func restart(tools rig.Tools, args []string) error {
 	long.length = 15 * time.Second
 	wiping := brief
 	wiping.wipes = true
-	wipingAndRefusing := wiping
-	wipingAndRefusing.unplugs = false
+	lossy := brief
+	lossy.lossPercent = 30
 	memberThenVoter := []string{"a member", "a voter"}
+	allServerLaps := []string{"a leader", "the client has given the old ones up", "then its write", "all agree"}
 	c.scenarios = []scenario{
-		{name: "client, down 1 s", play: brief.ofClient},
+		{name: "client, down 1 s", play: brief.ofClients(1), laps: clientLaps},
+		{name: "client, down 1 s, old address refuses", play: brief.refusing().ofClient},
 		{name: "client, down 15 s", play: long.ofClient},
-		{name: "client, wiped", play: wiping.ofClient},
-		{name: "client, wiped, old address refuses", play: wipingAndRefusing.ofClient},
+		{name: "client, wiped", play: wiping.ofClients(1), laps: clientLaps},
+		{name: "client, wiped, old address refuses", play: wiping.refusing().ofClient},
+		{name: "client, 30% packet loss", play: lossy.ofClients(1), laps: clientLaps},
 		{name: "auto_encrypt client, down 1 s", play: brief.ofAutoEncryptClient},
 		{name: "wiped client and the leader, default raft timing", play: wiping.ofClientAndLeader},
 		{name: "server, down 1 s", play: brief.ofFollower, laps: memberThenVoter},
 		{name: "server, down 15 s", play: long.ofFollower, laps: memberThenVoter},
 		{name: "server, wiped", play: wiping.ofFollower, laps: memberThenVoter},
-		{name: "all servers", play: brief.ofAllServers, laps: []string{"a leader", "then a client's write", "all agree"}},
+		{name: "all servers", play: brief.ofAllServers, laps: allServerLaps},
+		{name: "all servers, old addresses refuse", play: brief.refusing().ofAllServers, laps: allServerLaps},
+	}
+	if *crowd > 0 {
+		name := fmt.Sprint(*crowd, " clients")
+		c.scenarios = append(c.scenarios, []scenario{
+			{name: name, play: brief.ofClients(*crowd), laps: clientLaps},
+			{name: name + ", old addresses refuse", play: brief.refusing().ofClients(*crowd), laps: clientLaps},
+			{name: name + ", wiped", play: wiping.ofClients(*crowd), laps: clientLaps},
+			{name: name + ", wiped, old addresses refuse", play: wiping.refusing().ofClients(*crowd), laps: clientLaps},
+		}...)
 	}
 	c.contenders = []contender{
 		plainConsul(),
@@ -69,6 +81,13 @@ type outage struct {
 	signal         syscall.Signal
 	length         time.Duration
 	wipes, unplugs bool
+	lossPercent    int
+}
+
+// refusing leaves the old hosts on the network, so that they refuse connections and are not silent.
+func (o outage) refusing() outage {
+	o.unplugs = false
+	return o
 }
 
 func (o outage) ofClient(t *trial, servers []*rig.Host) error {
@@ -162,6 +181,9 @@ func (o outage) ofAllServers(t *trial, servers []*rig.Host) error {
 	if err := t.lap(t.began, func() error { return anyKnowsALeader(agents[:len(moved)]) }); err != nil {
 		return err
 	}
+	if err := t.lap(t.began, func() error { return hasGivenUp(t.Agent(client), servers) }); err != nil {
+		return err
+	}
 	if err := t.lap(time.Now(), func() error { return write(agents[len(moved)]) }); err != nil {
 		return err
 	}
@@ -201,12 +223,14 @@ func (o outage) move(t *trial, old ...*rig.Host) ([]*rig.Host, error) {
 }
 
 // formWithClient returns the client of a healthy cluster whose gossip has died down.
-// The pause is random, so that the outage meets Consul's timers at a different point in each run.
 func (t *trial) formWithClient(servers []*rig.Host) (*rig.Host, error) {
 	client, err := t.addClient(servers)
-	time.Sleep(t.between(2*time.Second, 3*time.Second))
+	t.letGossipDieDown()
 	return client, err
 }
+
+// letGossipDieDown pauses for a random time, so that the outage meets Consul's timers at a different point in each run.
+func (t *trial) letGossipDieDown() { time.Sleep(t.between(2*time.Second, 3*time.Second)) }
 
 func anyKnowsALeader(agents []rig.API) error {
 	for _, agent := range agents {
