@@ -26,6 +26,7 @@ linters:
             - {pkg: github.com/consul-init/consul-init/internal/consul}
             - {pkg: github.com/consul-init/consul-init/internal/rules}
             - {pkg: github.com/consul-init/consul-init/internal/gather}
+            - {pkg: github.com/consul-init/consul-init/internal/handover}
             - {pkg: github.com/consul-init/consul-init/internal/start}
             - {pkg: github.com/consul-init/consul-init/internal/cluster}
             - {pkg: github.com/consul-init/consul-init/internal/lint}
@@ -34,6 +35,7 @@ linters:
           deny:
             - {pkg: github.com/consul-init/consul-init/internal/rules}
             - {pkg: github.com/consul-init/consul-init/internal/gather}
+            - {pkg: github.com/consul-init/consul-init/internal/handover}
             - {pkg: github.com/consul-init/consul-init/internal/start}
             - {pkg: github.com/consul-init/consul-init/internal/cluster}
             - {pkg: github.com/consul-init/consul-init/internal/lint}
@@ -41,6 +43,7 @@ linters:
           files: ["**/internal/rules/**", "!$test"]
           deny:
             - {pkg: github.com/consul-init/consul-init/internal/gather}
+            - {pkg: github.com/consul-init/consul-init/internal/handover}
             - {pkg: github.com/consul-init/consul-init/internal/start}
             - {pkg: github.com/consul-init/consul-init/internal/cluster}
             - {pkg: github.com/consul-init/consul-init/internal/lint}
@@ -55,6 +58,13 @@ linters:
             - {pkg: "github.com/consul-init/consul-init/internal/host/systemd", desc: rules do no I/O}
         gather:
           files: ["**/internal/gather/**", "!$test"]
+          deny:
+            - {pkg: github.com/consul-init/consul-init/internal/handover}
+            - {pkg: github.com/consul-init/consul-init/internal/start}
+            - {pkg: github.com/consul-init/consul-init/internal/cluster}
+            - {pkg: github.com/consul-init/consul-init/internal/lint}
+        handover:
+          files: ["**/internal/handover/**", "!$test"]
           deny:
             - {pkg: github.com/consul-init/consul-init/internal/start}
             - {pkg: github.com/consul-init/consul-init/internal/cluster}

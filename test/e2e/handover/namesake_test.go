@@ -144,7 +144,7 @@ func TestCopyOfTheDiskOfAClientThatIsCutOffTakesNothing(t *testing.T) {
 			w.T.Errorf("the lock went from %+v to %+v (%v)", lock, after, err)
 		}
 		// A copy that keeps the ID overwrites the services, as it does with plain Consul.
-		if clone.Logged("the name is taken") {
+		if clone.Logged("is taken") {
 			stillHolds()
 		}
 	})
