@@ -71,6 +71,12 @@ func (d Disk) RaftLocked() bool { return errors.Is(d.RaftState.Err, raftlog.ErrL
 // InUse reports whether some agent runs on the directory.
 func (d Disk) InUse() bool { return d.SnapshotOpen || d.RaftLocked() }
 
+// RoomIsScarce reports whether a few small files could take the room that Consul needs for its own.
+func (d Disk) RoomIsScarce() bool {
+	const enough = 64 << 10
+	return d.Room.Total > 0 && d.Room.Free < enough
+}
+
 // ErrNoDataDir is why there is no Disk when the agent names none.
 var ErrNoDataDir = errors.New("no data directory is set")
 

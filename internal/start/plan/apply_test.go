@@ -77,13 +77,13 @@ func TestWhatIsPlanned(t *testing.T) {
 		peers   agent.Peers
 		want    string
 	}{
-		"a first start":   {want: "write-config write-node-id"},
+		"a first start":   {want: "write-node-id write-config"},
 		"--disable":       {request: agent.Request{Disable: true}, want: "write-config"},
-		"several keys":    {request: twoKeys, want: "write-config write-keyring write-node-id"},
-		"nobody was met":  {request: agent.Request{FollowUpCommand: []string{"self"}}, want: "write-config write-node-id follow-up"},
-		"a live namesake": {peers: withNamesake(gossip.Present), want: "write-config write-node-id"},
-		"a gone namesake": {peers: withNamesake(gossip.Absent), want: "write-config write-node-id await-leader handover"},
-		"a silent one":    {peers: withNamesake(gossip.Silent), want: "await-failure write-config write-node-id await-leader handover"},
+		"several keys":    {request: twoKeys, want: "write-node-id write-config write-keyring"},
+		"nobody was met":  {request: agent.Request{FollowUpCommand: []string{"self"}}, want: "write-node-id write-config follow-up"},
+		"a live namesake": {peers: withNamesake(gossip.Present), want: "write-node-id write-config"},
+		"a gone namesake": {peers: withNamesake(gossip.Absent), want: "write-node-id write-config await-leader handover"},
+		"a silent one":    {peers: withNamesake(gossip.Silent), want: "await-failure write-node-id write-config await-leader handover"},
 	} {
 		dir := t.TempDir()
 		var kinds []string

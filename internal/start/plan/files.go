@@ -30,8 +30,11 @@ func (a *applier) writeFiles(ctx context.Context, actions []Action) error {
 	}
 
 	ownDir := filepath.Join(dir, safefile.OwnDir)
-	unlock := a.lock(ctx, filepath.Join(ownDir, "lock"))
-	defer unlock()
+	// Even the directory of the lock takes room.
+	if !a.Disk.V.RoomIsScarce() {
+		unlock := a.lock(ctx, filepath.Join(ownDir, "lock"))
+		defer unlock()
+	}
 	safefile.RemoveTemps(dir, filepath.Base(nodeid.Path(dir)))
 	safefile.RemoveTemps(ownDir, "")
 	if err := a.perform(ctx, actions); err != nil {
@@ -136,7 +139,15 @@ func writeID(_ context.Context, a *applier) error {
 		// Another consul-init has written an ID since this one looked.
 		id = nodeid.Choice{ID: stored.ID, Origin: nodeid.OriginFile}
 	}
-	if err := nodeid.Save(dir, id, a.writer.Write); err != nil {
+	write := func(path string, data []byte) error {
+		// The record of the name only helps to tell a clone, so it does not get the last room.
+		isRecord := filepath.Base(filepath.Dir(path)) == safefile.OwnDir
+		if isRecord && a.Disk.V.RoomIsScarce() {
+			return nil
+		}
+		return a.writer.Write(path, data)
+	}
+	if err := nodeid.Save(dir, id, write); err != nil {
 		return err
 	}
 	a.log.Info("node ID settled", "id", id.ID, "origin", id.Origin)

@@ -60,6 +60,11 @@ func For(s agent.Start) Plan {
 }
 
 func writesConfig(s agent.Start) bool {
+	// The last room in the data directory is Consul's, if the agent can do without the config.
+	wouldTakeRoom := s.Disk.V.RoomIsScarce() && s.Out.IsDefault && s.Out.Old == nil
+	if wouldTakeRoom && s.Writing.Fallback == agent.WithoutConfig {
+		return false
+	}
 	return s.Writing.Wanted && s.Out.Path != "" && !s.Writing.NotOurs
 }
 
@@ -79,21 +84,22 @@ func agentCommand(s agent.Start) []string {
 	return s.Command.With(flags...)
 }
 
+// fileActions puts the node ID first. If Consul finds no room for that, it leaves an empty file, on which every later start dies.
 func fileActions(s agent.Start) []Action {
 	dir := s.Config.DataDir.V
 	var actions []Action
+	origin := s.Identity.Origin
+	isNewID := origin == nodeid.OriginDerived || origin == nodeid.OriginRandom
+	if isNewID && dir != "" {
+		detail := fmt.Sprintf("write the %s ID to %s", origin, secret.ShowPath(nodeid.Path(dir)))
+		actions = append(actions, Action{Kind: kindWriteNodeID, Detail: detail, do: writeID})
+	}
 	if writesConfig(s) {
 		actions = append(actions, Action{Kind: kindWriteConfig, Detail: "write " + secret.ShowPath(s.Out.Path), do: writeConfig})
 	}
 	if len(s.NewKeyring) > 0 {
 		detail := fmt.Sprintf("write %d keys to %s", len(s.NewKeyring), secret.ShowPath(datadir.LANKeyring(dir)))
 		actions = append(actions, Action{Kind: kindWriteKeyring, Detail: detail, do: writeKeyrings})
-	}
-	origin := s.Identity.Origin
-	isNewID := origin == nodeid.OriginDerived || origin == nodeid.OriginRandom
-	if isNewID && dir != "" {
-		detail := fmt.Sprintf("write the %s ID to %s", origin, secret.ShowPath(nodeid.Path(dir)))
-		actions = append(actions, Action{Kind: kindWriteNodeID, Detail: detail, do: writeID})
 	}
 	return actions
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/test/e2e"
+	"github.com/consul-init/consul-init/test/rig"
 )
 
 func TestServerWithRaftStateAndNoIDFile(t *testing.T) {
@@ -35,4 +36,24 @@ func TestRestoredIDIsNoFault(t *testing.T) {
 	if report.NodeID.Value != e2e.SomeID || e2e.HasCode(report, "name-held") {
 		t.Errorf("the restored ID is doubted: %v", report.Findings)
 	}
+}
+
+func TestNewClientStartsWithTwoPagesFree(t *testing.T) {
+	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
+		// Consul needs one page for the ID, and one for its keyring.
+		key := "-encrypt=" + rig.NewKey(32)
+		server := w.SoleServer(key)
+		client := w.Client("worker-1", key)
+		client.Mount("data", 0, "nr_blocks=2")
+		start(client)
+		w.WaitHealthy(server, client)
+		id := client.ID()
+
+		client.Kill()
+		start(client)
+		client.WaitUp()
+		if client.ID() != id {
+			w.T.Errorf("the ID went from %s to %s", id, client.ID())
+		}
+	})
 }

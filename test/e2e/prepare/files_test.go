@@ -153,17 +153,14 @@ func TestFullDisk(t *testing.T) {
 		}))
 	}
 	n.Mount("data", 0, "nr_blocks=1")
-	// The agent's container needs the config, so it cannot do without the first write.
+	// The agent's container needs the config, so it cannot do without that write.
 	n.Beside().Launch("sh", "-c", "echo > data/filler").Exits(0)
 	n.Prepare().Exits(73, "no space left", "Free some space")
 	n.Beside().Launch("rm", "data/filler").Exits(0)
-	// Each of the three files needs a page, so the two of the ID fail in their turn.
-	for pages := 1; pages < 3; pages++ {
-		resize(pages)
-		n.Prepare().Exits(0, "no space left", "starts all the same")
-		noTempFiles(t, files())
-	}
-	resize(3)
+	// Each file needs a page. The ID gets the first, and the record of its name does without.
+	n.Prepare().Exits(73, "no space left").WaitLog("node ID settled")
+	noTempFiles(t, files())
+	resize(2)
 	n.Prepare().Exits(0)
 	before := files()
 	// Nothing has changed, so a full disk does not keep the agent down.
@@ -173,7 +170,7 @@ func TestFullDisk(t *testing.T) {
 	n.Prepare().Exits(78, "read-only")
 	n.Prepare("--skip=data-dir").Exits(0).WaitLog("read-only")
 	n.Prepare("--skip=data-dir", "--peer=10.77.0.1").Exits(73, "read-only")
-	if after := files(); len(before) != 3 || !maps.Equal(after, before) {
+	if after := files(); len(before) != 2 || !maps.Equal(after, before) {
 		t.Errorf("the files went from %v to %v", before, after)
 	}
 }
