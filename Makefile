@@ -18,8 +18,6 @@ GO_TEST := go test $(RACE) -count=1 -timeout 30m
 BUILDS  := CONSUL_INIT='$(TOOLS)/consul-init$(RACE)' RELEASE_BUILD='$(TOOLS)/consul-init'
 # The packages start together. test/e2e limits how many tests run at once, over all of them.
 E2E     := $(BUILDS) $(GO_TEST) -p 16 -parallel 16
-# The race detector multiplies the memory that this test measures, so it gets the release build.
-MEMORY_TEST := ^TestLintRefusesWhatWouldFillMemory$$
 # A count of runs: Go sometimes reports the end of a time limit as a failure.
 FUZZTIME ?= 200000x
 
@@ -39,8 +37,7 @@ test: test-unit ## Before each commit: test-unit, and an end-to-end test of each
 	$(MAKE) test-e2e TIER=quick
 
 test-unit: $(CONSUL) test-builds ## Run the unit, command-line and compatibility tests
-	$(BUILDS) $(GO_TEST) -p 4 -parallel 6 -skip '$(MEMORY_TEST)' $$(go list ./... | grep -v /test/e2e)
-	CONSUL_INIT='$(TOOLS)/consul-init' $(GO_TEST) -run '$(MEMORY_TEST)' ./test/cli
+	$(BUILDS) $(GO_TEST) -p 4 -parallel 6 $$(go list ./... | grep -v /test/e2e)
 
 test-e2e: $(CONSUL) $(DISCOVER) test-builds ## Run the end-to-end tests; TIER picks quick, rest, version or long
 	E2E_TIER='$(TIER)' $(E2E) ./test/e2e/... $(ARGS)
@@ -72,7 +69,7 @@ test-benchmarks: ## Run each benchmark briefly, for its outcomes alone (slow)
 	$(MAKE) bench-members ARGS="-runs 1 -window 2s"
 	$(MAKE) bench-scale
 	$(MAKE) bench-watch ARGS="-looks 500"
-	$(MAKE) bench-footprint bench-limits bench-lint bench-doctor bench-checks ARGS="-runs 1"
+	$(MAKE) bench-voter-restart bench-footprint bench-limits bench-lint bench-doctor bench-checks ARGS="-runs 1"
 
 test-manifests: $(CONSUL) ## Render and lint deploy/ with kubectl and Helm, which needs no cluster
 	go test -tags containers -count=1 ./test/containers/k8s/lint
@@ -131,6 +128,9 @@ bench: $(CONSUL) $(TOOLS)/wait4x ## Compare with the alternatives under DNS faul
 
 bench-restart: $(CONSUL) ## Time the return of a killed agent at a new address
 	go run ./test/bench restart $(ARGS)
+
+bench-voter-restart: $(CONSUL) ## Time the restart of a follower at its address
+	go run ./test/bench voter-restart $(ARGS)
 
 bench-members: $(CONSUL) ## Measure reading a large member list, and the follow-up process
 	go run ./test/bench members $(ARGS)

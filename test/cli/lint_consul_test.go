@@ -113,7 +113,8 @@ func TestLintRefusesWhatWouldFillMemory(t *testing.T) {
 	for i := range 20_000 {
 		fmt.Fprintf(&pod, "    - {name: B%d, value: x$(A)}\n", i)
 	}
-	cmd := rig.Command(tools.ConsulInit, "lint", "-")
+	// The race detector would multiply the memory that is measured here.
+	cmd := rig.Command(tools.Release, "lint", "-")
 	cmd.Stdin = strings.NewReader(pod.String())
 	out, _ := cmd.Output()
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
