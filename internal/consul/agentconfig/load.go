@@ -48,7 +48,7 @@ func (c *Config) readArguments(args []string) {
 		}
 	}
 	c.Misspelt = misspeltFlags(c.flags)
-	c.Versioned = datedFlags(c.flags)
+	c.Versioned = versionedFlags(c.flags)
 	c.noteFlagVariables(c.flags)
 }
 
@@ -86,7 +86,7 @@ func (c *Config) applyFiles(files machine.Files, bindings []binding, isGenerated
 func (c *Config) applyDocument(doc document, bindings []binding) {
 	root, problems := doc.apply(bindings)
 	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
-	c.Versioned = append(c.Versioned, datedKeys(root, doc.source)...)
+	c.Versioned = append(c.Versioned, versionedKeys(root, doc.source)...)
 	eachText("", root, func(key, text string) {
 		switch {
 		case key == "watches.type":

@@ -14,8 +14,8 @@ type VersionedSetting struct {
 	Instead string
 }
 
-// datedSettings lists the flags, which start with a dash, and the dotted keys that a release added or removed.
-var datedSettings = slices.Concat(
+// versionedSettings lists the flags, which start with a dash, and the dotted keys that a release added or removed.
+var versionedSettings = slices.Concat(
 	removedIn(0, "", `-atlas -atlas-token -atlas-join -atlas-endpoint atlas_infrastructure atlas_token
 		atlas_acl_token atlas_join atlas_endpoint addresses.rpc ports.rpc`),
 	removedIn(0, "-datacenter", "-dc"),
@@ -58,25 +58,25 @@ func (d VersionedSetting) forEach(names string) []VersionedSetting {
 	return all
 }
 
-func datedFlags(flags Flags) []VersionedSetting {
+func versionedFlags(flags Flags) []VersionedSetting {
 	var found []VersionedSetting
-	for _, dated := range datedSettings {
-		isGiven := slices.ContainsFunc(flags, func(flag Flag) bool { return "-"+flag.Name == dated.Name })
+	for _, setting := range versionedSettings {
+		isGiven := slices.ContainsFunc(flags, func(flag Flag) bool { return "-"+flag.Name == setting.Name })
 		if isGiven {
-			dated.Source = dated.Name
-			found = append(found, dated)
+			setting.Source = setting.Name
+			found = append(found, setting)
 		}
 	}
 	return found
 }
 
-func datedKeys(root tree, source string) []VersionedSetting {
+func versionedKeys(root tree, source string) []VersionedSetting {
 	var found []VersionedSetting
-	for _, dated := range datedSettings {
-		isFlag := strings.HasPrefix(dated.Name, "-")
-		if !isFlag && hasKey(root, dated.Name) {
-			dated.Source = source
-			found = append(found, dated)
+	for _, setting := range versionedSettings {
+		isFlag := strings.HasPrefix(setting.Name, "-")
+		if !isFlag && hasKey(root, setting.Name) {
+			setting.Source = source
+			found = append(found, setting)
 		}
 	}
 	return found

@@ -11,8 +11,6 @@ import (
 // maxCommand is the most that Linux passes to a program, at the usual stack size.
 const maxCommand = 2 << 20
 
-// expandCommand follows systemd.service(5): $NAME as a word of its own is split,
-// ${NAME} anywhere is not, and $NAME inside a word stays as it is.
 var (
 	variableName = regexp.MustCompile(`^` + namePattern + `$`)
 	// inlineReference is what systemd expands inside a word: $$ and ${NAME}.
