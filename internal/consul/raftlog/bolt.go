@@ -2,9 +2,9 @@ package raftlog
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/fnv"
 	"io"
+	"math"
 	"os"
 )
 
@@ -32,72 +32,68 @@ const (
 	// A bucket's value starts with the ID of its top page.
 	bucketHeaderSize = 16
 
+	// valueStart is how much of a value is read along with its key. It holds all that precedes a log entry's data.
+	valueStart = 128
+
 	// Limits, for a file that is damaged or changes under the reader.
 	maxDepth    = 16
 	maxPageSize = 64 << 20
-	maxRead     = 512 << 20
 )
 
-var errUnreadable = errors.New("it is damaged, or in an unknown format")
-
 type boltFile struct {
-	data      io.ReaderAt
-	pageSize  int64
-	bytesRead int64
+	source
+	pageSize int64
 }
+
+func openBolt(data io.ReaderAt) *boltFile { return &boltFile{source: source{data: data}} }
 
 // visitor returns whether to go on.
-type visitor func(key, value []byte) (bool, error)
+type visitor func(key []byte, value span) (bool, error)
 
-// get returns nil if there is no such key. It reads the whole bucket, so it is for small ones.
+// get returns nil if there is no such key. It goes through the whole bucket, so it is for small ones.
 func (f *boltFile) get(bucket, key string) ([]byte, error) {
-	page, err := f.bucketPage(bucket)
-	if err != nil || page == nil {
-		return nil, err
-	}
-	return f.find(page, key)
-}
-
-// backwards visits a bucket's keys from the last to the first. A bucket that is missing has none.
-func (f *boltFile) backwards(bucket string, visit visitor) error {
-	page, err := f.bucketPage(bucket)
-	if err != nil || page == nil {
-		return err
-	}
-	_, err = f.walk(page, 0, visit)
-	return err
-}
-
-// find returns the value of a key in the tree under page, or nil.
-func (f *boltFile) find(page []byte, wanted string) ([]byte, error) {
 	var found []byte
-	_, err := f.walk(page, 0, func(key, value []byte) (bool, error) {
-		if string(key) == wanted {
-			found = value
+	err := f.backwards(bucket, func(candidate []byte, value span) (bool, error) {
+		if string(candidate) != key {
+			return true, nil
 		}
-		return found == nil, nil
+		var err error
+		found, err = value.readAll()
+		return false, err
 	})
 	return found, err
 }
 
-// bucketPage returns the top page of a bucket, or nil if there is no such bucket.
-func (f *boltFile) bucketPage(name string) ([]byte, error) {
+// backwards visits a bucket's keys from the last to the first. A bucket that is missing has none.
+func (f *boltFile) backwards(bucket string, visit visitor) error {
 	root, err := f.root()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	bucket, err := f.find(root, name)
-	if err != nil || bucket == nil {
-		return nil, err
-	}
-	if len(bucket) < bucketHeaderSize {
-		return nil, errUnreadable
-	}
+	_, err = f.walk(root, 0, func(name []byte, value span) (bool, error) {
+		if string(name) != bucket {
+			return true, nil
+		}
+		page, err := f.bucketPage(value)
+		if err != nil {
+			return false, err
+		}
+		_, err = f.walk(page, 0, visit)
+		return false, err
+	})
+	return err
+}
 
-	id := binary.NativeEndian.Uint64(bucket)
+// bucketPage returns the top page of a bucket.
+func (f *boltFile) bucketPage(bucket span) (span, error) {
+	header, err := bucket.read(0, bucketHeaderSize)
+	if err != nil {
+		return span{}, err
+	}
+	id := binary.NativeEndian.Uint64(header)
 	if id == 0 {
 		// A small bucket keeps its only page inline, after its header.
-		return bucket[bucketHeaderSize:], nil
+		return bucket.part(bucketHeaderSize, bucket.size-bucketHeaderSize)
 	}
 	return f.page(id)
 }
@@ -110,7 +106,7 @@ type boltMeta struct {
 
 // root returns the top page of the last transaction. The first two pages take
 // turns at naming it, so that one is whole even if a write was torn.
-func (f *boltFile) root() ([]byte, error) {
+func (f *boltFile) root() (span, error) {
 	var newest boltMeta
 	f.pageSize = int64(os.Getpagesize())
 	for id := range int64(2) {
@@ -121,7 +117,7 @@ func (f *boltFile) root() ([]byte, error) {
 		}
 	}
 	if newest.root == 0 {
-		return nil, errUnreadable
+		return span{}, errUnreadable
 	}
 	return f.page(newest.root)
 }
@@ -153,46 +149,44 @@ func (f *boltFile) meta(id int64) (boltMeta, bool) {
 	return meta, meta.pageSize >= pageHeaderSize && meta.pageSize <= maxPageSize
 }
 
-// page reads a page, with the further ones that it takes up.
-func (f *boltFile) page(id uint64) ([]byte, error) {
-	page := make([]byte, f.pageSize)
-	_, err := f.data.ReadAt(page, int64(id)*f.pageSize)
-	if err != nil || binary.NativeEndian.Uint64(page) != id {
-		return nil, errUnreadable
+// page returns a page with the further ones that it takes up. It reads only the first.
+func (f *boltFile) page(id uint64) (span, error) {
+	if id > math.MaxUint32 {
+		return span{}, errUnreadable
 	}
-
-	overflow := int64(binary.NativeEndian.Uint32(page[pageOverflowAt:])) * f.pageSize
-	f.bytesRead += f.pageSize + overflow
-	if overflow > maxPageSize || f.bytesRead > maxRead {
-		return nil, errors.New("it is too long to search")
+	page, err := span{file: &f.source, at: int64(id) * f.pageSize, size: f.pageSize}.load(f.pageSize)
+	if err != nil {
+		return span{}, err
 	}
-	if overflow > 0 {
-		page = append(page, make([]byte, overflow)...)
-		if _, err := f.data.ReadAt(page[f.pageSize:], int64(id+1)*f.pageSize); err != nil {
-			return nil, errUnreadable
-		}
+	if binary.NativeEndian.Uint64(page.loaded) != id {
+		return span{}, errUnreadable
 	}
+	page.size += int64(binary.NativeEndian.Uint32(page.loaded[pageOverflowAt:])) * f.pageSize
 	return page, nil
 }
 
 // walk visits the keys under page from the last to the first. It returns whether to go on.
-func (f *boltFile) walk(page []byte, depth int, visit visitor) (bool, error) {
-	if len(page) < pageHeaderSize || depth > maxDepth {
+func (f *boltFile) walk(page span, depth int, visit visitor) (bool, error) {
+	header, err := page.read(0, pageHeaderSize)
+	if err != nil {
+		return false, err
+	}
+	kind := binary.NativeEndian.Uint16(header[pageKindAt:])
+	count := int64(binary.NativeEndian.Uint16(header[pageCountAt:]))
+	knownKind := kind == branchPage || kind == leafPage
+	if !knownKind || depth > maxDepth {
 		return false, errUnreadable
 	}
-	kind := binary.NativeEndian.Uint16(page[pageKindAt:])
-	count := int(binary.NativeEndian.Uint16(page[pageCountAt:]))
-	knownKind := kind == branchPage || kind == leafPage
-	if !knownKind || pageHeaderSize+count*elementSize > len(page) {
-		return false, errUnreadable
+	elements, err := page.read(pageHeaderSize, count*elementSize)
+	if err != nil {
+		return false, err
 	}
 
 	for i := count - 1; i >= 0; i-- {
-		element := page[pageHeaderSize+i*elementSize:]
+		element := elements[i*elementSize:]
 		var goOn bool
-		var err error
 		if kind == leafPage {
-			goOn, err = visitLeaf(element, visit)
+			goOn, err = visitLeaf(page, pageHeaderSize+i*elementSize, element, visit)
 		} else {
 			goOn, err = f.walkChild(element, depth+1, visit)
 		}
@@ -211,12 +205,21 @@ func (f *boltFile) walkChild(element []byte, depth int, visit visitor) (bool, er
 	return f.walk(child, depth, visit)
 }
 
-func visitLeaf(element []byte, visit visitor) (bool, error) {
-	keyStart := uint64(binary.NativeEndian.Uint32(element[leafKeyOffsetAt:]))
-	valueStart := keyStart + uint64(binary.NativeEndian.Uint32(element[leafKeySizeAt:]))
-	valueEnd := valueStart + uint64(binary.NativeEndian.Uint32(element[leafValueSizeAt:]))
-	if valueEnd > uint64(len(element)) {
-		return false, errUnreadable
+func visitLeaf(page span, elementAt int64, element []byte, visit visitor) (bool, error) {
+	keyAt := elementAt + int64(binary.NativeEndian.Uint32(element[leafKeyOffsetAt:]))
+	keySize := int64(binary.NativeEndian.Uint32(element[leafKeySizeAt:]))
+	valueSize := int64(binary.NativeEndian.Uint32(element[leafValueSizeAt:]))
+	record, err := page.part(keyAt, keySize+valueSize)
+	if err != nil {
+		return false, err
 	}
-	return visit(element[keyStart:valueStart], element[valueStart:valueEnd])
+	record, err = record.load(keySize + valueStart)
+	if err != nil {
+		return false, err
+	}
+	value, err := record.part(keySize, valueSize)
+	if err != nil {
+		return false, err
+	}
+	return visit(record.loaded[:keySize], value)
 }

@@ -1,7 +1,6 @@
 package raftlog
 
 import (
-	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -35,7 +34,7 @@ func lastEntry(disk machine.Disk, dataDir string) (entry, error) {
 	defer file.Close()
 
 	for range attempts {
-		db := &boltFile{data: file}
+		db := openBolt(file)
 		var last entry
 		if inWAL {
 			last, err = lastInWAL(disk, filepath.Dir(path), db)
@@ -51,13 +50,10 @@ func lastEntry(disk machine.Disk, dataDir string) (entry, error) {
 
 func lastInBolt(db *boltFile) (entry, error) {
 	var last entry
-	err := db.backwards("logs", func(key, value []byte) (bool, error) {
-		e, err := decodeBoltEntry(value)
-		if err != nil || len(key) != 8 || binary.BigEndian.Uint64(key) != e.index {
-			return false, errUnreadable
-		}
-		last = e
-		return false, nil
+	err := db.backwards("logs", func(key []byte, value span) (bool, error) {
+		var err error
+		last, err = readBoltEntry(key, value)
+		return false, err
 	})
 	return last, err
 }
@@ -68,14 +64,13 @@ func lastInWAL(disk machine.Disk, dir string, index *boltFile) (entry, error) {
 		return entry{}, err
 	}
 	for _, s := range slices.Backward(segments) {
-		found, err := s.scanFile(disk, dir, 0)
-		switch {
-		case err != nil:
-			return entry{}, err
-		case found.lastIndex < s.MaxIndex: // a sealed segment is cut short
-			return entry{}, errUnreadable
-		case found.last.index != 0:
-			return found.last, nil
+		var last entry
+		err := s.scanFile(disk, dir, Reading{}, func(frames scan) error {
+			last = frames.verified().last
+			return nil
+		})
+		if err != nil || last.index != 0 {
+			return last, err
 		}
 	}
 	return entry{}, nil

@@ -15,14 +15,14 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
 
-// logTerm is the term of every entry that these tests write.
+// logTerm is the term of every entry that runningServer writes.
 const logTerm = 7
 
-func encodeEntry(index, kind uint64, data []byte) []byte {
+func encodeEntry(index, term, kind uint64, data []byte) []byte {
 	out := msgp.AppendMapHeader(nil, 4)
 	out = msgp.AppendBytes(msgp.AppendString(out, "Data"), data)
 	out = msgp.AppendUint64(msgp.AppendString(out, "Index"), index)
-	out = msgp.AppendUint64(msgp.AppendString(out, "Term"), logTerm)
+	out = msgp.AppendUint64(msgp.AppendString(out, "Term"), term)
 	return msgp.AppendUint64(msgp.AppendString(out, "Type"), kind)
 }
 
@@ -50,9 +50,9 @@ func runningServer(t testing.TB, first, last uint64, configurations map[uint64][
 		logs, err := tx.CreateBucket([]byte("logs"))
 		for index := first; index <= last && err == nil; index++ {
 			// Some entries are longer than a page.
-			value := encodeEntry(index, 0, make([]byte, index%97*index%9000))
+			value := encodeEntry(index, logTerm, 0, make([]byte, index%97*index%9000))
 			if data := configurations[index]; data != nil {
-				value = encodeEntry(index, typeConfiguration, data)
+				value = encodeEntry(index, logTerm, typeConfiguration, data)
 			}
 			err = logs.Put(binary.BigEndian.AppendUint64(nil, index), value)
 		}
@@ -146,9 +146,9 @@ func FuzzDamagedLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint32, damage []byte) {
 		data := bytes.Clone(whole)
 		copy(data[offset%uint32(len(data)):], damage)
-		servers, err := latestInBolt(&boltFile{data: bytes.NewReader(data)}, Snapshot{})
-		if err == nil && len(servers) > len(data) {
-			t.Errorf("%d servers in %d bytes", len(servers), len(data))
+		found, err := latestInBolt(openBolt(bytes.NewReader(data)), Reading{})
+		if err == nil && len(found.Servers) > len(data) {
+			t.Errorf("%d servers in %d bytes", len(found.Servers), len(data))
 		}
 	})
 }

@@ -1,10 +1,8 @@
 package raftlog
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/binary"
-	"hash"
+	"errors"
 	"hash/crc32"
 	"io"
 )
@@ -56,109 +54,187 @@ func (s segment) counts(index uint64) bool {
 
 // segmentContent is what a scan has found.
 type segmentContent struct {
+	// lastIndex is that of the last entry in the file, even if a truncation has removed it.
 	lastIndex uint64
-	// last is the last entry that no truncation has removed, without its data.
-	last entry
-	// configuration is the data of the last configuration entry after the snapshot, or nil.
-	configuration []byte
+	// last is the last entry that counts, and lastAt the offset of its frame.
+	last   entry
+	lastAt int64
+	// configuration is the last configuration entry that counts. Its index is 0 if there is none.
+	configuration entry
 }
 
-// scan stops at the first batch that is not whole, as a server does that finds a torn tail.
-func (s segment) scan(file io.Reader, snapshotIndex uint64) (segmentContent, error) {
-	in := bufio.NewReaderSize(file, 64<<10)
-	header := make([]byte, walHeaderSize)
-	_, err := io.ReadFull(in, header)
-	if err != nil || binary.LittleEndian.Uint32(header) != walMagic {
+// scan is what the frames of a segment say, with and without the last batch.
+//
+// Only that batch can be torn, since a server syncs each before it writes the next.
+type scan struct {
+	all, earlier segmentContent
+	lastBatch    span
+	lastSum      uint32
+}
+
+// verified leaves out a last batch that is torn, as a server does. It reads that batch.
+func (s scan) verified() segmentContent {
+	if s.lastBatch.size == 0 {
+		return s.all
+	}
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, err := io.Copy(sum, io.NewSectionReader(s.lastBatch.file.data, s.lastBatch.at, s.lastBatch.size))
+	if err != nil || sum.Sum32() != s.lastSum {
+		return s.earlier
+	}
+	return s.all
+}
+
+// forConfiguration is verified, but reads the last batch only if the configuration depends on it.
+func (s scan) forConfiguration() segmentContent {
+	if s.all.configuration.index == s.earlier.configuration.index {
+		return s.all
+	}
+	return s.verified()
+}
+
+// scan reads the headers of the frames. It starts at the entry that from marks, if that is in this segment.
+func (s segment) scan(file io.ReaderAt, from Reading) (scan, error) {
+	frames := frameReader{file: &source{data: file}}
+	header, err := frames.peek(0, walHeaderSize)
+	if err != nil {
+		return scan{}, err
+	}
+	if len(header) < walHeaderSize || binary.LittleEndian.Uint32(header) != walMagic {
 		// The header is written with the first batch, so the segment is still empty.
-		return segmentContent{}, nil
+		return scan{}, nil
 	}
 	baseIndex := binary.LittleEndian.Uint64(header[walBaseIndexAt:])
 	codec := binary.LittleEndian.Uint64(header[walCodecAt:])
 	if header[walVersionAt] != walVersion || baseIndex != s.BaseIndex || codec != walCodec {
-		return segmentContent{}, errUnreadable
+		return scan{}, errUnreadable
 	}
 
-	frames := frameReader{in: in, sum: crc32.New(crc32.MakeTable(crc32.Castagnoli))}
-	frames.sum.Write(header)
-	return s.scanFrames(&frames, snapshotIndex), nil
+	if !s.holds(from) {
+		return s.scanFrames(&frames, walHeaderSize, segmentContent{lastIndex: s.BaseIndex - 1})
+	}
+	marked, err := frames.frameAt(from.Offset)
+	if err != nil || !s.counts(from.Index) || !from.endsAt(marked.entry) {
+		return scan{}, errRewritten
+	}
+	return s.scanFrames(&frames, marked.end, segmentContent{lastIndex: from.Index, last: marked.entry, lastAt: from.Offset})
 }
 
-func (s segment) scanFrames(frames *frameReader, snapshotIndex uint64) segmentContent {
-	var committed, pending segmentContent
-	nextIndex := s.BaseIndex
+// holds reports whether r ended in this segment.
+func (s segment) holds(r Reading) bool { return r.Offset > 0 && r.Segment == s.ID }
+
+// scanFrames adds the frames from an offset on to pending. It stops at the first that makes no sense.
+func (s segment) scanFrames(frames *frameReader, at int64, pending segmentContent) (scan, error) {
+	var found scan
+	var batchAt int64 // the first batch includes the segment's header
 	for {
-		kind, payload, whole := frames.next()
-		if !whole {
-			return committed
+		f, err := frames.frameAt(at)
+		if err != nil {
+			return scan{}, err
 		}
-		switch kind {
-		case commitFrame:
-			committed = pending
-		case entryFrame:
-			e := decodeWALEntry(payload)
-			if e.index != nextIndex {
-				return committed
+
+		switch {
+		case f.kind == commitFrame:
+			found = scan{
+				all:       pending,
+				earlier:   found.all,
+				lastBatch: span{file: frames.file, at: batchAt, size: at - batchAt},
+				lastSum:   f.number,
 			}
-			nextIndex++
-			pending.lastIndex = e.index
-			if s.counts(e.index) {
-				pending.last = entry{index: e.index, term: e.term}
+			batchAt = f.end
+		case f.kind == entryFrame && f.entry.index == pending.lastIndex+1:
+			pending.lastIndex++
+			if s.counts(f.entry.index) {
+				pending.add(f.entry, at)
 			}
-			if e.kind == typeConfiguration && e.index > snapshotIndex && s.counts(e.index) {
-				pending.configuration = bytes.Clone(e.data)
-			}
+		case f.kind != indexFrame:
+			return found, nil
 		}
+		at = f.end
 	}
 }
 
-// frameReader reads frames, and checks the sum of each batch.
+func (c *segmentContent) add(e entry, at int64) {
+	c.last = e
+	c.lastAt = at
+	if e.kind == typeConfiguration {
+		c.configuration = e
+	}
+}
+
+// frame is a frame's header. The zero value stands for the end of the file, or for a damaged frame.
+type frame struct {
+	kind   byte
+	number uint32
+	// end is the offset of the next frame.
+	end int64
+	// entry is set for an entry frame.
+	entry entry
+}
+
+// frameReader reads the headers of frames. It reads a little ahead, since most entries are small.
 type frameReader struct {
-	in      io.Reader
-	sum     hash.Hash32
-	header  [frameHeaderSize]byte
-	payload bytes.Buffer
+	file     *source
+	buffer   [4096]byte
+	window   []byte
+	windowAt int64
 }
 
-// next reports false at the end, and for a damaged frame. The payload is valid until the next call.
-func (r *frameReader) next() (kind byte, payload []byte, whole bool) {
-	if _, err := io.ReadFull(r.in, r.header[:]); err != nil {
-		return 0, nil, false
+// peek returns size bytes at an offset, or fewer at the end of the file. They are valid until the next call.
+func (r *frameReader) peek(at, size int64) ([]byte, error) {
+	if at < r.windowAt || at+size > r.windowAt+int64(len(r.window)) {
+		n, err := r.file.data.ReadAt(r.buffer[:], at)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		r.window = r.buffer[:n]
+		r.windowAt = at
 	}
-	kind = r.header[0]
-	number := binary.LittleEndian.Uint32(r.header[frameNumberAt:])
-	if kind == commitFrame {
-		sumMatches := number == r.sum.Sum32()
-		r.sum.Reset()
-		return kind, nil, sumMatches
-	}
-
-	hasPayload := kind == entryFrame || kind == indexFrame
-	if !hasPayload || number > maxFrameSize {
-		return 0, nil, false
-	}
-	paddedSize := (int64(number) + frameAlignment - 1) / frameAlignment * frameAlignment
-	r.payload.Reset()
-	if _, err := io.CopyN(&r.payload, r.in, paddedSize); err != nil {
-		return 0, nil, false
-	}
-	r.sum.Write(r.header[:])
-	r.sum.Write(r.payload.Bytes())
-	return kind, r.payload.Bytes()[:number], true
+	rest := r.window[at-r.windowAt:]
+	return rest[:min(size, int64(len(rest)))], nil
 }
 
-// decodeWALEntry reads four varints and then the entry's data. It returns the zero value for a damaged entry.
-func decodeWALEntry(data []byte) entry {
-	var index, term, kind, size uint64
-	for _, field := range []*uint64{&index, &term, &kind, &size} {
-		value, length := binary.Uvarint(data)
+func (r *frameReader) frameAt(at int64) (frame, error) {
+	const entryHeaderSize = 4 * binary.MaxVarintLen64
+	start, err := r.peek(at, frameHeaderSize+entryHeaderSize)
+	if err != nil || len(start) < frameHeaderSize {
+		return frame{}, err
+	}
+
+	f := frame{kind: start[0], number: binary.LittleEndian.Uint32(start[frameNumberAt:]), end: at + frameHeaderSize}
+	if f.kind == commitFrame {
+		return f, nil
+	}
+	if f.number > maxFrameSize {
+		return frame{}, nil
+	}
+	payload := span{file: r.file, at: f.end, size: int64(f.number)}
+	f.end += (payload.size + frameAlignment - 1) / frameAlignment * frameAlignment
+	if f.kind == entryFrame {
+		f.entry = decodeWALEntry(start[frameHeaderSize:], payload)
+	}
+	return f, nil
+}
+
+// decodeWALEntry reads the four varints that payload starts with, and that the entry's data follows.
+// It returns the zero value for a damaged entry.
+func decodeWALEntry(start []byte, payload span) entry {
+	var e entry
+	var size uint64
+	headerSize := 0
+	for _, field := range []*uint64{&e.index, &e.term, &e.kind, &size} {
+		value, length := binary.Uvarint(start[headerSize:])
 		if length <= 0 {
 			return entry{}
 		}
 		*field = value
-		data = data[length:]
+		headerSize += length
 	}
-	if size > uint64(len(data)) {
+
+	data, err := payload.part(int64(headerSize), int64(min(size, maxFrameSize)))
+	if err != nil {
 		return entry{}
 	}
-	return entry{index: index, term: term, kind: kind, data: data[:size]}
+	e.data = data
+	return e
 }

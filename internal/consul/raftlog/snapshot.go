@@ -36,7 +36,7 @@ type Snapshot struct {
 	}
 }
 
-func (s Snapshot) servers() []consulapi.RaftServer {
+func (s Snapshot) reading() Reading {
 	var servers []consulapi.RaftServer
 	for _, server := range s.Configuration.Servers {
 		servers = append(servers, consulapi.RaftServer{
@@ -45,7 +45,7 @@ func (s Snapshot) servers() []consulapi.RaftServer {
 			Voter:   server.Suffrage == suffrageVoter,
 		})
 	}
-	return servers
+	return Reading{Servers: servers, Index: s.Index}
 }
 
 // Snapshots returns the finished snapshots, the newest first.

@@ -67,16 +67,16 @@ func storeHasState(disk machine.Disk, path string) (bool, error) {
 		return false, ErrLocked
 	}
 
-	db := boltFile{data: file}
+	db := openBolt(file)
 	hasEntry := false
-	err = db.backwards("logs", func(_, _ []byte) (bool, error) {
+	err = db.backwards("logs", func([]byte, span) (bool, error) {
 		hasEntry = true
 		return false, nil
 	})
 	if err != nil {
 		return false, err
 	}
-	hasTerm, err := holdsTerm(&db)
+	hasTerm, err := holdsTerm(db)
 	return hasEntry || hasTerm, err
 }
 

@@ -107,8 +107,10 @@ func FuzzDamagedSegment(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint32, damage []byte) {
 		data := bytes.Clone(whole)
 		copy(data[offset%uint32(len(data)):], damage)
-		found, err := segment{BaseIndex: 1}.scan(bytes.NewReader(data), 0)
-		plausible := found.lastIndex <= uint64(len(data)) && bytes.Contains(data, found.configuration)
+		frames, err := segment{BaseIndex: 1}.scan(bytes.NewReader(data), Reading{})
+		found := frames.verified()
+		configuration, readErr := found.configuration.data.readAll()
+		plausible := found.lastIndex <= uint64(len(data)) && readErr == nil && bytes.Contains(data, configuration)
 		if err == nil && !plausible {
 			t.Errorf("it found %+v", found)
 		}
