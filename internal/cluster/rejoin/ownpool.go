@@ -2,6 +2,7 @@ package rejoin
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
@@ -29,8 +30,19 @@ func (l *Loop) readOwnPool(ctx context.Context) (ownPool, error) {
 		return ownPool{list: list}, err
 	}
 	polled := contact.Side(ctx, l.RPC, l.reachableFromHere(list))
-	stored := agent.FactOf(raftlog.Servers(machine.Local().Disk, l.DataDir))
-	return ownPool{list: list, side: l.withWhatLasts(polled, stored)}, nil
+	return ownPool{list: list, side: l.withWhatLasts(polled, l.readRaft())}, nil
+}
+
+// readRaft returns the raft configuration in the agent's log. It warns once if there is a log that cannot be read.
+func (l *Loop) readRaft() agent.Fact[[]consulapi.RaftServer] {
+	var err error
+	l.raft, err = raftlog.Read(machine.Local().Disk, l.DataDir, l.raft)
+	if err != nil && !errors.Is(err, raftlog.ErrNoLog) && !l.warnedOfRaft {
+		l.warnedOfRaft = true
+		l.log.Warn("the raft configuration cannot be read, so only gossip and the RPC port tell the agent's cluster from another",
+			"error", err)
+	}
+	return agent.FactOf(l.raft.Servers, err)
 }
 
 // reachableFromHere gives the agent's own entry a local address. Its host may have no route to the one that it advertises.

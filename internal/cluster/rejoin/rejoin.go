@@ -11,6 +11,7 @@ import (
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
@@ -33,6 +34,9 @@ type Loop struct {
 	lookup dnswait.LookupFunc
 	// warned has the refusals that were logged, so that each is logged once.
 	warned map[refusal]bool
+	// raft is the last reading of the agent's log, from which the next goes on.
+	raft         raftlog.Reading
+	warnedOfRaft bool
 }
 
 // New returns a Loop that has not looked yet.

@@ -36,8 +36,8 @@ type Config struct {
 	LogFile, PIDFile, RejoinAgeMax Value[string]
 	Tokens                         Tokens
 	Autopilot                      Autopilot
-	// WatchesEvents means that a handler runs for each user event.
-	WatchesEvents bool
+	// ResourceAPIs means that the experiment resource-apis is on.
+	ResourceAPIs bool
 
 	// Watch and ScriptCheck name the file or flag that last defines a watch, or a
 	// check that runs a script. They are empty if nothing does.

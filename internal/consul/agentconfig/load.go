@@ -91,9 +91,8 @@ func (c *Config) applyDocument(doc document, bindings []binding) {
 		switch {
 		case key == "watches.type":
 			c.Watch = doc.source
-			if text == "event" {
-				c.WatchesEvents = true
-			}
+		case key == "experiments" && text == "resource-apis":
+			c.ResourceAPIs = true
 		case isScriptCheckKey(key):
 			c.ScriptCheck = doc.source
 		}

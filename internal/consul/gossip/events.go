@@ -1,6 +1,11 @@
 package gossip
 
-import "github.com/consul-init/consul-init/internal/consul/msgpack"
+import (
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/consul/msgpack"
+)
 
 // LastElected returns the name in the newest consul:new-leader event that the peer holds, if any,
 // and its time by serf's clock. A peer holds the last 512 events that came while it ran.
@@ -19,23 +24,44 @@ func (l List) EventClock() uint64 {
 	return msgpack.FromBytes(l.serfField("EventLTime")).Uint64()
 }
 
-// event is a user event of serf's.
-type event struct {
-	time    uint64
-	payload string
+// userEventPrefix starts the name of each event that `consul event` fires. No watch sees any other.
+const userEventPrefix = "consul:event:"
+
+// HandsOverUserEvents reports whether an introduction to theirs would make the agent
+// whose list is ours deliver a user event. Consul's own join would spare it all of them.
+func HandsOverUserEvents(ours, theirs List) bool {
+	held := ours.allEvents()
+	// Serf ignores the events that its snapshot says it has seen. Its clock
+	// shows how far those go, as long as nothing else can have moved it.
+	var ignoredBefore uint64
+	if len(ours.Members) == 1 && len(held) == 0 {
+		ignoredBefore = ours.EventClock()
+	}
+	return slices.ContainsFunc(theirs.allEvents(), func(e event) bool {
+		return strings.HasPrefix(e.name, userEventPrefix) && e.time >= ignoredBefore && !slices.Contains(held, e)
+	})
 }
 
-// events returns the user events of a name. Serf keeps them in a ring with a slot for each time, nil if unused:
+// event is a user event of serf's.
+type event struct {
+	time          uint64
+	name, payload string
+}
+
+// events returns the events of a name.
+func (l List) events(name string) []event {
+	return slices.DeleteFunc(l.allEvents(), func(e event) bool { return e.name != name })
+}
+
+// allEvents returns the events that the peer holds. Serf keeps them in a ring with a slot for each time, nil if unused:
 //
 //	Events: [{LTime: 7, Events: [{Name: ..., Payload: ...}]}, nil, ...]
-func (l List) events(name string) []event {
+func (l List) allEvents() []event {
 	var found []event
 	for _, slot := range elements(l.serfField("Events")) {
 		time := msgpack.FromBytes(field(slot, "LTime")).Uint64()
 		for _, e := range elements(field(slot, "Events")) {
-			if textField(e, "Name") == name {
-				found = append(found, event{time: time, payload: textField(e, "Payload")})
-			}
+			found = append(found, event{time: time, name: textField(e, "Name"), payload: textField(e, "Payload")})
 		}
 	}
 	return found

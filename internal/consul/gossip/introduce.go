@@ -8,7 +8,7 @@ import (
 
 // Introduce joins two agents on their behalf. Each gets the other's list as a
 // join, so each applies Consul's own tests for one. Unlike Consul's own join, it
-// makes them deliver each other's old user events.
+// makes our agent deliver their old user events: see HandsOverUserEvents.
 func (c Client) Introduce(ctx context.Context, ours, theirs List) error {
 	// A join that one side took and the other refused would be half made.
 	if err := Joinable(ours, theirs); err != nil {

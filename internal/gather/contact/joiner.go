@@ -18,9 +18,9 @@ type Joiner struct {
 	Name, DataDir string
 	Self          agentconfig.Self
 	// Servers is how many the agent is to know.
-	Servers       int
-	WatchesEvents bool
-	ACLs          bool
+	Servers int
+	// ACLs means that the agent checks the token of a request, which can take it long.
+	ACLs bool
 
 	// Peers are the join entries. Nameservers and Programs resolve them.
 	Peers       []dnswait.Peer
@@ -46,7 +46,6 @@ func NewJoiner(l agent.Local, client gossip.Client) Joiner {
 		DataDir:        l.Config.DataDir.V,
 		Self:           l.Network.Self,
 		Servers:        l.Policy.FollowUp.Servers,
-		WatchesEvents:  l.Config.WatchesEvents,
 		ACLs:           l.Config.ACLsEnabled(),
 		Peers:          l.Joins.Gating(),
 		Nameservers:    l.Request.Nameservers,

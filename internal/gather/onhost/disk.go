@@ -1,8 +1,10 @@
 package onhost
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/datadir"
 	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/host/machine"
@@ -71,7 +73,7 @@ func readServerState(disk machine.Disk, dir string, dryRun bool, d *agent.Disk) 
 	d.LastSeen = agent.FactOf(datadir.LastSeen(disk, dir))
 	d.RaftState.V, d.OnlyInWAL, d.RaftState.Err = raftlog.HasState(disk, dir)
 	if d.RaftState.V {
-		d.Raft, _ = raftlog.Servers(disk, dir)
+		d.Raft, d.RaftErr = readRaft(disk, dir)
 		d.Snapshots = raftlog.Inspect(disk, dir, dryRun)
 		d.HasRaftDB = machine.Exists(disk, raftlog.DB(dir))
 	}
@@ -81,4 +83,13 @@ func readServerState(disk machine.Disk, dir string, dryRun bool, d *agent.Disk) 
 			Invalid: datadir.ValidatePeersJSON(disk, dir),
 		}
 	}
+}
+
+// readRaft returns the raft configuration. With no log, and no snapshot that raft would see, there is known to be none.
+func readRaft(disk machine.Disk, dir string) ([]consulapi.RaftServer, error) {
+	servers, err := raftlog.Servers(disk, dir)
+	if errors.Is(err, raftlog.ErrNoLog) {
+		return nil, nil
+	}
+	return servers, err
 }

@@ -35,7 +35,9 @@ type Disk struct {
 	// HasRaftDB means that raft.db exists. Every Consul then reads it, and not raft/wal.
 	HasRaftDB bool
 	// Raft is the raft configuration, if there is one and it can be read.
-	Raft      []consulapi.RaftServer
+	Raft []consulapi.RaftServer
+	// RaftErr is why it cannot be read. An empty Raft then does not mean that the server has had no cluster.
+	RaftErr   error
 	Snapshots raftlog.Inspection
 	// Remembered is what the serf snapshot remembers.
 	Remembered datadir.Remembered

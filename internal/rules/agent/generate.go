@@ -64,9 +64,13 @@ func (s Start) hasCluster() bool {
 	return s.Disk.V.RaftState.V || len(s.Disk.V.Remembered.Peers) > 0 || joinsAtOnce
 }
 
-// followUpMayNotJoin is true of a client with an event watch. A join by the follow-up could run that watch again.
+// followUpMayNotJoin is true of a client whose API will not take the follow-up's join.
+// Any other way could hand it old user events, so it may be left to Consul's own retries.
 func (s Start) followUpMayNotJoin() bool {
-	return !s.Config.Server.V && s.Config.WatchesEvents
+	_, hasHTTP := s.Network.Listening("http")
+	hasOpenAPI := hasHTTP || len(s.Config.HTTP.Sockets()) > 0
+	takesJoin := hasOpenAPI && !s.Config.ACLsEnabled()
+	return !s.Config.Server.V && !takesJoin
 }
 
 // addressAheadOfFlags is needed because Consul takes the entries of flags before

@@ -40,6 +40,7 @@ func dataDir(l agent.Local) []finding.Finding {
 		keyringFile(datadir.WANKeyring(dir.V), l.Disk.V.WANKeyring),
 		dataDirInUse(l),
 		raftStore(l),
+		raftConfiguration(l),
 		raftSnapshot(l),
 		peersJSON(l),
 		serverMetadata(l),

@@ -19,7 +19,7 @@ func raftStore(l agent.Local) []finding.Finding {
 	dir := l.Config.DataDir
 	version := l.Consul.Version
 	backend := l.Config.RaftBackend.V
-	defaultsToBoltDB := backend == "" && version.Before(1, 18) && !l.Config.Incomplete()
+	defaultsToBoltDB := backend == "" && !defaultsToWAL(l) && !l.Config.Incomplete()
 
 	switch {
 	case version.Before(1, 15):
@@ -35,6 +35,27 @@ func raftStore(l agent.Local) []finding.Finding {
 		return one(finding.Unchecked("that Consul is 1.15 or later, which raft/wal needs").From(dir.Source))
 	}
 	return nil
+}
+
+// defaultsToWAL is true from Consul 1.20 on. From 1.17 on, the experiment resource-apis has the same effect.
+func defaultsToWAL(l agent.Local) bool {
+	if l.Config.ResourceAPIs {
+		return !l.Consul.Version.Before(1, 17)
+	}
+	return !l.Consul.Version.Before(1, 20)
+}
+
+// raftConfiguration tells of a log that opens, but does not show the server's cluster.
+func raftConfiguration(l agent.Local) []finding.Finding {
+	disk := l.Disk.V
+	// dataDirInUse reports a log that does not open at all.
+	if disk.RaftErr == nil || disk.RaftState.Err != nil {
+		return nil
+	}
+	return one(finding.Warn(finding.RaftUnreadable,
+		"Make sure that the join entries lead only to this server's own cluster. Run `consul-init doctor` once it is up.",
+		"the raft configuration cannot be read, so this server's cluster may not be told from another: %v",
+		disk.RaftErr).From(l.Config.DataDir.Source))
 }
 
 // raftSnapshot finds a snapshot that Consul cannot load.

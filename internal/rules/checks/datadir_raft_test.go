@@ -1,6 +1,7 @@
 package checks_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
@@ -36,7 +37,11 @@ func TestStateThatIsOnlyInTheWAL(t *testing.T) {
 			hcl:    `raft_logstore { backend = "wal" }`,
 			adjust: with(16, false),
 		},
-		"the default": {args: server, adjust: with(21, false)},
+		"not the default in 1.18": {args: server, adjust: with(18, false), want: unread},
+		"nor in 1.19":             {args: server, adjust: with(19, false), want: unread},
+		"but for an experiment":   {args: server, hcl: `experiments = ["resource-apis"]`, adjust: with(19, false)},
+		"the default since 1.20":  {args: server, adjust: with(20, false)},
+		"the default":             {args: server, adjust: with(21, false)},
 		"set to the other": {
 			args:   server,
 			hcl:    `raft_logstore { backend = "boltdb" }`,
@@ -48,6 +53,17 @@ func TestStateThatIsOnlyInTheWAL(t *testing.T) {
 			adjust: with(21, true),
 			want:   unread,
 			says:   saying("raft.db"),
+		},
+	})
+}
+
+func TestARaftConfigurationThatCannotBeRead(t *testing.T) {
+	judgeSituations(t, map[string]situation{
+		"is warned of": {
+			args:   "-server -bootstrap",
+			adjust: func(f *agent.Facts) { f.Disk.V.RaftErr = errors.New("raft.db: it is damaged") },
+			want:   "warn raft-unreadable",
+			says:   saying("told from another", "it is damaged"),
 		},
 	})
 }

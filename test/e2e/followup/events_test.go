@@ -23,10 +23,19 @@ func watchesEvents(n *e2e.Node) eventLog {
 	return eventLog{n}
 }
 
+// fire fires an event that a later agent is not to get.
+func fire(from *e2e.Node, token string) {
+	from.T.Helper()
+	from.World.Until("an event is fired", func() error {
+		_, _, err := from.API().Event().Fire(&api.UserEvent{Name: "deploy"}, &api.WriteOptions{Token: token})
+		return err
+	})
+}
+
 // sees fires an event, waits for the watch to run for it, and asserts that the log holds no other.
-func (e eventLog) sees(from *e2e.Node) {
+func (e eventLog) sees(from *e2e.Node, token string) {
 	e.T.Helper()
-	id, _, err := from.API().Event().Fire(&api.UserEvent{Name: "deploy"}, nil)
+	id, _, err := from.API().Event().Fire(&api.UserEvent{Name: "deploy"}, &api.WriteOptions{Token: token})
 	e2e.Must(e.T, err)
 
 	var log []byte
@@ -51,7 +60,7 @@ func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 		n.Run()
 	}
 	w.WaitHealthy(servers...)
-	events.sees(servers[1])
+	events.sees(servers[1], "")
 	servers[0].Stop()
 	e2e.Must(t, os.Remove(filepath.Join(servers[0].DataDir, "serf/local.snapshot")))
 	// At its old address, the others would find it by themselves.
@@ -64,13 +73,12 @@ func TestAFollowUpDeliversNoEventTwice(t *testing.T) {
 	w.WaitJoined(servers...)
 	// The next full sync would bring the old event back.
 	servers[0].WaitMoreLogs(e2e.FullSync, 1)
-	events.sees(servers[1])
+	events.sees(servers[1], "")
 }
 
-func TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents(t *testing.T) {
+func TestWithoutTheAPIAServerIsIntroducedOnlyToAPoolWithoutUserEvents(t *testing.T) {
 	w := e2e.NewWorld(t)
 	servers := w.Servers(`-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`)
-	watchesEvents(servers[0])
 	w.DNS.Serve(rig.OnlySelf(e2e.Service + rig.Domain))
 	for _, n := range servers {
 		n.Run("--timeout=1s")
@@ -78,7 +86,7 @@ func TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents(t *testin
 	for _, n := range servers {
 		n.WaitLog("Synced with")
 	}
-	onlyTheWatcherSees := func(n *e2e.Node) {
+	onlyTheFirstSees := func(n *e2e.Node) {
 		w.DNS.Serve(func(q rig.Query) rig.Reply {
 			if q.From == servers[0].Addr {
 				return e2e.Listing(n)(q)
@@ -87,18 +95,53 @@ func TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents(t *testin
 		})
 	}
 	running := w.Node("elected", "-server", "-bootstrap").Plain().WaitLog("New leader elected")
-	onlyTheWatcherSees(running)
+	fire(running, "")
+	onlyTheFirstSees(running)
 	servers[0].WaitLog("consul join " + running.Addr.String()).IsAlone()
-	onlyTheWatcherSees(servers[2])
+	onlyTheFirstSees(servers[2])
 	servers[0].WaitLog("EventMemberJoin: server-2")
 }
 
-func TestWithoutTheAPIAnAgentWithNoEventWatchIsIntroduced(t *testing.T) {
+func TestWithoutTheAPIAnElectionKeepsNoAgentOut(t *testing.T) {
 	w := e2e.NewWorld(t)
 	running := w.Node("elected", "-server", "-bootstrap").Plain().WaitLog("New leader elected")
 	w.Publish()
-	client := w.Client("web", `-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`).Run("--timeout=1s").
-		WaitLog("will retry")
+	client := w.Client("web", `-hcl=http_config { block_endpoints = ["/v1/agent/join"] }`)
+	watchesEvents(client)
+	client.Run("--timeout=1s").WaitLog("will retry")
 	w.Publish(running)
 	w.WaitJoined(running, client.WaitLog("joined the agent to a peer"))
+}
+
+// The watch is a process of its own, which no config shows.
+func TestUnderACLsALateClientGetsNoEventFromBeforeItsTime(t *testing.T) {
+	w := e2e.NewWorld(t)
+	acl := e2e.ACLWith(e2e.ManagementToken)
+	server := w.Node("server-0", "-server", "-bootstrap", acl).Plain()
+	fire(server, e2e.ManagementToken)
+
+	// The long interval lets the follow-up meet the server well before Consul's own retry does.
+	w.Publish()
+	client := w.Client("web", acl, "-retry-interval=20s").Run("--timeout=1s").WaitLog("will retry")
+	w.Publish(server)
+	client.WaitLog("would hand the agent old user events").WaitLog("Synced with")
+	followUpEnds(client)
+
+	client.Beside("CONSUL_HTTP_TOKEN="+e2e.ManagementToken).
+		Launch(e2e.Tools.Consul, "watch", "-type=event", "-name=deploy", "sh", "-c", "cat >> events")
+	eventLog{client}.sees(server, e2e.ManagementToken)
+}
+
+// While Consul's own join hangs, serf ignores the old events of an introduction.
+func TestAClientWhoseLookupHangsGetsNoEventFromBeforeItsTime(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server := w.SoleServer()
+	fire(server, "")
+	w.DNS.Serve(hangingBeside(e2e.Listing()))
+	client := behindHangingName(w)
+	events := watchesEvents(client)
+	client.Run("--timeout=1s").WaitLog("a follow-up will join it").WaitUp()
+	w.DNS.Serve(hangingBeside(e2e.Listing(server)))
+	joinsDuringTheLookup(client, server)
+	events.sees(server, "")
 }

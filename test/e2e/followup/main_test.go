@@ -15,8 +15,8 @@ func TestMain(m *testing.M) {
 		},
 		Version: e2e.Tests{
 			TestFollowUpJoinsServersThatStartedAlone,
-			TestWithoutTheAPIAnEventWatchIsIntroducedOnlyToAPoolWithoutEvents,
-			TestWithoutTheAPIAnAgentWithNoEventWatchIsIntroduced,
+			TestWithoutTheAPIAServerIsIntroducedOnlyToAPoolWithoutUserEvents,
+			TestWithoutTheAPIAnElectionKeepsNoAgentOut,
 			TestServersOfOneRaftGroupAreJoinedWithoutDNS,
 		},
 	})

@@ -107,3 +107,28 @@ func TestWatchJoinsServersThatDoNotKnowEachOther(t *testing.T) {
 	servers[1].Kill()
 	passive.WaitLog("code=agent-down")
 }
+
+func TestWatchCountsNoJoinWhileGossipKeepsTheServersName(t *testing.T) {
+	w := e2e.NewWorld(t)
+	const quick = `-hcl=gossip_lan { probe_interval = "500ms", suspicion_mult = 2 }`
+	server := w.SoleServer(quick)
+	client := w.Client("worker-1", quick).Plain()
+	w.WaitHealthy(server, client)
+	watch := client.Tool(nil, "watch", "--interval=200ms", "--listen=:9501")
+	w.Until("the server is on disk", func() error {
+		_, err := os.Stat(client.Path("data/consul-init/servers.json"))
+		return err
+	})
+
+	server = server.Moved()
+	e2e.Must(t, os.Remove(server.Path("data/serf/local.snapshot")))
+	w.Publish(server.Plain().WaitUp())
+	client.WaitLog("Conflicting address for server-0")
+	metricsSay(client, "consul_init_rejoins_total 0")
+
+	w.WaitJoined(server, client)
+	metricsSay(client, "consul_init_rejoins_total 1")
+	if logged := strings.Count(watch.Output(), "joined the agent to a peer"); logged != 1 {
+		t.Errorf("it has logged %d joins", logged)
+	}
+}
