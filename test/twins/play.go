@@ -152,6 +152,10 @@ func (w *world) look(o *outcome, now time.Duration) {
 	o.suffer(lost...)
 	o.outOfReach = outOfReach
 	w.noteWaits(o)
+	// A cluster that has lost a write may have no leader to ask at the end.
+	if w.event == disksLost && !slices.Contains(o.harms, dataLost) && w.ours.lostAWrite(w.serverAgents...) {
+		o.suffer(dataLost)
+	}
 
 	if err != nil {
 		o.trouble = strings.ReplaceAll(err.Error(), "\n", ": ")
