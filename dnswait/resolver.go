@@ -10,6 +10,8 @@ import (
 // Answer is the result of one lookup.
 type Answer struct {
 	Addrs []netip.Addr
+	// WithPorts are further addresses, whose ports count in place of the peer's. A Resolver gives none.
+	WithPorts []netip.AddrPort
 	// Err says why there is no address. If os.IsTimeout holds for it, the reply
 	// may still come, and a later lookup then gives it.
 	Err error

@@ -74,12 +74,17 @@ func Resolve(ctx context.Context, lookup LookupFunc, peers []Peer, isSelf func(n
 // resultOf counts one address family only, since a host with an A and an AAAA
 // record is one agent. It takes the larger, or in a tie the one that shows the caller.
 func resultOf(peer Peer, answer Answer, isSelf func(netip.AddrPort) bool) Result {
-	var v4, v6 []netip.AddrPort
+	addrs := slices.Clone(answer.WithPorts)
 	for _, addr := range answer.Addrs {
-		if addr.Is4() {
-			v4 = append(v4, netip.AddrPortFrom(addr, peer.Port))
+		addrs = append(addrs, netip.AddrPortFrom(addr, peer.Port))
+	}
+
+	var v4, v6 []netip.AddrPort
+	for _, addr := range addrs {
+		if addr.Addr().Is4() {
+			v4 = append(v4, addr)
 		} else {
-			v6 = append(v6, netip.AddrPortFrom(addr, peer.Port))
+			v6 = append(v6, addr)
 		}
 	}
 	v4 = distinct(v4)

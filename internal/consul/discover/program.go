@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -64,7 +63,7 @@ func WithPrograms(programs []Program, lookup dnswait.LookupFunc) dnswait.LookupF
 		if i < 0 {
 			return lookup(ctx, name)
 		}
-		return caches[i].answerOf(ctx, programs[i])
+		return caches[i].answerOf(ctx, programs[i], lookup)
 	}
 }
 
@@ -75,26 +74,28 @@ type programCache struct {
 	answeredAt time.Time
 }
 
-func (c *programCache) answerOf(ctx context.Context, program Program) dnswait.Answer {
+func (c *programCache) answerOf(ctx context.Context, program Program, lookup dnswait.LookupFunc) dnswait.Answer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.answeredAt) >= programPause {
-		addrs, err := program.run(ctx)
-		c.answer = dnswait.Answer{Addrs: addrs, Err: err}
+		output, err := program.run(ctx)
+		c.answer = dnswait.Answer{Err: err}
+		if err == nil {
+			c.answer = readOutput(ctx, output, lookup)
+		}
 		c.answeredAt = time.Now()
 	}
 	return c.answer
 }
 
-// run returns the addresses that the program prints. Its errors never quote the
-// program's output, which may repeat a secret argument.
-func (p Program) run(ctx context.Context) ([]netip.Addr, error) {
+// run returns what the program prints. Its errors never quote that, since it may repeat a secret argument.
+func (p Program) run(ctx context.Context) (string, error) {
 	path, err := p.Find()
 	if err == nil {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return nil, errors.New("the program cannot be found, or is not executable")
+		return "", errors.New("the program cannot be found, or is not executable")
 	}
 
 	started := time.Now()
@@ -104,28 +105,12 @@ func (p Program) run(ctx context.Context) ([]netip.Addr, error) {
 	output, err := process.Output(cmd, maxProgramOutput, false)
 	switch {
 	case errors.Is(err, process.ErrTooMuchOutput):
-		return nil, fmt.Errorf("the program printed more than %s, and was ended", safefile.Size(maxProgramOutput))
+		return "", fmt.Errorf("the program printed more than %s, and was ended", safefile.Size(maxProgramOutput))
 	case err != nil && ctx.Err() != nil:
 		waited := time.Since(started).Round(time.Second)
-		return nil, fmt.Errorf("the program gave no answer in %v, and was ended", waited)
+		return "", fmt.Errorf("the program gave no answer in %v, and was ended", waited)
 	case err != nil:
-		return nil, fmt.Errorf("the program failed (%w); run it by hand to see why", err)
+		return "", fmt.Errorf("the program failed (%w); run it by hand to see why", err)
 	}
-	return parseAddresses(output)
-}
-
-func parseAddresses(output string) ([]netip.Addr, error) {
-	var addrs []netip.Addr
-	for i, word := range strings.Fields(output) {
-		addr, err := netip.ParseAddr(word)
-		if err != nil || addr.Zone() != "" || addr.IsUnspecified() {
-			return nil, fmt.Errorf("word %d of the program's output is not an IP address: "+
-				"it must print only those, with no ports", i+1)
-		}
-		addrs = append(addrs, addr.Unmap())
-	}
-	if len(addrs) == 0 {
-		return nil, errors.New("the program printed no address")
-	}
-	return addrs, nil
+	return output, nil
 }

@@ -3,6 +3,7 @@ package discover
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/host/process"
 )
 
@@ -33,7 +35,6 @@ func TestWhatAProgramMayDo(t *testing.T) {
 		`test "$1 $2" = 'token=hunter2,b $(id)' && echo 10.0.0.1`: "[10.0.0.1] <nil>",
 		`echo "$@" >&2; echo 10.0.0.1; exit 3`:                    "failed (exit status 3)",
 		`echo 10.0.0.1 "$@"`:                                      "word 2 of the program's output",
-		`echo 10.0.0.1:8301`:                                      "with no ports",
 		`true`:                                                    "printed no address",
 		child + `yes 10.0.0.1`:                                    "more than 64 KiB",
 		child + `wait`:                                            "gave no answer in",
@@ -78,11 +79,34 @@ func FuzzProgramOutput(f *testing.F) {
 	f.Add("10.0.0.1 fd00::1\n")
 	f.Add("fe80::1%eth0 0.0.0.0")
 	f.Fuzz(func(t *testing.T, output string) {
-		addrs, err := parseAddresses(output)
-		losesAWord := err == nil && len(addrs) != len(strings.Fields(output))
-		failsWithAddresses := err != nil && addrs != nil
+		answer := readOutput(t.Context(), output, knowsAll)
+		count := len(answer.Addrs) + len(answer.WithPorts)
+		losesAWord := answer.Err == nil && count != len(strings.Fields(output))
+		failsWithAddresses := answer.Err != nil && count > 0
 		if losesAWord || failsWithAddresses {
-			t.Errorf("%q gives %v, %v", output, addrs, err)
+			t.Errorf("%q gives %v", output, answer)
 		}
 	})
+}
+
+func knowsAll(context.Context, string) dnswait.Answer {
+	return dnswait.Answer{Addrs: []netip.Addr{netip.MustParseAddr("10.0.0.9")}}
+}
+
+func TestAProgramMayPrintPortsAndQuotes(t *testing.T) {
+	for output, want := range map[string]string{
+		`10.0.0.1:9301 10.0.0.1:9302 10.0.0.2`: "[10.0.0.1:9301 10.0.0.1:9302 10.0.0.2:8301]",
+		`"10.0.0.1" '10.0.0.2:9301'`:           "[10.0.0.1:8301 10.0.0.2:9301]",
+		`[fd00::1]:9301`:                       "[[fd00::1]:9301]",
+		`consul-0.example.com.:9301`:           "[10.0.0.9:9301]",
+		`10.0.0.1:0`:                           "[]",
+		`10.0.0.256:8301`:                      "[]",
+		`hunter2.example.com`:                  "[]",
+	} {
+		lookup := func(ctx context.Context, _ string) dnswait.Answer { return readOutput(ctx, output, knowsAll) }
+		round := dnswait.Resolve(t.Context(), lookup, []dnswait.Peer{{Host: "exec=peers", Port: 8301}}, nil)
+		if got := fmt.Sprint(round.Others); got != want {
+			t.Errorf("%s: want %s, got %s (%v)", output, want, got, round)
+		}
+	}
 }
