@@ -34,6 +34,10 @@ func (c *checkCommand) Run(call *invocation) error {
 	opts.Strict = c.Standard.Strict
 	opts.FailUnchecked = c.Standard.FailUnchecked
 	opts.Offline = c.Offline
+	if err := rerunAsAgentsUser(opts); err != nil {
+		return err
+	}
+
 	report, err := bootstrap.Check(call.ctx, opts)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package systemd
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"os"
 	"os/user"
@@ -11,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
@@ -31,7 +28,8 @@ func (u Unit) ExecSelf(args []string) error {
 	uid, _ := strconv.Atoi(account.Uid)
 	switch {
 	case os.Geteuid() == 0:
-		if err := u.become(uid, gids); err != nil {
+		lowPorts := slices.Contains(u.AmbientCapabilities, "CAP_NET_BIND_SERVICE")
+		if err := process.Become(process.User{UID: uid, GIDs: gids, BindsLowPorts: lowPorts}); err != nil {
 			return exit.Errorf(exit.CannotExecute, "Run it as that user.",
 				"cannot become %s, the unit's user: %v", account.Username, err)
 		}
@@ -61,6 +59,8 @@ func (u Unit) environ(account *user.User) []string {
 		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 		"HOME": account.HomeDir,
 		"USER": account.Username,
+
+		"SYSTEMD_EXEC_PID": strconv.Itoa(os.Getpid()),
 	}
 	if strings.HasPrefix(u.Type, "notify") {
 		variables["NOTIFY_SOCKET"] = os.DevNull // it is set, as under systemd, but nothing listens there
@@ -111,28 +111,4 @@ func lookUpGID(nameOrID string) (int, error) {
 	}
 	gid, _ := strconv.Atoi(group.Gid)
 	return gid, nil
-}
-
-// become changes user and groups. It keeps CAP_NET_BIND_SERVICE if the unit grants
-// it, since that is the one capability that an agent has use for.
-func (u Unit) become(uid int, gids []int) error {
-	lowPorts := uid != 0 && slices.Contains(u.AmbientCapabilities, "CAP_NET_BIND_SERVICE")
-	if lowPorts {
-		if err := unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0); err != nil {
-			return err
-		}
-	}
-
-	// The user changes last, since only root may change the groups.
-	groupsErr := syscall.Setgroups(gids)
-	gidErr := syscall.Setgid(gids[0])
-	uidErr := syscall.Setuid(uid)
-	if err := errors.Join(groupsErr, gidErr, uidErr); err != nil {
-		return err
-	}
-
-	if lowPorts {
-		return process.PassOnBindService()
-	}
-	return nil
 }

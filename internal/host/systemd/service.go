@@ -2,11 +2,7 @@ package systemd
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
 	"strings"
-
-	"github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/consul-init/consul-init/internal/host/machine"
 )
@@ -34,41 +30,58 @@ func (s serviceSection) words(key string) []string {
 	return words
 }
 
-// commentLine is removed before parsing. systemd skips a comment even inside a continued line, and the parser does not.
-var commentLine = regexp.MustCompile(`(?m)^[ \t]*[#;].*\n?`)
-
-// add applies one file over those before it.
+// add applies one file over those before it. It reads by systemd's rules. The parser of go-systemd
+// does not: it refuses a long line, and a stray line without "=", which systemd passes over.
 func (s serviceSection) add(files machine.Files, file string) error {
 	text, err := readText(files, file)
 	if err != nil {
 		return err
 	}
-	text = commentLine.ReplaceAllString(text, "")
-	options, err := unit.DeserializeOptions(strings.NewReader(text))
-	if errors.Is(err, unit.ErrLineTooLong) {
-		return fmt.Errorf("a line is longer than %d bytes; continue it with a backslash", unit.SYSTEMD_LINE_MAX)
-	}
-	if err != nil { // the parser's own message may quote a secret
-		return errors.New("a line is neither [Section] nor Key=value; look for a missing backslash")
-	}
 
-	for _, option := range options {
-		if option.Section != "Service" {
+	inService := false
+	for _, line := range logicalLines(text) {
+		if strings.HasPrefix(line, "[") {
+			if !strings.HasSuffix(line, "]") { // the line is not quoted, since it may hold a secret
+				return errors.New("a line is neither [Section] nor Key=value; look for a missing backslash")
+			}
+			inService = line == "[Service]"
 			continue
 		}
-		value := joinContinuedLines(option.Value)
-		if value == "" { // an empty assignment resets the key
-			delete(s, option.Name)
+
+		key, value, assigns := strings.Cut(line, "=")
+		key = strings.TrimSpace(key)
+		value = strings.TrimSpace(value)
+		switch {
+		case !inService || !assigns:
 			continue
+		case value == "": // an empty assignment resets the key
+			delete(s, key)
+		default:
+			s[key] = append(s[key], assignment{value: value, file: file})
 		}
-		s[option.Name] = append(s[option.Name], assignment{value: value, file: file})
 	}
 	return nil
 }
 
-// joinContinuedLines puts a space for each backslash that ends a line, the last line included.
-func joinContinuedLines(value string) string {
-	return strings.TrimSpace(strings.ReplaceAll(value+"\n", "\\\n", " "))
+// logicalLines joins each line that ends in a backslash to the next. It drops comments, even between such lines.
+func logicalLines(text string) []string {
+	var lines []string
+	var pending strings.Builder
+	for line := range strings.SplitSeq(text+"\n", "\n") {
+		start := strings.TrimLeft(line, " \t")
+		if strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";") {
+			continue
+		}
+
+		backslashes := len(line) - len(strings.TrimRight(line, `\`))
+		if backslashes%2 == 1 {
+			pending.WriteString(line[:len(line)-1] + " ")
+			continue
+		}
+		lines = append(lines, strings.TrimSpace(pending.String()+line))
+		pending.Reset()
+	}
+	return lines
 }
 
 // readText returns a file without its byte order mark, and with Unix line ends.

@@ -34,6 +34,22 @@ func TestCommandIsExpandedAsSystemdDoes(t *testing.T) {
 	}
 }
 
+func TestWhatSystemdAcceptsIsRead(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	for name, c := range map[string]struct{ lines, want string }{
+		"a long line":              {lines: "ExecStart=/c " + long, want: "/c " + long},
+		"a stray line":             {lines: "stray\nExecStart=/c a\n  -server\nUser=consul", want: "/c a"},
+		"spaces around the sign":   {lines: "  ExecStart = /c a", want: "/c a"},
+		"a backslash at the end":   {lines: `ExecStart=/c a \`, want: "/c a"},
+		"an escaped one ends none": {lines: `ExecStart=/c a\\` + "\nUser=consul", want: `/c a\`},
+	} {
+		u, err := ReadUnit(new(machine.Memory).Add(packaged, "[Service]\n"+c.lines), packaged)
+		if got := strings.Join(u.Command, " "); err != nil || got != c.want {
+			t.Errorf("%s: got %.40q (%v)", name, got, err)
+		}
+	}
+}
+
 func TestDropInsApplyByNameAndStrength(t *testing.T) {
 	const override = "/etc/systemd/system/consul.service.d/20-run.conf"
 	u, err := FindUnit(new(machine.Memory).
