@@ -18,9 +18,17 @@ type member struct {
 	isJoined bool
 }
 
-// check runs the ordinary checks, and puts each finding at its line. consul may be nil.
-
-func (m *member) isServer() bool { return m.Config.Server.V && !m.PassThrough }
+// isServer also goes by the settings that only a server may have, since the config that says so may be hidden.
+func (m *member) isServer() bool {
+	c := m.Config
+	switch {
+	case m.PassThrough:
+		return false
+	case c.Server.IsSet() || !c.Incomplete():
+		return c.Server.V
+	}
+	return c.Bootstrap.V || c.BootstrapExpect.V > 0 || c.BootstrapExpect.Unknown
+}
 
 // isReplicated reports whether the workload runs this agent more than once.
 func (m *member) isReplicated() bool {

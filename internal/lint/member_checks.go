@@ -10,6 +10,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// check runs the ordinary checks, and puts each finding at its line. consul may be nil.
 func (m *member) check(consul *binary) []finding.Finding {
 	if m.AsksForHelp {
 		return finding.Of(agent.CheckConfig, m.launch.At.Mark(finding.Unchecked("an agent that only prints its help")))
@@ -27,6 +28,8 @@ func (m *member) check(consul *binary) []finding.Finding {
 			f.Unexamined = false
 			f.Message = "a persisted token would be in the data directory"
 		}
+		// With such a certificate no cluster forms.
+		f = f.FatalIf(f.KeepsOut && f.Check == agent.CheckTLS && !m.hasHiddenSettings())
 		findings[i] = m.placeOfFinding(f).Mark(f)
 		findings[i].Source = cmp.Or(m.launch.MadeFrom[f.Source], f.Source)
 	}

@@ -2,8 +2,10 @@ package lint
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/lint/launch"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -48,10 +50,7 @@ func unboundedLeave(m *member) (findings []finding.Finding) {
 	isPlainLeave := func(call launch.Call) bool {
 		return !call.Bounded && len(call.Words) > 1 && path.Base(call.Words[0]) == "consul" && call.Words[1] == "leave"
 	}
-	hint := "Use `consul-init leave --timeout=10s`, or put `timeout 10` in front."
-	if m.isServer() {
-		hint = "Use `consul-init leave --server --timeout=25s`, or drop the hook."
-	}
+	hint := leaveHint(m)
 	for _, c := range m.workload.Containers {
 		for _, hook := range c.PreStop {
 			if slices.ContainsFunc(launch.Hook(c, hook), isPlainLeave) {
@@ -61,4 +60,21 @@ func unboundedLeave(m *member) (findings []finding.Finding) {
 		}
 	}
 	return findings
+}
+
+func leaveHint(m *member) string {
+	if m.isServer() {
+		seconds := secondsToLeave(25, m.workload.Grace)
+		return fmt.Sprintf("Use `consul-init leave --server --timeout=%ds`, or drop the hook.", seconds)
+	}
+	seconds := secondsToLeave(10, m.workload.Grace)
+	return fmt.Sprintf("Use `consul-init leave --timeout=%[1]ds`, or put `timeout %[1]d` in front.", seconds)
+}
+
+// secondsToLeave keeps a sixth of the grace period for the agent to stop in.
+func secondsToLeave(usual int, grace time.Duration) int {
+	if grace <= 0 {
+		return usual
+	}
+	return max(1, min(usual, int(grace.Seconds())*5/6))
 }

@@ -19,6 +19,7 @@ func (c *Config) memberBindings() []binding {
 		{"data_dir", "data-dir", &c.DataDir},
 		{"datacenter", "datacenter", &c.Datacenter},
 		{"partition", "", &c.Partition},
+		{"segment", "segment", &c.Segment},
 		{"domain", "domain", &c.Domain},
 		{"node_name", "node", &c.NodeName},
 		{"node_id", "node-id", &c.NodeID},
@@ -36,6 +37,8 @@ func (c *Config) memberBindings() []binding {
 		{"encrypt_verify_outgoing", "", &c.EncryptVerifyOutgoing},
 		{"disable_keyring_file", "disable-keyring-file", &c.DisableKeyringFile},
 		{"auto_config.enabled", "", &c.AutoConfig},
+		{"auto_config.intro_token", "", &c.IntroToken},
+		{"auto_config.intro_token_file", "", &c.IntroTokenFile},
 		{"cloud.resource_id", "", &c.Cloud},
 		{"auto_encrypt.tls", "", &c.AutoEncrypt},
 	}
@@ -92,6 +95,9 @@ func (c *Config) operationBindings() []binding {
 func (c *Config) aclBindings() []binding {
 	return []binding{
 		{"http_config.block_endpoints", "", &c.blockedEndpoints},
+		{"http_config.allow_write_http_from", "", &c.writesOnlyFrom},
+		{"acl.enable_token_replication", "", &c.Tokens.Replicate},
+		{"acl.tokens.config_file_service_registration", "", &c.Tokens.Registration},
 		{"acl.enabled", "", &c.aclEnabled},
 		{"acl_datacenter", "", &c.aclDatacenter},
 		{"acl.enable_token_persistence", "", &c.Tokens.Persist},
@@ -102,6 +108,8 @@ func (c *Config) aclBindings() []binding {
 		{"acl.tokens.agent", "", &c.Tokens.Agent},
 		{"acl_token", "", &c.Tokens.Default},
 		{"acl.tokens.default", "", &c.Tokens.Default},
+		{"acl_replication_token", "", &c.Tokens.Replication},
+		{"acl.tokens.replication", "", &c.Tokens.Replication},
 		{"acl_master_token", "", &c.Tokens.InitialManagement},
 		{"acl.tokens.master", "", &c.Tokens.InitialManagement},
 		{"acl.tokens.initial_management", "", &c.Tokens.InitialManagement},

@@ -1,6 +1,7 @@
 package agentconfig
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -11,6 +12,8 @@ type Config struct {
 	DataDir, Datacenter, Partition, Domain Value[string]
 	NodeName, NodeID                       Value[string]
 	DisableHostNodeID                      Value[bool]
+	// Segment, like Partition, is a setting of Consul Enterprise.
+	Segment Value[string]
 
 	Server, Bootstrap Value[bool]
 	BootstrapExpect   Value[int]
@@ -24,6 +27,9 @@ type Config struct {
 	Encrypt                                      Value[secret.Text]
 	EncryptVerifyIncoming, EncryptVerifyOutgoing Value[bool]
 	DisableKeyringFile, AutoConfig               Value[bool]
+	// IntroToken is the JWT with which auto_config introduces the agent. It beats IntroTokenFile.
+	IntroToken     Value[secret.Text]
+	IntroTokenFile Value[string]
 	// Cloud is the HCP resource from which a newer Consul fetches settings, the key among them.
 	Cloud Value[string]
 
@@ -43,11 +49,16 @@ type Config struct {
 	// check that runs a script. They are empty if nothing does.
 	Watch, ScriptCheck string
 
+	// Services are those that the config defines. CheckedServices are the service_id of each check that stands alone.
+	Services        []ServiceDefinition
+	CheckedServices List
+
 	Scripts, LocalScripts, Syslog, AutoEncrypt Value[bool]
 	LogLevel, DefaultPolicy, PrimaryDatacenter Value[string]
 	RetryJoinWAN, StartJoinWAN                 List
 
 	blockedEndpoints List
+	writesOnlyFrom   List
 	aclDatacenter    Value[string]
 	aclEnabled       Value[bool]
 	tls              tlsStanza
@@ -105,6 +116,10 @@ type Autopilot struct {
 // Tokens are the agent's ACL tokens.
 type Tokens struct {
 	Agent, Default, InitialManagement Value[secret.Text]
+	// Registration is for the services of the config, since Consul 1.15.
+	Replication, Registration Value[secret.Text]
+	// Replicate means that a secondary datacenter copies tokens as well as policies.
+	Replicate Value[bool]
 	// Persist means that tokens in the data directory beat these.
 	Persist Value[bool]
 }
@@ -135,3 +150,23 @@ func (c *Config) Incomplete() bool { return len(c.FileProblems)+len(c.Unread) > 
 
 // ACLsEnabled reports whether the agent enforces ACLs. The old acl_datacenter turns them on too.
 func (c *Config) ACLsEnabled() bool { return c.aclEnabled.V || c.aclDatacenter.V != "" }
+
+// DeniesByDefault reports whether the agent's own settings refuse a caller who has no token.
+func (c *Config) DeniesByDefault() bool { return c.ACLsEnabled() && c.DefaultPolicy.V == "deny" }
+
+// ReplicatesACLs is true of a server under ACLs in a secondary datacenter.
+func (c *Config) ReplicatesACLs() bool {
+	primary := cmp.Or(c.PrimaryDatacenter.V, c.aclDatacenter.V, c.Datacenter.V)
+	return c.Server.V && c.ACLsEnabled() && !strings.EqualFold(primary, c.Datacenter.V)
+}
+
+// SeparatePool returns the segment or partition of an Enterprise client that does not gossip in the default pool.
+func (c *Config) SeparatePool() (setting Value[string], has bool) {
+	switch {
+	case c.Server.V:
+		return Value[string]{}, false
+	case c.Segment.V != "":
+		return c.Segment, true
+	}
+	return c.Partition, c.Partition.V != "" && !strings.EqualFold(c.Partition.V, "default")
+}

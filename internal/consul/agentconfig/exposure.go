@@ -13,7 +13,20 @@ func (c *Config) ServesKeyToAnyone() (address Value[string], open bool) {
 	if c.aclsMayDeny() || c.mayBlockEndpoint("/v1/operator/keyring") {
 		return Value[string]{}, false
 	}
+	return c.openListener()
+}
 
+// RunsScriptsForAnyone returns a listener through which such a caller can register a check that runs a command.
+func (c *Config) RunsScriptsForAnyone() (address Value[string], open bool) {
+	blocked := c.mayBlockEndpoint("/v1/agent/check/register") && c.mayBlockEndpoint("/v1/agent/service/register")
+	if !c.Scripts.V || c.aclsMayDeny() || blocked || len(c.writesOnlyFrom) > 0 {
+		return Value[string]{}, false
+	}
+	return c.openListener()
+}
+
+// openListener returns an address of the API that other hosts reach without a certificate.
+func (c *Config) openListener() (address Value[string], open bool) {
 	services := []Service{c.HTTP}
 	if verify := c.API().VerifyIncoming; !verify.V && !verify.Unknown {
 		services = append(services, c.HTTPS)

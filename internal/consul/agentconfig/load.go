@@ -87,6 +87,7 @@ func (c *Config) applyDocument(doc document, bindings []binding) {
 	root, problems := doc.apply(bindings)
 	c.Misspelt = append(c.Misspelt, misspeltKeys("", root, doc.source)...)
 	c.Versioned = append(c.Versioned, versionedKeys(root, doc.source)...)
+	c.noteDefinitions(root, doc.source)
 	eachText("", root, func(key, text string) {
 		switch {
 		case key == "watches.type":

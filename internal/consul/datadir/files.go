@@ -39,8 +39,10 @@ func LastSeen(disk machine.Files, dir string) (time.Time, error) {
 
 // Tokens are the persisted ACL tokens that an agent uses for itself.
 type Tokens struct {
-	Agent   secret.Text `json:"agent"`
-	Default secret.Text `json:"default"`
+	Agent        secret.Text `json:"agent"`
+	Default      secret.Text `json:"default"`
+	Replication  secret.Text `json:"replication"`
+	Registration secret.Text `json:"config_file_service_registration"`
 }
 
 // ReadTokens returns no tokens and no error if there is no such file.

@@ -75,6 +75,9 @@ func readServerState(disk machine.Disk, dir string, dryRun bool, d *agent.Disk) 
 	if d.RaftState.V {
 		d.Raft, d.RaftErr = readRaft(disk, dir)
 		d.Snapshots = raftlog.Inspect(disk, dir, dryRun)
+		if dryRun {
+			d.LogGap = raftlog.FindGap(disk, dir)
+		}
 		d.HasRaftDB = machine.Exists(disk, raftlog.DB(dir))
 	}
 	if machine.Exists(disk, datadir.PeersJSON(dir)) {

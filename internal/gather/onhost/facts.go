@@ -1,7 +1,9 @@
 package onhost
 
 import (
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulcli"
+	"github.com/consul-init/consul-init/internal/consul/datadir"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
@@ -36,10 +39,16 @@ func ReadFacts(m machine.Machine, request agent.Request) (agent.Facts, error) {
 		f.TLS = readTLS(m.Files, c)
 	}
 	f.Unwritable = findUnwritable(m.Disk, c)
+	f.IntroToken = readIntroToken(m, f)
+	if len(f.ChecksWithoutService()) > 0 {
+		f.StoredServices = agent.FactOf(datadir.ServiceIDs(m.Disk, c.DataDir.V))
+	}
 
 	f.LacksSyslog = c.Syslog.V && f.Network.Known && !hasSyslog(m.Disk)
 	notifySocket, _ := m.LookupEnv("NOTIFY_SOCKET")
 	f.Notifies = notifySocket != ""
+	startedPID, _ := m.LookupEnv("SYSTEMD_EXEC_PID")
+	f.UnderSystemd = f.Notifies || startedPID == strconv.Itoa(os.Getpid())
 	f.UID = m.UID
 	f.BootID = readBootID(m.Disk)
 	f.RandomID = uuid.NewString()

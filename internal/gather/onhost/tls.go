@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
@@ -154,4 +155,9 @@ func (r *tlsReader) readPair() {
 		return
 	}
 	r.Chain = chain
+
+	// On Windows, Go gives every writable file the mode 0666.
+	if info, err := r.files.Stat(r.KeyFile.V); err == nil && runtime.GOOS != "windows" {
+		r.KeyMode = info.Mode().Perm()
+	}
 }

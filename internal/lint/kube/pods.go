@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/lint/workload"
 	"github.com/consul-init/consul-init/internal/lint/yamltree"
@@ -51,6 +52,7 @@ func (r *reader) addWorkload(o *object) {
 		Exposed:      p.spec("hostNetwork").IsTrue(),
 		RollsOnReady: rollsOnReady(o),
 		Ignored:      p.ignored(),
+		Grace:        p.grace(),
 	}
 	w.Replicas, w.ReplicasAt = replicas(o)
 	// A pod that has an owner is one of an unknown number.
@@ -95,6 +97,11 @@ func (p pod) ignored() []string {
 		names = append(names, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
 	}
 	return names
+}
+
+func (p pod) grace() time.Duration {
+	grace, _ := time.ParseDuration(p.spec("terminationGracePeriodSeconds").String() + "s")
+	return grace
 }
 
 func isController(kind string) bool {

@@ -72,6 +72,12 @@ func Container(c *workload.Container) Result {
 		return Result{}
 	}
 	result := follow(c, kind, command)
+	if word, found := joinedByOddSpace(c, kind, result); found {
+		result.report(word.At, finding.Fail(finding.BadArgument,
+			"Type the spaces anew. Such characters come with text that is copied from a web page.",
+			"the command has a non-breaking space or the like, which does not split words"))
+		return result
+	}
 	if len(result.Agents) > 0 || kind == minimalImage {
 		return result
 	}

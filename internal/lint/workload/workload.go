@@ -3,6 +3,7 @@ package workload
 import (
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
@@ -62,6 +63,8 @@ type Workload struct {
 	OrderedAt Place
 	// RollsOnReady says that an update stops the next replica as soon as the one before it is ready.
 	RollsOnReady bool
+	// Grace is the time that a pod has to stop, its hooks included. It is zero if the input gives none.
+	Grace time.Duration
 }
 
 // Container is a program and its surroundings.

@@ -35,5 +35,6 @@ func (f Facts) DependsOnVersion() bool {
 	impliedCollides := slices.ContainsFunc(f.Collisions(), func(pair [2]agentconfig.Listener) bool {
 		return IsImplied(pair[1])
 	})
-	return f.Disk.V.OnlyInWAL || len(f.Unwritable) > 0 || impliedIsBusy || impliedCollides
+	hasFileFault := len(f.Unwritable) > 0 || len(f.Config.Ignored) > 0
+	return f.Disk.V.OnlyInWAL || hasFileFault || impliedIsBusy || impliedCollides
 }

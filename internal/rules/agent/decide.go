@@ -49,6 +49,9 @@ type Start struct {
 
 // Settle makes the decisions that depend on the peers. Each may use those before it.
 func Settle(l Local, p Peers) Start {
+	if _, hasSeparatePool := l.Config.SeparatePool(); hasSeparatePool {
+		p.Survey = nil // names and IDs in the default pool say nothing of this agent's
+	}
 	s := Start{Local: l, Peers: p}
 	s.Identity = decideIdentity(l, p)
 	s.KeyAgreement = l.JudgeKey(p)

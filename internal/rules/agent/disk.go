@@ -39,6 +39,8 @@ type Disk struct {
 	// RaftErr is why it cannot be read. An empty Raft then does not mean that the server has had no cluster.
 	RaftErr   error
 	Snapshots raftlog.Inspection
+	// LogGap is looked for only in a dry run, since it takes a walk through the log.
+	LogGap raftlog.Gap
 	// Remembered is what the serf snapshot remembers.
 	Remembered datadir.Remembered
 	// SnapshotOpen means that a running agent is writing the serf snapshot.

@@ -46,6 +46,12 @@ type Facts struct {
 	LacksSyslog bool
 	// Notifies means that systemd waits to hear that the agent is ready.
 	Notifies bool
+	// UnderSystemd means that a unit starts the agent.
+	UnderSystemd bool
+	// IntroToken is nil unless the agent needs a JWT for auto_config.
+	IntroToken *IntroToken
+	// StoredServices are the IDs of those in the data directory. They are read only if a check of the config needs one.
+	StoredServices Fact[[]string]
 	// Consul is what the real binary said, if it was asked.
 	Consul Consul
 	// UID is the agent's user, or -1.

@@ -170,6 +170,9 @@ func patienceRule(f Facts, row roleRow, streak StreakRule) PatienceRule {
 }
 
 func vetoRule(f Facts, key Key) VetoRule {
+	if _, hasSeparatePool := f.Config.SeparatePool(); hasSeparatePool {
+		return VetoRule{} // the peers answer for the default pool
+	}
 	// A wrong key is worth a stop only if Consul would save it in a new keyring file, where it beats the corrected setting.
 	wouldSaveKey := key.Known && !key.FromKeyring && !f.Config.DisableKeyringFile.V
 	rule := VetoRule{

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
@@ -18,6 +19,8 @@ type Credentials struct {
 	// Chain starts with the agent's own certificate. Both are empty beside a fault.
 	CAs, Chain []*x509.Certificate
 	Faults     []FileFault
+	// KeyMode has the permissions of the key file, if it was read and its system has such.
+	KeyMode fs.FileMode
 }
 
 // FileFault is a TLS file that Consul could not use, or that cannot be read from here.

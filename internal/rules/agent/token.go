@@ -1,6 +1,9 @@
 package agent
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/datadir"
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -9,7 +12,7 @@ import (
 // Token is the ACL token that the agent uses for itself.
 type Token struct {
 	agentconfig.Value[secret.Text]
-	// Kind is agent or default.
+	// Kind is its name among acl.tokens, such as agent or default, or else service.
 	Kind      string
 	Persisted bool
 }
@@ -19,24 +22,36 @@ type Token struct {
 func (f Facts) Token() Token {
 	persisted := f.Disk.V.Tokens.V
 	configured := f.Config.Tokens
-	inFile := func(token secret.Text) agentconfig.Value[secret.Text] {
-		return agentconfig.Value[secret.Text]{V: token, Source: datadir.TokensFile(f.Config.DataDir.V)}
-	}
-	candidates := []Token{
-		{Kind: "agent", Value: inFile(persisted.Agent), Persisted: true},
-		{Kind: "agent", Value: configured.Agent},
-		{Kind: "default", Value: inFile(persisted.Default), Persisted: true},
-		{Kind: "default", Value: configured.Default},
-	}
-	for _, token := range candidates {
-		if token.V.IsSet() {
-			return token
-		}
+	own := f.tokenOfKind("agent", persisted.Agent, configured.Agent)
+	return cmp.Or(own, f.tokenOfKind("default", persisted.Default, configured.Default))
+}
+
+// tokenOfKind returns the zero value if neither is set.
+func (f Facts) tokenOfKind(kind string, persisted secret.Text, configured agentconfig.Value[secret.Text]) Token {
+	switch {
+	case persisted.IsSet():
+		inFile := agentconfig.Value[secret.Text]{V: persisted, Source: datadir.TokensFile(f.Config.DataDir.V)}
+		return Token{Kind: kind, Value: inFile, Persisted: true}
+	case configured.V.IsSet():
+		return Token{Kind: kind, Value: configured}
 	}
 	return Token{}
 }
 
 // CreatesOwnToken is true of a server whose token is the one that it creates when it leads.
 func (f Facts) CreatesOwnToken() bool {
-	return f.Config.Server.V && f.Token().V == f.Config.Tokens.InitialManagement.V
+	return f.createsToken(f.Token())
+}
+
+func (f Facts) createsToken(token Token) bool {
+	return f.Config.Server.V && token.V.IsSet() && token.V == f.Config.Tokens.InitialManagement.V
+}
+
+// IntroToken is what can be told of auto_config's JWT without the servers' keys.
+type IntroToken struct {
+	Source string
+	// Err says why there is no JWT.
+	Err error
+	// Expires is zero if the JWT does not say.
+	Expires time.Time
 }

@@ -13,7 +13,7 @@ func address(l agent.Local) []finding.Finding {
 	findings := slices.Concat(failures(finding.AddressInvalid, l.Network.Problems), portCollisions(l))
 	switch {
 	case !l.Ports.Known() || !l.Network.Known:
-		return finding.OrElse(findings, finding.Skip("this host's interfaces and ports were not looked at"))
+		return finding.OrElse(findings, hostNotSeen(l, "this host's interfaces and ports were not looked at"))
 	case len(l.Config.Unread) > 0:
 		return finding.OrElse(findings, configUnread())
 	}

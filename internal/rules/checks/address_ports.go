@@ -71,7 +71,7 @@ func privilegedPorts(l agent.Local) []finding.Finding {
 	for _, listener := range l.Ports.V.Denied {
 		findings = append(findings, finding.Warn(finding.PortPrivileged, hint,
 			"uid %d may not listen on the %s port, %v, so Consul will not start",
-			l.UID, listener.Name, listener.Addr).From(listener.PortFrom))
+			l.UID, listener.Name, listener.Addr).From(listener.PortFrom).KeepsOutIf(l.Replaces != 0))
 	}
 	return findings
 }

@@ -81,7 +81,7 @@ func serverBootstrap(c *agentconfig.Config) finding.Finding {
 	case c.Bootstrap.V || expect.V == 1:
 		return finding.OK("this server can elect itself").From(cmp.Or(c.Bootstrap.Source, expect.Source))
 	case expect.V == 0:
-		return finding.OK("this server joins a cluster that others form")
+		return finding.OK("this server has no bootstrap setting, so it needs a cluster that others form")
 	case expect.V%2 == 0:
 		return finding.Warn(finding.EvenServers, "Run an odd number of servers: 3 or 5.",
 			"%d servers, an even count, survive no more failures than %d", expect.V, expect.V-1).From(expect.Source)

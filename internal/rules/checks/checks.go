@@ -44,7 +44,7 @@ func allChecks() []check {
 		{name: agent.CheckAddress, local: address},
 		{name: CheckBootstrap, local: bootstrap},
 		{name: agent.CheckTLS, local: tlsFiles, summary: handshakeSummary},
-		{name: agent.CheckACL, local: agentToken},
+		{name: agent.CheckACL, local: tokens},
 		{name: agent.CheckCluster, live: otherServers, summary: membersSummary},
 	}
 }

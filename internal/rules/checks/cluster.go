@@ -3,6 +3,7 @@ package checks
 import (
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -59,9 +60,18 @@ func anotherCluster(s agent.Start) []finding.Finding {
 // membersSummary says how many members a peer lists, or why that is not known.
 func membersSummary(s agent.Start, _ diagnosis.Cluster) []finding.Finding {
 	survey := s.Peers.Survey
+	pool, hasSeparatePool := s.Config.SeparatePool()
 	switch {
-	case survey == nil && !s.Policy.Asks:
+	case hasSeparatePool:
+		return one(finding.Unchecked("the members: this client gossips in the pool of %s, "+
+			"so it is not compared with the default pool", secret.Show(pool.V)).From(pool.Source))
+	case survey == nil && s.Skips(agent.CheckPeers):
 		return one(finding.Skip("no peer was asked"))
+	case survey == nil && s.Config.AutoConfig.V:
+		f := finding.Unchecked("the members: auto_config has yet to get the key and the peers from its server_addresses")
+		return one(f.From(s.Config.AutoConfig.Source))
+	case survey == nil && !s.Policy.Asks:
+		return one(hostNotSeen(s.Local, "no peer was asked"))
 	case survey == nil:
 		return one(finding.Skip("there is no peer to ask"))
 	case !survey.List.Known():

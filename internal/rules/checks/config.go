@@ -17,9 +17,11 @@ import (
 func config(l agent.Local) []finding.Finding {
 	findings := slices.Concat(
 		configFiles(l.Config),
+		ignoredFiles(l),
 		invalidValues(l.Config),
 		unwritableFiles(l),
 		startupFaults(l),
+		openScripts(l.Config),
 	)
 	findings = finding.OrElse(findings, configSummary(l.Config))
 	return appendOverridingOK(findings, consulValidate(l))
@@ -44,16 +46,44 @@ func configFiles(c *agentconfig.Config) []finding.Finding {
 			findings = append(findings, misspeltSetting(word))
 		}
 	}
-	for _, file := range c.Ignored {
-		findings = append(findings, finding.Warn(finding.ConfigSkipped,
-			"Give it the extension .json or .hcl, in lower case, or set -config-format.",
-			"Consul will skip %s, for its extension", secret.ShowPath(file.V)).From(file.Source))
-	}
 	for _, file := range c.Unread {
 		f := finding.Unchecked("%s, which is left for Consul to read", secret.ShowPath(file.V))
 		findings = append(findings, f.From(file.Source))
 	}
 	return findings
+}
+
+// ignoredFiles reports each -config-file whose extension Consul does not know. Since 1.15 that ends it.
+func ignoredFiles(l agent.Local) []finding.Finding {
+	const hint = "Give it the extension .json or .hcl, in lower case, or set -config-format."
+	version := l.Consul.Version
+
+	var findings []finding.Finding
+	for _, file := range l.Config.Ignored {
+		path := secret.ShowPath(file.V)
+		f := finding.Warn(finding.ConfigSkipped, hint, "Consul will skip %s, for its extension", path)
+		switch {
+		case !version.Known():
+			f.Message += "; since 1.15 it refuses to start"
+		case !version.Before(1, 15):
+			f = finding.Fail(finding.ConfigSkipped, hint,
+				"Consul %d.%d will not start with %s, for its extension", version.Major, version.Minor, path)
+		}
+		findings = append(findings, f.From(file.Source))
+	}
+	return findings
+}
+
+// openScripts finds an agent that would run a command for anybody on the network.
+func openScripts(c *agentconfig.Config) []finding.Finding {
+	address, open := c.RunsScriptsForAnyone()
+	if !open {
+		return nil
+	}
+	return one(finding.Warn(finding.ScriptsOpen,
+		`Use enable_local_script_checks in its place, or turn ACLs on with default_policy = "deny".`,
+		"enable_script_checks is on, so any caller that reaches the API on %s can run a command as the agent's user",
+		secret.Show(address.V)).From(c.Scripts.Source))
 }
 
 // invalidValues finds the values that Consul refuses as it reads its config.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -60,10 +61,33 @@ func unmetNeeds(l agent.Local) []finding.Finding {
 			"start_join_wan ends a client before Consul 1.15").From(c.StartJoinWAN[0].Source))
 	}
 
-	// Only a warning: the agent's own container may have the socket.
+	// A start only warns: the syslog may come up within that minute, or the agent's own container may have the socket.
 	if l.LacksSyslog {
 		findings = append(findings, finding.Warn(finding.ConfigInvalid, "Run a syslog, or turn the setting off.",
-			"enable_syslog is on and there is no /dev/log, so Consul will give up after a minute").From(c.Syslog.Source))
+			"enable_syslog is on and there is no /dev/log, so Consul will give up after a minute").
+			From(c.Syslog.Source).FatalIf(l.Request.DryRun))
+	}
+	return append(findings, checksWithoutService(l)...)
+}
+
+// checksWithoutService finds a check whose service_id names no service. It only
+// warns if the services that were registered over HTTP cannot be seen.
+func checksWithoutService(l agent.Local) []finding.Finding {
+	isUnknown := func(s agentconfig.ServiceDefinition) bool { return machine.HasPlaceholder(s.ID) }
+	if slices.ContainsFunc(l.Config.Services, isUnknown) {
+		return nil
+	}
+
+	var findings []finding.Finding
+	for _, id := range l.ChecksWithoutService() {
+		if machine.HasPlaceholder(id.V) || slices.Contains(l.StoredServices.V, id.V) {
+			continue
+		}
+		f := finding.Warn(finding.ConfigInvalid,
+			"Define that service, or correct service_id. It takes the service's id, and its name only if it has no id.",
+			"a check is for the service %q, which the config does not define, and Consul does not start without it",
+			secret.Show(id.V))
+		findings = append(findings, f.From(id.Source).FatalIf(l.Disk.Known() && l.StoredServices.Known()))
 	}
 	return findings
 }

@@ -26,7 +26,7 @@ func dataDir(l agent.Local) []finding.Finding {
 		return one(finding.Fail(finding.DataDirMissing, "Give -data-dir, or data_dir in a config file.",
 			"a data directory is required, and none is set").From(dir.Source))
 	case unknown != nil:
-		return one(finding.Skip("%s %s", secret.ShowPath(dir.V), unknown.Why).From(unknown.Source))
+		return one(hostNotSeen(l, "%s %s", secret.ShowPath(dir.V), unknown.Why).From(unknown.Source))
 	case l.AlreadyRunning() && !l.Request.DryRun:
 		return one(finding.Fail(finding.AgentRunning,
 			"To judge a running agent, use `consul-init doctor`. "+
@@ -42,6 +42,7 @@ func dataDir(l agent.Local) []finding.Finding {
 		raftStore(l),
 		raftConfiguration(l),
 		raftSnapshot(l),
+		missingSnapshot(l),
 		peersJSON(l),
 		serverMetadata(l),
 		dataDirAsConfigDir(l),
@@ -53,7 +54,7 @@ func dataDirSummary(l agent.Local) finding.Finding {
 	dir := l.Config.DataDir.V
 	switch {
 	case l.Disk.V.Info == nil:
-		return finding.OK("%s will be created", dir)
+		return finding.OK("%s does not exist yet, and can be created", dir)
 	case l.Replaces != 0:
 		return finding.OK("%s is writable, for a restart of the agent with PID %d", dir, l.Replaces)
 	}

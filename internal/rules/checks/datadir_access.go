@@ -50,8 +50,8 @@ func accessFailure(b agent.Blocked, uid int) finding.Finding {
 		return finding.Fail(code, "Choose another data directory.", "%s cannot be used: %v", b.Path, b.Err)
 	}
 
-	hint := fmt.Sprintf("Run chown -R %d on the data directory and let its owner write; "+
-		"in Kubernetes, set the pod's securityContext.fsGroup.", uid)
+	hint := fmt.Sprintf("Run chown -R %d on the data directory and let its owner write. "+
+		"In Kubernetes, set the pod's securityContext.fsGroup.", uid)
 	return finding.Fail(code, hint, "%s, so the agent, as uid %d, cannot use it", describeOwnership(b), uid)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -38,4 +39,14 @@ func configUnread() finding.Finding {
 
 func onlyItsHostKnows(setting, source string) finding.Finding {
 	return finding.Skip("could not check: %s is known only where the agent runs", setting).AsUnchecked().From(source)
+}
+
+// hostNotSeen is for what only the agent's host or network could show. A dry run could not check it.
+// To lint it does not apply, since no file could show it.
+func hostNotSeen(l agent.Local, format string, args ...any) finding.Finding {
+	f := finding.Skip(format, args...)
+	if l.Request.DryRun {
+		return f.AsUnchecked()
+	}
+	return f
 }

@@ -49,7 +49,7 @@ func configuredKeyInUse(key agent.Key) finding.Finding {
 	switch {
 	case primary.EncodedTwice():
 		return finding.Warn(finding.KeyEncodedTwice,
-			"Unless the whole cluster has it so, put the key under stringData in the Secret, not data.",
+			"Unless the whole cluster has it so, decode it once. In Kubernetes, put the key under stringData in the Secret, not data.",
 			"the key (%v) is itself base64 of a valid key, so it was probably encoded twice", primary)
 	case key.ChoosesKey():
 		return finding.OK("%v, first of %d listed", primary, len(key.Ring))
@@ -81,7 +81,7 @@ func noKey(l agent.Local) finding.Finding {
 
 	switch {
 	case l.Key.SuppliedBy != "":
-		return finding.OK("%s will supply the key", l.Key.SuppliedBy).From(l.Key.SuppliedFrom)
+		return finding.OK("no key is set: the agent will ask for one through %s", l.Key.SuppliedBy).From(l.Key.SuppliedFrom)
 	case len(l.Config.Unread) > 0:
 		return configUnread()
 	case emptyKeySource != "":

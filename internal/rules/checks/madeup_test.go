@@ -25,6 +25,8 @@ type situation struct {
 	// seen are the agents that were asked, and token what the servers say of ours.
 	seen  []diagnosis.ObservedAgent
 	token *agent.Fact[consulapi.Admission]
+	// denied is what the servers refuse to each of the agent's other tokens. If it is nil, they were not asked.
+	denied func(agent.TokenUse) ([]consulapi.Permission, error)
 
 	// want is a status and a code, such as "warn no-peers".
 	want string
@@ -57,6 +59,12 @@ func (s situation) findings(t *testing.T) []finding.Finding {
 	cluster := diagnosis.Before(start, diagnosis.DryRun)
 	cluster.Agents = append(cluster.Agents, s.seen...)
 	cluster.Token = s.token
+	if s.denied != nil {
+		for _, use := range start.OtherTokenUses() {
+			denied, err := s.denied(use)
+			cluster.OtherTokens = append(cluster.OtherTokens, diagnosis.TokenAnswer{Use: use, Denied: denied, Err: err})
+		}
+	}
 	return checks.All(start, cluster)
 }
 

@@ -30,9 +30,11 @@ func joinEntries(l agent.Local) []finding.Finding {
 		return one(configUnread())
 	case l.Notifies && joinsNothing(l):
 		f := finding.Warn(finding.NeverReady,
-			"Give it -retry-join, even with only its own address, or give the unit Type=simple.",
+			"Give it -retry-join, even with only its own address, or give the unit Type=exec.",
 			"there is nothing to join, and Consul reports only a join, so systemd will never see it ready")
 		return one(f.From("NOTIFY_SOCKET"))
+	case len(l.Joins) == 0 && l.Config.AutoConfig.V:
+		return finding.OrElse(findings, finding.OK("no peers are listed: the agent will ask for them through auto_config"))
 	case len(l.Joins) == 0:
 		return finding.OrElse(findings, finding.OK("no peers are listed, so there is nothing to wait for"))
 	case !l.Policy.Asks && len(l.Joins.Gating()) > 0:
@@ -45,12 +47,12 @@ func joinEntry(l agent.Local, join agent.Join) []finding.Finding {
 	isProvider := errors.Is(join.Err, dnswait.ErrProvider)
 	switch {
 	case isProvider && len(l.Joins.Gating()) == 0:
-		f := finding.Skip("%v, so there is no gate and no handover", join.Err).From(join.Source)
+		f := hostNotSeen(l, "%v, so there is no gate and no handover", join.Err).From(join.Source)
 		f.Hint = "To get both, install go-discover's discover, and give that entry to it too: " +
 			"--peer 'exec=discover -q addrs provider=...'."
 		return one(f)
 	case isProvider || errors.Is(join.Err, agent.ErrJoinUnknown):
-		return one(finding.Skip("%v", join.Err).From(join.Source))
+		return one(hostNotSeen(l, "%v", join.Err).From(join.Source))
 	case errors.Is(join.Err, agent.ErrJoinTemplate):
 		return one(finding.Fail(finding.PeerInvalid, `Correct it. A template looks like {{ GetInterfaceIP "eth0" }}.`,
 			"%v", join.Err).From(join.Source))
@@ -72,7 +74,7 @@ func isHTTPOrRPCPort(c *agentconfig.Config, port int) bool {
 }
 
 func peersNotLookedUp(l agent.Local) finding.Finding {
-	f := finding.Skip("%d peer(s) not looked up", len(l.Joins.Gating()))
+	f := hostNotSeen(l, "%d peer(s) not looked up", len(l.Joins.Gating()))
 	unknownHost := machine.AsUnknown(l.Ports.Err)
 	if unknownHost != nil && !l.Network.Known {
 		return f.From(unknownHost.Source)
@@ -101,7 +103,7 @@ func autoEncryptPeers(l agent.Local) []finding.Finding {
 	}
 	f := finding.Warn(finding.PeerInvalid, "Give -retry-join a name or an IPv4 address of the servers.",
 		"auto_encrypt has nobody to ask for a certificate: it asks the join entries, and %s", why)
-	return one(f.From(c.AutoEncrypt.Source))
+	return one(f.From(c.AutoEncrypt.Source).KeepsOutIf(true))
 }
 
 func isNameOrIPv4(join agent.Join) bool {

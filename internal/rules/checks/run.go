@@ -14,7 +14,7 @@ func Local(l agent.Local) []finding.Finding {
 	for _, c := range allChecks() {
 		findings = append(findings, finding.Of(c.name, c.runLocal(l)...)...)
 	}
-	return withUnexpandedVariables(l, findings)
+	return withHintsForHost(l, withUnexpandedVariables(l, findings))
 }
 
 func (c check) runLocal(l agent.Local) []finding.Finding {
@@ -46,7 +46,7 @@ func Live(s agent.Start, cluster diagnosis.Cluster) []finding.Finding {
 			findings = append(findings, finding.Of(c.name, c.runLive(s, cluster, diagnosed)...)...)
 		}
 	}
-	return findings
+	return withHintsForHost(s.Local, findings)
 }
 
 // runLive returns the check's own findings, and those of the cluster's diagnosis that bear its name.
@@ -67,9 +67,17 @@ func (c check) runLive(s agent.Start, cluster diagnosis.Cluster, diagnosed []fin
 	return append(c.summary(s, cluster), findings...)
 }
 
-// All returns the findings of Local and Live, check by check.
+// All returns the findings of Local and Live, check by check, for a dry run.
 func All(s agent.Start, cluster diagnosis.Cluster) []finding.Finding {
-	findings := append(Local(s.Local), Live(s, cluster)...)
+	local := Local(s.Local)
+	if cluster.Token != nil && cluster.Token.Known() {
+		// The servers have said what the settings could only suggest.
+		local = slices.DeleteFunc(local, func(f finding.Finding) bool { return f.Code == finding.ACLTokenMissing })
+	}
+	findings := slices.Concat(local, Live(s, cluster))
+	if s.Replaces != 0 || s.AlreadyRunning() {
+		failWhatKeepsOut(findings, s, cluster)
+	}
 
 	order := Names()
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int {

@@ -16,10 +16,16 @@ func tlsFiles(l agent.Local) []finding.Finding {
 
 	var findings []finding.Finding
 	for _, protocol := range l.TLS {
-		found := slices.Concat(tlsFileFaults(l, protocol), missingTLSSettings(l, protocol), expiries(l, protocol))
+		found := slices.Concat(
+			tlsFileFaults(l, protocol),
+			exposedKey(protocol),
+			missingTLSSettings(l, protocol),
+			expiries(l, protocol),
+		)
 		for _, f := range found {
-			// The protocols mostly share their files and settings, and a shared fault is reported once.
-			if !slices.Contains(findings, f) {
+			// The protocols mostly share their files and settings, and a shared fault is reported once, for RPC.
+			isSame := func(other finding.Finding) bool { return other.KeepsOutIf(f.KeepsOut) == f }
+			if !slices.ContainsFunc(findings, isSame) {
 				findings = append(findings, f)
 			}
 		}
@@ -42,7 +48,7 @@ func tlsSummary(l agent.Local) finding.Finding {
 
 	switch {
 	case l.Config.AutoTLS():
-		return finding.OK("the servers will issue this agent's certificate")
+		return finding.OK("this agent has no certificate yet, and will ask the servers for one")
 	case l.Config.UsesTLS():
 		return finding.OK("this agent shows no certificate of its own")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -24,7 +25,8 @@ func certificateForPeers(l agent.Local, rpc agent.Credentials) []finding.Finding
 		return nil
 	case c.Server.V && rpc.CertFile.V == "" && rpc.KeyFile.V == "":
 		return one(finding.Warn(finding.TLSRejected, "Set cert_file and key_file.",
-			"this server has no certificate, and peers with verify_outgoing need one").From(rpc.VerifyOutgoing.Source))
+			"this server has no certificate, and peers with verify_outgoing need one").From(rpc.VerifyOutgoing.Source).
+			KeepsOutIf(true))
 	case len(rpc.Chain) == 0:
 		return nil
 	}
@@ -40,6 +42,10 @@ func certificateForPeers(l agent.Local, rpc agent.Credentials) []finding.Finding
 	peersVerifyIt := c.Server.V || rpc.VerifyIncoming.V
 	if peersVerifyIt {
 		findings = append(findings, wrongIssuer(rpc, l.Now)...)
+	}
+
+	for i, f := range findings {
+		findings[i] = f.KeepsOutIf(true)
 	}
 	return findings
 }
@@ -86,7 +92,8 @@ func wrongIssuer(rpc agent.Credentials, now time.Time) []finding.Finding {
 	}
 	f := finding.Warn(finding.TLSRejected, "Issue it from that CA, or add the intermediate certificates to cert_file.",
 		"%s is issued by %q, and peers need one that leads to the CA in %s, %q",
-		rpc.CertFile.V, rpc.Chain[0].Issuer, cmp.Or(rpc.CAFile.V, rpc.CAPath.V), rpc.CAs[0].Subject)
+		rpc.CertFile.V, diagnosis.ShortName(rpc.Chain[0].Issuer),
+		cmp.Or(rpc.CAFile.V, rpc.CAPath.V), diagnosis.ShortName(rpc.CAs[0].Subject))
 	return one(f.From(rpc.CertFile.Source))
 }
 

@@ -16,10 +16,22 @@ const renewHint = "Renew it: peers refuse a certificate outside its dates. If th
 
 // expiries finds the certificates of one protocol that are outside their dates, or soon will be.
 func expiries(l agent.Local, protocol agent.Credentials) []finding.Finding {
-	return append(chainExpiries(protocol, l.Now), caExpiry(protocol, l.Now)...)
+	// Peers are taken to have the same settings as this agent.
+	isRPC := protocol.Name == l.Config.RPC().Name
+	verifiesServers := isRPC && protocol.VerifyOutgoing.V
+	verifiesCallers := isRPC && protocol.VerifyIncoming.V
+	isVerifiedServer := verifiesServers && l.Config.Server.V
+	return append(
+		chainExpiries(protocol, l.Now, isVerifiedServer || verifiesCallers),
+		caExpiry(protocol, l.Now, verifiesServers || verifiesCallers)...)
 }
 
-func chainExpiries(protocol agent.Credentials, now time.Time) []finding.Finding {
+func isOutsideDates(cert *x509.Certificate, now time.Time) bool {
+	return now.Before(cert.NotBefore) || now.After(cert.NotAfter)
+}
+
+// chainExpiries is told whether RPC needs the chain.
+func chainExpiries(protocol agent.Credentials, now time.Time, needed bool) []finding.Finding {
 	var findings []finding.Finding
 	for i, cert := range protocol.Chain {
 		fault := diagnosis.Validity(cert, now)
@@ -30,14 +42,16 @@ func chainExpiries(protocol agent.Credentials, now time.Time) []finding.Finding 
 		if i > 0 {
 			what = "an intermediate certificate in"
 		}
+		// An intermediate may be left over from a former chain, which peers do without.
+		keepsOut := needed && i == 0 && isOutsideDates(cert, now)
 		findings = append(findings, finding.Warn(finding.TLSExpiry, renewHint,
-			"%s %s %s", what, protocol.CertFile.V, fault).From(protocol.CertFile.Source))
+			"%s %s %s", what, protocol.CertFile.V, fault).From(protocol.CertFile.Source).KeepsOutIf(keepsOut))
 	}
 	return findings
 }
 
 // caExpiry warns only if no issuer is valid, since a bundle may keep an old CA beside the new one.
-func caExpiry(protocol agent.Credentials, now time.Time) []finding.Finding {
+func caExpiry(protocol agent.Credentials, now time.Time, needed bool) []finding.Finding {
 	cas := issuers(protocol)
 	isValid := func(ca *x509.Certificate) bool { return diagnosis.Validity(ca, now) == "" }
 	if len(cas) == 0 || slices.ContainsFunc(cas, isValid) {
@@ -47,8 +61,9 @@ func caExpiry(protocol agent.Credentials, now time.Time) []finding.Finding {
 	latest := slices.MaxFunc(cas, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	path := cmp.Or(protocol.CAFile.V, protocol.CAPath.V)
 	source := cmp.Or(protocol.CAFile.Source, protocol.CAPath.Source)
+	stillServes := slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return !isOutsideDates(ca, now) })
 	return one(finding.Warn(finding.TLSExpiry, renewHint,
-		"the CA in %s %s", path, diagnosis.Validity(latest, now)).From(source))
+		"the CA in %s %s", path, diagnosis.Validity(latest, now)).From(source).KeepsOutIf(needed && !stillServes))
 }
 
 // issuers returns the CAs that the agent's chain names as an issuer. If it names none of them, it returns all.

@@ -51,7 +51,7 @@ func tlsFileFault(l agent.Local, fault agent.FileFault) finding.Finding {
 		return finding.Fail(code, "Create or mount it, or correct the path.", "%s does not exist", file)
 	case fault.Closed != nil:
 		return finding.Fail(code,
-			"Let that user read it: chown or chmod it; in Kubernetes, set fsGroup or the volume's defaultMode.",
+			"Let that user read it: chown or chmod it. In Kubernetes, set fsGroup or the volume's defaultMode.",
 			"%s cannot be read by the agent, as uid %d: %s", file, l.UID, describeOwnership(*fault.Closed))
 	}
 	return finding.Fail(code, hintForContent(fault), "%s: %v", file, fault.Err)
@@ -68,4 +68,16 @@ func hintForContent(fault agent.FileFault) string {
 			"Keep only PEM certificates there, or use ca_file."
 	}
 	return "Give a file in PEM form, which has a line -----BEGIN CERTIFICATE-----."
+}
+
+// exposedKey finds a key that every user may replace. One that all may only read is usual in a container.
+func exposedKey(protocol agent.Credentials) []finding.Finding {
+	const othersMayWrite = 0o002
+	if protocol.KeyMode&othersMayWrite == 0 {
+		return nil
+	}
+	file := protocol.KeyFile
+	return one(finding.Warn(finding.TLSKeyExposed, "Give it to the agent's user, and run chmod 600 on it.",
+		"key_file %s has the mode %04o, so it is open to every user of this host",
+		secret.ShowPath(file.V), protocol.KeyMode).From(file.Source))
 }

@@ -1,6 +1,9 @@
 package checks
 
 import (
+	"errors"
+
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -12,12 +15,14 @@ func handshakeSummary(s agent.Start, cluster diagnosis.Cluster) []finding.Findin
 
 	var unchecked []finding.Finding
 	for _, peer := range peers {
-		showedCertificate := len(peer.TLS.Chain) > 0
 		switch {
-		case showedCertificate && peer.TLS.Refused != nil:
+		case showedCertificate(peer) && peer.TLS.Refused != nil:
 			return one(finding.OK(
 				"this agent accepts the certificate of server %.100s, and has yet to be issued its own", peer.Name))
-		case showedCertificate:
+		case showedCertificate(peer) && errors.Is(peer.RaftErr, consulapi.ErrNoAnswer):
+			// A server that refuses this agent's certificate says so only in its first reply.
+			unchecked = one(finding.Unchecked("whether server %.100s accepts this agent: %v", peer.Name, peer.RaftErr))
+		case showedCertificate(peer):
 			return one(finding.OK("the handshake with server %.100s succeeds", peer.Name))
 		case peer.RaftErr != nil && s.Config.SpeaksTLS():
 			unchecked = one(finding.Unchecked("the handshake with server %.100s: %v", peer.Name, peer.RaftErr))
@@ -25,3 +30,5 @@ func handshakeSummary(s agent.Start, cluster diagnosis.Cluster) []finding.Findin
 	}
 	return unchecked
 }
+
+func showedCertificate(peer diagnosis.ObservedAgent) bool { return len(peer.TLS.Chain) > 0 }

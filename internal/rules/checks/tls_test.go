@@ -97,7 +97,7 @@ func TestTLSFiles(t *testing.T) {
 			args:  "-retry-join=10.0.0.2",
 			hcl:   `ca_file = "ca.pem", verify_incoming = true, auto_encrypt { tls = true }`,
 			files: sound,
-			says:  saying("will issue"),
+			says:  saying("will ask the servers for one"),
 		},
 		"incoming with auto_config": {
 			hcl:   `ca_file = "ca.pem", verify_incoming = true, auto_config { enabled = true }`,

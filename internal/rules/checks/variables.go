@@ -33,8 +33,8 @@ func withUnexpandedVariables(l agent.Local, findings []finding.Finding) []findin
 func unexpandedVariable(checkName string, v agentconfig.Variable) finding.Finding {
 	hint := "Consul expands no variables in its config. Write the value, or fill the file in before the start."
 	if v.IsFlag || v.Source == "-hcl" {
-		hint = "Kubernetes expands $(NAME) only if the container's env defines NAME. " +
-			"${NAME}, $NAME and $(command) need a shell, and no single quotes."
+		hint = "${NAME}, $NAME and $(command) need a shell, and no single quotes. " +
+			"In Kubernetes, $(NAME) is expanded only if the container's env defines NAME."
 	}
 	f := finding.Warn(finding.UnexpandedVariable, hint, "%s holds %s, a variable that was not expanded", v.Setting, v.Name)
 	return finding.Of(checkName, f.From(v.Source))[0]

@@ -58,6 +58,8 @@ type Cluster struct {
 	WAN                WAN
 	// Token is what the servers make of the local agent's token, if they were asked.
 	Token *agent.Fact[consulapi.Admission]
+	// OtherTokens is the same for the tokens of its services, of DNS and of replication.
+	OtherTokens []TokenAnswer
 }
 
 // Local is what only the local agent's host and HTTP API tell.

@@ -46,6 +46,7 @@ func rules() []rule {
 		{check: "node-id", judge: heldNames, stages: Running, symptom: true},
 		{check: "cluster", judge: strandedClients, stages: Running, symptom: true},
 		{check: "acl", judge: refusedToken, stages: peersAsked},
+		{check: "acl", judge: refusedOtherTokens, stages: DryRun},
 		{check: "cluster", judge: federation, stages: thorough},
 		{check: "config", judge: brokenConfig, stages: Running | LocalOnly},
 		{check: "gossip-key", judge: servedKey, stages: Files | Running | LocalOnly},

@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"cmp"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"slices"
 
@@ -50,7 +52,7 @@ func (v view) untrustedServers(untrusted []ObservedAgent) []Conclusion {
 	f := finding.Fail(finding.TLSRejected,
 		"Every agent needs the same CA, and a server's certificate must name "+v.serverName()+".",
 		"%s refuses the certificate of %s, issued by %.200q: %v",
-		v.self.name(), labels(untrusted), handshake.Chain[0].Issuer, handshake.Untrusted)
+		v.self.name(), labels(untrusted), ShortName(handshake.Chain[0].Issuer), handshake.Untrusted)
 
 	// If no other server has a certificate from this agent's CA, it is this agent that has the wrong CA.
 	others := where(v.serversWithCertificate(), func(a ObservedAgent) bool { return a.Addr != v.self.Addr })
@@ -103,3 +105,6 @@ func (v view) renew(servers []ObservedAgent) []Step {
 		v.on(servers, "install a new certificate as its cert_file, and the key as its key_file."),
 		v.on(servers, rollOver))
 }
+
+// ShortName is how findings give a certificate's subject or issuer: by its common name, if it has one.
+func ShortName(name pkix.Name) string { return cmp.Or(name.CommonName, name.String()) }

@@ -11,6 +11,7 @@ const (
 	ConfigInvalid  Code = "config-invalid"
 	ConfigSkipped  Code = "config-skipped"
 	ConsulRejects  Code = "consul-rejects"
+	ScriptsOpen    Code = "scripts-open"
 	FileUnwritable Code = "file-unwritable"
 
 	KeyInvalid      Code = "key-invalid"
@@ -40,6 +41,7 @@ const (
 	RaftUnreadable      Code = "raft-unreadable"
 	RaftStoreUnread     Code = "raft-store-unread"
 	RaftSnapshotDamaged Code = "raft-snapshot-damaged"
+	RaftSnapshotMissing Code = "raft-snapshot-missing"
 	DiskFull            Code = "disk-full"
 	PeersJSONInvalid    Code = "peers-json-invalid"
 	PeersJSONIgnored    Code = "peers-json-ignored"
@@ -57,10 +59,13 @@ const (
 	EvenServers       Code = "even-servers"
 	TooFewServers     Code = "too-few-servers"
 
-	TLSFile   Code = "tls-file"
-	TLSExpiry Code = "tls-expiry"
+	TLSFile       Code = "tls-file"
+	TLSKeyExposed Code = "tls-key-exposed"
+	TLSExpiry     Code = "tls-expiry"
 
-	ACLTokenFile Code = "acl-token-file"
+	ACLTokenFile      Code = "acl-token-file"
+	ACLTokenMissing   Code = "acl-token-missing"
+	IntroTokenInvalid Code = "intro-token-invalid"
 )
 
 // The codes of an agent among its peers.
@@ -85,5 +90,6 @@ const (
 	PrimaryUnknown     Code = "primary-unknown"
 	AutoEncryptRefused Code = "auto-encrypt-refused"
 	TLSRejected        Code = "tls-rejected"
+	ACLTokenDenied     Code = "acl-token-denied"
 	ACLTokenUnknown    Code = "acl-token-unknown"
 )

@@ -24,7 +24,7 @@ func TestTokenThatTheClusterDoesNotKnow(t *testing.T) {
 		Plain().WaitUp().WaitLog("ACL not found")
 
 	client := w.Client("worker-1", e2e.ACLWith(e2e.ManagementToken))
-	client.ComesToSay("acl", "ok", "knows the token")
+	client.ComesToSay("acl", "ok", "allows the agent token node:write")
 	client.Plain().WaitUp()
 	w.Until("the token is set", func() error {
 		_, err := client.API().Agent().UpdateAgentACLToken("hunter2", &api.WriteOptions{Token: e2e.ManagementToken})
@@ -32,6 +32,38 @@ func TestTokenThatTheClusterDoesNotKnow(t *testing.T) {
 	})
 	client.Stop()
 	client.WarnsOf("acl", "acl-token-unknown", "acl-tokens.json")
+}
+
+// tokenFor makes a token that has these rules, through a server's API.
+func tokenFor(server *e2e.Node, name, rules string) string {
+	server.T.Helper()
+	acl := server.API().ACL()
+	asManager := &api.WriteOptions{Token: e2e.ManagementToken}
+	policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: name, Rules: rules}, asManager)
+	e2e.Must(server.T, err)
+	token, _, err := acl.TokenCreate(&api.ACLToken{Policies: []*api.ACLTokenPolicyLink{{ID: policy.ID}}}, asManager)
+	e2e.Must(server.T, err)
+	return token.SecretID
+}
+
+func TestWhatTokensAllow(t *testing.T) {
+	w := e2e.NewWorld(t)
+	server := w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken)).Plain().WaitLog("Synced node info")
+	w.Publish(server)
+	reader := tokenFor(server, "reader", `node_prefix "" { policy = "read" }`)
+	writer := tokenFor(server, "writer", `node "web-1" { policy = "write" }, service "web" { policy = "write" }`)
+	service := func(name string) string { return fmt.Sprintf("-hcl=service { name = %q, token = %q }", name, writer) }
+
+	w.Client("none", e2e.ACLWith("")).WarnsOf("acl", "acl-token-missing", "anonymous token lacks node:write for none")
+	w.Client("reader", e2e.ACLWith(reader)).WarnsOf("acl", "acl-token-denied", "lacks node:write for reader").
+		Plain().WaitLog("Node info update blocked by ACLs")
+
+	web := w.Client("web-1", e2e.ACLWith(writer), service("web"))
+	web.ComesToSay("acl", "ok", "allows the service token service:write for web")
+	web.DrawsNoWarning()
+	web.Args = append(web.Args, service("db"))
+	web.WarnsOf("acl", "acl-token-denied", "lacks service:write for db").
+		Plain().WaitLog("Synced node info").WaitLog("Service registration blocked by ACLs")
 }
 
 // overhear returns all that has been sent to these ports of n, where no Consul listens.
@@ -71,7 +103,7 @@ func TestAgentTokenReachesOnlyConsul(t *testing.T) {
 		overhear(server, 8500, 8501), overhear(squatter, 8300, 8500, 8501), overhear(client, 8500),
 	}
 
-	client.ComesToSay("acl", "ok", "knows the token")
+	client.ComesToSay("acl", "ok", "allows the agent token node:write")
 	client.Run().WaitUp()
 	for _, command := range [][]string{
 		{"doctor"}, {"probe", "--voter"}, {"wait", "--timeout=1s"}, {"leave", "--timeout=1s"},

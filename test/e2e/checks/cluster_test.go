@@ -100,10 +100,10 @@ func TestServersThatAllJoinOneSeedDrawNoWarning(t *testing.T) {
 			client.DrawsNoWarning()
 			if secure {
 				client.ComesToSay("tls", "ok", "accepts the certificate of server")
-				client.ComesToSay("acl", "ok", "knows the token")
+				client.ComesToSay("acl", "ok", "allows the agent token node:write")
 				w.Node("worker-2", append(join, e2e.OwnTLSFiles, e2e.MutualTLS)...).
 					WithFiles(ca.Issue(pki.Spec{Name: "worker-2"}).Files(ca)).
-					ComesToSay("acl", "ok", "knows the token")
+					ComesToSay("acl", "ok", "allows the agent token node:write")
 			}
 			servers[2].Stop()
 			servers[2].DrawsNoWarning()

@@ -184,6 +184,18 @@ func TestADamagedRaftSnapshot(t *testing.T) {
 	n.Plain().WaitLog("failed to load any existing snapshots")
 }
 
+func TestSnapshotsThatAreGone(t *testing.T) {
+	n := e2e.NewWorld(t).SoleServer("-hcl=raft_trailing_logs = 2")
+	n.Stores("key")
+	n.Beside().Launch(e2e.Tools.Consul, "snapshot", "save", "backup.snap").Exits(0)
+	n.Stop()
+	n.DrawsNoWarning()
+
+	e2e.Must(t, os.RemoveAll(n.Path("data/raft/snapshots")))
+	n.Finds("data-dir", "fail", "neither in the log nor in a snapshot")
+	n.Plain().WaitLog("log not found")
+}
+
 // withWAL gives the node the raft log of a newer server.
 func withWAL(n *e2e.Node) *e2e.Node {
 	archive, err := zip.OpenReader("../../../internal/consul/raftlog/testdata/wal/elected.zip")

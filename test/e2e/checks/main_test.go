@@ -32,6 +32,8 @@ func TestMain(m *testing.M) {
 			TestCertificatesThatPeersRefuse,
 			TestClientsWithAutoEncrypt,
 			TestTokenThatTheClusterDoesNotKnow,
+			TestWhatTokensAllow,
+			TestSnapshotsThatAreGone,
 			TestServersThatCannotElect,
 			TestFederation,
 		},

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/consul-init/consul-init/test/e2e"
+	"github.com/consul-init/consul-init/test/pki"
 )
 
 // occupy has the test itself hold a port on the node's host.
@@ -77,4 +78,34 @@ func TestCheckBesideAnAgentOfAnotherUser(t *testing.T) {
 	if !report.OK || !e2e.HasFinding(report, "address", "skip", "could not check", "running agent's") {
 		t.Errorf("want no failure, and the ports unchecked:\n%s", printed)
 	}
+}
+
+func TestARestartWithAnUnfitCertificateFails(t *testing.T) {
+	ca := pki.NewCA(pki.Spec{Name: "our CA"})
+	n := e2e.NewWorld(t).Node("server-0", "-server", "-bootstrap", e2e.OwnTLSFiles, e2e.MutualTLS)
+	n.WithFiles(ca.Issue(pki.Spec{Name: e2e.ServersName}).Files(ca)).Plain().WaitUp()
+	n.DrawsNoWarning()
+
+	n.WithFiles(ca.Issue(pki.Spec{Name: e2e.ServersName, Until: -pki.Day}).Files(ca))
+	n.Finds("tls", "fail", "expired on")
+	n.Stop()
+	n.WarnsOf("tls", "tls-expiry").Run().WaitUp()
+}
+
+func TestRootJudgesARestartAsTheAgentsUser(t *testing.T) {
+	e2e.NeedsUsers(t)
+	ca := pki.NewCA(pki.Spec{Name: "our CA"})
+	n := e2e.NewWorld(t).Node("host", "-server", "-bootstrap", e2e.OwnTLSFiles)
+	n.WithFiles(ca.Issue(pki.Spec{Name: e2e.ServersName}).Files(ca))
+	e2e.Must(t, os.Chown(n.Dir, 100, 1000))
+	n.User = &syscall.Credential{Uid: 100, Gid: 1000}
+	n.Plain().WaitUp()
+
+	root := n.Beside()
+	root.User = nil
+	root.Finds("data-dir", "ok", fmt.Sprint("restart of the agent with PID ", n.PID()))
+	e2e.Must(t, os.Chmod(n.Path("key.pem"), 0o600))
+	root.Finds("tls", "fail", "key.pem", "uid 100")
+	n.Stop()
+	n.Plain().WaitLog("permission denied")
 }

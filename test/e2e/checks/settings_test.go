@@ -234,3 +234,23 @@ func TestWhatEndsAnAgentThatIsNotRoot(t *testing.T) {
 	e2e.Must(t, os.Chmod(closed.WriteFile("data/services/web", "{}"), 0o600))
 	judge(closed, 78, "data/services/web belongs to root", "permission denied")
 }
+
+func TestDefinitionsAndExposure(t *testing.T) {
+	const loneCheck = `-hcl=check { name = "up", ttl = "5s", service_id = "web" }`
+	runFaults(t, map[string]fault{
+		"a check without its service": {
+			args:   []string{loneCheck},
+			check:  "config",
+			status: "fail",
+			code:   "config-invalid",
+			says:   []string{`the service "web"`},
+			dies:   "does not exist",
+		},
+		"scripts for anybody": {
+			args:   []string{"-enable-script-checks", "-client=0.0.0.0"},
+			check:  "config",
+			status: "warn",
+			code:   "scripts-open",
+		},
+	})
+}

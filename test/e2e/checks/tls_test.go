@@ -196,8 +196,11 @@ func TestClientsWithAutoEncrypt(t *testing.T) {
 	client("none", "").WarnsOf("acl", "auto-encrypt-refused", "has no token").Plain().WaitLog("Permission denied").Kill()
 	client("stale", "hunter2").WarnsOf("acl", "acl-token-unknown", "agent token").Plain().WaitLog("ACL not found").Kill()
 
+	reader := tokenFor(servers[0], "reader", `node_prefix "" { policy = "read" }`)
+	client("reader", reader).WarnsOf("acl", "auto-encrypt-refused", "lacks node:write").Plain().WaitLog("Permission denied").Kill()
+
 	usual := client("usual", e2e.ManagementToken)
-	usual.ComesToSay("acl", "ok", "knows the token")
+	usual.ComesToSay("acl", "ok", "allows the agent token node:write")
 	httpsOnly := client("https-only", e2e.ManagementToken, "-http-port=-1", "-https-port=8501")
 	closed := client("closed", e2e.ManagementToken, "-http-port=-1")
 	clients := []*e2e.Node{usual, httpsOnly}
