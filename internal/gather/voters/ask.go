@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"time"
@@ -33,6 +34,8 @@ type answer struct {
 	list gossip.List
 	// err says why a server that runs there did not tell of its log.
 	err error
+	// timedOut means that the time for the questions has run out.
+	timedOut bool
 }
 
 type asker struct {
@@ -45,10 +48,22 @@ func newAsker(l agent.Local) asker {
 	return asker{gossip: contact.Gossip(l), rpc: contact.RPC(l), datacenter: l.Config.Datacenter.V}
 }
 
-func (a asker) ask(ctx context.Context, t target) answer {
+// ask calls connected once something at the address has taken a connection.
+func (a asker) ask(ctx context.Context, t target, connected func()) answer {
 	ctx, cancel := context.WithTimeout(ctx, askTime)
 	defer cancel()
-	list, err := a.gossip.Members(ctx, t.serf)
+	conn, err := gossip.Dial(ctx, t.serf)
+	if err != nil {
+		return a.askRaftAlone(ctx, t.raft)
+	}
+	connected()
+	got := a.askOver(ctx, conn, t)
+	got.timedOut = ctx.Err() != nil
+	return got
+}
+
+func (a asker) askOver(ctx context.Context, conn net.Conn, t target) answer {
+	list, err := a.gossip.MembersOver(ctx, conn, t.serf)
 	if waiting, isGate := errors.AsType[*gossip.WaitingError](err); isGate {
 		return a.readReport(waiting)
 	}

@@ -20,7 +20,11 @@ func (w *Watch) View() election.View {
 		Watched: time.Since(w.started),
 	}
 	for _, t := range w.targets() {
-		switch p := w.peers[t.serf]; {
+		p := w.peers[t.serf]
+		if p != nil && p.isSlow() {
+			view.Slow++
+		}
+		switch {
 		case p == nil || !p.heard:
 			view.Unheard++
 		case p.server == nil && len(p.list.Members) == 0:
@@ -63,6 +67,15 @@ func (w *Watch) ours() []election.Server {
 		}
 	}
 	return election.SelectOurs(w.self, w.expect(), found)
+}
+
+// isSlow is true while something takes connections at the address, and has not shown what it is.
+func (p *peer) isSlow() bool {
+	hasAnswered := p.server != nil || len(p.list.Members) > 0
+	if p.timedOut {
+		return p.server == nil
+	}
+	return p.connected && !hasAnswered
 }
 
 func (p *peer) found() (election.Found, bool) {

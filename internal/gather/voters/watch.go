@@ -29,7 +29,7 @@ const (
 type Watch struct {
 	local   agent.Local
 	self    election.Server
-	ask     func(context.Context, target) answer
+	ask     func(ctx context.Context, t target, connected func()) answer
 	started time.Time
 	changed chan struct{}
 	wake    chan struct{}
@@ -43,10 +43,12 @@ type Watch struct {
 type peer struct {
 	answer
 	// heard is false until its first answer, or its first silence.
-	heard   bool
-	asking  bool
-	askNext time.Time
-	pause   time.Duration
+	heard bool
+	// connected means that the question under way has got its connection.
+	connected bool
+	asking    bool
+	askNext   time.Time
+	pause     time.Duration
 
 	// lastFound is the last server that was there, at foundAt.
 	lastFound *election.Found
@@ -82,12 +84,11 @@ func Look(ctx context.Context, l agent.Local, self election.Server, listed []net
 		}
 		view = w.View()
 	}
-	view.Watched = election.SecondLook
 	decision := election.Decide(view)
-	if decision.Waits() || view.HasLeader() {
+	if decision.Holds() || view.HasLeader() {
 		return decision, nil
 	}
-	return decision, w.Unanswered()
+	return election.Decision{}, w.Unanswered()
 }
 
 // SetListed gives the addresses that the join entries resolve to now.
@@ -141,7 +142,8 @@ func (w *Watch) Run(ctx context.Context) {
 	defer ticks.Stop()
 	for {
 		for _, t := range w.takeDue() {
-			questions.Go(func() { w.record(t, w.ask(ctx, t)) })
+			connected := func() { w.noteConnection(t) }
+			questions.Go(func() { w.record(t, w.ask(ctx, t, connected)) })
 		}
 		select {
 		case <-ctx.Done():
@@ -174,6 +176,12 @@ func (w *Watch) takeDue() []target {
 	return due
 }
 
+func (w *Watch) noteConnection(t target) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.peers[t.serf].connected = true
+}
+
 func (w *Watch) record(t target, a answer) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -181,6 +189,7 @@ func (w *Watch) record(t target, a answer) {
 	p.answer = a
 	p.heard = true
 	p.asking = false
+	p.connected = false
 	if a.server != nil {
 		p.lastFound = a.server
 		p.foundAt = time.Now()

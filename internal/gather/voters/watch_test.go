@@ -35,10 +35,16 @@ type network struct {
 	mu      sync.Mutex
 	servers map[netip.AddrPort]election.Server
 	silent  netip.AddrPort
+	frozen  netip.AddrPort
 	asked   int
 }
 
-func (n *network) ask(ctx context.Context, t target) answer {
+func (n *network) ask(ctx context.Context, t target, connected func()) answer {
+	if t.serf == n.frozen {
+		connected()
+		process.Sleep(ctx, askTime)
+		return answer{timedOut: true}
+	}
 	if t.serf == n.silent {
 		process.Sleep(ctx, askTime)
 		return answer{}
@@ -93,6 +99,18 @@ func TestASilentAddressHoldsUpNoOther(t *testing.T) {
 		}
 		if view := after(askTime, w); view.Unheard != 0 || view.Vacant != 1 {
 			t.Errorf("later, the view is %+v", view)
+		}
+	})
+}
+
+func TestAnEmptyServerOutwaitsOneThatIsSlowToAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watchFrom(t, election.Server{Addr: raftAddr(1)}, &network{frozen: serfAddr(2)})
+		w.SetListed([]netip.AddrPort{serfAddr(2)})
+		for second := 1; second <= 11; second++ {
+			if waits := election.Decide(after(time.Second, w)).Waits(); waits != (second < 10) {
+				t.Errorf("after %d s it waits: %v", second, waits)
+			}
 		}
 	})
 }

@@ -43,6 +43,9 @@ func (d Decision) Holds() bool { return d.Waits() && d.Reason != Looking }
 // of sight between the end of its consul-init and the moment at which Consul opens its ports.
 const SecondLook = time.Second
 
+// lookAtSlow is how long it waits for one that is there, and slow to answer.
+const lookAtSlow = 10 * time.Second
+
 // Decide is the rule. It is safe for all servers to apply it to one view, and to start at the same moment.
 func Decide(v View) Decision {
 	if v.HasLeader() {
@@ -83,11 +86,16 @@ func (v View) NeedsSelf() bool {
 }
 
 func (v View) lookAgainUnless(isNeeded bool) Decision {
-	sawAll := v.Unheard == 0 && v.Vacant == 0
-	if isNeeded || sawAll || v.Watched >= SecondLook {
+	missesSome := v.Unheard > 0 || v.Vacant > 0
+	switch {
+	case isNeeded:
 		return Decision{}
+	case v.Slow > 0 && v.Watched < lookAtSlow:
+		return Decision{Reason: Looking}
+	case missesSome && v.Watched < SecondLook:
+		return Decision{Reason: Looking}
 	}
-	return Decision{Reason: Looking}
+	return Decision{}
 }
 
 // judge applies once a log is seen. self is the entry that voters point to.

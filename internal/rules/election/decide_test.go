@@ -101,7 +101,9 @@ func TestASecondLookHoldsBackNoElection(t *testing.T) {
 	}{
 		{"a voter that is alone", View{Self: a, Vacant: 2}, true},
 		{"the same after a second", View{Self: a, Vacant: 2, Watched: time.Second}, false},
-		{"a voter that completes a quorum", View{Self: a, Others: []Server{runs(b)}, Unheard: 1}, false},
+		{"but not beside a server that is slow to answer", View{Self: a, Slow: 1, Watched: 9 * time.Second}, true},
+		{"unless that lasts", View{Self: a, Slow: 1, Watched: 10 * time.Second}, false},
+		{"a voter that completes a quorum", View{Self: a, Others: []Server{runs(b)}, Unheard: 1, Slow: 1}, false},
 		{"two that wait, before the third address has answered", View{Self: a, Others: []Server{b}, Unheard: 1}, true},
 		{"and after", View{Self: a, Others: []Server{b}, Vacant: 1}, false},
 		{"a new server that is alone", View{Self: emptyAt(1), Expect: 3, Vacant: 2}, true},

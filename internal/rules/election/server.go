@@ -60,6 +60,8 @@ type View struct {
 
 	// Unheard counts the addresses that have yet to give their first answer, and Vacant those at which no server was found.
 	Unheard, Vacant int
+	// Slow counts those that have taken a connection, and not answered. A server that is starting or overloaded does that.
+	Slow int
 	// Watched is how long Self has been looking.
 	Watched time.Duration
 }
