@@ -12,7 +12,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-const renewHint = "Renew it: peers refuse a certificate outside its dates. If the dates look right, check the clocks."
+const renewHint = "Renew it, and reload the agent: peers refuse a certificate outside its dates. " +
+	"If the dates look right, check the clocks."
 
 // expiries finds the certificates of one protocol that are outside their dates, or soon will be.
 func expiries(l agent.Local, protocol agent.Credentials) []finding.Finding {

@@ -46,7 +46,7 @@ func certificateDates(v view) []Conclusion {
 		invalid, ok := errors.AsType[x509.CertificateInvalidError](a.TLS.Untrusted)
 		if ok && invalid.Reason == x509.Expired {
 			return conclude(finding.Fail(finding.TLSExpiry,
-				"Give every agent a valid CA and a certificate from it, and restart them.",
+				"Give every agent a valid CA and a certificate from it, and reload them.",
 				"the CA behind the certificate of %s %s", a.name(), Validity(invalid.Cert, v.Now)))
 		}
 	}

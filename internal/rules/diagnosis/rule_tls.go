@@ -10,6 +10,9 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// A reload reads the CA, the certificate and the key again. Unlike a restart, it cannot cost the quorum.
+const reloadTLS = "reload the agent, with SIGHUP or `consul reload`."
+
 // serversWithCertificate returns the servers that showed one in a TLS handshake.
 func (v view) serversWithCertificate() []ObservedAgent {
 	return where(v.servers, func(a ObservedAgent) bool { return len(a.TLS.Chain) > 0 })
@@ -61,9 +64,14 @@ func (v view) untrustedServers(untrusted []ObservedAgent) []Conclusion {
 		return !unknown
 	}
 	if len(others) > 0 && !slices.ContainsFunc(others, hasKnownCA) {
+		takeUp := reloadTLS
+		// Such a client handles no reload while it is still asking for its certificate.
+		if v.config.AutoTLS() {
+			takeUp = restart
+		}
 		return conclude(f.About(v.self.name()),
 			v.beside(v.self, "install the CA that the servers have, and a certificate from it."),
-			v.beside(v.self, restart))
+			v.beside(v.self, takeUp))
 	}
 	return conclude(f.About(subject(untrusted)), v.renew(untrusted))
 }
@@ -74,7 +82,7 @@ func (v view) refusedByServers(refusing []ObservedAgent) []Conclusion {
 	refusal := refusing[0].TLS.Refused
 	if rpc.HasCertificate() {
 		f := finding.Fail(finding.TLSRejected,
-			"Give this agent a valid certificate for clientAuth from the CA that the servers have, and restart it.",
+			"Give this agent a valid certificate for clientAuth from the CA that the servers have, and reload it.",
 			"%s %s the certificate of %s, %s: %v",
 			names(refusing), byCount(len(refusing), "refuses", "refuse"), v.self.name(), rpc.CertFile.V, refusal)
 		return conclude(f.About(v.self.name()).From(rpc.CertFile.Source))
@@ -103,7 +111,7 @@ func (v view) renew(servers []ObservedAgent) []Step {
 	return slices.Concat(
 		[]Step{issue},
 		v.on(servers, "install a new certificate as its cert_file, and the key as its key_file."),
-		v.on(servers, rollOver))
+		v.on(servers, reloadTLS))
 }
 
 // ShortName is how findings give a certificate's subject or issuer: by its common name, if it has one.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
@@ -130,6 +131,8 @@ func (o *operator) take(s diagnosis.Step, p *e2e.Pod) error {
 	case says("if it has raft data, start the agent"):
 		o.broughtBack = o.broughtBack || !p.IsUp()
 		p.StartIfDown()
+	case strings.HasPrefix(s.Text, "reload "):
+		p.Signal(syscall.SIGHUP)
 	case strings.HasPrefix(s.Text, "restart "):
 		p.StopIfUp()
 		p.StartIfDown()
