@@ -89,4 +89,8 @@ make_tokens() {
   make_token client consul-client-acl token.hcl 'acl { tokens { agent = "%s" } }\n'
   make_token client-leave consul-client-tokens client-leave.token %s
   make_token app example-app-token app.token %s
+  # shellcheck disable=SC2154 # up.sh has rendered the objects
+  case $objects in
+    *consul-dns-acl*) make_token dns consul-dns-acl token.hcl 'acl { tokens { default = "%s" } }\n' ;;
+  esac
 }

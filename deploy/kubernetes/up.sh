@@ -1,6 +1,7 @@
 #!/bin/sh
 # Brings Consul up on the cluster of kubectl's current context, or up to date: see docs/kubernetes.md.
 # It makes only what is missing, so it is safe to run again. With "renew" it also replaces the agents' certificates.
+# With "with NAME" it first adds the component of that name, a directory beside this file, to the overlay.
 set -eu
 cd "$(dirname "$0")/../.."
 
@@ -21,6 +22,15 @@ images:
   - name: consul-init
     newName: "$INIT_IMAGE"
 EOF
+}
+
+# add_component keeps one component to a line, so that each can be removed by deleting its line.
+add_component() {
+  [ -e "deploy/kubernetes/$1/kustomization.yaml" ] || fail "there is no component \"$1\". Name one of any-user, dns, open and watch."
+  ! grep -q "^[^#]*deploy/kubernetes/$1" my-consul/kustomization.yaml || return 0
+  awk -v path="../deploy/kubernetes/$1" -f deploy/kubernetes/add-component.awk my-consul/kustomization.yaml > "$private/overlay" ||
+    fail "the components in my-consul/kustomization.yaml are not one to a line. Add ../deploy/kubernetes/$1 there, and run up.sh."
+  cat "$private/overlay" > my-consul/kustomization.yaml
 }
 
 read_overlay() {
@@ -90,12 +100,13 @@ start_tls() {
 }
 
 case $#,${1-} in
-  0, | 1,renew) ;;
-  *) fail "it takes no argument but renew." ;;
+  0, | 1,renew | 2,with) ;;
+  *) fail "it takes no arguments but \"renew\" or \"with COMPONENT\"." ;;
 esac
 for program in kubectl openssl; do command -v $program > /dev/null || fail "$program is not on the PATH. Install it."; done
 
 [ -e my-consul/kustomization.yaml ] || make_overlay
+if [ "${1-}" = with ]; then add_component "$2"; fi
 read_overlay
 protect_servers
 start_tls
@@ -103,7 +114,7 @@ start_tls
 make_secrets
 roll_out "$objects"
 
-if [ $# -eq 1 ]; then
+if [ "${1-}" = renew ]; then
   make_certificate server
   make_certificate client
   for workload in statefulset/consul-server daemonset/consul-client; do

@@ -44,8 +44,9 @@ func TestDeploy(t *testing.T) {
 	n.step(t, "nothing restarted", nothingRestarted)
 	n.follow(t, page, "Remove it")
 
-	// The life tests run these.
+	// TestDNSUnderAnyUser and the life tests run these.
 	for _, heading := range []string{
+		anyUser, turnOnDNS, lookUp,
 		scaleUp, scaleDown, replaceVolume, renew, runOpen, closeRunning,
 		chartToken, chartAdopt, chartAutopilot, chartGoBack,
 	} {

@@ -41,10 +41,20 @@ func TestRenderedKustomizations(t *testing.T) {
 		}
 		return objects
 	}
-	for _, overlay := range []string{"resources: [base]", "{resources: [base], components: [base/watch]}"} {
+	for _, overlay := range []string{
+		"resources: [base]",
+		"{resources: [base], components: [base/watch]}",
+		"{resources: [base], components: [base/any-user, base/dns, base/watch]}",
+	} {
 		out, err := lint(render(overlay))
 		if err != nil || !strings.Contains(out, "\n2 agent(s): 0 failure(s), 0 warning(s)") {
 			t.Errorf("%s must pass (%v):\n%s", overlay, err, out)
+		}
+	}
+	anyUser := render("{resources: [base], components: [base/any-user, base/dns, base/watch]}")
+	for _, field := range []string{"runAsUser:", "runAsGroup:", "fsGroup:"} {
+		if bytes.Contains(anyUser, []byte(field)) {
+			t.Errorf("the component any-user leaves a %s", field)
 		}
 	}
 	for overlay, code := range map[string]string{
