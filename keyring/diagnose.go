@@ -40,8 +40,8 @@ func diagnoseWrongLength(text string, raw []byte) *Problem {
 	_, encodedTwice := decode(strings.TrimSpace(string(raw)))
 	switch {
 	case encodedTwice:
-		problem.Fix = "It is base64 of a valid key, so it was encoded twice. " +
-			"Put it under stringData in the Secret, not data, or use --from-literal: both encode for you."
+		problem.Fix = "It is base64 of a valid key, so it was encoded twice. Decode it once. " +
+			"In Kubernetes, put it under stringData in the Secret, not data, or use --from-literal: both encode for you."
 	case isHexKey(strings.TrimSpace(text)):
 		problem.Fix = "It looks like hexadecimal. Give the same bytes in base64: xxd -r -p | base64."
 	case len(raw) == 0:
@@ -59,7 +59,7 @@ func diagnoseBadBase64(text string) *Problem {
 		return &Problem{
 			Cause: fmt.Sprintf("the key is %d raw bytes; Consul wants their base64 text", len(text)),
 			Fix: "Store the text that `consul keygen` prints. " +
-				"In a Secret it goes under stringData, since data is decoded for you.",
+				"In Kubernetes it goes under stringData in the Secret, since data is decoded for you.",
 		}
 	case isVariable(strings.Trim(trimmed, `"'`)):
 		return &Problem{

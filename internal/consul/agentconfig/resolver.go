@@ -103,7 +103,7 @@ func addressFix(word string) string {
 	case strings.HasPrefix(word, "["):
 		return "Write an IPv6 address without brackets."
 	case strings.HasPrefix(word, "$"):
-		return "A variable was not expanded. Kubernetes expands $(NAME) only if the container's env defines NAME."
+		return "A variable was not expanded. In Kubernetes, $(NAME) is expanded only if the container's env defines NAME."
 	case strings.Contains(word, "%"):
 		return "Leave the zone out, and use an address that is not link-local."
 	}

@@ -88,5 +88,5 @@ func logicalLines(text string) []string {
 func readText(files machine.Files, file string) (string, error) {
 	data, err := files.ReadFile(file, maxFileSize)
 	text := strings.TrimPrefix(string(data), "\ufeff")
-	return strings.ReplaceAll(text, "\r\n", "\n"), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }

@@ -38,6 +38,7 @@ func TestWhatSystemdAcceptsIsRead(t *testing.T) {
 	long := strings.Repeat("x", 5000)
 	for name, c := range map[string]struct{ lines, want string }{
 		"a long line":              {lines: "ExecStart=/c " + long, want: "/c " + long},
+		"CR ends a line":           {lines: "User=consul\rExecStart=/c \\\ra\r", want: "/c a"},
 		"a stray line":             {lines: "stray\nExecStart=/c a\n  -server\nUser=consul", want: "/c a"},
 		"spaces around the sign":   {lines: "  ExecStart = /c a", want: "/c a"},
 		"a backslash at the end":   {lines: `ExecStart=/c a \`, want: "/c a"},

@@ -53,20 +53,21 @@ func configFiles(c *agentconfig.Config) []finding.Finding {
 	return findings
 }
 
+const hintForExtension = "Give it the extension .json or .hcl, in lower case, or set -config-format."
+
 // ignoredFiles reports each -config-file whose extension Consul does not know. Since 1.15 that ends it.
 func ignoredFiles(l agent.Local) []finding.Finding {
-	const hint = "Give it the extension .json or .hcl, in lower case, or set -config-format."
 	version := l.Consul.Version
 
 	var findings []finding.Finding
 	for _, file := range l.Config.Ignored {
 		path := secret.ShowPath(file.V)
-		f := finding.Warn(finding.ConfigSkipped, hint, "Consul will skip %s, for its extension", path)
+		f := finding.Warn(finding.ConfigSkipped, hintForExtension, "Consul will skip %s, for its extension", path)
 		switch {
 		case !version.Known():
 			f.Message += "; since 1.15 it refuses to start"
 		case !version.Before(1, 15):
-			f = finding.Fail(finding.ConfigSkipped, hint,
+			f = finding.Fail(finding.ConfigSkipped, hintForExtension,
 				"Consul %d.%d will not start with %s, for its extension", version.Major, version.Minor, path)
 		}
 		findings = append(findings, f.From(file.Source))

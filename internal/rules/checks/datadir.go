@@ -22,6 +22,11 @@ func dataDir(l agent.Local) []finding.Finding {
 	switch {
 	case dir.V == "" && l.Config.Incomplete():
 		return one(configUnread())
+	case dir.V == "" && len(l.Config.Ignored) > 0:
+		file := l.Config.Ignored[0]
+		return one(finding.Fail(finding.DataDirMissing, hintForExtension,
+			"a data directory is required, and none is set: Consul does not read %s, for its extension",
+			secret.ShowPath(file.V)).From(file.Source))
 	case dir.V == "":
 		return one(finding.Fail(finding.DataDirMissing, "Give -data-dir, or data_dir in a config file.",
 			"a data directory is required, and none is set").From(dir.Source))

@@ -49,7 +49,8 @@ func configuredKeyInUse(key agent.Key) finding.Finding {
 	switch {
 	case primary.EncodedTwice():
 		return finding.Warn(finding.KeyEncodedTwice,
-			"Unless the whole cluster has it so, decode it once. In Kubernetes, put the key under stringData in the Secret, not data.",
+			"Unless the whole cluster has it so, decode it once. "+
+				"In Kubernetes, put the key under stringData in the Secret, not data.",
 			"the key (%v) is itself base64 of a valid key, so it was probably encoded twice", primary)
 	case key.ChoosesKey():
 		return finding.OK("%v, first of %d listed", primary, len(key.Ring))

@@ -27,7 +27,7 @@ func lookups(s agent.Start) []finding.Finding {
 		return one(finding.Warn(finding.TooFewPeers, "That is fine if the servers all join one seed. "+HintForTooFewPeers(round),
 			"%d of the %d other agent(s) needed resolve: %v", len(round.Others), streak.Need, round).From(source))
 	}
-	return one(finding.OK("%v", round).From(source))
+	return one(finding.OK("looked up %v", round).From(source))
 }
 
 // failedLookups gives one finding for the names that only a wildcard answers, and one for those that do not resolve.

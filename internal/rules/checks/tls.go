@@ -48,7 +48,7 @@ func tlsSummary(l agent.Local) finding.Finding {
 
 	switch {
 	case l.Config.AutoTLS():
-		return finding.OK("this agent has no certificate yet, and will ask the servers for one")
+		return finding.OK("this agent has no certificate file, and will ask the servers for one")
 	case l.Config.UsesTLS():
 		return finding.OK("this agent shows no certificate of its own")
 	}

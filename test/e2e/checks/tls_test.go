@@ -194,7 +194,8 @@ func TestClientsWithAutoEncrypt(t *testing.T) {
 			WithFiles(ca.Files(ca))
 	}
 	client("none", "").WarnsOf("acl", "auto-encrypt-refused", "has no token").Plain().WaitLog("Permission denied").Kill()
-	client("stale", "hunter2").WarnsOf("acl", "acl-token-unknown", "agent token").Plain().WaitLog("ACL not found").Kill()
+	client("stale", "hunter2").WarnsOf("acl", "acl-token-unknown", "agent token").PreparesWith("does not know this agent's").
+		Plain().WaitLog("ACL not found").Kill()
 
 	reader := tokenFor(servers[0], "reader", `node_prefix "" { policy = "read" }`)
 	client("reader", reader).WarnsOf("acl", "auto-encrypt-refused", "lacks node:write").Plain().WaitLog("Permission denied").Kill()
