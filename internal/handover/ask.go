@@ -16,6 +16,13 @@ func (p *pool) ask(ctx context.Context, former gossip.Member) rules.Poll {
 	ctx, cancel := context.WithTimeout(ctx, questionTime)
 	defer cancel()
 
+	// The first poll shows whether the election needs a server, so the silent address of another must not hold it up.
+	rpc := p.rpc
+	if p.subject.Server && p.polls == 0 {
+		rpc.ConnectTime = usualReply
+	}
+	p.polls++
+
 	poll := rules.Poll{NonVoters: slices.Clone(p.subject.NonVoters)}
 	servers := p.serversToAsk(former)
 	answers := make(chan *rules.Server, len(servers))
@@ -23,7 +30,7 @@ func (p *pool) ask(ctx context.Context, former gossip.Member) rules.Poll {
 		if server.IsReplica() {
 			poll.NonVoters = append(poll.NonVoters, raftAddr(server))
 		}
-		go func() { answers <- p.askServer(ctx, server, former.Name) }()
+		go func() { answers <- p.askServer(ctx, rpc, server, former.Name) }()
 	}
 
 	for range servers {
@@ -51,11 +58,9 @@ func (p *pool) serversToAsk(former gossip.Member) []gossip.Member {
 }
 
 // askServer returns nil if the server does not answer.
-func (p *pool) askServer(ctx context.Context, server gossip.Member, formerName string) *rules.Server {
+func (p *pool) askServer(ctx context.Context, rpc consulapi.RPC, server gossip.Member, formerName string) *rules.Server {
 	addr := raftAddr(server)
-	rpc := p.rpc
-	rpc.ConnectTime = connectTime
-	status, err := rpc.Status(ctx, addr)
+	status, err := persist(ctx, func(ctx context.Context) (consulapi.ServerStatus, error) { return rpc.Status(ctx, addr) })
 	switch {
 	case errors.Is(err, consulapi.ErrClosed):
 		return nil
@@ -80,7 +85,7 @@ func (p *pool) askServer(ctx context.Context, server gossip.Member, formerName s
 
 // askByGossip is for an agent that the RPC port turns away, as under auto_encrypt.
 func (p *pool) askByGossip(ctx context.Context, server gossip.Member) *rules.Server {
-	list, err := p.lan.Members(ctx, server.Addr)
+	list, err := p.membersOf(ctx, server.Addr)
 	if err != nil {
 		return nil
 	}

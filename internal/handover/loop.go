@@ -44,7 +44,7 @@ func run(ctx context.Context, state rules.State, a actor, waiting func()) result
 			r.outcome = decision.Outcome
 			return r
 		case rules.Look:
-			if event.Ask != nil {
+			if event.Ask != nil && !decision.Leader.IsValid() {
 				waiting()
 			}
 			event = rules.Event{Look: new(a.look(ctx, r.former.Member, decision.Leader))}

@@ -5,19 +5,11 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	rules "github.com/consul-init/consul-init/internal/rules/handover"
-)
-
-const (
-	// questionTime is what one question may take.
-	questionTime = time.Second
-	// connectTime is short, since the old address of a server often says nothing at all.
-	connectTime = 300 * time.Millisecond
 )
 
 // pool is the actor for a real cluster.
@@ -31,6 +23,8 @@ type pool struct {
 
 	// list is the newest member list. ownList is that of the agent itself, if it runs.
 	list, ownList gossip.List
+	// polls counts how often the servers were asked.
+	polls int
 }
 
 func (p *pool) look(ctx context.Context, former gossip.Member, leader netip.AddrPort) rules.Listing {
@@ -72,12 +66,14 @@ func (p *pool) peersToRead(former gossip.Member, leader netip.AddrPort) []netip.
 
 // readList takes the list only of a peer that is still in the pool: its address may have passed to another.
 func (p *pool) readList(ctx context.Context, peer netip.AddrPort) bool {
-	ctx, cancel := context.WithTimeout(ctx, questionTime)
-	defer cancel()
-	list, err := p.lan.Members(ctx, peer)
+	list, err := p.membersOf(ctx, peer)
 	if err != nil || !p.list.SharesMemberWith(list) {
 		return false
 	}
 	p.list = list
 	return true
+}
+
+func (p *pool) membersOf(ctx context.Context, peer netip.AddrPort) (gossip.List, error) {
+	return persist(ctx, func(ctx context.Context) (gossip.List, error) { return p.lan.Members(ctx, peer) })
 }

@@ -17,7 +17,7 @@ const (
 	// lookInterval is the least time from one look at the members to the next.
 	lookInterval = 400 * time.Millisecond
 
-	// A member may stall, or the leader change, so the news is told up to so many times.
+	// A member may stall, or a packet be lost, so the news is told up to so many times.
 	mostTellings = 3
 )
 
@@ -117,7 +117,7 @@ type State struct {
 	tellings int
 	// seenBy is the leader whose own list has shown the former agent as left.
 	seenBy string
-	// awaitsLeadersList is true between a telling and the look that checks it.
+	// awaitsLeadersList is true while a look checks whether the leader has the news.
 	awaitsLeadersList bool
 }
 
@@ -237,10 +237,16 @@ func (s State) withLeader(now time.Duration) (State, Decision) {
 	if s.former.State != gossip.Alive {
 		untilSettled = max(s.settledAt-now, 0)
 	}
-	if s.goal == Leader {
+	switch {
+	case s.goal == Leader:
 		return s, Decision{Act: End, After: untilSettled, Outcome: Reached}
+	case s.former.State != gossip.Left:
+		return s.tell(untilSettled)
+	case now-s.provedAt >= LongestElection:
+		return s.end(NotTaken)
 	}
-	return s.tell(untilSettled)
+	// The news is out, but has yet to be seen at this leader.
+	return s.checkLeader(max(untilSettled, lookInterval))
 }
 
 func (s State) withoutLeader(now time.Duration, p Poll, isNeeded bool) (State, Decision) {
@@ -266,8 +272,13 @@ func (s State) afterTelling(now time.Duration, t Telling) (State, Decision) {
 	case s.leader.Name == "":
 		return s.end(Reached)
 	}
+	s.former.State = gossip.Left
+	return s.checkLeader(0)
+}
+
+func (s State) checkLeader(after time.Duration) (State, Decision) {
 	s.awaitsLeadersList = true
-	return s, Decision{Act: Look, Leader: s.leader.Addr}
+	return s, Decision{Act: Look, After: after, Leader: s.leader.Addr}
 }
 
 func (s State) tell(after time.Duration) (State, Decision) {
