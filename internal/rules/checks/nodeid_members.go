@@ -74,13 +74,15 @@ func idOfLiveMember(s agent.Start, holder agent.ProbedMember) finding.Finding {
 // heldName judges a member that has the agent's name, with another address or another ID.
 func heldName(s agent.Start, namesake agent.ProbedMember) finding.Finding {
 	name := namesake.Name
+	// That is no proof, but enough to choose the advice.
+	isLikelyFormerSelf := namesake.Presence == gossip.Silent && s.HasDataOf(namesake.Member)
 	switch {
 	case namesake.Presence == gossip.Present:
 		return nameOfLiveMember(s, namesake)
 	case namesake.Presence == gossip.Silent && s.Handover != nil:
 		return finding.OK("the %s at %v is silent, so its name is handed over once the cluster gives it up",
 			name, namesake.Addr)
-	case namesake.Presence != gossip.Absent:
+	case namesake.Presence != gossip.Absent && !isLikelyFormerSelf:
 		return finding.Warn(finding.NameHeld,
 			"If that is this agent's former self, Consul frees the name in a minute or so. "+
 				"If not, give one of them another -node.",
