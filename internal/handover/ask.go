@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/host/hedge"
 	rules "github.com/consul-init/consul-init/internal/rules/handover"
 )
 
@@ -19,7 +20,7 @@ func (p *pool) ask(ctx context.Context, former gossip.Member) rules.Poll {
 	// The first poll shows whether the election needs a server, so the silent address of another must not hold it up.
 	rpc := p.rpc
 	if p.subject.Server && p.polls == 0 {
-		rpc.ConnectTime = usualReply
+		rpc.ConnectTime = hedge.UsualReply
 	}
 	p.polls++
 
@@ -60,7 +61,9 @@ func (p *pool) serversToAsk(former gossip.Member) []gossip.Member {
 // askServer returns nil if the server does not answer.
 func (p *pool) askServer(ctx context.Context, rpc consulapi.RPC, server gossip.Member, formerName string) *rules.Server {
 	addr := raftAddr(server)
-	status, err := persist(ctx, func(ctx context.Context) (consulapi.ServerStatus, error) { return rpc.Status(ctx, addr) })
+	status, err := hedge.Ask(ctx, func(ctx context.Context) (consulapi.ServerStatus, error) {
+		return rpc.Status(ctx, addr)
+	})
 	switch {
 	case errors.Is(err, consulapi.ErrClosed):
 		return nil
@@ -85,7 +88,7 @@ func (p *pool) askServer(ctx context.Context, rpc consulapi.RPC, server gossip.M
 
 // askByGossip is for an agent that the RPC port turns away, as under auto_encrypt.
 func (p *pool) askByGossip(ctx context.Context, server gossip.Member) *rules.Server {
-	list, err := p.membersOf(ctx, server.Addr)
+	list, err := p.lan.MembersDespiteLoss(ctx, server.Addr)
 	if err != nil {
 		return nil
 	}

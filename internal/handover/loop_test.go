@@ -88,7 +88,7 @@ func TestWhenTheLoopTellsAndEnds(t *testing.T) {
 		},
 		"never on silence": {
 			cluster: scriptedCluster{givesUp: never},
-			ends:    45200 * time.Millisecond,
+			ends:    3 * time.Minute,
 			outcome: rules.Unproved,
 		},
 		"the wait for a leader counts from the proof": {

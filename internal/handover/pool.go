@@ -5,12 +5,16 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	rules "github.com/consul-init/consul-init/internal/rules/handover"
 )
+
+// questionTime is what one question may take.
+const questionTime = time.Second
 
 // pool is the actor for a real cluster.
 type pool struct {
@@ -66,14 +70,12 @@ func (p *pool) peersToRead(former gossip.Member, leader netip.AddrPort) []netip.
 
 // readList takes the list only of a peer that is still in the pool: its address may have passed to another.
 func (p *pool) readList(ctx context.Context, peer netip.AddrPort) bool {
-	list, err := p.membersOf(ctx, peer)
+	ctx, cancel := context.WithTimeout(ctx, questionTime)
+	defer cancel()
+	list, err := p.lan.MembersDespiteLoss(ctx, peer)
 	if err != nil || !p.list.SharesMemberWith(list) {
 		return false
 	}
 	p.list = list
 	return true
-}
-
-func (p *pool) membersOf(ctx context.Context, peer netip.AddrPort) (gossip.List, error) {
-	return persist(ctx, func(ctx context.Context) (gossip.List, error) { return p.lan.Members(ctx, peer) })
 }

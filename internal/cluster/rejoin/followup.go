@@ -27,8 +27,8 @@ const (
 	// The cluster keeps a dead agent's name for 30 s after it has given that agent up.
 	longestShutOut = time.Minute
 	shutOutPause   = 3 * time.Second
-	// The cluster may first take most of a minute to give that agent up.
-	longestReplacement = 2 * longestShutOut
+	// The cluster may first take minutes to give that agent up.
+	longestReplacement = 4 * time.Minute
 )
 
 // followUpSteps are what the follow-up does, apart from when.

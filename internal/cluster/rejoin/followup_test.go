@@ -105,7 +105,7 @@ func TestTheFollowUpRepeatsAJoinThatAFormerSelfBlocks(t *testing.T) {
 }
 
 func TestTheFollowUpStaysForAHandoverAndLooksMeanwhile(t *testing.T) {
-	for replaced, lasts := range map[time.Duration]time.Duration{29 * time.Second: 30 * time.Second, never: 2 * time.Minute} {
+	for replaced, lasts := range map[time.Duration]time.Duration{29 * time.Second: 30 * time.Second, never: 4 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
 			a := scriptedAgent{replaced: replaced}
 			a.followUp(t.Context())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/msgpack"
+	"github.com/consul-init/consul-init/internal/host/hedge"
 )
 
 var (
@@ -34,7 +35,7 @@ const (
 func (c Client) Handover(
 	ctx context.Context, pool Pool, via netip.AddrPort, gone Member, witnesses ...netip.AddrPort,
 ) error {
-	list, err := c.Members(ctx, via)
+	list, err := c.MembersDespiteLoss(ctx, via)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func (c Client) Handover(
 		return err
 	}
 
-	list, err = c.Members(ctx, via)
+	list, err = c.MembersDespiteLoss(ctx, via)
 	if err != nil {
 		return err
 	}
@@ -95,6 +96,11 @@ func (c Client) Outbid(ctx context.Context, ours List, gone Member) error {
 	return awaitEcho(ctx, at, ours)
 }
 
+// MembersDespiteLoss is Members, asked again on a new connection while no reply comes.
+func (c Client) MembersDespiteLoss(ctx context.Context, peer netip.AddrPort) (List, error) {
+	return hedge.Ask(ctx, func(ctx context.Context) (List, error) { return c.Members(ctx, peer) })
+}
+
 // awaitEcho returns once a pool has stopped repeating the news that it was told at a time.
 func awaitEcho(ctx context.Context, told time.Time, pool List) error {
 	select {
@@ -107,7 +113,7 @@ func awaitEcho(ctx context.Context, told time.Time, pool List) error {
 
 func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gone Member) error {
 	for {
-		list, err := c.Members(ctx, witness)
+		list, err := c.MembersDespiteLoss(ctx, witness)
 		if err != nil {
 			return err
 		}

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// LongestSilence is the wait for proof. Consul gives a silent member up within about 25 s, and mostly within 10.
-	LongestSilence = 45 * time.Second
+	// LongestSilence is the wait for proof. Consul mostly gives a silent member up within 10 s, but takes minutes
+	// if most members have gone together. Plain Consul is shut out for all that time too.
+	LongestSilence = 3 * time.Minute
 	// LongestElection is the wait for a leader. Plain Consul is shut out for at least this long after its former self has failed.
 	LongestElection = 30 * time.Second
 	// A new leader first takes up its work, and only then looks at the members.

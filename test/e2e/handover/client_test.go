@@ -52,8 +52,10 @@ func TestClientReturnsAtANewAddress(t *testing.T) {
 // Each snapshot lists the other clients, of which none answers.
 func TestClientsThatMoveTogetherAreEachHandedOver(t *testing.T) {
 	w := e2e.NewWorld(t)
-	server := w.SoleServer()
-	bystander := w.Client("bystander").Plain()
+	// With so few left to confirm a suspicion, Consul's default would take most of a minute.
+	const hasty = `-hcl=gossip_lan { suspicion_mult = 2 }`
+	server := w.SoleServer(hasty)
+	bystander := w.Client("bystander", hasty).Plain()
 	var clients []*e2e.Node
 	for i := range 5 {
 		clients = append(clients, w.Client(fmt.Sprint("web-", i)).Plain())
