@@ -52,6 +52,8 @@ type Config struct {
 	// Services are those that the config defines. CheckedServices are the service_id of each check that stands alone.
 	Services        []ServiceDefinition
 	CheckedServices List
+	// NodeCheckTokens has the token, set or not, of each check that belongs to no service.
+	NodeCheckTokens []Value[secret.Text]
 
 	Scripts, LocalScripts, Syslog, AutoEncrypt Value[bool]
 	LogLevel, DefaultPolicy, PrimaryDatacenter Value[string]
@@ -155,10 +157,15 @@ func (c *Config) ACLsEnabled() bool { return c.aclEnabled.V || c.aclDatacenter.V
 func (c *Config) DeniesByDefault() bool { return c.ACLsEnabled() && c.DefaultPolicy.V == "deny" }
 
 // ReplicatesACLs is true of a server under ACLs in a secondary datacenter.
-func (c *Config) ReplicatesACLs() bool {
-	primary := cmp.Or(c.PrimaryDatacenter.V, c.aclDatacenter.V, c.Datacenter.V)
-	return c.Server.V && c.ACLsEnabled() && !strings.EqualFold(primary, c.Datacenter.V)
+func (c *Config) ReplicatesACLs() bool { return c.Server.V && c.ACLsEnabled() && c.IsSecondary() }
+
+// Primary returns the primary datacenter, which is the agent's own unless a setting names another.
+func (c *Config) Primary() string {
+	return cmp.Or(c.PrimaryDatacenter.V, c.aclDatacenter.V, c.Datacenter.V)
 }
+
+// IsSecondary reports whether another datacenter is the primary.
+func (c *Config) IsSecondary() bool { return !strings.EqualFold(c.Primary(), c.Datacenter.V) }
 
 // SeparatePool returns the segment or partition of an Enterprise client that does not gossip in the default pool.
 func (c *Config) SeparatePool() (setting Value[string], has bool) {

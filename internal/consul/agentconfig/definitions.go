@@ -24,6 +24,8 @@ func (c *Config) noteDefinitions(root tree, source string) {
 	for _, check := range slices.Concat(blocksOf(root, "check"), blocksOf(root, "checks")) {
 		if id := cmp.Or(textOf(check, "service_id"), textOf(check, "serviceid")); id != "" {
 			c.CheckedServices = append(c.CheckedServices, Value[string]{V: id, Source: source})
+		} else {
+			c.NodeCheckTokens = append(c.NodeCheckTokens, Value[secret.Text]{V: secret.New(textOf(check, "token")), Source: source})
 		}
 	}
 }

@@ -13,14 +13,14 @@ var stale = api.QueryOptions{AllowStale: true}
 // Leader returns the leader's raft address, or "" if the agent knows none. It sends no token.
 func (c *Client) Leader(ctx context.Context) (string, error) {
 	var leader string
-	err := c.get(withoutToken(ctx), "/v1/status/leader", &leader, api.QueryOptions{})
+	err := c.get(WithoutToken(ctx), "/v1/status/leader", &leader, api.QueryOptions{})
 	return oneLine(leader, c.token), err
 }
 
 // Peers returns the addresses in raft, non-voters included, sorted. It sends no token.
 func (c *Client) Peers(ctx context.Context) ([]netip.AddrPort, error) {
 	var listed []string
-	err := c.get(withoutToken(ctx), "/v1/status/peers", &listed, api.QueryOptions{})
+	err := c.get(WithoutToken(ctx), "/v1/status/peers", &listed, api.QueryOptions{})
 
 	var peers []netip.AddrPort
 	for _, text := range listed {
@@ -32,18 +32,18 @@ func (c *Client) Peers(ctx context.Context) ([]netip.AddrPort, error) {
 	return peers, err
 }
 
-// ReadConsistently makes a read that a leader serves only once it has taken up
-// its work, and a quorum has confirmed it. ACLs filter the answer, and deny nothing.
-func (c *Client) ReadConsistently(ctx context.Context) error {
+// TryRead makes a read that a leader serves only once it has taken up its work, and a
+// quorum has confirmed it. It sends no token: ACLs filter the answer, and deny nothing.
+func (c *Client) TryRead(ctx context.Context) error {
 	var sessions []struct{}
-	err := c.get(withoutToken(ctx), "/v1/session/node/"+placeholderName, &sessions, api.QueryOptions{RequireConsistent: true})
-	return unlessDenied(err)
+	return c.get(WithoutToken(ctx), "/v1/session/node/"+placeholderName, &sessions, api.QueryOptions{RequireConsistent: true})
 }
 
-// unlessDenied drops the error if ACLs refused the agent's default token, or the endpoint is blocked.
-// Neither says anything about the leader.
-func unlessDenied(err error) error {
-	if Denied(err) || says(err, "ACL") {
+// ReadConsistently is TryRead for a caller that gives the leader the benefit of the doubt if the read is [Refused].
+func (c *Client) ReadConsistently(ctx context.Context) error { return unlessRefused(c.TryRead(ctx)) }
+
+func unlessRefused(err error) error {
+	if Refused(err) {
 		return nil
 	}
 	return err

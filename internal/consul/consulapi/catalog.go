@@ -45,8 +45,7 @@ func (c *Client) CatalogAgents(ctx context.Context) ([]Node, error) {
 
 	var agents []Node
 	for _, n := range nodes {
-		// Every agent sets this key, if only to an empty value.
-		if _, isAgent := n.Meta["consul-network-segment"]; isAgent {
+		if _, isAgent := n.Meta[agentsMetaKey]; isAgent {
 			agents = append(agents, Node{Name: n.Node, ID: n.ID, Address: n.Address})
 		}
 	}

@@ -20,6 +20,8 @@ type Client struct {
 	api     *api.Client
 	address string
 	token   secret.Text
+	// tokenWithheld means that the user has set a token, which it is not safe to send.
+	tokenWithheld bool
 }
 
 func newClient(config *api.Config) (*Client, error) {
@@ -47,7 +49,11 @@ type guardedTransport struct {
 // omitTokenKey marks the context of a request that must not carry the token.
 type omitTokenKey struct{}
 
-func withoutToken(ctx context.Context) context.Context {
+// postKey marks the context of a request that must be a POST, which the library cannot send to a path of our choice.
+type postKey struct{}
+
+// WithoutToken returns a context under which a Client sends no token.
+func WithoutToken(ctx context.Context) context.Context {
 	return context.WithValue(ctx, omitTokenKey{}, true)
 }
 
@@ -56,6 +62,9 @@ func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	omitToken := request.Context().Value(omitTokenKey{}) != nil
 	if omitToken || !g.client.SendsToken() {
 		request.Header.Del("X-Consul-Token")
+	}
+	if request.Context().Value(postKey{}) != nil {
+		request.Method = http.MethodPost
 	}
 
 	response, err := g.next.RoundTrip(request)

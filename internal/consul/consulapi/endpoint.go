@@ -67,6 +67,7 @@ func (e Endpoint) Anonymous() (*Client, error) {
 		return nil, err
 	}
 	c.token = secret.Text{}
+	c.tokenWithheld = false
 	return c, nil
 }
 
@@ -97,6 +98,7 @@ func (e Endpoint) client(config *api.Config) (*Client, error) {
 	}
 	if unverified {
 		// Anyone may be at the other end, so no token goes there.
+		c.tokenWithheld = c.token.IsSet()
 		c.token = secret.Text{}
 	}
 	return c, nil

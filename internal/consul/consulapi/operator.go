@@ -2,6 +2,7 @@ package consulapi
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hashicorp/consul/api"
 )
@@ -39,8 +40,15 @@ func (c *Client) RaftServers(ctx context.Context, anyCopy bool) ([]RaftServer, e
 // needs operator:read.
 func (c *Client) LeaderIndex(ctx context.Context) (uint64, error) {
 	health, err := c.api.Operator().AutopilotServerHealth(new(api.QueryOptions).WithContext(ctx))
+	err = c.explain(ctx, err)
+	if errors.Is(err, ErrGarbled) {
+		// The library takes the status 429 for an unhealthy cluster, and expects JSON. A rate limit has that status too.
+		if plainErr := c.get(ctx, "/v1/operator/autopilot/health", &health, api.QueryOptions{}); Limited(plainErr) {
+			return 0, plainErr
+		}
+	}
 	if err != nil {
-		return 0, c.explain(ctx, err)
+		return 0, err
 	}
 	var index uint64
 	for _, server := range health.Servers {

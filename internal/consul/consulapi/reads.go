@@ -13,7 +13,7 @@ const placeholderName = "consul-init"
 // ReadConsistently is [Client.ReadConsistently], through one server's RPC port.
 func (r RPC) ReadConsistently(ctx context.Context, addr netip.AddrPort, datacenter string) error {
 	_, err := r.hasSessions(ctx, addr, datacenter, placeholderName, "RequireConsistent")
-	return unlessDenied(err)
+	return unlessRefused(err)
 }
 
 // HasSessions reports whether a server's own copy of the data has a session of

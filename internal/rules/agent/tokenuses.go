@@ -38,7 +38,7 @@ func (f Facts) OtherTokenUses() []TokenUse {
 	}
 
 	// What the default token should allow is the operator's choice, so it need only exist.
-	byDefault := f.tokenOfKind("default", persisted.Default, c.Tokens.Default)
+	byDefault := f.DefaultToken()
 	if byDefault.V.IsSet() && byDefault.V != f.Token().V {
 		add(byDefault)
 	}
