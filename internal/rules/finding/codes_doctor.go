@@ -14,4 +14,9 @@ const (
 	AutopilotDiffers Code = "autopilot-differs"
 	AgentDown        Code = "agent-down"
 	NoLeader         Code = "no-leader"
+	NotMember        Code = "not-member"
+	NotRegistered    Code = "not-registered"
+	DNSFails         Code = "dns-fails"
+	WANNotJoined     Code = "wan-not-joined"
+	ReplicationFails Code = "replication-fails"
 )
