@@ -70,6 +70,7 @@ test-benchmarks: ## Run each benchmark briefly, for its outcomes alone (slow)
 	$(MAKE) bench-scale
 	$(MAKE) bench-watch ARGS="-looks 500"
 	$(MAKE) bench-voter-restart bench-footprint bench-limits bench-lint bench-doctor bench-checks ARGS="-runs 1"
+	$(MAKE) bench-probe ARGS="-probes 10"
 
 test-manifests: $(CONSUL) ## Render and lint deploy/ with kubectl and Helm, which needs no cluster
 	go test -tags containers -count=1 ./test/containers/k8s/lint
@@ -143,6 +144,9 @@ bench-doctor: $(CONSUL) ## Measure doctor
 
 bench-watch: $(CONSUL) ## Measure watch beside a healthy client
 	go run ./test/bench watch $(ARGS)
+
+bench-probe: $(CONSUL) ## Measure probe --voter with no token as the raft log grows
+	go run ./test/bench probe $(ARGS)
 
 bench-lint: $(CONSUL) ## Measure lint as manifests grow
 	go run ./test/bench lint $(ARGS)

@@ -21,6 +21,7 @@ patches:
                     command: [consul-init, probe, --voter, --timeout=4s, --grace=15s, --state-file=/consul/extra-config/.ready]
                   timeoutSeconds: 5
                 # The wait paces even a rollout whose new pods lack that probe, as when you go back.
+                # Beside the only server it fails at once, and the server stops without leaving.
                 lifecycle:
                   preStop:
                     exec:
@@ -36,7 +37,7 @@ patches:
             volumes:
               - name: consul-init-leave
                 secret: {secretName: consul-init-leave, optional: true}
-  # Consul reads this file before server.extraConfig, which therefore wins.
+  # Consul reads consul-init.json before server.extraConfig, which therefore wins.
   # Without rejoin_after_leave, a server that left would forget the clients.
   - target: {kind: ConfigMap, name: ".*-server-config", labelSelector: "chart=consul-helm,component=server"}
     patch: |
@@ -45,3 +46,6 @@ patches:
       metadata: {name: servers}
       data:
         consul-init.json: '{"rejoin_after_leave": true, "performance": {"leave_drain_time": "1s"}}'
+        # The chart's server.json sets this, and a server would then leave on SIGTERM even if the hook has refused.
+        # Consul reads a directory in the order of its names, and the last file wins.
+        zz-consul-init.json: '{"leave_on_terminate": false}'

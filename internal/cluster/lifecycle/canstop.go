@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -10,9 +11,9 @@ import (
 	"github.com/consul-init/consul-init/internal/host/exit"
 )
 
-// canStop is nil if the cluster keeps its quorum without this agent. It asks
+// canStop has no why if the cluster keeps its quorum without this agent. It asks
 // the servers themselves, since gossip lists a dead one as alive for a while.
-func (c *Connection) canStop(ctx context.Context) *exit.Error {
+func (c *Connection) canStop(ctx context.Context) outcome {
 	local, beside := c.localIfSame()
 	beside = beside && !local.Config.Incomplete()
 
@@ -23,29 +24,54 @@ func (c *Connection) canStop(ctx context.Context) *exit.Error {
 		settings = &local
 	}
 
-	facts, err := c.readRaftConfiguration(ctx, settings)
-	if err != nil {
-		return c.explain(err, "agent:read for this node and operator:read, "+
-			"which --can-stop needs unless it can read the server's raft log")
-	}
-	if facts == nil {
-		return nil // a client may always stop
-	}
-	return pollUntilQuorum(ctx, *facts, rpc.Status)
-}
-
-// readRaftConfiguration returns nil for a client. local is nil if the agent's settings are not known.
-// It takes the server's own copy, so that one that is cut off from the leader may still be stopped.
-func (c *Connection) readRaftConfiguration(ctx context.Context, local *running.Instance) (*quorumFacts, error) {
 	// The log comes first. It needs no token, and no answer from an agent that may be waiting for a dead leader.
-	if local != nil && local.Config.Server.V {
-		raft, _ := local.Raft()
-		// The server is found by its ID, since its address in the config may have been edited.
-		if i := slices.IndexFunc(raft, func(s consulapi.RaftServer) bool { return s.ID == local.ID() }); i >= 0 {
-			return &quorumFacts{self: consulapi.ParseAddress(raft[i].Address), raft: raft}, nil
+	facts, logErr := c.quorumFactsFromLog(settings)
+	if facts == nil {
+		var err error
+		facts, err = c.quorumFactsOverHTTP(ctx, settings)
+		if err != nil {
+			return outcome{lacks: lacksQuorum, why: c.explainUnknownVoters(err, logErr)}
 		}
 	}
+	if facts == nil {
+		return outcome{} // a client may always stop
+	}
 
+	if beside && facts.isMeantToBeAlone(local.Config) {
+		why := exit.Errorf(exit.Unavailable, acceptOutage,
+			"the server cannot stop without an outage: it is the only server, so the quorum is 1 of 1")
+		return outcome{lacks: lacksQuorum, why: why, final: true}
+	}
+	return outcome{lacks: lacksQuorum, why: pollUntilQuorum(ctx, *facts, rpc.Status)}
+}
+
+// explainUnknownVoters names the raft log too, if that is why the API had to be asked.
+func (c *Connection) explainUnknownVoters(apiErr, logErr error) *exit.Error {
+	why := c.explain(apiErr, "agent:read for this node and operator:read, "+
+		"which --can-stop needs unless it can read the server's raft log")
+	if logErr != nil {
+		why.Cause = fmt.Sprintf("the raft log cannot be read (%v), and %s", logErr, why.Cause)
+	}
+	return why
+}
+
+// quorumFactsFromLog returns nil unless local is a server that its own log lists. local is nil if the agent's settings are not known.
+func (c *Connection) quorumFactsFromLog(local *running.Instance) (*quorumFacts, error) {
+	if local == nil || !local.Config.Server.V {
+		return nil, nil
+	}
+	raft, err := c.readRaft(*local)
+	// The server is found by its ID, since its address in the config may have been edited.
+	i := slices.IndexFunc(raft, func(s consulapi.RaftServer) bool { return s.ID == local.ID() })
+	if i < 0 {
+		return nil, err
+	}
+	return &quorumFacts{self: consulapi.ParseAddress(raft[i].Address), raft: raft}, nil
+}
+
+// quorumFactsOverHTTP returns nil for a client. It takes the server's own copy of
+// the raft configuration, so that one that is cut off from the leader may still be stopped.
+func (c *Connection) quorumFactsOverHTTP(ctx context.Context, local *running.Instance) (*quorumFacts, error) {
 	// For a client the API is only a second opinion, since its config may have been edited too.
 	seemsClient := local != nil && !local.Config.Server.V
 	if seemsClient && c.lacksToken(*local) {

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/host/exit"
 )
@@ -100,5 +101,28 @@ func TestASilentServerIsWaitedForOnlyIfTheQuorumNeedsIt(t *testing.T) {
 				t.Errorf("%s: got %v after %v", c.servers, got, took)
 			}
 		})
+	}
+}
+
+func TestOnlyAClusterOfOneIsMeantToBeAlone(t *testing.T) {
+	for _, c := range []struct {
+		servers   string
+		bootstrap bool
+		expect    int
+		want      bool
+	}{
+		{servers: "L", expect: 1, want: true},
+		{servers: "L", bootstrap: true, want: true},
+		{servers: "L", expect: 3},
+		{servers: "L"},
+		{servers: "Ln", expect: 1},
+		{servers: "Lf", bootstrap: true},
+	} {
+		var config agentconfig.Config
+		config.Bootstrap.V = c.bootstrap
+		config.BootstrapExpect.V = c.expect
+		if got := quorumFactsOf(c.servers).isMeantToBeAlone(&config); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
 	}
 }

@@ -37,7 +37,7 @@ func (c *Connection) readVoterFacts(ctx context.Context, leader string) (voterFa
 		if err != nil {
 			return voterFacts{}, errors.New("the agent's process and settings cannot be read from here")
 		}
-		return voterFactsWithoutToken(ctx, local, leader)
+		return c.voterFactsWithoutToken(ctx, local, leader)
 	})
 
 	if local, err := c.local(); err == nil && c.lacksToken(local) {
@@ -93,7 +93,7 @@ func (c *Connection) voterFactsOverHTTP(ctx context.Context) (voterFacts, error)
 
 // voterFactsWithoutToken takes the indexes from the RPC port, which does not say who
 // votes. That comes from this server's own log, and counts once the log agrees with the leader's.
-func voterFactsWithoutToken(ctx context.Context, local running.Instance, leader string) (voterFacts, error) {
+func (c *Connection) voterFactsWithoutToken(ctx context.Context, local running.Instance, leader string) (voterFacts, error) {
 	if !local.Config.Server.V {
 		return voterFacts{}, nil
 	}
@@ -112,7 +112,7 @@ func voterFactsWithoutToken(ctx context.Context, local running.Instance, leader 
 	if err != nil {
 		return voterFacts{}, fmt.Errorf("its own RPC port, %v: %w", ownAddr, err)
 	}
-	raft, err := local.Raft()
+	raft, err := c.readRaft(local)
 	if err != nil {
 		return voterFacts{}, err
 	}

@@ -25,6 +25,7 @@ type Connection struct {
 	findLocal func() (running.Instance, error)
 	// found keeps its result.
 	found *running.Instance
+	raft  raftCache
 }
 
 // Connect reads the client settings. It sends nothing yet.
@@ -65,6 +66,11 @@ func (c *Connection) local() (running.Instance, error) {
 func (c *Connection) localIfSame() (running.Instance, bool) {
 	local, err := c.local()
 	return local, err == nil && isOnHost(c.client.Address(), local.Network.Local)
+}
+
+// readRaft returns the raft configuration in the local server's own log, however old.
+func (c *Connection) readRaft(local running.Instance) ([]consulapi.RaftServer, error) {
+	return c.raft.servers(local.Path(local.Config.DataDir.V), local.RunID)
 }
 
 // isOnHost reports whether the address of an API is sure to lead to the host with the given addresses.

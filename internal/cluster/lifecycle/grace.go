@@ -130,15 +130,19 @@ func (g graceFile) setMark(mark string) error {
 	if info, err := os.Lstat(g.path); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", g.path)
 	}
+	return replaceFile(g.path, mark)
+}
 
-	f, err := os.CreateTemp(filepath.Dir(g.path), ".consul-init-probe")
+// replaceFile does not sync, since a probe has no time to wait for a busy disk.
+func replaceFile(path, text string) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".consul-init-probe")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.WriteString(mark)
+	_, err = f.WriteString(text)
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), g.path)
+	return os.Rename(f.Name(), path)
 }

@@ -45,8 +45,11 @@ func (c *Connection) Probe(ctx context.Context, p Probe, log hclog.Logger) error
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 
+	state := newGraceFile(p, os.Getenv("CONSUL_HTTP_ADDR"))
+	c.raft.path = state.path + ".raft"
+
 	if p.CanStop {
-		if why := c.canStop(ctx); why != nil {
+		if why := c.canStop(ctx).why; why != nil {
 			return notReady(why)
 		}
 	}
@@ -55,7 +58,6 @@ func (c *Connection) Probe(ctx context.Context, p Probe, log hclog.Logger) error
 	}
 
 	result := c.checkReadiness(ctx, p.Voter)
-	state := newGraceFile(p, os.Getenv("CONSUL_HTTP_ADDR"))
 	switch {
 	case result.why == nil:
 		if err := state.record(result.server); err != nil {

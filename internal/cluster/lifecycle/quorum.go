@@ -7,12 +7,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/consul/agentconfig"
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/host/exit"
 )
 
 // maxSilence is twice the longest pause between a leader's heartbeats, at Consul's default timing.
 const maxSilence = 2 * time.Second
+
+const acceptOutage = "Add servers until there are three, or stop it without asking and accept the outage."
 
 // quorumFacts are a server's raft configuration, and what those in it have replied so far.
 type quorumFacts struct {
@@ -39,8 +42,7 @@ func (f quorumFacts) judge() *exit.Error {
 	case len(f.raft) == 0:
 		return exit.Errorf(exit.Unavailable, askDoctor, "it cannot be told whether the server may stop: it is in no raft cluster yet")
 	case fit < quorum && len(objections) == 0:
-		return exit.Errorf(exit.Unavailable,
-			"Add servers until there are three, or stop it without asking and accept the outage.",
+		return exit.Errorf(exit.Unavailable, acceptOutage,
 			"the server cannot stop without an outage: the quorum is %d of %d, itself included", quorum, voters)
 	case fit < quorum:
 		return exit.Errorf(exit.Unavailable,
@@ -53,6 +55,12 @@ func (f quorumFacts) judge() *exit.Error {
 			"it cannot be told whether the server may stop: its list of servers is not the leader's")
 	}
 	return nil
+}
+
+// isMeantToBeAlone is true of a cluster of one. A server that expects others may only have lost them for a moment.
+func (f quorumFacts) isMeantToBeAlone(config *agentconfig.Config) bool {
+	expectsNoOther := config.Bootstrap.V || config.BootstrapExpect.V == 1
+	return expectsNoOther && len(f.raft) == 1 && consulapi.ParseAddress(f.raft[0].Address) == f.self
 }
 
 // leader is the server that names itself as leader. Of several, it is the one with the newest term.

@@ -31,6 +31,8 @@ type outcome struct {
 	leader string
 	lacks  string
 	why    *exit.Error
+	// final means that waiting will not change it.
+	final bool
 }
 
 // Wait blocks until the goal is met. A timeout of zero means never.
@@ -57,8 +59,8 @@ func (c *Connection) attempt(ctx context.Context, goal Goal) outcome {
 		result = c.attemptReadiness(ctx, goal.Voter)
 	}
 	if result.why == nil && goal.CanStop {
-		if why := c.canStop(ctx); why != nil {
-			return outcome{lacks: lacksQuorum, why: why}
+		if stop := c.canStop(ctx); stop.why != nil {
+			return stop
 		}
 	}
 	return result
@@ -111,6 +113,8 @@ func (w waiter) wait(ctx context.Context) error {
 	case last.why == nil:
 		w.logSuccess(last)
 		return nil
+	case last.final:
+		return last.why
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
@@ -120,7 +124,7 @@ func (w waiter) wait(ctx context.Context) error {
 	return exit.Errorf(exit.Unavailable, last.why.Fix, "no %s within %v: %s", last.lacks, w.timeout, last.why.Cause)
 }
 
-// repeat makes attempts until one succeeds or ctx ends, and returns the last that counts.
+// repeat makes attempts until one succeeds or is final, or ctx ends, and returns the last that counts.
 func (w waiter) repeat(ctx context.Context) outcome {
 	pauses := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond),
@@ -137,7 +141,7 @@ func (w waiter) repeat(ctx context.Context) outcome {
 		if ctx.Err() != nil && !first {
 			break
 		}
-		if result.why == nil {
+		if result.why == nil || result.final {
 			return result
 		}
 

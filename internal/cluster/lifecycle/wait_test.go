@@ -158,3 +158,21 @@ func TestTheCauseIsSoughtSeldomAndLoggedOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAFinalOutcomeEndsAWaitAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := time.Now()
+		w, _ := newWaiter(time.Minute)
+		w.attempt = func(context.Context, Goal) outcome {
+			result := failure(lacksQuorum, "it is the only server")
+			result.final = true
+			return result
+		}
+
+		err := w.wait(t.Context())
+
+		if took := time.Since(started); causeOf(err) != "it is the only server" || took != 0 {
+			t.Errorf("got %v after %v", err, took)
+		}
+	})
+}

@@ -27,13 +27,16 @@ type rejoiner struct {
 	looksShortOfServers int
 	// joins counts all that were made, for the metrics.
 	joins int
+	// raftIsUnreadable is as of the last look, so that it is logged only when it begins.
+	raftIsUnreadable bool
 }
 
 func (r *rejoiner) resetCount() { r.looksShortOfServers = 0 }
 
 // rejoinIfNeeded is called at each look, with the agent's own member list.
 func (r *rejoiner) rejoinIfNeeded(ctx context.Context, local running.Instance, list gossip.List) {
-	joiner := joinerFor(local, list)
+	joiner := joinerFor(local)
+	joiner.Servers = r.serversNeeded(local, list)
 	if err := r.memory.update(joiner.DataDir, samecluster.Listed(list).Known); err != nil {
 		r.log.Warn("cannot keep the servers' IDs on disk, so a restart of watch forgets them. "+
 			"Run it as the agent's user, with the data directory writable.", "error", err)
@@ -59,19 +62,26 @@ func (r *rejoiner) rejoinIfNeeded(ctx context.Context, local running.Instance, l
 }
 
 // joinerFor has the agent's files at the paths by which this process reaches them.
-func joinerFor(local running.Instance, list gossip.List) contact.Joiner {
+func joinerFor(local running.Instance) contact.Joiner {
 	joiner := contact.NewJoiner(local.Local, local.Gossip())
 	joiner.DataDir = local.Path(local.Config.DataDir.V)
 	joiner.RPC = local.RPC()
 	joiner.API = local.Endpoint(local.Path)
-
-	// One server is enough for a client. A server is to know all the others.
-	joiner.Servers = 1
-	if local.Config.Server.V {
-		inRaft, _ := local.Raft() // if the log cannot be read, bootstrap_expect alone counts
-		joiner.Servers = max(expectedServers(list), len(inRaft))
-	}
 	return joiner
+}
+
+// serversNeeded is one for a client. A server is to know all the others.
+func (r *rejoiner) serversNeeded(local running.Instance, list gossip.List) int {
+	if !local.Config.Server.V {
+		return 1
+	}
+	inRaft, err := local.Raft()
+	if err != nil && !r.raftIsUnreadable {
+		r.log.Warn("the raft configuration cannot be read, so only bootstrap_expect says how many servers the agent is to know",
+			"error", err)
+	}
+	r.raftIsUnreadable = err != nil
+	return max(expectedServers(list), len(inRaft))
 }
 
 // expectedServers is the highest bootstrap_expect among the live servers, and at least 1.

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/consul/raftlog"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
@@ -118,5 +119,22 @@ func TestADataDirectoryThatCannotBeWrittenIsOnlyWarnedOf(t *testing.T) {
 
 	if !strings.Contains(logged.String(), "cannot keep the servers' IDs on disk") || len(r.memory.servers) != 3 {
 		t.Errorf("it logged %q, and remembers %v", logged, r.memory.servers)
+	}
+}
+
+func TestARaftLogThatCannotBeReadIsWarnedOfOnce(t *testing.T) {
+	local := agentWith(t, "-server")
+	db := raftlog.DB(local.Config.DataDir.V)
+	must(t, os.MkdirAll(filepath.Dir(db), 0o700))
+	must(t, os.WriteFile(db, []byte("junk"), 0o600))
+	log, logged := newLog()
+	r := rejoiner{log: log}
+
+	for range 3 {
+		r.rejoinIfNeeded(t.Context(), local, listOf(3))
+	}
+
+	if strings.Count(logged.String(), "the raft configuration cannot be read") != 1 {
+		t.Errorf("it logged %q", logged)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/consul-init/consul-init/internal/gather/onhost"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/machine"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
@@ -22,6 +23,8 @@ import (
 type Instance struct {
 	agent.Local
 	place
+	// RunID names this run of the agent. It is empty if the agent was given by its command line.
+	RunID string
 }
 
 // Find reads the agent that has the given command line. With none, it takes the
@@ -41,7 +44,9 @@ func findAmong(processes []Process) (Instance, error) {
 		const fix = "If consul-init still holds it back, its log says why. If it runs, go to its host or container, or "
 		return Instance{}, exit.Errorf(exit.Unavailable, fix+giveCommand, "no Consul agent runs here")
 	case 1:
-		return readInstance(processes[0].Command, processes[0].place())
+		instance, err := readInstance(processes[0].Command, processes[0].place())
+		instance.RunID = process.RunID(processes[0].PID)
+		return instance, err
 	}
 
 	var pids []string

@@ -28,6 +28,9 @@ func TestPostRenderer(t *testing.T) {
 		"curl":               1,
 		"leave --server":     1,
 		"rejoin_after_leave": 1,
+		// The chart turns it on, and a file that Consul reads later turns it off.
+		`"leave_on_terminate": true`:                           1,
+		`zz-consul-init.json: '{"leave_on_terminate": false}'`: 1,
 	} {
 		if got := strings.Count(rendered, text); got != want {
 			t.Errorf("%q stands %d times, want %d:\n%s", text, got, want, rendered)

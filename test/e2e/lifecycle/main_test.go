@@ -13,6 +13,9 @@ func TestMain(m *testing.M) {
 		Quick: e2e.Tests{
 			TestLifecycleWithACLsAndTLS,
 		},
+		Long: e2e.Tests{
+			TestGuardsHoldWith600MBOfLog,
+		},
 		Version: e2e.Tests{
 			TestLifecycleWithACLsAndTLS,
 			TestProbeVoter,

@@ -3,6 +3,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: consul-server-config, labels: {{ include "labels" "server" }}}
 data:
+  server.json: '{"leave_on_terminate": true}'
   extra-from-values.json: {{ quote .Values.server.extraConfig }}
 ---
 apiVersion: v1
