@@ -73,7 +73,7 @@ type DeadlineRule struct {
 // EmptyDiskRule keeps the gate shut while the server's start would let an empty disk decide an election.
 type EmptyDiskRule struct {
 	Applies bool
-	// HasDeadline is set only by --on-timeout. A server that exits can tell nobody of its log.
+	// HasDeadline is set only by --on-timeout. Otherwise the server stays, since the others need to hear where its log ends.
 	HasDeadline bool
 }
 
@@ -108,6 +108,7 @@ func gatePolicy(f Facts, key Key) Policy {
 func canAsk(f Facts) bool {
 	// A config that could not be read may change the role, the key and the peers.
 	settingsKnown := len(f.Config.Unread) == 0 && f.Network.Known
+	// Entries past the limit are refused by a check, and not looked up.
 	return settingsKnown && !f.Skips(CheckPeers) && len(f.Joins.Gating()) <= dnswait.MaxPeers
 }
 

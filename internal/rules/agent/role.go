@@ -40,7 +40,7 @@ func rowFor(f Facts, followUp bool) roleRow {
 		// Its vote may be the one that the others need.
 		return row(ServerWithState, 2*s, 2*s)
 	case server && hasRaftState:
-		// If its first join fails, nobody repeats that for 30 s.
+		// If its first join fails, Consul repeats that only after 30 s.
 		return row(ServerWithState, 2*s, 20*s)
 	case server:
 		// It has no cluster to serve yet, so it gains nothing by starting with no address.

@@ -26,7 +26,7 @@ const (
 // Decision is whether a server waits, and for whom.
 type Decision struct {
 	Reason Reason
-	// Away are the voters that it waits for, beside VotersAway. For is the server, beside the later reasons.
+	// Away are the voters that it waits for, if the reason is VotersAway. For is the server that it waits for otherwise.
 	Away []Voter
 	For  Server
 	// Empty is a server without its voter's data, whose vote is the danger. It may be the one that waits.
@@ -36,7 +36,7 @@ type Decision struct {
 // Waits reports whether the server must not start now.
 func (d Decision) Waits() bool { return d.Reason != MayStart }
 
-// Holds is Waits, but for the short second look.
+// Holds reports whether the server waits because of an empty disk, and is not merely Looking.
 func (d Decision) Holds() bool { return d.Waits() && d.Reason != Looking }
 
 // SecondLook is how long a server looks for others that it has not found. A server is out
@@ -109,26 +109,26 @@ func (v View) judge(voters places, self *Server) Decision {
 	}
 
 	last := voters.newest()
-	var newest []*Server
+	var withNewest []*Server
 	for _, p := range voters {
 		if p.holdsLog(last) {
-			newest = append(newest, p.holder)
+			withNewest = append(withNewest, p.holder)
 		}
 	}
 	switch {
 	case last == (Position{}):
 		// No voter has a disk, so there is nothing to lose.
 		return Decision{}
-	case len(newest) == 0:
+	case len(withNewest) == 0:
 		// An empty server runs at the old address of the voter with the newest log, which takes its place back by starting.
 		return Decision{Reason: NewestFirst, For: v.ownerOf(last), Empty: empty}
-	case slices.Contains(newest, self):
+	case slices.Contains(withNewest, self):
 		// It has every write, and votes for no log that lacks one.
 		return Decision{}
-	case !slices.ContainsFunc(newest, func(s *Server) bool { return s.Runs }):
-		return Decision{Reason: NewestFirst, For: *newest[0], Empty: empty}
+	case !slices.ContainsFunc(withNewest, func(s *Server) bool { return s.Runs }):
+		return Decision{Reason: NewestFirst, For: *withNewest[0], Empty: empty}
 	case olderLogCouldWin(voters, self):
-		return Decision{Reason: LeaderFirst, For: *newest[0], Empty: empty}
+		return Decision{Reason: LeaderFirst, For: *withNewest[0], Empty: empty}
 	}
 	return Decision{}
 }

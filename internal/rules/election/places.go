@@ -19,7 +19,8 @@ func (p place) votesAsEmpty() bool {
 	if p.holder == nil {
 		return false
 	}
-	return p.holder.isEmpty() || p.holder.Log != p.disk
+	holdsAnotherDisk := p.holder.Log != p.disk
+	return p.holder.isEmpty() || holdsAnotherDisk
 }
 
 func (p place) runs() bool { return p.holder != nil && p.holder.Runs }
@@ -51,6 +52,7 @@ func placesOf(voters []Voter, servers []Server) places {
 		case byAddress != nil && voter.ID == "":
 			p.disk = byAddress.Log
 		}
+		// Until the voter itself runs, its requests go to whoever runs at its old address.
 		if byID != nil && !byID.Runs && byAddress != nil && byAddress.Runs {
 			p.holder = byAddress
 		}

@@ -40,8 +40,6 @@ type asker struct {
 func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) []reply {
 	ctx, cancel := context.WithTimeout(ctx, batchTime)
 	defer cancel()
-	connecting, stopConnecting := context.WithTimeout(ctx, connectTime)
-	defer stopConnecting()
 
 	unasked := orderOfAsking(listed, unlisted)
 	awaited := slices.Clone(unasked)
@@ -53,7 +51,7 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 		if len(unasked) > 0 {
 			peer := unasked[0]
 			unasked = unasked[1:]
-			go func() { incoming <- a.ask(ctx, connecting, peer) }()
+			go func() { incoming <- a.ask(ctx, peer) }()
 			headStartOver = time.After(a.headStart())
 		}
 		select {
@@ -65,12 +63,7 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 			graceOver = time.After(voterGrace)
 		case latest := <-incoming:
 			replies = append(replies, latest)
-			enough := a.haveEnough(replies)
-			needless := func(peer netip.AddrPort) bool {
-				mustHear := slices.Contains(listed, peer) && a.mayBeStranger(peer, latest.list)
-				spared := enough && !mustHear
-				return peer == latest.peer || spared
-			}
+			needless := a.needlessAfter(replies, listed)
 			unasked = slices.DeleteFunc(unasked, needless)
 			awaited = slices.DeleteFunc(awaited, needless)
 			if graceOver == nil && a.areOwnVoters(awaited) {
@@ -79,6 +72,22 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 		}
 	}
 	return replies
+}
+
+// needlessAfter returns a test for the peers that need no longer be asked or awaited: the one that has
+// just replied and, once the lists say enough, all but the listed ones that may be of another cluster.
+func (a asker) needlessAfter(replies []reply, listed []netip.AddrPort) func(netip.AddrPort) bool {
+	latest := replies[len(replies)-1]
+	enough := a.haveEnough(replies)
+	return func(peer netip.AddrPort) bool {
+		switch {
+		case peer == latest.peer:
+			return true
+		case !enough:
+			return false
+		}
+		return !slices.Contains(listed, peer) || !a.mayBeStranger(peer, latest.list)
+	}
 }
 
 // orderOfAsking takes a few peers of each kind by turns, so that dead addresses of one kind cannot use up all the time.
@@ -134,12 +143,12 @@ func (a asker) haveEnough(replies []reply) bool {
 			lists++
 		}
 	}
-	return lists >= mostLists || a.tellsOfFormerSelf(latest.list)
+	return lists >= mostLists || a.isConclusive(latest.list)
 }
 
-// tellsOfFormerSelf is true if list shows the agent's former self, or can be trusted that there is none.
+// isConclusive is true if list settles whether the cluster has an entry for the agent's former self.
 // A peer that has itself just restarted may not know of it yet.
-func (a asker) tellsOfFormerSelf(list gossip.List) bool {
+func (a asker) isConclusive(list gossip.List) bool {
 	if _, listsUs := list.Named(a.Config.NodeName.V); listsUs {
 		return true
 	}

@@ -94,7 +94,7 @@ func (h history) firstHeard(answers ...PeerStatus) time.Duration {
 // standsAsStranger is true if peer said so, and since then nothing to the contrary.
 func (h history) standsAsStranger(peer netip.AddrPort) bool {
 	for _, e := range slices.Backward(h) {
-		if answer := e.Answers[peer]; answer != Silent && answer != Unsure && answer != Doubtful {
+		if answer := e.Answers[peer]; answer != Silent && answer != Unsure && answer != AnswersLost {
 			return answer == Stranger
 		}
 	}

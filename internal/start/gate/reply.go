@@ -35,14 +35,14 @@ type reply struct {
 
 func (r reply) hasUsableList() bool { return r.err == nil && r.status.mayBeOurs() }
 
-// ask finds out what is at one address. connecting ends sooner than ctx.
-func (a asker) ask(ctx, connecting context.Context, peer netip.AddrPort) reply {
+// ask finds out what is at one address.
+func (a asker) ask(ctx context.Context, peer netip.AddrPort) reply {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answersPings := a.pingIfSlow(ctx, peer)
-	r := a.pullList(ctx, connecting, peer)
+	r := a.pullList(ctx, peer)
 	if r.status == Silent && answersPings.Load() {
-		r.status = Doubtful
+		r.status = AnswersLost
 	}
 	r.at = time.Now()
 	return r
@@ -73,16 +73,18 @@ func (a asker) hasClusterToLose() bool {
 	return a.Policy.Veto.OnOtherCluster && (a.Policy.Role == agent.ServerWithState || a.hasFormerPool())
 }
 
-// unheard is the status of an agent with our key whose answers did not all come.
-func (a asker) unheard() PeerStatus {
+// statusIfAnswersAreLost is the status of an agent with our key whose answers did not all come.
+func (a asker) statusIfAnswersAreLost() PeerStatus {
 	if a.hasClusterToLose() {
-		return Doubtful
+		return AnswersLost
 	}
 	return Unsure
 }
 
-func (a asker) pullList(ctx, connecting context.Context, peer netip.AddrPort) reply {
+func (a asker) pullList(ctx context.Context, peer netip.AddrPort) reply {
 	r := reply{peer: peer}
+	connecting, cancel := context.WithTimeout(ctx, connectTime)
+	defer cancel()
 	conn, err := gossip.Dial(connecting, peer)
 	if err != nil {
 		r.err = shorten(err)
@@ -124,8 +126,9 @@ func (a asker) classify(ctx context.Context, client gossip.Client, r reply) (Pee
 		return a.whoseCluster(ctx, r.list), proof
 	case proof.CanTalk || proof.Match == gossip.Accepted:
 		// It has our key, and is too busy to give its list.
-		return a.unheard(), proof
+		return a.statusIfAnswersAreLost(), proof
 	case proof.Match != 0:
+		// It has answered about the key, and not with a yes.
 		return RefusesKey, proof
 	}
 	return withoutAgent(r.err), proof
@@ -162,7 +165,7 @@ func (a asker) whoseCluster(ctx context.Context, list gossip.List) PeerStatus {
 	}
 	// Servers that refuse us have answered, but those that have run out of time may yet.
 	if len(theirs.Raft) == 0 && ctx.Err() != nil {
-		return a.unheard()
+		return a.statusIfAnswersAreLost()
 	}
 	return Unsure
 }

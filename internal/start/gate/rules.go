@@ -87,7 +87,7 @@ func Step(s State, e Event) (State, Decision) {
 		return s, emptyDiskDecision(s.policy, e)
 	}
 
-	inDoubt := s.listedWith(Doubtful)
+	inDoubt := s.listedWith(AnswersLost)
 	switch {
 	case s.awaitsAnswers() && !pastDeadline:
 		// A peer that has not been heard yet may be cause for a veto.
@@ -186,7 +186,7 @@ func (s State) veto() (netip.AddrPort, bool) {
 		return strangers[0], true
 	}
 	refusing := s.listedWith(RefusesKey)
-	keyIsWrong := agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(Doubtful, Unsure, Waiting, Ours)
+	keyIsWrong := agent.Outvoted(len(refusing), len(s.round.Others)) && !s.heard(AnswersLost, Unsure, Waiting, Ours)
 	if s.policy.Veto.OnKey && keyIsWrong {
 		return refusing[0], true
 	}

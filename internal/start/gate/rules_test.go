@@ -18,7 +18,7 @@ import (
 var (
 	answerNamed = map[string]PeerStatus{
 		"silent": Silent, "closed": Closed, "foreign": Foreign, "refuses": RefusesKey,
-		"stranger": Stranger, "doubtful": Doubtful, "unsure": Unsure, "waiting": Waiting, "ours": Ours,
+		"stranger": Stranger, "lossy": AnswersLost, "unsure": Unsure, "waiting": Waiting, "ours": Ours,
 	}
 	ruleNames = [...]string{"nothing", "streak", "proof", "patience", "veto", "deadline", "empty disk"}
 )
@@ -214,10 +214,10 @@ func TestTranscripts(t *testing.T) {
 			"streak opens at 450ms",
 		},
 
-		{"a peer in doubt is asked again", voter, "0s dns a b; 0s a ours; 0s b doubtful; 9s b stranger", "veto fails at 29s"},
-		{"until it turns out to be ours", voter, "0s dns a; 0s a doubtful; 9s a ours", "streak opens at 9s"},
-		{"or is gone", voter, "0s dns a; 0s a doubtful; 9s a silent", "streak opens at 9s"},
-		{"or the cluster needs the vote", voter, "0s dns a b; 0s a doubtful; 4s needs", "streak opens at 4s"},
+		{"a peer in doubt is asked again", voter, "0s dns a b; 0s a ours; 0s b lossy; 9s b stranger", "veto fails at 29s"},
+		{"until it turns out to be ours", voter, "0s dns a; 0s a lossy; 9s a ours", "streak opens at 9s"},
+		{"or is gone", voter, "0s dns a; 0s a lossy; 9s a silent", "streak opens at 9s"},
+		{"or the cluster needs the vote", voter, "0s dns a b; 0s a lossy; 4s needs", "streak opens at 4s"},
 
 		{"an empty disk holds a server", voter, "0s dns a b; 0s holds; 10m frees", "streak opens at 10m0s"},
 		{"with no deadline", newServer, "0s dns; 0s holds", "it never ends"},
