@@ -5,11 +5,13 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
+	"github.com/consul-init/consul-init/internal/host/hedge"
 	rules "github.com/consul-init/consul-init/internal/rules/handover"
 )
 
@@ -32,24 +34,23 @@ type pool struct {
 }
 
 func (p *pool) look(ctx context.Context, former gossip.Member, leader netip.AddrPort) rules.Listing {
-	for _, peer := range p.peersToRead(former, leader) {
-		if !p.readList(ctx, peer) {
-			continue
-		}
-		entry, listed := p.list.Named(former.Name)
-		if !listed {
-			return rules.Listing{From: peer}
-		}
-		isVacant := p.isVacant && entry.Addr == former.Addr
-		return rules.Listing{From: peer, Entry: &entry, Presence: contact.Probe(ctx, p.lan, p.list, entry, isVacant)}
+	lists := p.readLists(ctx, p.peersToRead(former, leader))
+	if len(lists) == 0 {
+		return rules.Listing{}
 	}
-	return rules.Listing{}
+	p.list = rules.BestInformed(lists, p.subject, former)
+	entry, listed := p.list.Named(former.Name)
+	if !listed {
+		return rules.Listing{From: p.list.From}
+	}
+	isVacant := p.isVacant && entry.Addr == former.Addr
+	return rules.Listing{From: p.list.From, Entry: &entry, Presence: contact.Probe(ctx, p.lan, p.list, entry, isVacant)}
 }
 
-// peersToRead has a few in reserve, since the peer that gave the last list may have gone, or stall.
-// The servers come before the clients, of which many may have gone together.
+// peersToRead gives a few, since any one may have gone, or missed the news.
+// Clients are read only for want of servers, since many of them may have gone together.
 func (p *pool) peersToRead(former gossip.Member, leader netip.AddrPort) []netip.AddrPort {
-	const mostRead = 3
+	const mostRead = 4
 	if leader.IsValid() {
 		return []netip.AddrPort{leader}
 	}
@@ -57,25 +58,37 @@ func (p *pool) peersToRead(former gossip.Member, leader netip.AddrPort) []netip.
 	for _, i := range rand.Perm(len(p.list.Members)) {
 		m := p.list.Members[i]
 		switch {
-		case m.State != gossip.Alive || m.Name == former.Name:
+		case m.State != gossip.Alive || m.Name == former.Name || m.Addr == p.list.From:
 		case m.IsServer():
 			servers = append(servers, m.Addr)
 		default:
 			clients = append(clients, m.Addr)
 		}
 	}
-	peers := slices.Concat([]netip.AddrPort{p.list.From}, servers, clients)
+	peers := append([]netip.AddrPort{p.list.From}, servers...)
+	if len(servers) == 0 {
+		peers = append(peers, clients...)
+	}
 	return peers[:min(len(peers), mostRead)]
 }
 
-// readList takes the list only of a peer that is still in the pool: its address may have passed to another.
-func (p *pool) readList(ctx context.Context, peer netip.AddrPort) bool {
+// readLists takes the lists only of peers that are still in the pool: an address may have passed to another.
+// Once one has replied, it does not wait long for the rest.
+func (p *pool) readLists(ctx context.Context, peers []netip.AddrPort) []gossip.List {
 	ctx, cancel := context.WithTimeout(ctx, questionTime)
 	defer cancel()
-	list, err := p.lan.MembersDespiteLoss(ctx, peer)
-	if err != nil || !p.list.SharesMemberWith(list) {
-		return false
+	known := p.list
+	lists := make([]gossip.List, len(peers))
+	var reading sync.WaitGroup
+	for i, peer := range peers {
+		reading.Go(func() {
+			list, err := p.lan.MembersDespiteLoss(ctx, peer)
+			if err == nil && known.SharesMemberWith(list) {
+				lists[i] = list
+				time.AfterFunc(hedge.UsualReply, cancel)
+			}
+		})
 	}
-	p.list = list
-	return true
+	reading.Wait()
+	return slices.DeleteFunc(lists, func(list gossip.List) bool { return !list.From.IsValid() })
 }
