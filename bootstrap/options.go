@@ -35,13 +35,13 @@ type Options struct {
 	Command []string `kong:"-"`
 
 	Peers    []string      `name:"peer" type:"peers" placeholder:"NAME" help:"Peer to wait for and join; {0..2} expands, and 'exec=PROGRAM ARGS' runs a program that prints addresses. Default: the agent's retry_join."`
-	Streak   int           `type:"positive" placeholder:"N" help:"Good rounds in a row that open the gate. Default: 10."`
-	Interval time.Duration `type:"positive" placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 50ms."`
+	Streak   int           `group:"gate" type:"positive" placeholder:"N" help:"Good rounds of lookups in a row that open the gate. Default: 10."`
+	Interval time.Duration `group:"gate" type:"positive" placeholder:"D" help:"Pause between rounds; it widens up to 1s after a bad one. Default: 50ms."`
 	// MinPeers is a pointer since zero has a meaning: do not wait.
-	MinPeers    *int          `type:"count-or-auto" placeholder:"N|auto" help:"Other agents that must resolve; with a number, only a streak opens the gate. Default: auto, which is bootstrap_expect - 1 for a new server, else 1."`
-	Timeout     time.Duration `type:"positive" placeholder:"D" help:"Longest wait. Default: 5m."`
-	OnTimeout   OnTimeout     `placeholder:"auto|fail|start" help:"What follows a timeout. Default: auto, which fails only a new server whose names gave no address."`
-	Nameservers []string      `name:"nameserver" placeholder:"ADDR" help:"Nameserver in place of resolv.conf's. Addresses are then written in place of names."`
+	MinPeers    *int          `group:"gate" type:"count-or-auto" placeholder:"N|auto" help:"Other agents that must resolve; with a number, only a streak opens the gate. Default: auto, which is bootstrap_expect - 1 for a new server, else 1."`
+	Timeout     time.Duration `group:"gate" type:"positive" placeholder:"D" help:"Longest wait for the peers. Default: 5m."`
+	OnTimeout   OnTimeout     `group:"gate" placeholder:"auto|fail|start" help:"What follows a timeout. Default: auto, which fails only a new server whose names gave no address."`
+	Nameservers []string      `group:"gate" name:"nameserver" placeholder:"ADDR" help:"Nameserver in place of resolv.conf's. Addresses are then written in place of names."`
 
 	// GossipKey, if not nil, is the text of CONSUL_INIT_GOSSIP_KEY.
 	GossipKey         *string `kong:"-"`

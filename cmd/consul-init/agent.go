@@ -73,6 +73,8 @@ func (*followUpCommand) Run(call *invocation) error {
 	return followup.Run(call.ctx, os.Stdin, func(ctx context.Context, j contact.Joiner) { rejoin.FollowUp(ctx, j, log) })
 }
 
+const entrypointName = "entrypoint"
+
 // entrypointCommand gets run's flags from the environment alone.
 type entrypointCommand struct {
 	Flags agentFlags `embed:""`

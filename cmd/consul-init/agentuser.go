@@ -12,11 +12,12 @@ import (
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 )
 
 // rerunAsAgentsUser replaces root's check with one by the user of the agent whose restart it judges,
 // since root can read what that user cannot. It returns nil if there is no such agent.
-func rerunAsAgentsUser(opts bootstrap.Options) error {
+func rerunAsAgentsUser(opts bootstrap.Options, argv []string) error {
 	if os.Geteuid() != 0 || opts.Offline {
 		return nil
 	}
@@ -35,12 +36,15 @@ func rerunAsAgentsUser(opts bootstrap.Options) error {
 	}
 
 	env := environmentFor(pid)
+	if opts.GossipKey != nil { // reading the options took it out of the environment
+		env = append(env, agent.KeyVariable+"="+*opts.GossipKey)
+	}
 	runtime.LockOSThread() // capabilities belong to a thread
 	if err := process.Become(user); err != nil {
 		return exit.Errorf(exit.CannotExecute, fix, "cannot become uid %d, the running agent's user: %v", user.UID, err)
 	}
 	// /proc/self/exe works even if the program is in a directory that is closed to the user.
-	err = syscall.Exec("/proc/self/exe", os.Args, env)
+	err = syscall.Exec("/proc/self/exe", argv, env)
 	return exit.Errorf(exit.CannotExecute, "Let that user execute it.", "uid %d cannot run %s: %v", user.UID, os.Args[0], err)
 }
 

@@ -1,26 +1,6 @@
 package main
 
-import (
-	"os"
-	"slices"
-
-	"github.com/alecthomas/kong"
-	"github.com/hashicorp/go-hclog"
-
-	"github.com/consul-init/consul-init/internal/host/exit"
-	"github.com/consul-init/consul-init/internal/host/secret"
-)
-
-const description = `Makes a Consul agent start right the first time. Put it in front of the command that you already run:
-
-    consul-init run -- consul agent -server -bootstrap-expect=3 -retry-join=consul-server -data-dir=/consul/data
-
-Every flag also has a variable: --min-peers is CONSUL_INIT_MIN_PEERS.`
-
-type cli struct {
-	LogLevel string `default:"info" placeholder:"LEVEL" help:"trace, debug, info (the default), warn or error."`
-	LogJSON  bool   `name:"log-json" help:"Log as JSON."`
-}
+import "strings"
 
 type runner interface {
 	Run(*invocation) error
@@ -31,127 +11,159 @@ type command struct {
 	runner runner
 	// takesRest is set if a command line may follow `--`.
 	takesRest bool
-	help      string
+	// arguments follow the name in the usage line.
+	arguments string
+	// summary fits one line of the list of commands. details follow it in the command's own help.
+	summary, details string
+	examples         []string
 }
 
+const exampleAgent = "consul agent -config-dir=/etc/consul.d"
+
+// commands returns them in the order of the help.
 func commands() []command {
 	return []command{
 		{
-			name: "run", runner: &runCommand{}, takesRest: true,
-			help: "Check, wait for peers, write the config and exec the agent: run [flags] -- consul agent ARGS",
+			name:      "run",
+			runner:    &runCommand{},
+			takesRest: true,
+			arguments: "[flags] -- consul agent ARGS",
+			summary:   "Check an agent's settings, wait for its peers, and start it.",
+			details:   "It writes the generated config and the node ID, and then replaces itself with Consul.",
+			examples: []string{
+				"consul-init run -- " + exampleAgent,
+				"consul-init run --gossip-key-file=gossip.key -- " + exampleAgent,
+			},
 		},
 		{
-			name: "prepare", runner: &prepareCommand{}, takesRest: true,
-			help: "The same without the exec, for an initContainer: prepare [flags] -- consul agent ARGS",
+			name:      "prepare",
+			runner:    &prepareCommand{},
+			takesRest: true,
+			arguments: "[flags] -- consul agent ARGS",
+			summary:   "Do all that run does, but do not start the agent.",
+			details:   "It is for an initContainer. Give the agent the generated config with -config-file.",
+			examples:  []string{"consul-init prepare -- " + exampleAgent},
 		},
 		{
-			name: "check", runner: &checkCommand{}, takesRest: true,
-			help: "Dry run, which writes nothing: check [flags] -- consul agent ARGS",
+			name:      "check",
+			runner:    &checkCommand{},
+			takesRest: true,
+			arguments: "[flags] [-- consul agent ARGS]",
+			summary:   "Say whether an agent would start, and what run would do.",
+			details:   "It writes nothing. With no command and no --unit, it judges a restart of the agent that runs on this host.",
+			examples: []string{
+				"consul-init check",
+				"consul-init check --unit=consul",
+				"consul-init check --strict -- " + exampleAgent,
+			},
 		},
 		{
-			name: "lint", runner: &lintCommand{},
-			help: "Check every Consul agent in Kubernetes manifests or a Compose file: lint [flags] FILE...",
+			name:      "lint",
+			runner:    &lintCommand{},
+			arguments: "[flags] [FILE...]",
+			summary:   "Check the agents that deployment files describe.",
+			details:   "It reads Kubernetes manifests, Compose files, systemd units and config directories.",
+			examples: []string{
+				"consul-init lint compose.yaml",
+				"kubectl kustomize my-consul | consul-init lint -",
+			},
 		},
 		{
-			name: "doctor", runner: &doctorCommand{}, takesRest: true,
-			help: "Say why a running cluster is unwell; it only reads: doctor [flags] [-- consul agent ARGS]",
+			name:      "doctor",
+			runner:    &doctorCommand{},
+			takesRest: true,
+			arguments: "[flags] [-- consul agent ARGS]",
+			summary:   "Say what is wrong with a running cluster, and how to fix it.",
+			details:   "It only reads. With no command, it starts from the agent that runs on this host.",
+			examples:  []string{"consul-init doctor", "consul-init doctor --format=json"},
 		},
 		{
-			name: "watch", runner: &watchCommand{}, takesRest: true,
-			help: "Stay beside an agent: log faults, serve metrics, and rejoin it if it is stranded: " +
-				"watch [flags] [-- consul agent ARGS]",
+			name:      "watch",
+			runner:    &watchCommand{},
+			takesRest: true,
+			arguments: "[flags] [-- consul agent ARGS]",
+			summary:   "Stay beside an agent, log its faults and serve metrics.",
+			details:   "If the agent has lost its servers, watch joins it to them again.",
+			examples:  []string{"consul-init watch --listen=127.0.0.1:9501"},
 		},
 		{
-			name: "entrypoint", runner: &entrypointCommand{}, takesRest: true,
-			help: "The official image's entrypoint, with run in front of any agent: entrypoint ARGS",
+			name:      "wait",
+			runner:    &waitCommand{},
+			takesRest: true,
+			arguments: "[flags] [-- COMMAND]",
+			summary:   "Wait until the local agent is a member and has a leader.",
+			details:   "It logs what it waits for. Then it exits, or replaces itself with COMMAND.",
+			examples: []string{
+				"consul-init wait --voter --timeout=5m",
+				"consul-init wait -- consul kv get app/config",
+			},
 		},
 		{
-			name: "install", runner: &installCommand{},
-			help: "Copy this binary into a directory, such as a shared volume.",
+			name:      "probe",
+			runner:    &probeCommand{},
+			arguments: "[flags]",
+			summary:   "Exit 0 if the local agent is ready, and 1 if it is not.",
+			details:   "An agent is ready if it is a member and knows a leader.",
+			examples:  []string{"consul-init probe --voter --grace=30s", "consul-init probe --can-stop"},
 		},
 		{
-			name: "wait", runner: &waitCommand{}, takesRest: true,
-			help: "Block until the cluster has a leader, then exit or exec: wait [flags] [-- COMMAND]",
+			name:      "leave",
+			runner:    &leaveCommand{},
+			arguments: "[flags]",
+			summary:   "Make the local agent leave gracefully, within a time limit.",
+			details:   "Under ACLs it needs a token with agent:write.",
+			examples:  []string{"consul-init leave --timeout=10s"},
 		},
 		{
-			name: "probe", runner: &probeCommand{},
-			help: "Readiness: exit 0 if the local agent knows a leader, else 1.",
+			name:      entrypointName,
+			runner:    &entrypointCommand{},
+			takesRest: true,
+			arguments: "ARGS",
+			summary:   "Act as the official image's entrypoint, with run before an agent.",
+			details:   "All its arguments are Consul's, so it takes the flags of run as variables.",
+			examples:  []string{"CONSUL_INIT_TIMEOUT=1m consul-init entrypoint agent -retry-join=consul"},
 		},
 		{
-			name: "leave", runner: &leaveCommand{},
-			help: "Make the local agent leave gracefully, within a time limit.",
+			name:      "install",
+			runner:    &installCommand{},
+			arguments: "DIR",
+			summary:   "Copy this binary into a directory, such as a shared volume.",
+			examples:  []string{"consul-init install /shared/bin"},
 		},
 		{
-			name: "completion", runner: &completionCommand{},
-			help: "Print the shell code that completes commands and flags.",
+			name:      "completion",
+			runner:    &completionCommand{},
+			arguments: "bash|zsh|fish",
+			summary:   "Print the shell code that completes commands and flags.",
+			examples:  []string{"source <(consul-init completion bash)"},
 		},
 		{
-			name: "man", runner: &manCommand{},
-			help: "Print the manual page, as roff.",
+			name:     "man",
+			runner:   &manCommand{},
+			summary:  "Print the manual page, as roff.",
+			examples: []string{"consul-init man | man -l -"},
 		},
 		{
-			name: "version", runner: &versionCommand{},
-			help: "Print the version and commit.",
+			name:     "version",
+			runner:   &versionCommand{},
+			summary:  "Print the version and commit.",
+			examples: []string{"consul-init version"},
+		},
+		{
+			name:      "help",
+			runner:    &helpCommand{},
+			arguments: "[COMMAND]",
+			summary:   "List the commands, or explain one.",
+			examples:  []string{"consul-init help run"},
 		},
 	}
 }
 
-func (c *cli) parser(commands []command) (*kong.Kong, error) {
-	options := append(mappers(),
-		kong.Name("consul-init"),
-		kong.Description(description),
-		kong.Resolvers(kong.ResolverFunc(fromEnvironment)),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	)
-	for _, command := range commands {
-		options = append(options, kong.DynamicCommand(command.name, command.help, "", command.runner))
-	}
-	return kong.New(c, options...)
+func (c command) usageLine() string {
+	return strings.TrimSpace("consul-init " + c.name + " " + c.arguments)
 }
 
-// parse fills c and the chosen command with their flags. rest is what follows `--`.
-func (c *cli) parse(own, rest []string) (command, error) {
-	if slices.Equal(own, []string{"--version"}) {
-		own = []string{"version"}
-	}
-	candidates := commandsFor(own)
-	parser, err := c.parser(candidates)
-	if err != nil {
-		return command{}, err
-	}
-	if len(own) == 0 {
-		return command{}, noCommand(parser)
-	}
-	parsed, err := parser.Parse(own)
-	if err != nil {
-		return command{}, usageError(err, own)
-	}
-
-	chosen, _ := commandNamed(candidates, parsed.Selected().Name)
-	switch {
-	case c.level() == hclog.NoLevel:
-		err = exit.Errorf(exit.Usage, "Give trace, debug, info, warn or error.", "--log-level cannot be %q", secret.Show(c.LogLevel))
-	case len(rest) > 0 && !chosen.takesRest:
-		err = exit.Errorf(exit.Usage, "Remove it.", "%s takes no command after --", chosen.name)
-	}
-	return chosen, err
-}
-
-// commandsFor returns only the command that own starts with, if it starts with one.
-// Building every command's grammar would be a quarter of a probe's CPU time.
-func commandsFor(own []string) []command {
-	all := commands()
-	if len(own) == 0 {
-		return all
-	}
-	if own[0] == followUpName {
-		return []command{{name: followUpName, runner: &followUpCommand{}}}
-	}
-	if named, found := commandNamed(all, own[0]); found {
-		return []command{named}
-	}
-	return all
-}
+func (c command) description() string { return strings.TrimSpace(c.summary + " " + c.details) }
 
 func commandNamed(commands []command, name string) (command, bool) {
 	for _, c := range commands {
@@ -160,13 +172,4 @@ func commandNamed(commands []command, name string) (command, bool) {
 		}
 	}
 	return command{}, false
-}
-
-// noCommand prints the commands, and returns the failure that refers to them.
-func noCommand(parser *kong.Kong) error {
-	if usage, err := kong.Trace(parser, nil); err == nil {
-		parser.Stdout = os.Stderr
-		_ = usage.PrintUsage(false)
-	}
-	return exit.Errorf(exit.Usage, "Start with one of those above, such as: consul-init check -- consul agent ARGS.", "there is no command")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -33,7 +34,7 @@ func (c *completionCommand) Run(*invocation) error {
 }
 
 func flagsOf(command *kong.Node) (flags []*kong.Flag) {
-	if command.Name == "entrypoint" {
+	if command.Name == entrypointName {
 		return nil // all its arguments are Consul's
 	}
 	for _, group := range command.AllFlags(true) {
@@ -42,20 +43,38 @@ func flagsOf(command *kong.Node) (flags []*kong.Flag) {
 	return flags
 }
 
-// choicesOf returns the values of a flag whose placeholder lists them.
+// choicesOf returns the values of a flag whose placeholder lists them. One in capitals stands for any value.
 func choicesOf(flag *kong.Flag) string {
 	if !strings.Contains(flag.PlaceHolder, "|") {
 		return ""
 	}
-	return strings.ReplaceAll(flag.PlaceHolder, "|", " ")
+	isAnyValue := func(choice string) bool { return choice == strings.ToUpper(choice) }
+	return strings.Join(slices.DeleteFunc(strings.Split(flag.PlaceHolder, "|"), isAnyValue), " ")
+}
+
+// argumentsOf returns the words that a command's argument can be, if there is a list of them.
+func argumentsOf(command *kong.Node) []string {
+	switch {
+	case command.Name == "help":
+		return commandNames()
+	case len(command.Positional) > 0 && command.Positional[0].Enum != "":
+		return command.Positional[0].EnumSlice()
+	}
+	return nil
+}
+
+func commandNames() []string {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 func writeBash(script *strings.Builder, app *kong.Application) {
-	var commands []string
 	var cases strings.Builder
 	for _, command := range app.Children {
-		commands = append(commands, command.Name)
-		var names []string
+		names := argumentsOf(command)
 		for _, flag := range flagsOf(command) {
 			names = append(names, "--"+flag.Name)
 			if !flag.IsBool() {
@@ -75,13 +94,17 @@ func writeBash(script *strings.Builder, app *kong.Application) {
   COMPREPLY=($(compgen -W "$words" -- "${COMP_WORDS[COMP_CWORD]}"))
 }
 complete -o default -F _consul_init consul-init
-`, &cases, strings.Join(commands, " "))
+`, &cases, strings.Join(commandNames(), " "))
 }
 
 func writeFish(script *strings.Builder, app *kong.Application) {
 	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace
 	for _, command := range app.Children {
 		fmt.Fprintf(script, "complete -c consul-init -f -n __fish_use_subcommand -a %s -d '%s'\n", command.Name, quote(command.Help))
+		if words := argumentsOf(command); words != nil {
+			fmt.Fprintf(script, "complete -c consul-init -f -n '__fish_seen_subcommand_from %s' -a '%s'\n",
+				command.Name, strings.Join(words, " "))
+		}
 		for _, flag := range flagsOf(command) {
 			value := ""
 			if choices := choicesOf(flag); choices != "" {

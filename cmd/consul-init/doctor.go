@@ -33,7 +33,10 @@ func (c *doctorCommand) Run(call *invocation) error {
 	case c.Format == "prometheus":
 		_, err = os.Stdout.Write(watch.Metrics(report, nil))
 	default:
-		err = report.WriteText(os.Stdout, wantsColour(os.Stdout))
+		if err := report.WriteText(os.Stdout, wantsColour(os.Stdout)); err != nil {
+			return err
+		}
+		return sumUp(os.Stdout, report.Findings, len(report.Fix) > 0)
 	}
 	if err != nil {
 		return err

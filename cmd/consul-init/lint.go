@@ -98,7 +98,7 @@ func parseContainerFlags(args []string, env map[string]string) (agent.Request, e
 		return agent.Request{}, err
 	}
 	if _, err := parser.Parse(args); err != nil {
-		return agent.Request{}, usageError(err, args)
+		return agent.Request{}, usageError(err, "run", args)
 	}
 	return grammar.Flags.Options.Request(), nil
 }

@@ -52,7 +52,7 @@ func main() {
 
 // precedesAgent is true of the commands that an agent's start goes through.
 func precedesAgent(name string) bool {
-	return name == "run" || name == "prepare" || name == "entrypoint"
+	return name == "run" || name == "prepare" || name == entrypointName
 }
 
 // contextFor returns a context that ends on a signal.
@@ -66,9 +66,11 @@ func contextFor(name string) context.Context {
 
 // fail makes the cause and the fix the last line, and exits with the failure's code.
 func fail(name string, log hclog.Logger, err error) {
-	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(secret.Scrub(err.Error()))
-	systemd.MarkNextLineAsError()
-	log.Error(line)
+	line := oneLine(err)
+	if _, isReported := errors.AsType[reportedError](err); !isReported {
+		systemd.MarkNextLineAsError()
+		log.Error(line)
+	}
 	if endsContainer(name) {
 		writeTerminationMessage(line)
 	}
@@ -76,6 +78,11 @@ func fail(name string, log hclog.Logger, err error) {
 		os.Exit(failure.Code)
 	}
 	os.Exit(1)
+}
+
+// oneLine returns an error's text, with no secret and no line break.
+func oneLine(err error) string {
+	return strings.NewReplacer("\n", " ", "\r", " ").Replace(secret.Scrub(err.Error()))
 }
 
 // endsContainer reports whether the command's failure is the container's last word.
@@ -91,8 +98,8 @@ func splitArgs(argv []string) (own, rest []string) {
 	args := argv[1:]
 	switch dashes := slices.Index(args, "--"); {
 	case filepath.Base(argv[0]) == "docker-entrypoint.sh":
-		return []string{"entrypoint"}, args
-	case len(args) > 0 && args[0] == "entrypoint":
+		return []string{entrypointName}, args
+	case len(args) > 0 && args[0] == entrypointName:
 		if dashes == 1 {
 			return args[:1], args[2:]
 		}

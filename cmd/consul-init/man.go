@@ -3,20 +3,11 @@ package main
 import (
 	"fmt"
 	"strings"
-
-	"github.com/alecthomas/kong"
 )
 
 type manCommand struct{}
 
-// Run prints roff, from the definitions that --help shows.
-func (c *manCommand) Run(*invocation) error {
-	k, err := new(cli).parser(commands())
-	if err != nil {
-		return err
-	}
-	var page strings.Builder
-	page.WriteString(`.TH CONSUL-INIT 1 "" consul-init
+const manHeader = `.TH CONSUL-INIT 1 "" consul-init
 .nh
 .ad l
 .SH NAME
@@ -24,27 +15,44 @@ consul-init \- make a Consul agent start right
 .SH SYNOPSIS
 .B consul\-init
 COMMAND [flags] [\-\- ARGS]
-.SH DESCRIPTION
-`)
-	fmt.Fprintf(&page, "%s\n.SH OPTIONS\n", roff(k.Model.Help))
-	writeFlags(&page, k.Model.Node)
+`
+
+// Run prints roff, from the definitions that the help shows.
+func (c *manCommand) Run(*invocation) error {
+	all := commands()
+	parser, err := new(cli).parser(all)
+	if err != nil {
+		return err
+	}
+
+	var page strings.Builder
+	page.WriteString(manHeader)
+	fmt.Fprintf(&page, ".SH DESCRIPTION\n%s\n", roff(introduction))
+	writeManExamples(&page, []string{firstExample})
+	fmt.Fprintf(&page, ".PP\n%s\n.SH OPTIONS\n", roff(aboutVariables))
+	writeManEntries(&page, flagEntries(parser.Model.Node, parser.Model.Flags, logGroup))
+
 	page.WriteString(".SH COMMANDS\n")
-	for _, command := range k.Model.Children {
-		fmt.Fprintf(&page, ".SS %s\n%s\n", command.Name, roff(command.Help))
-		for _, argument := range command.Positional {
-			fmt.Fprintf(&page, ".TP\n.I %s\n%s\n", roff(argument.Summary()), roff(argument.Help))
+	for _, node := range parser.Model.Children {
+		command, _ := commandNamed(all, node.Name)
+		fmt.Fprintf(&page, ".SS %s\n.B %s\n.PP\n%s\n", command.name, roff(command.usageLine()), roff(command.description()))
+		writeManExamples(&page, command.examples)
+		for _, section := range ownSections(node) {
+			fmt.Fprintf(&page, ".PP\n%s:\n", roff(section.title))
+			writeManEntries(&page, section.entries)
 		}
-		writeFlags(&page, command)
 	}
 	_, err = fmt.Print(page.String())
 	return err
 }
 
-func writeFlags(page *strings.Builder, command *kong.Node) {
-	for _, flag := range command.Flags {
-		if !flag.Hidden {
-			fmt.Fprintf(page, ".TP\n.B %s\n%s\n", roff(flag.String()), roff(flag.Help))
-		}
+func writeManExamples(page *strings.Builder, examples []string) {
+	fmt.Fprintf(page, ".PP\n.RS\n.nf\n%s\n.fi\n.RE\n", roff(strings.Join(examples, "\n")))
+}
+
+func writeManEntries(page *strings.Builder, entries []helpEntry) {
+	for _, entry := range entries {
+		fmt.Fprintf(page, ".TP\n.B %s\n%s\n", roff(entry.heading()), roff(entry.text))
 	}
 }
 

@@ -14,11 +14,16 @@ func variableOf(flag string) string {
 	return agent.VariablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
+// hasVariable reports whether a command reads a flag's variable.
+func hasVariable(command *kong.Node, flag *kong.Flag) bool {
+	// A pod's containers may share their variables, and this one is the gate's, which counts in milliseconds.
+	isWatchInterval := flag.Name == "interval" && command != nil && command.Name == "watch"
+	return !isWatchInterval && flag.Name != "help"
+}
+
 // fromEnvironment is asked only about the chosen command's flags.
 func fromEnvironment(_ *kong.Context, path *kong.Path, flag *kong.Flag) (any, error) {
-	// A pod's containers may share their variables, and this one is the gate's, which counts in milliseconds.
-	isWatchInterval := flag.Name == "interval" && path.Command != nil && path.Command.Name == "watch"
-	if isWatchInterval || flag.Name == "help" {
+	if !hasVariable(path.Command, flag) {
 		return nil, nil
 	}
 	return resolved(os.Getenv(variableOf(flag.Name))), nil

@@ -67,6 +67,30 @@ func TestCheckBesideTheRunningAgent(t *testing.T) {
 	second.Finds("data-dir", "fail", "in use by a running agent")
 }
 
+func TestCheckWithNoCommandFindsTheAgent(t *testing.T) {
+	w := e2e.NewWorld(t)
+	const key = "3Zk9yU0hQm5vR2x8cE1hTw=="
+	w.SoleServer("-encrypt=" + key)
+	client := w.Bare("worker-1")
+	client.WriteFile("gossip.key", key)
+	client.WriteFile("agent.hcl", "data_dir = \"data\"\ndisable_update_check = true\n")
+	client.Args = []string{"-config-file=agent.hcl"}
+	client.Run("--gossip-key-file=gossip.key", "--peer="+e2e.Service).WaitUp()
+
+	// The agent's paths are relative, and only the generated config has its key and its peers.
+	check := func() *e2e.Node {
+		return client.Beside().Launch("env", "--chdir=/", w.ConsulInit, "check", "--strict", "--require-encryption")
+	}
+	w.RepeatUntil(0, check, fmt.Sprint("restart of the agent with PID ", client.PID()),
+		`"encrypt":"<redacted>"`, e2e.Service+": 1 other agent (from data/consul-init/agent.json)")
+
+	client.WriteFile("agent.hcl", "data_dir = \"data\"\nbind_addr = \"192.0.2.1\"\n")
+	failed := check().Exits(78, "does not have the address 192.0.2.1", "Bind one of its own")
+	if failed.Logged("[ERROR]") || failed.Logged(key) {
+		t.Errorf("check logs its finding, or shows the key:\n%s", failed.Output())
+	}
+}
+
 // A user who cannot see what the agent holds is told so, and is not told that the ports are free.
 func TestCheckBesideAnAgentOfAnotherUser(t *testing.T) {
 	w := e2e.NewWorld(t)
