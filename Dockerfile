@@ -14,6 +14,7 @@ ARG TARGETARCH
 ARG VERSION=dev
 ARG COMMIT=unknown
 RUN GOOS=$TARGETOS GOARCH=$TARGETARCH sh packaging/build.sh -o /out/consul-init \
+ && go run ./packaging/licenses -binary /out/consul-init -version "$VERSION" -out /out/licenses \
  && mkdir /out/drop-in \
  && cp /out/consul-init /out/drop-in/docker-entrypoint.sh \
  && ln -s docker-entrypoint.sh /out/drop-in/consul-init
@@ -21,6 +22,7 @@ RUN GOOS=$TARGETOS GOARCH=$TARGETARCH sh packaging/build.sh -o /out/consul-init 
 # The platform is spelled out because Podman 4.3 would keep that of the stage above.
 FROM --platform=$TARGETPLATFORM ${CONSUL_IMAGE} AS drop-in
 COPY --from=build /out/drop-in/ /usr/local/bin/
+COPY --from=build /out/licenses/ /usr/share/licenses/consul-init/
 # The replaced script got dumb-init from its #! line.
 ENTRYPOINT ["dumb-init", "--", "docker-entrypoint.sh"]
 # Setting ENTRYPOINT clears the base's CMD.
@@ -28,6 +30,7 @@ CMD ["agent", "-dev", "-client", "0.0.0.0"]
 
 FROM scratch AS minimal
 COPY --from=build /out/consul-init /consul-init
+COPY --from=build /out/licenses/ /usr/share/licenses/consul-init/
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["/consul-init"]

@@ -7,9 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 type platform struct {
@@ -18,7 +18,7 @@ type platform struct {
 	extensions []string
 }
 
-var platforms = []platform{
+var allPlatforms = []platform{
 	{goos: "darwin", goarch: "amd64", extensions: []string{"tar.gz"}},
 	{goos: "darwin", goarch: "arm64", extensions: []string{"tar.gz"}},
 	{goos: "linux", goarch: "amd64", extensions: []string{"tar.gz", "deb", "rpm"}},
@@ -30,24 +30,34 @@ func main() {
 	version := flag.String("version", "devel", "version in the files' names")
 	out := flag.String("out", "dist", "directory for the files")
 	nfpm := flag.String("nfpm", "nfpm", "the program that makes the debs and rpms")
+	only := flag.String("only", "", "build for this platform alone, such as linux/amd64")
 	flag.Parse()
-	if err := release(*version, *out, *nfpm); err != nil {
+
+	platforms := allPlatforms
+	if *only != "" {
+		platforms = slices.DeleteFunc(platforms, func(p platform) bool { return p.goos+"/"+p.goarch != *only })
+	}
+	if len(platforms) == 0 {
+		fmt.Fprintf(os.Stderr, "dist: -only %s is not among the platforms in packaging/main.go\n", *only)
+		os.Exit(2)
+	}
+	if err := release(*version, *out, *nfpm, platforms); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func release(version, out, nfpm string) error {
+func release(version, out, nfpm string, platforms []platform) error {
 	stage, err := os.MkdirTemp("", "dist")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(stage)
-	native, err := build(version, runtime.GOOS, runtime.GOARCH)
+	native, err := buildFor(version, runtime.GOOS, runtime.GOARCH)
 	if err != nil {
 		return err
 	}
-	packages, err := newPackager(nfpm, stage, version, native)
+	packages, err := newPackager(nfpm, stage, version, native.binary)
 	if err != nil {
 		return err
 	}
@@ -57,20 +67,23 @@ func release(version, out, nfpm string) error {
 
 	var sums []byte
 	for _, p := range platforms {
-		binary, err := build(version, p.goos, p.goarch)
-		if err != nil {
-			return err
+		built := native
+		if p.goos != runtime.GOOS || p.goarch != runtime.GOARCH {
+			built, err = buildFor(version, p.goos, p.goarch)
+			if err != nil {
+				return err
+			}
 		}
 		for _, extension := range p.extensions {
 			name := fmt.Sprintf("consul-init_%s_%s_%s.%s", version, p.goos, p.goarch, extension)
 			path := filepath.Join(out, name)
 			switch extension {
 			case "tar.gz":
-				err = writeArchive(path, packTarGz, file{name: "consul-init", mode: 0o755, data: binary})
+				err = writeArchive(path, packTarGz, "consul-init", built)
 			case "zip":
-				err = writeArchive(path, packZip, file{name: "consul-init.exe", mode: 0o755, data: binary})
+				err = writeArchive(path, packZip, "consul-init.exe", built)
 			default:
-				err = packages.pack(binary, p.goarch, path)
+				err = packages.pack(built, p.goarch, path)
 			}
 			if err != nil {
 				return err
@@ -86,32 +99,16 @@ func release(version, out, nfpm string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
 }
 
-func build(version, goos, goarch string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "dist")
+func writeArchive(path string, pack func([]file) ([]byte, error), binaryName string, b build) error {
+	readme, err := os.ReadFile("README.md")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "binary")
-	cmd := exec.Command("sh", "packaging/build.sh", "-buildvcs=false", "-o", binary)
-	cmd.Env = append(os.Environ(), "VERSION="+version, "GOOS="+goos, "GOARCH="+goarch, "GOAMD64=v1", "GOARM64=v8.0")
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
-		return nil, fmt.Errorf("building for %s/%s: %w", goos, goarch, err)
+	files := []file{
+		{name: binaryName, mode: 0o755, data: b.binary},
+		{name: "README.md", mode: 0o644, data: readme},
 	}
-	return os.ReadFile(binary)
-}
-
-func writeArchive(path string, pack func([]file) ([]byte, error), binary file) error {
-	files := []file{binary}
-	for _, name := range []string{"LICENSE", "README.md"} {
-		data, err := os.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		files = append(files, file{name: name, mode: 0o644, data: data})
-	}
-	archive, err := pack(files)
+	archive, err := pack(append(files, b.licenses...))
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,8 @@ release: "1"
 section: admin
 priority: optional
 maintainer: ${MAINTAINER}
-license: MIT
+# Those of all that is linked.
+license: Apache-2.0 AND BSD-3-Clause AND MIT AND MPL-2.0
 description: |-
   make a Consul agent start right
   It checks the agent's settings, waits for its peers and then becomes Consul.
@@ -25,13 +26,19 @@ contents:
   - {dst: /usr/share/consul-init, type: dir, file_info: {mode: 0755}}
   - {src: "${STAGE}/consul-init.conf", dst: /usr/share/consul-init/consul-init.conf, expand: true}
   - {src: packaging/drop-in.sh, dst: /usr/share/consul-init/drop-in, file_info: {mode: 0755}}
-  - {dst: /usr/share/licenses/consul-init, type: dir, packager: rpm, file_info: {mode: 0755}}
-  - {src: LICENSE, dst: /usr/share/licenses/consul-init/LICENSE, type: license, packager: rpm, file_info: {mode: 0644}}
-  - {src: LICENSE, dst: /usr/share/doc/consul-init/copyright, packager: deb, file_info: {mode: 0644}}
+  # Not under /usr/share/doc, which slim systems do not unpack.
+  - {dst: /usr/share/licenses/consul-init, type: dir, file_info: {mode: 0755}}
+  - {src: "${STAGE}/LICENSE", dst: /usr/share/licenses/consul-init/LICENSE, expand: true, packager: deb}
+  - {src: "${STAGE}/LICENSE", dst: /usr/share/licenses/consul-init/LICENSE, expand: true, packager: rpm, type: license}
+  - {src: "${STAGE}/THIRD-PARTY-NOTICES.txt", dst: /usr/share/licenses/consul-init/THIRD-PARTY-NOTICES.txt, expand: true, packager: deb}
+  - {src: "${STAGE}/THIRD-PARTY-NOTICES.txt", dst: /usr/share/licenses/consul-init/THIRD-PARTY-NOTICES.txt, expand: true, packager: rpm, type: license}
+  - {src: "${STAGE}/sbom.cdx.json", dst: /usr/share/licenses/consul-init/sbom.cdx.json, expand: true}
+  - {src: "${STAGE}/copyright", dst: /usr/share/doc/consul-init/copyright, expand: true, packager: deb}
   - {src: "${STAGE}/changelog.gz", dst: /usr/share/doc/consul-init/changelog.gz, expand: true, packager: deb}
   - {src: "${STAGE}/changelog.Debian.gz", dst: /usr/share/doc/consul-init/changelog.Debian.gz, expand: true, packager: deb}
   - {src: packaging/lintian-overrides, dst: /usr/share/lintian/overrides/consul-init, packager: deb, file_info: {mode: 0644}}
 scripts:
+  postinstall: packaging/postinstall.sh
   preremove: packaging/preremove.sh
 rpm:
   # The default is this machine's name, which would make two builds differ.

@@ -31,7 +31,13 @@ func newPackager(nfpm, stage, version string, native []byte) (packager, error) {
 	if err := os.WriteFile(program, native, 0o755); err != nil {
 		return packager{}, err
 	}
-	return p, errors.Join(p.stageManPage(program), p.stageCompletions(program), p.stageDropIn(), p.stageChangelogs())
+	return p, errors.Join(
+		p.stageManPage(program),
+		p.stageCompletions(program),
+		p.stageDropIn(),
+		p.stageChangelogs(),
+		p.stageCopyright(),
+	)
 }
 
 func (p packager) stageManPage(program string) error {
@@ -87,6 +93,20 @@ func (p packager) stageChangelogs() error {
 	return p.stageCompressed("changelog.Debian.gz", debian)
 }
 
+const otherCopyrights = `
+The binary also holds software of others. Their licences and notices, and the
+place of their source, are in /usr/share/licenses/consul-init/THIRD-PARTY-NOTICES.txt.
+`
+
+// stageCopyright writes the file in which Debian's users look for the terms.
+func (p packager) stageCopyright() error {
+	license, err := os.ReadFile("LICENSE")
+	if err != nil {
+		return err
+	}
+	return p.stageFile("copyright", append(license, otherCopyrights...))
+}
+
 func (p packager) stageCompressed(name string, data []byte) error {
 	compressed, err := compress(data)
 	if err != nil {
@@ -105,10 +125,16 @@ func (p packager) stageFile(name string, data []byte) error {
 }
 
 // pack takes the format from target's extension.
-func (p packager) pack(binary []byte, goarch, target string) error {
-	if err := os.WriteFile(filepath.Join(p.stage, "consul-init"), binary, 0o755); err != nil {
+func (p packager) pack(b build, goarch, target string) error {
+	if err := os.WriteFile(filepath.Join(p.stage, "consul-init"), b.binary, 0o755); err != nil {
 		return err
 	}
+	for _, license := range b.licenses {
+		if err := p.stageFile(license.name, license.data); err != nil {
+			return err
+		}
+	}
+
 	cmd := exec.Command(p.nfpm, "package", "--config", "packaging/nfpm.yaml", "--target", target)
 	cmd.Env = append(os.Environ(),
 		"STAGE="+p.stage,

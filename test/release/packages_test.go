@@ -25,6 +25,9 @@ func checkPackages(t *testing.T, dist, native string) {
 		const unit = "consul-init-watch.service"
 		run(t, root, nil, "cmp", native, "usr/bin/consul-init")
 		run(t, root, nil, "cmp", filepath.Join(dist, "../deploy/systemd", unit), filepath.Join(format.unitDir, unit))
+		for _, name := range licenseFiles {
+			run(t, root, nil, "cmp", filepath.Join(filepath.Dir(native), name), "usr/share/licenses/consul-init/"+name)
+		}
 		run(t, root, nil, "grep", "^ExecStart=/usr/bin/consul-init run ", "usr/share/consul-init/consul-init.conf")
 		if got := run(t, root, nil, "bash", "-c", completeAFlag); got != "--voter" {
 			t.Errorf("the %s completes --vo to %q", format.name, got)

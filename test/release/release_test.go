@@ -7,9 +7,11 @@ package release
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/sha256"
 	"debug/elf"
 	"debug/macho"
 	"debug/pe"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -75,12 +77,32 @@ func TestArchives(t *testing.T) {
 	t.Run("packages", func(t *testing.T) { checkPackages(t, dist, native) })
 }
 
-// unpack returns the path of the binary in a platform's archive.
+var licenseFiles = []string{"LICENSE", "THIRD-PARTY-NOTICES.txt", "sbom.cdx.json"}
+
+// unpack returns the path of the binary in a platform's archive, which must hold its licences too.
 func unpack(t *testing.T, dist, platform string) string {
 	t.Helper()
 	dir := t.TempDir()
 	run(t, dir, nil, "tar", "-xzf", filepath.Join(dist, "consul-init_v1.2.3_"+platform+".tar.gz"))
+	checkLicences(t, platform, os.DirFS(dir), "consul-init")
 	return filepath.Join(dir, "consul-init")
+}
+
+// checkLicences wants an archive's licence files to be there, and to be made from its own binary.
+func checkLicences(t *testing.T, platform string, archive fs.FS, binaryName string) {
+	t.Helper()
+	contents := map[string][]byte{}
+	for _, name := range append([]string{binaryName}, licenseFiles...) {
+		data, err := fs.ReadFile(archive, name)
+		if err != nil {
+			t.Fatalf("%s: %v", platform, err)
+		}
+		contents[name] = data
+	}
+	sum := fmt.Appendf(nil, "%x", sha256.Sum256(contents[binaryName]))
+	if !bytes.Contains(contents["sbom.cdx.json"], sum) {
+		t.Errorf("%s has the bill of materials of another binary", platform)
+	}
 }
 
 // checkPlatforms wants each archive to hold a binary for the platform in its name.
@@ -105,6 +127,7 @@ func checkPlatforms(t *testing.T, dist string) {
 		t.Fatal(err)
 	}
 	defer windows.Close()
+	checkLicences(t, "windows_amd64", windows, "consul-init.exe")
 	exe, err := fs.ReadFile(windows, "consul-init.exe")
 	if err != nil {
 		t.Fatal(err)

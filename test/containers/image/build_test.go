@@ -16,10 +16,26 @@ import (
 	"github.com/consul-init/consul-init/test/containers/sandbox"
 )
 
-func minimalHoldsOnlyTheBinary(t *testing.T, podman sandbox.Shell) {
+const licenseDir = "usr/share/licenses/consul-init/"
+
+func minimalHoldsOnlyTheBinaryAndLicences(t *testing.T, podman sandbox.Shell) {
 	podman = podman.With("IMAGE=" + minimalImage)
-	expect(t, "files", podman.Run(t, `podman export "$(podman create $IMAGE)" | tar -t`), "consul-init")
+	files := strings.Fields(podman.Run(t, `podman export "$(podman create $IMAGE)" | tar -t | grep -v '/$'`))
+	want := []string{"consul-init", licenseDir + "LICENSE", licenseDir + "THIRD-PARTY-NOTICES.txt", licenseDir + "sbom.cdx.json"}
+	if !slices.Equal(files, want) {
+		t.Errorf("the image holds %q, want %q", files, want)
+	}
 	expect(t, "user", podman.Run(t, `podman image inspect --format '{{.Config.User}}' $IMAGE`), "65532:65532")
+}
+
+func imagesCarryTheLicencesOfTheirBinary(t *testing.T, podman sandbox.Shell) {
+	for image, binary := range map[string]string{minimalImage: "consul-init", dropInImage: "usr/local/bin/consul-init"} {
+		podman.With("IMAGE="+image, "BINARY="+binary, "LICENSES="+licenseDir).Run(t, `
+			root=$(podman image mount $IMAGE)
+			cmp LICENSE "$root/$LICENSES/LICENSE"
+			grep 'Mozilla Public License, version 2.0' "$root/$LICENSES/THIRD-PARTY-NOTICES.txt"
+			grep "$(sha256sum < "$root/$BINARY" | cut -c 1-64)" "$root/$LICENSES/sbom.cdx.json"`)
+	}
 }
 
 func buildArgumentsApply(t *testing.T, podman sandbox.Shell) {

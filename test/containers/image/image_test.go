@@ -27,7 +27,8 @@ func TestImages(t *testing.T) {
 		run      func(*testing.T, sandbox.Shell)
 		commands string
 	}{
-		{name: "minimal holds only the binary", run: minimalHoldsOnlyTheBinary},
+		{name: "minimal holds only the binary and licences", run: minimalHoldsOnlyTheBinaryAndLicences},
+		{name: "licences", run: imagesCarryTheLicencesOfTheirBinary},
 		{name: "build arguments", run: buildArgumentsApply},
 		{name: "no default Consul", run: buildsOnlyOnANamedConsul},
 		{name: "after the UBI image", run: keepsTheDataOfTheUBIImage},

@@ -77,8 +77,10 @@ func TestPackages(t *testing.T) {
 
 			expectUndisturbed(h.turnOn() + h.turnOn())
 			h.run("systemctl restart consul; consul-init wait --timeout=1m; systemctl enable --now consul-init-watch")
-			// An upgrade of the package turns nothing off.
+			// An upgrade of the package turns nothing off, and moves watch to the new binary.
+			const watchPID = "systemctl show --property MainPID --value consul-init-watch"
 			expectUndisturbed(manager.install)
+			h.await(`test /proc/$(` + watchPID + `)/exe -ef /usr/bin/consul-init`)
 			h.says("0", command+"; systemctl is-active consul-init-watch", "argv[]=/usr/bin/consul-init run")
 
 			expectUndisturbed(manager.remove)
@@ -86,6 +88,13 @@ func TestPackages(t *testing.T) {
 			h.says("1", "find /usr/bin /usr/share/ /etc/systemd | grep consul-init")
 			h.run("systemctl restart consul")
 			h.await("consul kv get kept")
+
+			// A systemctl that fails blocks neither an installation nor a removal.
+			h.run(`mount --bind /bin/false "$(command -v systemctl)"`)
+			h.says("0", manager.install, "could not restart")
+			h.says("0", manager.remove, "could not stop")
+			h.says("1", "test -e /usr/bin/consul-init")
+			h.run(`umount "$(command -v systemctl)"`)
 		})
 	}
 }
