@@ -130,6 +130,7 @@ func TestRootJudgesARestartAsTheAgentsUser(t *testing.T) {
 	root.Finds("data-dir", "ok", fmt.Sprint("restart of the agent with PID ", n.PID()))
 	e2e.Must(t, os.Chmod(n.Path("key.pem"), 0o600))
 	root.Finds("tls", "fail", "key.pem", "uid 100")
+	root.Tool(nil, "check").Exits(78, "key.pem", "uid 100")
 	n.Stop()
 	n.Plain().WaitLog("permission denied")
 }
