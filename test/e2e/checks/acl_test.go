@@ -130,3 +130,16 @@ func TestTokenOfAnAgentWithACAStaysOutOfPlainText(t *testing.T) {
 	w.Client("worker-1", e2e.ACLWith(e2e.ManagementToken), `-hcl=ca_file = "ca.pem"`).WithFiles(ca.Files(ca)).
 		ComesToSay("acl", "skip", "not sent in plain text")
 }
+
+func TestAutoConfigWithAnEmptyJWT(t *testing.T) {
+	ca := pki.NewCA(pki.Spec{Name: "our CA"})
+	n := e2e.NewWorld(t).Node("worker-1", `-hcl=ca_file = "ca.pem", verify_outgoing = true
+		auto_config { enabled = true, intro_token_file = "jwt", server_addresses = ["127.0.0.1"] }`).WithFiles(ca.Files(ca))
+	n.WriteFile("jwt", "")
+	n.WarnsOf("acl", "intro-token-invalid", "it is empty")
+	if e2e.OldConsul {
+		n.Finds("config", "fail", "auto_config") // it came with Consul 1.8
+		return
+	}
+	n.Plain().WaitLog("intro_token_file did not contain any token")
+}

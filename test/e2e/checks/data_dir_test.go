@@ -48,7 +48,7 @@ func TestDataDirFaults(t *testing.T) {
 			args:   []string{"-data-dir=a/b/c"},
 			check:  "data-dir",
 			status: "ok",
-			says:   []string{"will be created"},
+			says:   []string{"can be created"},
 		},
 		"a file": {
 			files:  map[string]string{"data": ""},
