@@ -16,7 +16,7 @@ import (
 
 const askDoctorForFix = "Run `consul-init doctor` beside the agent for the fix."
 
-// findCause says why there is no leader, or returns "" if it cannot tell.
+// findCause names a fault of the cluster that may be what a wait is held up by, or returns "" if it cannot tell.
 func findCause(ctx context.Context) string {
 	local, err := observe.Find(nil, nil)
 	if err != nil {
@@ -36,7 +36,7 @@ func findCause(ctx context.Context) string {
 	return ""
 }
 
-// causeWatch looks in the background for why there is no leader, and logs each new cause.
+// causeWatch looks in the background for the cause of a wait, and logs each new cause.
 type causeWatch struct {
 	stop  context.CancelFunc
 	cause atomic.Pointer[string]
@@ -69,7 +69,7 @@ func (w *causeWatch) run(ctx context.Context, find func(context.Context) string,
 		}
 		previous := *w.cause.Swap(&cause)
 		if cause != "" && cause != previous {
-			log.Warn("there is no leader: " + cause + ". " + askDoctorForFix)
+			log.Warn("the cluster has a fault: " + cause + ". " + askDoctorForFix)
 		}
 	}
 }

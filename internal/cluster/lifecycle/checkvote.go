@@ -30,7 +30,7 @@ func (c *Connection) checkVote(ctx context.Context, leader string) readiness {
 	return facts.withMemberList(list, local.Config.NodeName.V, leader).judge()
 }
 
-// readVoterFacts uses the HTTP API, and where ACLs deny that, the RPC port and the raft log.
+// readVoterFacts uses the HTTP API, and where ACLs or a rate limit refuse that, the RPC port and the raft log.
 func (c *Connection) readVoterFacts(ctx context.Context, leader string) (voterFacts, *exit.Error) {
 	withoutToken := sync.OnceValues(func() (voterFacts, error) {
 		local, err := c.local()
@@ -51,7 +51,7 @@ func (c *Connection) readVoterFacts(ctx context.Context, leader string) (voterFa
 		return facts, nil
 	}
 	why := c.explain(err, "agent:read for this node and operator:read, which --voter needs")
-	if !consulapi.Denied(err) {
+	if !consulapi.Denied(err) && !consulapi.Limited(err) {
 		return voterFacts{}, why
 	}
 

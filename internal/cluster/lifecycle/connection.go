@@ -93,6 +93,11 @@ func (c *Connection) leader(ctx context.Context) (string, *exit.Error) {
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	leader, err := c.client.Leader(httptrace.WithClientTrace(ctx, trace))
+	if consulapi.Limited(err) {
+		if named := c.leaderOverRPC(ctx); named.IsValid() {
+			return named.String(), nil
+		}
+	}
 
 	switch {
 	case errors.Is(err, consulapi.ErrNoAnswer) && connected.Load():
@@ -104,6 +109,27 @@ func (c *Connection) leader(ctx context.Context) (string, *exit.Error) {
 		return "", c.unavailable(askDoctor, "knows no leader")
 	}
 	return leader, nil
+}
+
+// leaderOverRPC asks the servers themselves, which exempt that question from their rate limits. A client's own limit does not.
+func (c *Connection) leaderOverRPC(ctx context.Context) netip.AddrPort {
+	local, beside := c.localIfSame()
+	if !beside {
+		return netip.AddrPort{}
+	}
+	list, _ := local.Gossip().Members(ctx, local.Network.LocalAddr())
+	var servers []netip.AddrPort
+	for _, server := range list.Servers() {
+		if addr, has := server.Port("port"); has {
+			servers = append(servers, addr)
+		}
+	}
+
+	statuses := local.RPC().Poll(ctx, servers)
+	if len(statuses) == 0 {
+		return netip.AddrPort{}
+	}
+	return statuses[len(statuses)-1].Leader
 }
 
 // checkLeaderWorks is nil if the leader serves a read. Agents name a leader even if it cannot take up its work.

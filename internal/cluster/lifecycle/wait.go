@@ -118,8 +118,9 @@ func (w waiter) wait(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	if cause := causes.last(); cause != "" && last.lacks == lacksLeader {
-		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no leader within %v: %s; %s", w.timeout, last.why.Cause, cause)
+	dependsOnOthers := last.lacks == lacksLeader || last.lacks == lacksQuorum
+	if cause := causes.last(); cause != "" && dependsOnOthers {
+		return exit.Errorf(exit.Unavailable, askDoctorForFix, "no %s within %v: %s; %s", last.lacks, w.timeout, last.why.Cause, cause)
 	}
 	return exit.Errorf(exit.Unavailable, last.why.Fix, "no %s within %v: %s", last.lacks, w.timeout, last.why.Cause)
 }

@@ -147,7 +147,7 @@ func TestTheCauseIsSoughtSeldomAndLoggedOnce(t *testing.T) {
 		if causeOf(err) != "no leader within 5m0s: it knows none; the keys differ" {
 			t.Errorf("got %v", err)
 		}
-		if count := strings.Count(logged.String(), "there is no leader: the keys differ"); count != 1 {
+		if count := strings.Count(logged.String(), "the cluster has a fault: the keys differ"); count != 1 {
 			t.Errorf("the cause was logged %d times", count)
 		}
 		if count := len(looks); count < 6 || count > 13 {
