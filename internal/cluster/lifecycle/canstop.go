@@ -55,7 +55,8 @@ func (c *Connection) explainUnknownVoters(apiErr, logErr error) *exit.Error {
 	return why
 }
 
-// quorumFactsFromLog returns nil unless local is a server that its own log lists. local is nil if the agent's settings are not known.
+// quorumFactsFromLog returns nil unless local is a server that its own log lists.
+// local is nil if the agent's settings are not known.
 func (c *Connection) quorumFactsFromLog(local *running.Instance) (*quorumFacts, error) {
 	if local == nil || !local.Config.Server.V {
 		return nil, nil

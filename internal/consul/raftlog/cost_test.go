@@ -79,7 +79,8 @@ func writeBolt(t *testing.T, log []record) string {
 	fillBucket(t, DB(dir), "logs", func(logs *bbolt.Bucket) error {
 		for i, r := range log {
 			index := uint64(i + 1)
-			if err := logs.Put(binary.BigEndian.AppendUint64(nil, index), encodeEntry(index, r.term, r.kind, r.data)); err != nil {
+			key := binary.BigEndian.AppendUint64(nil, index)
+			if err := logs.Put(key, encodeEntry(index, r.term, r.kind, r.data)); err != nil {
 				return err
 			}
 		}

@@ -126,7 +126,8 @@ func TestWatchCountsNoJoinWhileGossipKeepsTheServersName(t *testing.T) {
 	client.WaitLog("Conflicting address for server-0")
 	metricsSay(client, "consul_init_rejoins_total 0")
 
-	w.WaitJoined(server, client)
+	// Only gossip is judged, since the raft of Consul 1.7 keeps the old address of a sole server.
+	client.WaitLog("EventMemberJoin: server-0 " + server.Addr.String())
 	metricsSay(client, "consul_init_rejoins_total 1")
 	if logged := strings.Count(watch.Output(), "joined the agent to a peer"); logged != 1 {
 		t.Errorf("it has logged %d joins", logged)
