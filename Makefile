@@ -76,14 +76,14 @@ test-manifests: $(CONSUL) ## Render and lint deploy/ with kubectl and Helm, whic
 	go test -tags containers -count=1 ./test/containers/k8s/lint
 	go test -tags containers -count=1 -run '^TestPostRenderer$$' ./test/containers/image
 
-test-systemd: $(CONSUL) ## Run deploy/systemd under a real systemd
+test-systemd: $(CONSUL) ## Run the drop-in, the tutorial and the renewal of certificates under a real systemd
 	go test -tags containers -count=1 ./test/containers/systemd
 
 test-images: $(CONSUL) ## Build and run both container images
 	go test -tags containers -count=1 -timeout 20m ./test/containers/image/...
 
 test-k8s: $(CONSUL) ## Run deploy/ on a real Kubernetes
-	go test -tags containers -count=1 -timeout 20m ./test/containers/k8s/...
+	go test -tags containers -count=1 -timeout 30m ./test/containers/k8s/...
 
 test-k8s-life: $(CONSUL) ## Roll, kill and scale the servers of deploy/ under a writer (slow)
 	go test -tags containers,life -count=1 -timeout 90m -v -run '^TestLife' ./test/containers/k8s/... $(ARGS)

@@ -30,6 +30,7 @@ ln -s /proc/self/fd dev/fd
 printf '%s\n' root:x:0:0::/root:/bin/sh consul:x:900:900::/etc/consul.d:/bin/false > etc/passwd
 printf '%s\n' root:x:0: consul:x:900: keys:x:901: > etc/group
 echo 'nameserver 10.87.0.1' > etc/resolv.conf
+echo '127.0.0.1 localhost' > etc/hosts
 cp /etc/os-release etc/
 tr -d - < /proc/sys/kernel/random/uuid > etc/machine-id
 chown 900:900 opt/consul

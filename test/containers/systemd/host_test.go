@@ -1,6 +1,6 @@
 //go:build containers
 
-// Package systemd_test runs deploy/systemd and docs/systemd.md under a real systemd.
+// Package systemd_test runs deploy/systemd, deploy/hosts and their pages in docs/ under a real systemd.
 package systemd_test
 
 import (

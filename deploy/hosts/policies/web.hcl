@@ -1,0 +1,4 @@
+# To register the service "web", and no other.
+service "web" {
+  policy = "write"
+}
