@@ -129,11 +129,16 @@ func TestFollowUpHandsOverForAServerThatTheElectionNeeds(t *testing.T) {
 	next := servers[1].Moved()
 	w.Publish(next, servers[2])
 	next.Run().WaitLog("so it starts at once").WaitUp().WaitLog(handedOver)
-	takesAWrite(servers[2])
+	takesAWrite(servers[2], servers[0])
 }
 
-func takesAWrite(n *e2e.Node) {
+// takesAWrite is for a cluster in which one voter has moved, and another is down.
+func takesAWrite(n, down *e2e.Node) {
 	n.T.Helper()
+	// An old Consul's leader removes a voter in order to change its address, and so loses its quorum.
+	if e2e.OldConsul {
+		down.Plain()
+	}
 	n.World.Until("a write succeeds", func() error {
 		_, err := n.API().KV().Put(&api.KVPair{Key: "again"}, nil)
 		return err
@@ -163,5 +168,5 @@ func TestReadReplicasDoNotHoldBackANeededVoter(t *testing.T) {
 	if next.Logged("waiting for a leader") {
 		t.Error("it waited for an election that needs it")
 	}
-	takesAWrite(survivor)
+	takesAWrite(survivor, servers[i])
 }
