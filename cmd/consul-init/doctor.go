@@ -17,14 +17,24 @@ type doctorCommand struct {
 	Format    string   `enum:"text,json,prometheus" default:"text" placeholder:"text|json|prometheus" help:"Output format. Default: text."`
 	Standard  standard `embed:""`
 	Peer      []string `type:"peers" placeholder:"NAME" help:"As for run. Default: the agent's retry_join."`
+	Keep      string   `placeholder:"SERVER" help:"Where the data of only one side can be kept, give the steps that keep this server's."`
 	PeersJSON bool     `name:"peers-json" help:"Print only the recovery file, if that is the cure."`
 }
 
 func (c *doctorCommand) Run(call *invocation) error {
-	report, err := observe.Diagnose(call.ctx, call.rest, c.Peer, finding.Standard(c.Standard))
+	report, err := observe.Diagnose(call.ctx, observe.Request{
+		Command:  call.rest,
+		Peers:    c.Peer,
+		Standard: finding.Standard(c.Standard),
+		Keep:     c.Keep,
+	})
 	if err != nil {
 		return err
 	}
+	if report.KeepErr != nil {
+		return exit.Errorf(exit.Usage, "Give one of those addresses.", "%v", report.KeepErr)
+	}
+
 	switch {
 	case c.PeersJSON:
 		return printPeersJSON(call, report)
@@ -46,13 +56,17 @@ func (c *doctorCommand) Run(call *invocation) error {
 
 func printPeersJSON(call *invocation, report diagnosis.Report) error {
 	first := report.Findings[0]
+	if len(report.Fix) > 0 && report.Fix[len(report.Fix)-1].Kind == diagnosis.Choose {
+		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json to see the sides, and add --keep.",
+			"only one side's data can be kept: %s", first.Message)
+	}
 	if report.Recovery == nil {
 		return exit.Errorf(exit.CheckFailed, "Run doctor without --peers-json, and leave no empty peers.json behind.",
 			"peers.json is not the cure: %s", first.Message)
 	}
 	if report.Recovery.HarmsLocal {
 		return exit.Errorf(exit.CheckFailed, "Run this beside that server alone.",
-			"peers.json is not for this server: %s has the newest log", report.Recovery.Server)
+			"peers.json is not for this server, but for %s", report.Recovery.Server)
 	}
 	call.log.Warn(report.Recovery.Loss + " The file is for " + report.Recovery.Server + ".")
 	_, err := fmt.Println(report.Recovery.PeersJSON)

@@ -18,7 +18,7 @@ import (
 // Settings are the content of a JSON config file, or of a block in it.
 type Settings = map[string]any
 
-// Deployment is a cluster for doctor to look at. Its agents are plain Consul, since
+// Deployment is a cluster for doctor to look at. Its agents are plain Consul by default, since
 // `run` would prevent most of the faults. Like pods, they all have their files
 // at the same paths, and serve HTTP on loopback alone.
 type Deployment struct {
@@ -29,6 +29,8 @@ type Deployment struct {
 	Home string
 	Key  string
 	Pods []*Pod
+	// BehindRun starts the agents through `consul-init run`.
+	BehindRun bool
 	// cutOff are the agents that a partition keeps from the rest.
 	cutOff []*Pod
 	// RepeatsFor is how long a step that says to repeat a command is repeated.
@@ -109,12 +111,31 @@ func (d *Deployment) PublishPods(pods ...*Pod) { d.Publish(NodesOf(pods...)...) 
 // Start starts each pod's agent with its present settings, and waits until all are up.
 func (d *Deployment) Start(pods ...*Pod) {
 	d.T.Helper()
+	if d.BehindRun {
+		d.startBehindRun(pods)
+		return
+	}
 	for _, p := range pods {
 		p.Configure().Plain()
 	}
 	for _, p := range pods {
 		p.WaitUp()
 	}
+}
+
+// startBehindRun does not insist that the agents come up, since consul-init may hold one back or refuse it.
+func (d *Deployment) startBehindRun(pods []*Pod) {
+	for _, p := range pods {
+		p.Configure().Run(p.RunFlags...)
+	}
+	_ = rig.Until(10*time.Second, func() error {
+		for _, p := range pods {
+			if p.IsUp() && !p.HasStarted() && !p.Logged("waiting for the voter") {
+				return errors.New("it is still at the gate")
+			}
+		}
+		return nil
+	})
 }
 
 // FormedOf returns a healthy cluster that holds one key.

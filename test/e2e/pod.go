@@ -28,6 +28,8 @@ type Pod struct {
 	*Node
 	Deployment *Deployment
 	Settings   Settings
+	// RunFlags are for `consul-init run`, if the deployment starts its agents that way.
+	RunFlags []string
 	// Successor is the same agent on a new host.
 	Successor *Pod
 	// lostData makes a volume that is still on disk count as lost, until its next start.
@@ -131,6 +133,9 @@ func (p *Pod) AdminAPI() rig.API { return rig.NewAPI(p.HTTPAddr(), p) }
 
 // IsUp reports whether the agent runs.
 func (p *Pod) IsUp() bool { return p.Process != nil && p.Running() }
+
+// HasStarted reports whether Consul itself has come up in the latest process.
+func (p *Pod) HasStarted() bool { return p.Logged("Consul agent running") }
 
 // StopIfUp stops the agent if it runs.
 func (p *Pod) StopIfUp() {

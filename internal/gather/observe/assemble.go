@@ -21,7 +21,9 @@ func (o *observer) otherAgents() []diagnosis.ObservedAgent {
 			continue
 		}
 		answer := o.gossipAnswers[addr]
-		if member, ok := o.memberAt(addr, listedServers); ok {
+		if answer.waiting != nil {
+			agents = append(agents, *answer.waiting)
+		} else if member, ok := o.memberAt(addr, listedServers); ok {
 			agents = append(agents, o.assemble(member, answer))
 		}
 	}

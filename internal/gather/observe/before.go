@@ -55,7 +55,7 @@ func lookBefore(ctx context.Context, s agent.Start, stage diagnosis.Stage) diagn
 	o.work.Wait()
 
 	c.Agents = append(c.Agents, o.otherAgents()...)
-	c.Unasked = len(o.unasked)
+	c.Unasked = o.countUnasked()
 	return c
 }
 

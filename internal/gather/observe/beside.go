@@ -20,13 +20,16 @@ func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) 
 		return diagnosis.Cluster{}, err
 	}
 
+	// A program may take longer than the whole look.
+	printed := runPrograms(ctx, a.Local)
+
 	o, cancel := newObserver(ctx, viewpoint{Local: a.Local, stage: diagnosis.Running, ownAddr: a.Network.LocalAddr()}, a.RPC())
 	defer cancel()
 	c := diagnosis.Cluster{Stage: diagnosis.Running, Now: time.Now(), Local: hostOf(a)}
 
-	names, wrongPorts := o.askJoinEntries()
+	o.askGossip(o.ownAddr) // first, since only so many addresses are asked
+	names, wrongPorts := o.askJoinEntries(printed)
 	o.askWAN(&c.WAN)
-	o.askGossip(o.ownAddr)
 	readRaftConfig(a, &c)
 	api := o.askAPI(a, &c)
 	o.work.Wait()
@@ -43,12 +46,16 @@ func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) 
 	own.self = member
 
 	local := o.assemble(member, own)
+	if own.waiting != nil {
+		local = *own.waiting
+		local.Member = member
+	}
 	local.Settings = &a.Local
 	local.WrongPorts = slices.Concat(wrongPorts...)
 	local.ReadErr = cmp.Or(local.ReadErr, api.readErr)
 
 	c.Agents = append([]diagnosis.ObservedAgent{local}, o.otherAgents()...)
-	c.Unasked = len(o.unasked)
+	c.Unasked = o.countUnasked()
 	c.UnreachableClients = o.unreachableClients()
 	c.RaftConfig, c.RaftConfigProblem = c.CurrentRaftConfig()
 	return c, nil
@@ -59,6 +66,11 @@ func localMember(a running.Instance, own *gossipAnswer, servesHTTP bool) (diagno
 	switch {
 	case own.reach == diagnosis.Answers && own.self.Addr.IsValid():
 		return own.self, nil
+	case own.waiting != nil:
+		member := own.waiting.Member
+		member.Name = a.Config.NodeName.V
+		member.Addr = a.Network.Member()
+		return member, nil
 	case len(a.Config.FileProblems) > 0: // the address, the name or the key may be in that file
 		return diagnosis.Member{}, unreadableSettings(a)
 	case own.reach == diagnosis.Stopped && servesHTTP: // Consul stops gossiping when it loses its name

@@ -7,6 +7,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +19,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 func must(t *testing.T, err error) {
@@ -198,5 +202,50 @@ func TestAnAgentThatServesHTTPAndDoesNotGossipIsStillJudged(t *testing.T) {
 	api.Close()
 	if _, err := Beside(t.Context(), settings); err == nil || !strings.Contains(err.Error(), "no agent answers") {
 		t.Errorf("with no API either: %v", err)
+	}
+}
+
+func TestBesideAsksTheLocalAgentAndItsServersHoweverManyJoinEntriesThereAre(t *testing.T) {
+	serveAPI(t)
+	local := startClient(t, "local", nil)
+	local.join(t, startServer(t, "ours"))
+
+	// The port is taken on 127.0.0.1 alone, so it refuses on the other loopback addresses.
+	port := hangUp(t).Port()
+	flags := []string{local.portFlag()}
+	for i := range 1000 {
+		flags = append(flags, fmt.Sprintf("-retry-join=127.1.%d.%d:%d", i/250, i%250+1, port))
+	}
+	cluster, err := Beside(t.Context(), agentWith(t, flags...))
+	must(t, err)
+
+	askedOurs := slices.ContainsFunc(cluster.Agents, func(a diagnosis.ObservedAgent) bool {
+		return a.Name == "ours" && a.Reach == diagnosis.Answers
+	})
+	if cluster.Agents[0].Name != "local" || !askedOurs || cluster.Unasked != 1000-mostFromJoinEntries {
+		t.Errorf("%d were not asked, and the agents are %+v", cluster.Unasked, cluster.Agents)
+	}
+}
+
+func TestBesideWaitsForAProgramOrSaysThatItFailed(t *testing.T) {
+	serveAPI(t)
+	local := startClient(t, "local", nil)
+	var peers []string
+	for name, script := range map[string]string{"slow": "sleep 3; echo 127.1.0.1", "broken": "exit 1"} {
+		path := filepath.Join(t.TempDir(), name)
+		must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
+		peers = append(peers, "exec="+path)
+	}
+	settings, err := withPeers(agentWith(t, local.portFlag()), peers)
+	must(t, err)
+	cluster, err := Beside(t.Context(), settings)
+	must(t, err)
+
+	var report strings.Builder
+	must(t, diagnosis.Diagnose(cluster, finding.Standard{}).WriteText(&report, false))
+	for _, want := range []string{"127.1.0.1:", "could not check the join entry exec=broken"} {
+		if !strings.Contains(report.String(), want) {
+			t.Errorf("%q is not in:\n%s", want, &report)
+		}
 	}
 }

@@ -7,9 +7,17 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
+// Request is what doctor is asked. Command is the agent's command line, if the operator gave it.
+type Request struct {
+	Command, Peers []string
+	Standard       finding.Standard
+	// Keep names a server of the side to keep, where not all can be kept.
+	Keep string
+}
+
 // Diagnose finds the agent, looks, compares the servers' data, and judges.
-func Diagnose(ctx context.Context, command, peers []string, standard finding.Standard) (diagnosis.Report, error) {
-	local, err := Find(command, peers)
+func Diagnose(ctx context.Context, request Request) (diagnosis.Report, error) {
+	local, err := findRunningOrWaiting(request.Command, request.Peers)
 	if err != nil {
 		return diagnosis.Report{}, err
 	}
@@ -18,5 +26,6 @@ func Diagnose(ctx context.Context, command, peers []string, standard finding.Sta
 		return diagnosis.Report{}, err
 	}
 	readKVCopies(ctx, local, &cluster)
-	return diagnosis.Diagnose(cluster, standard), nil
+	cluster.Keep = request.Keep
+	return diagnosis.Diagnose(cluster, request.Standard), nil
 }

@@ -2,12 +2,14 @@ package observe
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/netip"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/host/neterr"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // gossipAnswer is what a gossip address said.
@@ -15,6 +17,8 @@ type gossipAnswer struct {
 	reach diagnosis.Reach
 	key   gossip.KeyMatch
 	listSummary
+	// waiting is set if reach is diagnosis.Waiting.
+	waiting *diagnosis.ObservedAgent
 }
 
 // pulled is the outcome of asking for a member list. It has a list only if reach is diagnosis.Answers.
@@ -22,6 +26,8 @@ type pulled struct {
 	list  gossip.List
 	reach diagnosis.Reach
 	key   gossip.KeyMatch
+	// gate is the reply of a server that consul-init holds back. Its reach is diagnosis.Stopped.
+	gate *gossip.WaitingError
 }
 
 // askGossip pulls the member list at addr in the background, and follows it.
@@ -41,7 +47,25 @@ func (o *observer) askGossip(addr netip.AddrPort) {
 			answer.listSummary = o.summarize(got.list)
 			o.follow(got.list, answer.listSummary)
 		}
+		// Before a start, the gate itself deals with the servers that wait.
+		if got.gate != nil && o.stage == diagnosis.Running {
+			o.noteWaiting(addr, got.gate, answer)
+		}
 	})
+}
+
+// noteWaiting reads what a waiting server says of itself, and asks the voters of its log.
+func (o *observer) noteWaiting(addr netip.AddrPort, gate *gossip.WaitingError, answer *gossipAnswer) {
+	report := new(election.Server)
+	if err := json.Unmarshal(gate.Report, report); err != nil {
+		report = nil
+	}
+	waiting := diagnosis.Reported(addr, gate.Datacenter, report)
+	answer.reach = diagnosis.Waiting
+	answer.waiting = &waiting
+	if waiting.Raft != nil {
+		o.askRaftPeers(waiting.Raft.Peers, gate.Datacenter)
+	}
 }
 
 // pull asks addr for its member list. If none comes, it finds out why.
@@ -63,8 +87,8 @@ func (o *observer) pull(client gossip.Client, addr netip.AddrPort) pulled {
 	if err == nil {
 		return pulled{list: list, reach: diagnosis.Answers}
 	}
-	if _, waitsAtGate := errors.AsType[*gossip.WaitingError](err); waitsAtGate {
-		return pulled{reach: diagnosis.Stopped}
+	if gate, waitsAtGate := errors.AsType[*gossip.WaitingError](err); waitsAtGate {
+		return pulled{reach: diagnosis.Stopped, gate: gate}
 	}
 
 	proof, err := client.ProveKey(ctx, addr)

@@ -19,24 +19,60 @@ const (
 	usualSerfPort = 8301
 )
 
-// askJoinEntries resolves each join entry, and asks its addresses.
+// runPrograms returns what each program among the join entries prints, by its entry. Each has its own time limit.
+func runPrograms(ctx context.Context, local agent.Local) map[string]diagnosis.Name {
+	programs := local.Request.Programs
+	entries := slices.DeleteFunc(local.Joins.Gating(), func(entry dnswait.Peer) bool {
+		return !slices.ContainsFunc(programs, func(p discover.Program) bool { return p.Host == entry.Host })
+	})
+
+	printed := map[string]diagnosis.Name{}
+	for _, result := range dnswait.Resolve(ctx, discover.WithPrograms(programs, nil), entries, nil).Results {
+		printed[result.Peer.Host] = diagnosis.Resolved(result)
+	}
+	return printed
+}
+
+// askJoinEntries resolves each join entry that is no program, and asks the addresses of all.
 // Both results have an element for each entry, which is filled once o.work is done.
-func (o *observer) askJoinEntries() ([]diagnosis.Name, [][]diagnosis.WrongPort) {
+func (o *observer) askJoinEntries(printed map[string]diagnosis.Name) ([]diagnosis.Name, [][]diagnosis.WrongPort) {
 	entries := o.Joins.Gating()
-	lookup := discover.WithPrograms(o.Request.Programs, discover.NewLookup(nil))
+	lookup := discover.NewLookup(nil)
 	names := make([]diagnosis.Name, len(entries))
 	wrongPorts := make([][]diagnosis.WrongPort, len(entries))
 
 	for i, entry := range entries {
 		o.work.Go(func() {
-			names[i] = o.resolve(lookup, entry)
+			name, isProgram := printed[entry.Host]
+			if !isProgram {
+				name = o.resolve(lookup, entry)
+			}
+			names[i] = name
 			for _, addr := range atMost(mostPerName, names[i].Addrs) {
-				o.askGossip(addr)
+				if o.admitJoinAddress(addr) {
+					o.askGossip(addr)
+				}
 			}
 			wrongPorts[i] = o.wrongPorts(names[i])
 		})
 	}
 	return names, wrongPorts
+}
+
+// admitJoinAddress reports whether there is room to ask addr.
+func (o *observer) admitJoinAddress(addr netip.AddrPort) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+
+	switch {
+	case slices.Contains(o.fromJoinEntries, addr):
+		return true
+	case len(o.fromJoinEntries) >= mostFromJoinEntries:
+		o.noteUnasked(addr)
+		return false
+	}
+	o.fromJoinEntries = append(o.fromJoinEntries, addr)
+	return true
 }
 
 func (o *observer) resolve(lookup dnswait.LookupFunc, entry dnswait.Peer) diagnosis.Name {

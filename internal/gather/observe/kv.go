@@ -9,12 +9,13 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/gather/running"
+	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
 const (
-	// kvTime is for all readings of the KV store together.
+	// kvTime is for one round of readings of the KV store, and for the wait before a second round.
 	kvTime = 3 * time.Second
 	// kvGap lets a write that is under way reach every server.
 	kvGap = 500 * time.Millisecond
@@ -32,21 +33,79 @@ func readKVCopies(ctx context.Context, a running.Instance, c *diagnosis.Cluster)
 		servers[0].KVErr = err
 		return
 	}
+	readKVOfAll(ctx, a.RPC(), token, servers)
+	if !c.KVDiffers() {
+		return
+	}
+
+	// While a snapshot is restored, some servers have its data and some have not yet.
+	// So a difference counts only if it is still there once the logs have caught up.
+	for _, server := range servers {
+		server.KV = nil
+	}
+	if caughtUp := awaitCaughtUp(ctx, a.RPC(), servers); len(caughtUp) > 0 {
+		readKVOfAll(ctx, a.RPC(), token, caughtUp)
+	}
+}
+
+// awaitCaughtUp returns the servers whose logs reach the point at which the longest is now. The others get a KVErr.
+func awaitCaughtUp(ctx context.Context, rpc consulapi.RPC, servers []*diagnosis.ObservedAgent) []*diagnosis.ObservedAgent {
+	ctx, cancel := context.WithTimeout(ctx, kvTime)
+	defer cancel()
+
+	// A leader takes the snapshot's data a moment before its log shows that.
+	time.Sleep(kvGap)
+	reached := lastIndexes(ctx, rpc, servers)
+	goal := slices.Max(reached)
+	for slices.Min(reached) < goal && process.Sleep(ctx, kvGap) {
+		for i, index := range lastIndexes(ctx, rpc, servers) {
+			reached[i] = max(reached[i], index)
+		}
+	}
+
+	var caughtUp []*diagnosis.ObservedAgent
+	for i, server := range servers {
+		if reached[i] > 0 && reached[i] >= goal {
+			caughtUp = append(caughtUp, server)
+		} else {
+			server.KVErr = errors.New("its log has yet to catch up, as while a snapshot is restored")
+		}
+	}
+	return caughtUp
+}
+
+// lastIndexes has 0 for a server that does not answer.
+func lastIndexes(ctx context.Context, rpc consulapi.RPC, servers []*diagnosis.ObservedAgent) []uint64 {
+	indexes := make([]uint64, len(servers))
+	var asking sync.WaitGroup
+	for i, server := range servers {
+		asking.Go(func() {
+			if status, err := rpc.Status(ctx, server.RaftAddr); err == nil {
+				indexes[i] = status.LastIndex
+			}
+		})
+	}
+	asking.Wait()
+	return indexes
+}
+
+// readKVOfAll reads each server once, or twice while writes go on.
+func readKVOfAll(ctx context.Context, rpc consulapi.RPC, token secret.Text, servers []*diagnosis.ObservedAgent) {
 	ctx, cancel := context.WithTimeout(ctx, kvTime)
 	defer cancel()
 
 	// One server goes first, so that a store that is too large costs the others nothing.
-	readKVOfEach(ctx, a.RPC(), token, servers[:1])
+	readKVOfEach(ctx, rpc, token, servers[:1])
 	if servers[0].KVErr != nil {
 		return
 	}
-	readKVOfEach(ctx, a.RPC(), token, servers[1:])
+	readKVOfEach(ctx, rpc, token, servers[1:])
 
-	answered := slices.DeleteFunc(servers, func(server *diagnosis.ObservedAgent) bool { return server.KVErr != nil })
+	answered := slices.DeleteFunc(slices.Clone(servers), func(server *diagnosis.ObservedAgent) bool { return server.KVErr != nil })
 	differs := func(server *diagnosis.ObservedAgent) bool { return server.KV[0].Index != answered[0].KV[0].Index }
 	if slices.ContainsFunc(answered, differs) {
 		time.Sleep(kvGap)
-		readKVOfEach(ctx, a.RPC(), token, answered)
+		readKVOfEach(ctx, rpc, token, answered)
 	}
 }
 

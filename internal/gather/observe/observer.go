@@ -22,6 +22,8 @@ const (
 	// mostPerName spares a cluster whose join entry lists every client. One agent
 	// is enough to lead to its servers.
 	mostPerName = 16
+	// mostFromJoinEntries leaves room for the servers that the member lists name.
+	mostFromJoinEntries = 48
 	// mostUnasked is how far the addresses beyond mostAgents are counted.
 	mostUnasked = 1000
 )
@@ -92,6 +94,8 @@ type observer struct {
 	routes        map[netip.AddrPort]*route
 	// aliases are addresses that gave a list in which no member has that address.
 	aliases []netip.AddrPort
+	// fromJoinEntries are the addresses that were asked because a join entry gives them.
+	fromJoinEntries []netip.AddrPort
 	// unasked are the addresses beyond mostAgents.
 	unasked []netip.AddrPort
 }
@@ -123,15 +127,26 @@ func askOnce[T any](o *observer, answers map[netip.AddrPort]*T, addr netip.AddrP
 		return
 	}
 	if len(answers) >= mostAgents {
-		if len(o.unasked) < mostUnasked && !slices.Contains(o.unasked, addr) {
-			o.unasked = append(o.unasked, addr)
-		}
+		o.noteUnasked(addr)
 		return
 	}
 
 	answer := new(T)
 	answers[addr] = answer
 	o.work.Go(func() { ask(answer) })
+}
+
+// noteUnasked needs o.mu.
+func (o *observer) noteUnasked(addr netip.AddrPort) {
+	if len(o.unasked) < mostUnasked && !slices.Contains(o.unasked, addr) {
+		o.unasked = append(o.unasked, addr)
+	}
+}
+
+// countUnasked leaves out the addresses that were passed over in a join entry, and asked for another reason.
+func (o *observer) countUnasked() int {
+	wasAsked := func(addr netip.AddrPort) bool { return o.gossipAnswers[addr] != nil }
+	return len(slices.DeleteFunc(slices.Clone(o.unasked), wasAsked))
 }
 
 // oneQuestion returns the context for a single question.

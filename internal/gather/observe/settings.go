@@ -20,9 +20,29 @@ const fixUnreadable = "Run doctor as the agent's user. If the file has changed s
 // Find reads the agent with the given command line, or with none the one that runs here. peers are the values of --peer.
 func Find(command, peers []string) (running.Instance, error) {
 	a, err := running.Find(command)
-	if err != nil || len(peers) == 0 {
+	if err != nil {
 		return a, err
 	}
+	return withPeers(a, peers)
+}
+
+// findRunningOrWaiting is Find, but also takes an agent that consul-init still holds back.
+func findRunningOrWaiting(command, peers []string) (running.Instance, error) {
+	a, waits, err := running.FindWaiting(command)
+	switch {
+	case !waits:
+		return Find(command, peers)
+	case err != nil:
+		return a, err
+	}
+	return withPeers(a, peers)
+}
+
+func withPeers(a running.Instance, peers []string) (running.Instance, error) {
+	if len(peers) == 0 {
+		return a, nil
+	}
+	var err error
 	a.Facts, err = onhost.WithPeers(machine.Local().Network, a.Facts, peers)
 	return a, err
 }

@@ -64,17 +64,19 @@ func (a Instance) With(flags []string) (Instance, error) {
 
 // readInstance reads the settings and the data directory that command names, with its paths starting at at.
 func readInstance(command []string, at place) (Instance, error) {
+	return readRequest(agent.Request{Command: command}, at)
+}
+
+func readRequest(request agent.Request, at place) (Instance, error) {
 	host := machine.Local()
 	host.Disk = placedDisk{Disk: host.Disk, at: at}
 	host.Files = host.Disk
 
-	facts, err := onhost.ReadFacts(host, agent.Request{
-		Command: command,
-		// The agent holds its ports and locks, so they must not be tried.
-		Disable: true,
-		// No file is at this path, so the generated config is read like any other file, as Consul has read it.
-		Out: filepath.Join(os.DevNull, "none.json"),
-	})
+	// The agent holds its ports and locks, so they must not be tried.
+	request.Disable = true
+	// No file is at this path, so the generated config is read like any other file, as Consul has read it.
+	request.Out = filepath.Join(os.DevNull, "none.json")
+	facts, err := onhost.ReadFacts(host, request)
 	if err != nil {
 		return Instance{place: at}, err
 	}

@@ -60,6 +60,8 @@ type Cluster struct {
 	Token *agent.Fact[consulapi.Admission]
 	// OtherTokens is the same for the tokens of its services, of DNS and of replication.
 	OtherTokens []TokenAnswer
+	// Keep is the operator's choice among sides that cannot all be kept: the name or address of a server.
+	Keep string
 }
 
 // Local is what only the local agent's host and HTTP API tell.
@@ -117,6 +119,8 @@ type Name struct {
 	Addrs []netip.AddrPort
 	// Err says why there is no address.
 	Err string
+	// Unanswered means that the lookup failed or took too long, so the entry may well stand for some agents.
+	Unanswered bool
 }
 
 // Member is what an agent's settings or a member list say of it. Its texts may come from peers.
@@ -147,6 +151,8 @@ const (
 	Unreachable Reach = "unreachable"
 	Hangs       Reach = "hangs"
 	Garbled     Reach = "garbled"
+	// Waiting is a server that consul-init holds back. Consul does not run there yet.
+	Waiting Reach = "waiting"
 	// Planned is an agent that has yet to start, and NotAsked one that is listed and was not asked.
 	Planned  Reach = "planned"
 	NotAsked Reach = "not asked"

@@ -99,6 +99,11 @@ func (c *Cluster) and(change func(*Cluster)) *Cluster {
 	return c
 }
 
+func (c *Cluster) keeping(server string) *Cluster {
+	c.Keep = server
+	return c
+}
+
 func expecting(count int) func(*ObservedAgent) {
 	return func(a *ObservedAgent) { a.Expect = count }
 }

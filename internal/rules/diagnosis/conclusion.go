@@ -15,19 +15,21 @@ type Conclusion struct {
 	Wrong, Others []ObservedAgent
 	Setting       string
 
-	fix      []Step
+	fix      []action
 	recovery *Recovery
+	// keepErr says why the value of --keep names none of the sides.
+	keepErr error
 }
 
 func (c Conclusion) isFailure() bool { return c.Status == finding.StatusFail }
 
 // conclude returns what a rule with one finding returns. The steps of the fix are joined in order.
-func conclude(f finding.Finding, fix ...[]Step) []Conclusion {
+func conclude(f finding.Finding, fix ...[]action) []Conclusion {
 	return []Conclusion{{Finding: f, fix: slices.Concat(fix...)}}
 }
 
 // blame is conclude for a setting that some agents have wrong.
-func (v view) blame(key string, wrong, others []ObservedAgent, f finding.Finding, fix ...[]Step) []Conclusion {
+func (v view) blame(key string, wrong, others []ObservedAgent, f finding.Finding, fix ...[]action) []Conclusion {
 	if v.isBeforeStart() {
 		f.Source = cmp.Or(f.Source, v.self.Source(key))
 	}

@@ -111,15 +111,15 @@ func TestSplitClusters(t *testing.T) {
 		},
 		{
 			name:    "two halves",
-			cluster: servers(4).elect(40, 0, 1).elect(90, 2, 3),
-			status:  finding.StatusFail,
-			code:    finding.ClusterSplit,
+			cluster: servers(4).elect(40, 0, 1).elect(90, 2, 3).keeping("s2"),
+			steps: "prepare; snapshot s2; snapshot s0; warning; configure s0 s1; stop s0 s1; empty s0; empty s1; " +
+				"start s0; repeat s0; start s1; repeat s1; ask",
+			status: finding.StatusFail,
+			code:   finding.ClusterSplit,
 			says: []string{
 				"s2 and s3 (led by s2, last index 90); s0 and s1 (led by s0, last index 40)",
-				"1. DATA CAN BE LOST",
+				"DATA CAN BE LOST",
 				"consul snapshot save",
-				"On s0 (10.0.0.0): set the raft data aside",
-				"On s1 (10.0.0.1): set the raft data aside",
 			},
 		},
 		{
@@ -127,21 +127,22 @@ func TestSplitClusters(t *testing.T) {
 			cluster: servers(5).elect(40, 0, 1, 4).elect(90, 2, 3, 4).with(silent(Stopped), 4),
 			status:  finding.StatusFail,
 			code:    finding.ClusterSplit,
-			says:    []string{"there are 2 clusters", "1. DATA CAN BE LOST"},
+			says:    []string{"there are 2 clusters"},
+			steps:   "prepare; snapshot s2; snapshot s0; choose",
 		},
 		{
 			name:    "the longer log has no leader",
 			cluster: servers(4).elect(90, 0, 1).with(leaderless, 0, 1).elect(9, 2, 3),
 			status:  finding.StatusFail,
 			code:    finding.ClusterSplit,
-			says:    []string{"keep the data of s0 and s1", "On s0 (10.0.0.0): keep a copy"},
+			steps:   "prepare; snapshot s2; copy s0; copy s1; choose",
 		},
 		{
 			name:    "a server is back with an old list",
 			cluster: returned().meet(0, 1, 2, 3),
 			status:  finding.StatusFail,
 			code:    finding.ServerNotVoting,
-			says:    []string{"1. On s3 (10.0.0.3): repeat this until"},
+			steps:   "prepare; repeat s3; ask",
 		},
 		{
 			name:    "and is in no pool",
@@ -158,7 +159,8 @@ func TestSplitClusters(t *testing.T) {
 			}),
 			status: finding.StatusFail,
 			code:   finding.ClusterSplit,
-			says:   []string{"1. On s3 (10.0.0.3): join the others", "consul join 10.0.0.0:8301\n"},
+			steps:  "copy s3; join s3; ask",
+			says:   []string{"consul join 10.0.0.0:8301\n"},
 		},
 		{
 			name: "followers name a dead leader",
@@ -183,7 +185,8 @@ func TestSplitClusters(t *testing.T) {
 				with(func(a *ObservedAgent) { a.Bootstrap = true }, 0, 1).
 				elect(9, 0).
 				elect(5, 1).
-				meet(0, 1),
+				meet(0, 1).
+				keeping("s0"),
 			status: finding.StatusFail,
 			code:   finding.ClusterSplit,
 			says:   []string{"On s1 (10.0.0.1): remove bootstrap"},
@@ -198,10 +201,12 @@ func TestClustersWithNoLeader(t *testing.T) {
 			cluster: lostVolumes(),
 			status:  finding.StatusFail,
 			code:    finding.RaftStalePeers,
+			steps: "prepare; copy s0; copy s1 s2; bring-back s1 s2; ask-if-back; warning; " +
+				"recover s0; restart s0; repeat s0; ask",
 			says: []string{
 				"10.0.0.1:8300 and 10.0.0.2:8300",
 				"s0 holds the data",
-				"1. DATA CAN BE LOST",
+				"DATA CAN BE LOST. Go on only if s1 and s2 can never come back",
 				`echo '[{"id":"00000000-0000-0000-0000-000000000000","address":"10.0.0.0:8300","non_voter":false}]'` +
 					" > /data/raft/peers.json",
 			},
@@ -211,7 +216,8 @@ func TestClustersWithNoLeader(t *testing.T) {
 			cluster: lostVolumes().and(func(c *Cluster) { c.Catalog = map[string]consulapi.Node{"s3": {ID: "old"}} }),
 			status:  finding.StatusFail,
 			code:    finding.RaftStalePeers,
-			says:    []string{"On s3 (10.0.0.3): make the agent leave", "doctor --strict\nBeside"},
+			// The name is freed by the next fix, once there is a leader.
+			steps: outline(Diagnose(*lostVolumes(), lenient)),
 		},
 		{
 			name: "lost volumes, at the old addresses",
@@ -230,7 +236,7 @@ func TestClustersWithNoLeader(t *testing.T) {
 			}),
 			status: finding.StatusWarn,
 			code:   finding.NameHeld,
-			says:   []string{"2. On s1 (10.0.0.1): make the agent leave"},
+			steps:  "prepare; leave s1; start s1; ask",
 		},
 		{
 			name:    "a missing server hangs",
@@ -244,7 +250,8 @@ func TestClustersWithNoLeader(t *testing.T) {
 			cluster: lostVolumes().with(func(a *ObservedAgent) { a.Alive = true }, 1),
 			status:  finding.StatusFail,
 			code:    finding.NoLeader,
-			says:    []string{"Do not recover", "2. Wait 30 s"},
+			says:    []string{"Do not recover", "Wait 30 s"},
+			steps:   "prepare; copy s0; copy s1; confirm; bring-back s1; ask",
 		},
 		{
 			name:    "a missing server has another key",
@@ -257,11 +264,8 @@ func TestClustersWithNoLeader(t *testing.T) {
 			cluster: healthy().with(leaderless, 0).with(silent(Stopped), 1, 2),
 			status:  finding.StatusFail,
 			code:    finding.TooFewServers,
-			says: []string{
-				"needs 2 of the 3",
-				"4. On s1 (10.0.0.1): if it has raft data, start",
-				"8. On s2 (10.0.0.2): start the agent empty",
-			},
+			steps:   "prepare; copy s0; copy s1 s2; bring-back s1 s2; ask-if-back; start-empty s1 s2; ask",
+			says:    []string{"needs 2 of the 3"},
 		},
 		{
 			name:    "an election",

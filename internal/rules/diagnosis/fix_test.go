@@ -1,23 +1,19 @@
 package diagnosis
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
 
-func TestRecoveryIsForTheNewestLogAlone(t *testing.T) {
-	c := servers(7).elect(40, 0, 1, 2, 3, 4).with(leaderless, 0, 1).with(silent(Stopped), 2, 3, 4).meet(0, 1, 5, 6)
-	c.Agents[0].Raft.LastIndex = 50 // the longest log
-	c.Agents[1].Raft.LastTerm = 2   // the newest log
-
+func TestRecoveryIsForTheLogThatIsKeptAlone(t *testing.T) {
+	c := diverged().keeping("s1")
 	r := Diagnose(*c, lenient)
 	got := r.Recovery
 	if got == nil {
 		t.Fatalf("no recovery:\n%s", text(t, r, false))
 	}
-	listsOnlyNewest := strings.Count(got.PeersJSON, "address") == 1 && strings.Contains(got.PeersJSON, c.Agents[1].ID)
-	if !got.HarmsLocal || !listsOnlyNewest {
+	listsOnlyKept := strings.Count(got.PeersJSON, "address") == 1 && strings.Contains(got.PeersJSON, c.Agents[1].ID)
+	if !got.HarmsLocal || !listsOnlyKept {
 		t.Errorf("%+v\n%s", got, text(t, r, false))
 	}
 }
@@ -32,63 +28,41 @@ func TestAServerThatWasMovedAcrossLinksNoClusters(t *testing.T) {
 	}
 }
 
-func TestACopyComesBeforeAnEmptyServerIsStarted(t *testing.T) {
-	c := healthy().with(leaderless, 0).with(silent(Stopped), 1, 2).meet(0)
-	before, _, found := strings.Cut(reportOn(t, c), "start the agent empty")
-	if !found || !strings.Contains(before, "cp -Rp /data/raft") {
-		t.Error(before)
-	}
-}
-
 func TestEveryLogIsCopiedBeforeServersMeetAgain(t *testing.T) {
-	for name, c := range map[string]*Cluster{
-		"beside a server with data": healthy().with(leaderless, 0),
-		"beside an empty one":       servers(3),
+	for want, c := range map[string]*Cluster{
+		"prepare; copy s0; copy s1 s2; bring-back s2 s1; ask-if-back; start-empty s1 s2; ask": healthy().with(leaderless, 0),
+		"prepare; copy s1 s2; copy; bring-back s2 s1; ask-if-back; add-servers; ask":          servers(3),
 	} {
 		c.with(silent(Stopped), 1).with(silent(Unreachable), 2).meet(0)
-		report := reportOn(t, c)
-		order := []string{
-			"s1 (10.0.0.1): if it has raft data, keep a copy",
-			"s2 (10.0.0.2): if it has raft data, keep a copy",
-			"s2 (10.0.0.2): if it runs, mend",
-			"stop here",
-			"s1 (10.0.0.1): if it has raft data, start",
-		}
-		if c.Agents[0].hasData() {
-			order = slices.Insert(order, 0, "cp -Rp /data/raft")
-		}
-		rest := report
-		for _, words := range order {
-			var found bool
-			_, rest, found = strings.Cut(rest, words)
-			if !found {
-				t.Fatalf("%s: %q is missing, or too early:\n%s", name, words, report)
-			}
+		if got := outline(Diagnose(*c, lenient)); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
 
-func TestTheNewestLogIsCopiedWhileItsServerIsShutOut(t *testing.T) {
-	isCopy := func(command string) bool { return strings.HasPrefix(command, "cp -Rp /data/raft") }
+func TestEveryLogIsCopiedBeforeAServerThatIsShutOutRestarts(t *testing.T) {
+	c := healthy().meet(1, 2).with(leaderless, 0, 1, 2)
+	c.Agents[0].Reach = Hangs
+	if got := outline(Diagnose(*c, lenient)); got != "prepare; copy s0; copy s1 s2; restart s0; ask" {
+		t.Error(got)
+	}
+}
 
+func TestAFixThatOnlyWaitsCopiesTheNewestLog(t *testing.T) {
 	// The other servers are at index 40.
-	for index, wantsCopy := range map[uint64]bool{39: false, 41: true} {
-		c := healthy().meet(1, 2).with(leaderless, 0, 1, 2)
-		c.Agents[0].Reach = Hangs
+	for index, want := range map[uint64]string{39: "prepare; copy s1; ask", 41: "copy s0; ask"} {
+		c := healthy().with(leaderless, 0, 1, 2)
 		c.Agents[0].Raft.LastIndex = index
-
-		report := Diagnose(*c, lenient)
-		if len(report.Fix) == 0 || slices.ContainsFunc(report.Fix[0].Commands, isCopy) != wantsCopy {
-			t.Errorf("at index %d:\n%s", index, text(t, report, false))
+		if got := outline(Diagnose(*c, lenient)); got != want {
+			t.Errorf("at index %d: %s", index, got)
 		}
 	}
 }
 
 func TestAServerThatIsAwayIsCopiedBeforeItMeetsALeader(t *testing.T) {
 	c := healthy().with(silent(Stopped), 2)
-	before, _, found := strings.Cut(reportOn(t, c), "start the agent")
-	if !found || !strings.Contains(before, "On s2 (10.0.0.2): if it has raft data, keep a copy") {
-		t.Error(before)
+	if got := outline(Diagnose(*c, lenient)); got != "prepare; copy s2; start s2; ask" {
+		t.Error(got)
 	}
 }
 

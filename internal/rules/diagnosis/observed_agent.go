@@ -8,6 +8,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // ObservedAgent is what one address said.
@@ -36,6 +37,8 @@ type ObservedAgent struct {
 	// Raft is nil if the status calls failed, and RaftErr then says why.
 	Raft    *consulapi.ServerStatus
 	RaftErr error
+	// Voters are those of a waiting server's log. Its Raft is then what it reports of that log.
+	Voters []election.Voter
 	// Earlier is the same status, read a moment before Raft. ReadErr says why a consistent read through it failed.
 	Earlier *consulapi.ServerStatus
 	ReadErr error
@@ -82,6 +85,15 @@ func (a ObservedAgent) isDown() bool {
 }
 
 func (a ObservedAgent) isServer() bool { return a.Server }
+
+// mayBeServer is false only for an agent that is known to be a client.
+func (a ObservedAgent) mayBeServer() bool { return a.Server || a.Name == "" }
+
+func (a ObservedAgent) is(other ObservedAgent) bool { return a.Addr == other.Addr }
+
+func (a ObservedAgent) waits() bool { return a.Reach == Waiting }
+
+func (a ObservedAgent) isUnreachable() bool { return a.Reach == Unreachable }
 
 func (a ObservedAgent) electsItself() bool { return a.Bootstrap }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -52,7 +51,6 @@ func (r Report) WriteText(w io.Writer, colour bool) error {
 	r.writeTable(&out)
 	r.writeFindings(&out, p)
 	r.writeFix(&out, p)
-	r.writeBlanks(&out)
 
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -88,19 +86,9 @@ func (r Report) writeFix(out *strings.Builder, p painter) {
 		for _, command := range step.Commands {
 			fmt.Fprintf(out, "       %s\n", p.paint(bold, command))
 		}
-	}
-}
-
-// writeBlanks explains the shell variables that the commands of the fix need.
-func (r Report) writeBlanks(out *strings.Builder) {
-	var blanks []string
-	for _, step := range r.Fix {
-		blanks = append(blanks, step.Blanks...)
-	}
-	slices.Sort(blanks)
-
-	for _, name := range slices.Compact(blanks) {
-		fmt.Fprintf(out, "Beside each agent, first set %s to %s.\n", name, meaningOfBlank[name])
+		for _, choice := range step.Choices {
+			fmt.Fprintf(out, "       %s  keeps %s\n", p.paint(bold, "--keep "+choice.Keep), choice.Text)
+		}
 	}
 }
 

@@ -32,6 +32,8 @@ func TestNoClusterForgesOutputOrInvitesARiskyRecovery(t *testing.T) {
 		func(a *ObservedAgent) { a.Raft = nil },
 		func(a *ObservedAgent) { a.Raft = &consulapi.ServerStatus{} },
 		func(a *ObservedAgent) { a.Servers = nil },
+		waiting(0),
+		waiting(30),
 		expecting(7),
 		func(a *ObservedAgent) { a.UDPBlocked = true },
 		inDatacenter(hostile),
@@ -57,6 +59,10 @@ func TestNoClusterForgesOutputOrInvitesARiskyRecovery(t *testing.T) {
 			}
 		}
 
+		if random.IntN(2) == 0 {
+			c.Keep = c.Agents[random.IntN(len(c.Agents))].Addr.String()
+		}
+
 		r := Diagnose(*c, lenient)
 		out := text(t, r, false)
 		for _, forged := range []string{"\nFAIL $", "$(", "`id`", "\x1b"} {
@@ -65,11 +71,12 @@ func TestNoClusterForgesOutputOrInvitesARiskyRecovery(t *testing.T) {
 			}
 		}
 
+		followsTheRulesOfAdvice(t, c, r)
 		if r.Recovery == nil {
 			continue
 		}
 		recoveries++
-		if !r.Fix[0].LosesData || slices.ContainsFunc(c.Agents, leadsOrMayHoldData) {
+		if slices.ContainsFunc(c.Agents, leadsOrMayHoldData) {
 			t.Fatalf("recovery is not safe here:\n%s", out)
 		}
 	}

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,42 +11,50 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
-// recoverNewest advises a peers.json for the server with the newest log alone.
-// Consul refuses that file on an empty server, and the leader adds all the others by itself.
-func (v view) recoverNewest(cause string, firstSteps []Step) []Conclusion {
-	withData := sortedByName(v.sides[0])
-	survivor := v.sides[0][0]
-	f := finding.Fail(finding.RaftStalePeers,
+func stalePeers(cause string) finding.Finding {
+	return finding.Fail(finding.RaftStalePeers,
 		"No election can succeed until raft is given a new list of servers, in peers.json.", "%s", cause)
-	f = f.About(subject(withData))
+}
+
+// adviseRecovery advises a peers.json for one server alone. Consul refuses that file on an empty server,
+// and the leader adds all the others by itself. The voters that are away get their chance first.
+func (v view) adviseRecovery(f finding.Finding, away []ObservedAgent, wait []action) []Conclusion {
+	f = f.About(subject(v.sides[0]))
+	// A follower goes on naming a leader that has died, but only for a few seconds.
+	if slices.ContainsFunc(v.servers, func(a ObservedAgent) bool { return a.leader().IsValid() }) {
+		return conclude(f, bringBack(away), confirm(15))
+	}
+	firstSteps := slices.Concat(bringBack(away), wait)
+
+	logs := v.divergedLogs()
+	kept, chosen := v.chosen(logs)
+	switch {
+	case len(logs) == 1:
+		kept = logs[0]
+	case !chosen:
+		f.Hint += " The logs that are left have diverged, so each may hold writes that the other lacks."
+		return v.letOperatorChoose(f, logs, describeLog, firstSteps)
+	}
+	survivor := kept[0]
 
 	id, err := uuid.Parse(survivor.ID)
 	if err != nil || id.String() != survivor.ID {
 		f.Hint = "A server's node ID is not a UUID, so no peers.json can be given. " +
 			"Follow Consul's guide to outage recovery."
-		return conclude(f)
+		return conclude(f, firstSteps)
 	}
 
 	peers := peersJSON(survivor)
 	writePeers := func(sh shell) string {
 		return finding.ShellWords("echo", peers) + " > " + sh.path("raft/peers.json")
 	}
-	// Where the catalog cannot be read, any empty server may have the name of a lost one.
-	mayHaveHeldName := where(v.servers, ObservedAgent.isEmpty)
-	if len(v.Catalog) > 0 {
-		mayHaveHeldName = where(mayHaveHeldName, v.nameIsHeld)
-	}
-
-	loss := warnOfRecovery(survivor)
+	loss := warnOfRecovery(survivor, away)
 	conclusions := conclude(f,
-		loss,
-		v.copyLogs(withData...),
 		firstSteps,
-		v.beside(survivor, "write the recovery file.", writePeers),
-		v.beside(survivor, restart),
-		v.freeNames(mayHaveHeldName),
-		v.beside(survivor, "repeat this until it exits with 0, or gives other advice.",
-			consulInit("doctor", "--strict")))
+		loss,
+		do(Recover, "write the recovery file.", writePeers).on(survivor),
+		restart.on(survivor),
+		awaitLeader.on(survivor))
 	conclusions[0].recovery = &Recovery{
 		PeersJSON:  peers,
 		Server:     survivor.label(),
@@ -53,6 +62,27 @@ func (v view) recoverNewest(cause string, firstSteps []Step) []Conclusion {
 		HarmsLocal: v.self.hasData() && !v.isSelf(survivor),
 	}
 	return conclusions
+}
+
+// divergedLogs groups the servers, newest log first. A log that is older and yet longer starts a new group.
+// A leader that was elected with an empty server's vote can have a newer term, yet lack acknowledged writes.
+func (v view) divergedLogs() [][]ObservedAgent {
+	var logs [][]ObservedAgent
+	var longest uint64
+	for i, a := range v.sides[0] {
+		if i == 0 || a.Raft.LastIndex > longest {
+			logs = append(logs, []ObservedAgent{a})
+			longest = a.Raft.LastIndex
+		} else {
+			logs[len(logs)-1] = append(logs[len(logs)-1], a)
+		}
+	}
+	return logs
+}
+
+func describeLog(holders []ObservedAgent) string {
+	a := holders[0]
+	return fmt.Sprintf("%s (term %d, last index %d)", a.name(), a.Raft.LastTerm, a.Raft.LastIndex)
 }
 
 // peersJSON returns a raft configuration in which the survivor is the only voter.
@@ -66,13 +96,15 @@ func peersJSON(survivor ObservedAgent) string {
 	return string(peers)
 }
 
-func warnOfRecovery(survivor ObservedAgent) []Step {
+func warnOfRecovery(survivor ObservedAgent, away []ObservedAgent) []action {
 	behind := "has heard from no leader since it started, so it lacks all that was written since it last ran"
 	if survivor.Raft.HadLeader {
 		behind = fmt.Sprintf("last heard from a leader %v ago, and lacks all that was written since",
 			survivor.Raft.SinceLeader.Round(time.Second))
 	}
-	return warnOfLoss("Recovery loses any write that only the missing servers had: %s %s. "+
-		"Make sure that none of them can come back afterwards.",
-		survivor.name(), behind)
+	if len(away) == 0 {
+		return warnOfLoss("Recovery loses any write that only other servers had: %s %s.", survivor.name(), behind)
+	}
+	return warnOfLoss("Go on only if %s can never come back. What %s is unknown, and recovery loses it: %s %s.",
+		names(away), byCount(len(away), "only that server had", "only those servers had"), survivor.name(), behind)
 }

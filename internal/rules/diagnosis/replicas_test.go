@@ -56,13 +56,23 @@ func TestReplicas(t *testing.T) {
 			cluster: agreed().with(holding(1, 5, 20, 30), 2),
 			status:  finding.StatusFail,
 			code:    finding.ReplicasDiffer,
-			says: []string{
-				"1. On s2 (10.0.0.2): save its own data",
-				"snapshot save -stale",
-				"3. DATA CAN BE LOST",
-				"4. On s2 (10.0.0.2): set the raft data aside",
-				"5. On s2 (10.0.0.2): make the agent leave",
-			},
+			steps:   "prepare; snapshot s2; snapshot s0; choose",
+			says:    []string{"snapshot save -stale", "keeps s0 and s1 (2 keys)", "keeps s2 (3 keys)"},
+		},
+		{
+			name:    "the others are kept",
+			cluster: agreed().with(holding(1, 5, 20, 30), 2).keeping("s1"),
+			status:  finding.StatusFail,
+			code:    finding.ReplicasDiffer,
+			steps: "prepare; snapshot s2; snapshot s0; confirm; warning; configure s2; leave s2; empty s2; " +
+				"start s2; repeat s2; ask",
+		},
+		{
+			name:    "the one that differs is kept",
+			cluster: agreed().with(holding(1, 5, 20, 30), 2).keeping("s2"),
+			status:  finding.StatusFail,
+			code:    finding.ReplicasDiffer,
+			steps:   "prepare; snapshot s2; snapshot s0; warning; restore s2; ask",
 		},
 		{
 			name:    "a key too few",
@@ -80,14 +90,14 @@ func TestReplicas(t *testing.T) {
 		},
 		{
 			name:    "the leader is the one that differs",
-			cluster: agreed().with(holding(2, 5, 30, 35), 0),
+			cluster: agreed().with(holding(2, 5, 30, 35), 0).keeping("s1"),
 			status:  finding.StatusFail,
 			code:    finding.ReplicasDiffer,
 			says:    []string{"of s0 (10.0.0.0) differs", "leads to 10.0.0.1:8301"},
 		},
 		{
 			name:    "it would elect itself",
-			cluster: agreed().with(holding(1, 30), 1).with(bootstrapOnly, 1),
+			cluster: agreed().with(holding(1, 30), 1).with(bootstrapOnly, 1).keeping("s0"),
 			status:  finding.StatusFail,
 			code:    finding.ReplicasDiffer,
 			says:    []string{"On s1 (10.0.0.1): remove bootstrap"},
@@ -104,7 +114,7 @@ func TestReplicas(t *testing.T) {
 			cluster: five().with(holding(1, 30), 3).with(silent(Stopped), 4),
 			status:  finding.StatusWarn,
 			code:    finding.ServerNotVoting,
-			says:    []string{"1. On s3 (10.0.0.3): save its own data"},
+			says:    []string{"2. On s3 (10.0.0.3): save its own data"},
 		},
 	})
 }

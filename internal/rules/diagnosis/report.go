@@ -16,6 +16,8 @@ type Report struct {
 	Fix []Step `json:"fix"`
 	// Recovery is nil unless peers.json is the cure.
 	Recovery *Recovery `json:"-"`
+	// KeepErr is set if there are sides to choose from, and Keep names none of them.
+	KeepErr error `json:"-"`
 	// Tolerance is how many more servers may fail, if there is a leader and that is known.
 	Tolerance *int `json:"-"`
 	// Expiries says when each certificate expires, by its file or its server.
@@ -52,8 +54,9 @@ func Diagnose(c Cluster, standard finding.Standard) Report {
 	}
 	if len(conclusions) > 0 {
 		worst := conclusions[0]
-		report.Fix = append(report.Fix, v.safeguard(worst.fix)...)
+		report.Fix = append(report.Fix, v.advise(worst.fix)...)
 		report.Recovery = worst.recovery
+		report.KeepErr = worst.keepErr
 	}
 	return report
 }

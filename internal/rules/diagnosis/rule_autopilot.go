@@ -36,9 +36,9 @@ func autopilotDrift(v view) []Conclusion {
 	f := finding.Warn(finding.AutopilotDiffers,
 		"The cluster's values count: Consul reads the config's only when a cluster first forms.",
 		"autopilot's %s", strings.Join(differences, "; "))
-	text := v.withToken("if the config is right, give its values to the cluster. If not, correct the config.")
+	const text = "if the config is right, give its values to the cluster. If not, correct the config."
 	setConfig := consul(append([]string{"operator", "autopilot", "set-config"}, flags...)...)
-	return conclude(f.From(firstSource), v.beside(v.self, text, setConfig))
+	return conclude(f.From(firstSource), do(Command, text, setConfig).withToken().on(v.self))
 }
 
 // autopilotSetting has both values of one setting. A value is empty if it is unset or not known.

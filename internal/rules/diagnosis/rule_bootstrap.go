@@ -14,8 +14,8 @@ func severalBootstrap(v view) []Conclusion {
 	warn := func(wrong []ObservedAgent, hint, format string, args ...any) []Conclusion {
 		f := finding.Warn(finding.SeveralBootstrap, hint, format, args...)
 		return v.blame("bootstrap", wrong, nil, f,
-			v.on(electing, fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", len(v.configuredServers))),
-			v.on(electing, rollOver))
+			replaceBootstrap(len(v.configuredServers)).on(electing...),
+			restart.on(electing...))
 	}
 
 	hasCopies := len(electing) == 1 && electing[0].Copies > 1
@@ -84,6 +84,6 @@ func differingExpect(v view) []Conclusion {
 		"Give every server the same number: they hold no first election while they differ.",
 		"the servers differ in bootstrap_expect: %s", list(values))
 	return v.blame("bootstrap", wrong, others, f.FatalIf(!formed),
-		v.on(wrong, fmt.Sprintf("set bootstrap_expect = %d.", v.expect)),
-		v.on(wrong, rollOver))
+		setExpect(v.expect).on(wrong...),
+		restart.on(wrong...))
 }

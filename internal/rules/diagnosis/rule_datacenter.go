@@ -32,13 +32,15 @@ func otherDatacenters(v view) []Conclusion {
 
 	if slices.ContainsFunc(wrong, ObservedAgent.hasData) {
 		// If such a server changed its datacenter, it would bring a second cluster's log into this one.
-		fix := say("Correct the join entries or DNS records, so that they lead to one datacenter only. " +
-			"The other one holds data of its own.")
+		const text = "Correct the join entries or DNS records, so that they lead to one datacenter only. " +
+			"The other one holds data of its own."
+		fix := configure("retry_join", "", text).anywhere()
 		return v.blame("datacenter", wrong, others, f, fix)
 	}
+	right := sanitized(v.datacenter)
 	return v.blame("datacenter", wrong, others, f,
-		v.on(wrong, fmt.Sprintf("set datacenter = %q.", sanitized(v.datacenter))),
-		v.on(wrong, restart))
+		configure("datacenter", right, fmt.Sprintf("set datacenter = %q.", right)).on(wrong...),
+		restart.on(wrong...))
 }
 
 // isAlternativeTo is true if a script starts either a or one of others.

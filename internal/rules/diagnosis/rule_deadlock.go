@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 // deadlock is for servers that all answer, and disagree on who votes. A leader that leaves
@@ -27,19 +25,8 @@ func deadlock(v view) []Conclusion {
 	})
 	cause := "no server can win an election, since they disagree on who votes: " + strings.Join(configurations, "; ")
 
-	// A leader that was elected with an empty server's vote can have a newer term, yet lack acknowledged writes.
-	longer := where(servers, func(a ObservedAgent) bool { return a.Raft.LastIndex > newest.Raft.LastIndex })
-	if len(longer) > 0 {
-		hint := fmt.Sprintf("%s has the newest log and %s a longer one, "+
-			"so each may hold writes that the other lacks. "+
-			"Keep a copy of both, choose one, and follow Consul's guide to outage recovery there.",
-			newest.name(), names(longer))
-		f := finding.Fail(finding.NoLeader, hint, "%s", cause).About(subject(servers))
-		return conclude(f, v.copyLogs(servers...), askAgain(30))
-	}
-
 	// The wait is for older Consul, where a leader that was removed stands for election once more.
-	return v.recoverNewest(cause, askAgain(15))
+	return v.adviseRecovery(stalePeers(cause), nil, confirm(15))
 }
 
 // mayWin is false only if the candidate surely cannot be elected. A server refuses its vote to

@@ -30,5 +30,5 @@ func fullDisk(v view) []Conclusion {
 		"the disk of %s is %s: %s has %s free of %s",
 		v.self.name(), state, dir.V, safefile.Size(int64(room.Free)), safefile.Size(int64(room.Total)))
 	f = f.About(v.self.name()).From(dir.Source).FatalIf(v.config.Server.V && isFull)
-	return conclude(f, v.beside(v.self, "free or add space on the disk of its data directory."))
+	return conclude(f, do(FreeSpace, "free or add space on the disk of its data directory.").on(v.self))
 }

@@ -26,8 +26,8 @@ func nobodyCallsAnElection(v view) []Conclusion {
 		"If they were meant to join a cluster that exists, correct their join entries instead.",
 		"no server has data or bootstrap_expect, so none will call an election")
 	return conclude(f,
-		v.on(v.servers, fmt.Sprintf("set bootstrap_expect = %d.", len(v.servers))),
-		v.on(v.servers, restart))
+		setExpect(len(v.servers)).on(v.servers...),
+		restart.on(v.servers...))
 }
 
 func (v view) nobodyCallsAnElectionInFiles() []Conclusion {
@@ -43,7 +43,7 @@ func (v view) nobodyCallsAnElectionInFiles() []Conclusion {
 func tooFewServers(v view) []Conclusion {
 	available := v.MaxServers
 	evidence := fmt.Sprintf("there can be only %d", v.MaxServers)
-	fix := startMore(v.expect - len(v.servers))
+	var fix []action
 
 	if v.Stage == Running && v.awaitsFirstElection() {
 		running := without(v.servers, func(a ObservedAgent) bool { return a.Replica })
@@ -54,11 +54,12 @@ func tooFewServers(v view) []Conclusion {
 		evidence = fmt.Sprintf("only %s can be seen from here: %s", names(running), why)
 		evidence += v.clientsInServersPlace(v.expect - available)
 
+		fix = addServers(v.expect - available)
 		if len(missing) > 0 {
 			fix[0].Text += " The join entries look for " + list(missing) + "."
 		}
 		// The servers that run may be empty because they have lost their disks, and those that are down may have data.
-		fix = append(v.bringBack(where(v.Agents, ObservedAgent.isDown)), fix...)
+		fix = append(bringBack(where(v.Agents, ObservedAgent.isDown)), fix...)
 	}
 
 	waiting := where(v.configuredServers, func(a ObservedAgent) bool { return a.Expect > available })
@@ -103,11 +104,4 @@ func (v view) clientsInServersPlace(missing int) string {
 	}
 	return fmt.Sprintf("; %s of the join entries %s, and may lack server = true",
 		labels(clients), byCount(len(clients), "is a client", "are clients"))
-}
-
-func startMore(count int) []Step {
-	return say("Start %s, with the same settings as the others. "+
-		"First keep a copy of any raft directory that is still there. "+
-		"If all run, the rest cannot be seen from here: "+
-		"run doctor beside one of them.", counted(count, "more server"))
 }

@@ -50,9 +50,9 @@ func (v view) keyMismatch(refusing []ObservedAgent) []Conclusion {
 	f := finding.Warn(finding.KeyMismatch, fmt.Sprintf(hint, names(wrong)), "%s", message)
 	return v.blame("encrypt", wrong, others, f.FatalIf(!v.isComplete()),
 		v.warnOfMerge(refusing),
-		v.on(wrong, "set encrypt, or the key file, to the gossip key of the other servers."),
-		v.on(wrong, "set the stored keys aside, which would beat that setting.", moveKeyrings),
-		v.on(wrong, restart))
+		configure("encrypt", "", "set encrypt, or the key file, to the gossip key of the other servers.").on(wrong...),
+		do(Command, "set the stored keys aside, which would beat that setting.", moveKeyrings).on(wrong...),
+		restart.on(wrong...))
 }
 
 const keyringHint = " A keyring file in serf/ must be replaced too."
@@ -68,7 +68,7 @@ func (v view) ownKeyIsWrong(sharing, refusing []ObservedAgent) bool {
 }
 
 // warnOfMerge is for agents that raft does not list: the key may be all that keeps two clusters apart.
-func (v view) warnOfMerge(refusing []ObservedAgent) []Step {
+func (v view) warnOfMerge(refusing []ObservedAgent) []action {
 	isUnlisted := func(a ObservedAgent) bool { return !slices.Contains(v.peers(), a.RaftAddr) }
 	if len(v.sides) == 0 || !slices.ContainsFunc(refusing, isUnlisted) {
 		return nil

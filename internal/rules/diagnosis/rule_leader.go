@@ -32,11 +32,11 @@ func changingLeader(v view) []Conclusion {
 	case elections > 1:
 		f := finding.Fail(finding.LeaderUnsteady, leadershipHint,
 			"leadership is won and given up again and again: %d times while doctor looked", elections)
-		return conclude(f, askAgain(15))
+		return conclude(f, confirm(15))
 	case changed || elections > 0:
 		f := finding.Fail(finding.LeaderUnsteady, "One election is no fault. If this lasts: "+leadershipHint,
 			"the leader changed while doctor looked")
-		return conclude(f, askAgain(15))
+		return conclude(f, confirm(15))
 	}
 	return nil
 }
@@ -57,14 +57,14 @@ func failingReads(v view) []Conclusion {
 	if leader.ReadErr != nil || leader.Raft == nil {
 		f := finding.Fail(finding.LeaderUnsteady, leadershipHint,
 			"%s is named as the leader, but serves no consistent read: %v", leader.name(), failing[0].ReadErr)
-		return conclude(f, askAgain(15))
+		return conclude(f, confirm(15))
 	}
 
 	hint := fmt.Sprintf("If this lasts, allow TCP port %d from there to the leader, or read that agent's log.",
 		v.leader.Port())
 	f := finding.Fail(finding.RPCBlocked, hint,
 		"%s cannot pass requests to the leader, %s: %v", labels(failing), leader.label(), failing[0].ReadErr)
-	return conclude(f.About(subject(failing)), askAgain(30), v.on(failing, rollOver))
+	return conclude(f.About(subject(failing)), confirm(30), restart.on(failing...))
 }
 
 // noLeader reports a missing leader for which no earlier rule found the cause.
@@ -79,7 +79,7 @@ func noLeader(v view) []Conclusion {
 		const hint = "An election takes a few seconds. " +
 			"If this lasts, check that the servers reach each other's RPC port and have room on their disks, " +
 			"and read their logs."
-		return conclude(finding.Fail(finding.NoLeader, hint, causeUnknown), askAgain(15))
+		return conclude(finding.Fail(finding.NoLeader, hint, causeUnknown), confirm(15))
 	}
 
 	// A server that gossips, and only refuses doctor for want of a certificate, is not at fault.
@@ -96,7 +96,7 @@ func noLeader(v view) []Conclusion {
 	f := finding.Fail(finding.NoLeader, hint,
 		"there is no leader; %s cannot be reached, and gossip has yet to find out whether that is for good",
 		labels(suspects))
-	return conclude(f, askAgain(30), v.bringBack(suspects))
+	return conclude(f, confirm(30), bringBack(suspects))
 }
 
 // noLeaderBehindTLS is for servers that give their raft status only to a certificate, which doctor lacks.
@@ -120,5 +120,5 @@ func (v view) noLeaderBehindTLS(refusing []ObservedAgent) []Conclusion {
 			"Do not recover the cluster from here.",
 		"there is no leader; %s of %d expected %s%s",
 		counted(len(refusing), "server"), v.expect, byCount(len(refusing), "runs", "run"), downClause)
-	return conclude(f, v.beside(refusing[0], askThere))
+	return conclude(f, askThere.on(refusing[0]))
 }

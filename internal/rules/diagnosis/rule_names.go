@@ -24,7 +24,7 @@ func refusedName(v view) []Conclusion {
 
 	f := finding.Fail(finding.NameHeld, "Consul does that when it finds its name at another address, or is leaving.",
 		"%s runs, but has stopped gossiping", v.self.label())
-	return conclude(f.About(v.self.name()), v.beside(v.self, restart))
+	return conclude(f.About(v.self.name()), restart.on(v.self))
 }
 
 // nameConflict is for a member that has the local agent's name at another address.
@@ -36,7 +36,7 @@ func (v view) nameConflict(holder Member) []Conclusion {
 		f := finding.Fail(finding.NameHeld,
 			"Consul frees a name once its holder has been dead for 30 s. `consul-init run` frees it in seconds.",
 			"the cluster refuses %s: it still lists that name at %v", v.self.label(), holder.Addr)
-		return conclude(f.About(v.self.name()), askAgain(60), v.beside(v.self, restart))
+		return conclude(f.About(v.self.name()), confirm(60), restart.on(v.self))
 	}
 
 	f := finding.Fail(finding.NameTaken, "Two agents cannot share a name.",
@@ -46,8 +46,8 @@ func (v view) nameConflict(holder Member) []Conclusion {
 		f.Message += ", which has the same node ID too, so one is a clone of the other"
 		f.Hint += " Leave the data directory out of disk images."
 	}
-	return conclude(f, v.beside(v.self, "give the agent another node name and an empty data directory, "+
-		"and restart it."))
+	rename := configure("node_name", "", "give the agent another node name and an empty data directory.")
+	return conclude(f, rename.on(v.self), restart.on(v.self))
 }
 
 // nameIsHeld is true if the catalog has the agent's name under another node ID.
@@ -68,19 +68,14 @@ func heldNames(v view) []Conclusion {
 	f := finding.Warn(finding.NameHeld,
 		"Until the name is free, such a server cannot register itself or its services.",
 		"the catalog has %s under an old node ID, at %s", labels(held), list(oldAddresses))
-	return conclude(f.About(subject(held)), v.freeNames(held))
+	return conclude(f.About(subject(held)), freeNames(held))
 }
 
 // freeNames has each server leave and return. Upon a leave, the leader drops the name from the catalog.
-func (v view) freeNames(servers []ObservedAgent) []Step {
-	var fix []Step
+func freeNames(servers []ObservedAgent) []action {
+	var fix []action
 	for _, a := range servers {
-		fix = slices.Concat(fix,
-			v.awaitVote(a),
-			v.beside(a, v.withToken("make the agent leave, "+
-				"which frees its name from any old node ID."), consul("leave")),
-			v.beside(a, start),
-			v.awaitVote(a))
+		fix = slices.Concat(fix, leave.on(a), start.on(a))
 	}
 	return fix
 }

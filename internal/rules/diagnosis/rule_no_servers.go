@@ -33,14 +33,12 @@ func noServers(v view) []Conclusion {
 	if !slices.ContainsFunc(v.JoinEntries, v.leadsToAnAgent) {
 		f := finding.Fail(finding.NoServers, "Give it a name that follows the servers.",
 			"%s; the servers are now %s", message, labels(v.servers))
-		return conclude(f.About(v.self.name()),
-			v.beside(v.self, stop),
-			v.beside(v.self, fmt.Sprintf("start the agent, with a join entry that leads to %v.", v.servers[0].Addr)))
+		return conclude(f.About(v.self.name()), addJoinEntry(v.servers[0]).on(v.self), restart.on(v.self))
 	}
 	f := finding.Fail(finding.NoServers,
 		"Consul looks its join entries up only until its first join, so it does not find servers that have moved.",
 		"%s, where %s %s", message, names(v.servers), byCount(len(v.servers), "answers", "answer"))
-	return conclude(f.About(v.self.name()), v.beside(v.self, restart))
+	return conclude(f.About(v.self.name()), restart.on(v.self))
 }
 
 // leadsToAnAgent is true if the join entry gives an address that is not known to be down.

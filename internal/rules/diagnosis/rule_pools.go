@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,18 +25,23 @@ func separatePools(v view) []Conclusion {
 	if unknown := v.withUnknownRaft(); len(unknown) > 0 {
 		f.Hint = "Do not join them yet: " + names(unknown) +
 			" could not be asked, so more than one group may hold data."
-		return conclude(f, askAgain(30))
+		cutOff := where(unknown, ObservedAgent.isUnreachable)
+		if len(cutOff) == 0 {
+			return conclude(f, confirm(30))
+		}
+		f.Message += fmt.Sprintf("; %s cannot reach %s, which gossip lists as alive", v.self.name(), labels(cutOff))
+		return conclude(f, mendNetwork.on(cutOff...), confirm(30))
 	}
 	return conclude(f, v.joinPools(pools))
 }
 
-func (v view) joinPools(pools [][]ObservedAgent) []Step {
+func (v view) joinPools(pools [][]ObservedAgent) []action {
 	joiner := v.self
 	if v.config.ACLsEnabled() && !v.Local.Leader.IsValid() {
 		// `consul join` needs a token, which only a cluster with a leader can check.
 		leader, found := v.findServer(v.leader)
 		if !found {
-			return v.beside(v.self, "restart the agent, which then joins all that its join entries give.")
+			return do(Restart, "restart the agent, which then joins all that its join entries give.").on(v.self)
 		}
 		joiner = leader
 	}
@@ -49,5 +55,5 @@ func (v view) joinPools(pools [][]ObservedAgent) []Step {
 			join = append(join, pool[0].Addr.String())
 		}
 	}
-	return v.beside(joiner, v.withToken("join the others."), consul(join...))
+	return do(Join, "join the others.", consul(join...)).withToken().on(joiner)
 }

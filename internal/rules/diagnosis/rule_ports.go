@@ -59,6 +59,7 @@ func (v view) blameJoinPort(a ObservedAgent, wrong WrongPort, why string, fatal 
 	right := dnswait.Peer{Host: wrong.Peer.Host, Port: wrong.Served}
 	f := finding.Warn(finding.PeerPort, fmt.Sprintf("Write it as %v.", right),
 		"the join entry %s leads to port %d, %s", wrong.Peer.Host, wrong.Peer.Port, why)
-	fix := v.beside(a, fmt.Sprintf("write that join entry as %v, and restart the agent.", right))
-	return v.blame(wrong.Text, []ObservedAgent{a}, nil, f.From(wrong.Source).FatalIf(fatal), fix)
+	rewrite := configure("retry_join", right.String(), fmt.Sprintf("write that join entry as %v.", right))
+	return v.blame(wrong.Text, []ObservedAgent{a}, nil, f.From(wrong.Source).FatalIf(fatal),
+		rewrite.on(a), restart.on(a))
 }

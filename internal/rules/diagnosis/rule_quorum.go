@@ -34,13 +34,12 @@ func lostQuorum(v view) []Conclusion {
 		hint := "Only the log of " + newest.name() + " tells whether " + names(unlisted) + " used to be there."
 		f := finding.Fail(finding.NoLeader, hint,
 			"there is no leader, and raft waits for votes from %s", addresses(gone))
-		return conclude(f, v.beside(newest, askThere))
+		return conclude(f, askThere.on(newest))
 	}
 	votesShort -= len(unlisted)
 
 	// An empty server would vote for any log, so the servers that may have data are brought back first.
 	stopped := without(each(gone, v.serverAt), ObservedAgent.isEmpty)
-	firstSteps := v.bringBack(stopped)
 
 	empty := where(v.servers, ObservedAgent.isEmpty)
 	if len(empty) < votesShort {
@@ -50,21 +49,23 @@ func lostQuorum(v view) []Conclusion {
 				"and run doctor again for the recovery.",
 			"an election needs %d of the %d voters, and only %d can be reached: nothing answers for %s",
 			quorum(len(voters)), len(voters), present, labels(stopped))
-		return conclude(f.About(subject(stopped)), firstSteps,
-			v.on(stopped, "start the agent empty, if its data is lost for good."))
+		startEmpty := do(StartEmpty, "if its data is lost for good, start the agent empty. "+
+			"consul-init may hold it back, and doctor then gives the recovery.")
+		return conclude(f.About(subject(stopped)), bringBack(stopped), startEmpty.on(stopped...))
 	}
 
 	// Empty servers at the voters' old addresses usually elect the one with the data, given time.
 	emptyAtOldAddresses := len(gone) - len(stopped)
+	var wait []action
 	if emptyAtOldAddresses >= votesShort {
-		firstSteps = append(firstSteps, askAgain(60)...)
+		wait = confirm(60)
 	}
 	cause := fmt.Sprintf("raft waits for votes from %s, where its servers no longer are; "+
 		"%s %s the data (last index %d), and %s %s none",
 		addresses(gone),
 		names(sortedByName(withData)), byCount(len(withData), "holds", "hold"), withData[0].Raft.LastIndex,
 		names(empty), byCount(len(empty), "has", "have"))
-	return v.recoverNewest(cause, firstSteps)
+	return v.adviseRecovery(stalePeers(cause), stopped, wait)
 }
 
 // votersNotAmong returns the sorted addresses of the voters that are none of the servers.
@@ -79,10 +80,18 @@ func (v view) votersNotAmong(servers []ObservedAgent) []netip.AddrPort {
 	return gone
 }
 
+// idAt returns the ID of the voter at an address, if the raft configuration or a waiting server tells it.
 func (v view) idAt(raftAddr netip.AddrPort) string {
 	for _, server := range v.RaftConfig {
 		if server.Address == raftAddr.String() {
 			return server.ID
+		}
+	}
+	for _, a := range v.servers {
+		for _, voter := range a.Voters {
+			if voter.Addr == raftAddr {
+				return voter.ID
+			}
 		}
 	}
 	return ""

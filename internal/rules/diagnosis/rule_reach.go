@@ -22,7 +22,7 @@ func blockedUDP(v view) []Conclusion {
 		"Gossip travels over UDP. Without it probes will fail and members will flap, so "+allow,
 		"%s %s on port %d over TCP, but never over UDP from %s",
 		labels(blocked), byCount(len(blocked), "answers", "answer"), port, v.self.name())
-	return conclude(f.About(subject(blocked)), v.on(append(blocked, v.self), allow))
+	return conclude(f.About(subject(blocked)), do(MendNetwork, allow).on(append(blocked, v.self)...))
 }
 
 // unreachableAddresses finds advertised addresses that some members cannot reach.
@@ -45,7 +45,7 @@ func (v view) judgeRoute(a ObservedAgent) []Conclusion {
 	failedWithSelf := slices.Concat(route.NotFrom, []string{v.self.Name})
 
 	var f finding.Finding
-	fix := v.beside(a, "advertise an address that the other agents reach, or open the firewall to it.")
+	fix := do(MendNetwork, "advertise an address that the other agents reach, or open the firewall to it.").on(a)
 	switch {
 	case v.isSelf(a) && len(route.NotFrom) > 0:
 		f = finding.Warn(finding.Unreachable, hint, "%s cannot reach %s at %v, the address that it advertises",
@@ -60,7 +60,9 @@ func (v view) judgeRoute(a ObservedAgent) []Conclusion {
 		f = finding.Warn(finding.Unreachable,
 			"Every agent must reach every other on its serf port, over TCP and UDP.",
 			"%s cannot reach %s at %v, though %s can", v.self.name(), a.name(), a.Addr, members(route.From))
-		fix = v.beside(a, mendNetwork)
+		// Either of two servers may have to lead the other.
+		f = f.FatalIf(a.Server && v.self.Server)
+		fix = mendNetwork.on(a)
 	case !a.Server && len(route.NotFrom) > 0:
 		f = finding.Warn(finding.Unreachable,
 			"If it has not just stopped, it will flap between alive and failed. "+hint,
@@ -89,5 +91,5 @@ func blockedRPC(v view) []Conclusion {
 
 	// A client works as long as it reaches one server.
 	fatal := v.self.Server || len(closed) == len(v.servers)
-	return conclude(f.About(subject(closed)).FatalIf(fatal), v.on(closed, allow))
+	return conclude(f.About(subject(closed)).FatalIf(fatal), do(MendNetwork, allow).on(closed...))
 }

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -109,15 +110,44 @@ func differingReplicas(v view) []Conclusion {
 
 	someAreUnread := len(differing)+len(agreeing) < len(v.voters())
 	if someAreUnread || len(v.votersNotFollowing()) > 0 {
-		return conclude(f, say("Run doctor again once all servers follow the leader."))
+		return conclude(f, do(Ask, "Run doctor again once all servers follow the leader.").anywhere())
 	}
 
-	// Unlike a stop, a leave gives up the vote, which an empty server must not have.
-	leave := v.on(differing, v.withToken("make the agent leave."), consul("leave"))
-	return conclude(f.FatalIf(true),
-		askAgain(15),
-		warnOfLoss("These steps keep the data of %s. What only %s had is then in the snapshot alone.",
-			names(agreeing), names(differing)),
-		v.refill(differing, agreeing, leave),
-		v.awaitVote(differing...))
+	return v.keepOneReplica(f.FatalIf(true), differing, agreeing)
+}
+
+// keepOneReplica offers the data that most servers agree on, and that of each server which differs.
+func (v view) keepOneReplica(f finding.Finding, differing, agreeing []ObservedAgent) []Conclusion {
+	sides := [][]ObservedAgent{sortedByName(agreeing)}
+	for _, a := range differing {
+		sides = append(sides, []ObservedAgent{a})
+	}
+	describe := func(side []ObservedAgent) string {
+		return fmt.Sprintf("%s (%s)", names(side), counted(len(side[0].KV[0].Entries), "key"))
+	}
+	kept, chosen := v.chosen(sides)
+	if !chosen {
+		return v.letOperatorChoose(f, sides, describe)
+	}
+
+	if kept[0].is(sides[0][0]) {
+		return conclude(f,
+			confirm(15),
+			warnOfLoss("These steps keep the data of %s. What only %s had is then in the snapshot alone.",
+				names(kept), names(differing)),
+			// Unlike a stop, a leave gives up the vote, which an empty server must not have.
+			v.refill(differing, kept, leave))
+	}
+
+	// Emptied servers would be refilled by the leader, which may be on either side.
+	restore := do(Restore, "restore its snapshot, which replaces the data of every server.", restoreSnapshot(replicaSnapshot))
+	return conclude(f,
+		warnOfLoss("This keeps the data of %s, and drops all other writes, also those made since its snapshot.", names(kept)),
+		restore.withToken().on(kept...))
+}
+
+// KVDiffers reports whether the readings show servers with different KV data.
+func (c Cluster) KVDiffers() bool {
+	differing, _ := newView(c).compareReplicas()
+	return len(differing) > 0
 }

@@ -24,13 +24,23 @@ func twoClusters(v view) []Conclusion {
 	if len(leaderless) > 0 && !slices.ContainsFunc(leaderless, v.isSelf) {
 		hint := "Do not join them yet. Only the log of " + leaderless[0].name() + " tells whether they are one cluster."
 		f := finding.Fail(finding.ClusterSplit, hint, "the servers are in %d groups: %s", len(v.sides), described)
-		return conclude(f, v.beside(leaderless[0], askThere))
+		return conclude(f, askThere.on(leaderless[0]))
 	}
 
 	f := finding.Fail(finding.ClusterSplit,
-		"Do not join them as they are. Merging loses one side's data, so take a snapshot of each first.",
+		"Do not join them as they are: one side would lose its data. "+
+			"If they are meant to be apart, correct the join entries.",
 		"there are %d clusters, each with data of its own: %s", len(v.sides), described)
-	return conclude(f, v.keepTheFirstSide())
+	kept, chosen := v.chosen(v.sides)
+	if !chosen {
+		return v.letOperatorChoose(f, v.sides, v.describeSide)
+	}
+
+	kept = sortedByName(kept)
+	dropped := sortedByName(slices.Concat(v.sides[1:]...))
+	return conclude(f,
+		warnOfLoss("These steps keep the data of %s, and drop all that was written to %s.", names(kept), names(dropped)),
+		v.refill(dropped, kept, stop))
 }
 
 func (v view) describeSide(side []ObservedAgent) string {
@@ -41,48 +51,23 @@ func (v view) describeSide(side []ObservedAgent) string {
 	return fmt.Sprintf("%s (%s, last index %d)", names(sortedByName(side)), leadership, side[0].Raft.LastIndex)
 }
 
-func (v view) keepTheFirstSide() []Step {
-	kept := sortedByName(v.sides[0])
-	dropped := sortedByName(slices.Concat(v.sides[1:]...))
-	fix := warnOfLoss("These steps keep the data of %s, and drop all that was written to %s. "+
-		"The last index only counts writes: if the other data matters more, swap the sides. "+
-		"If they are meant to be apart, correct the join entries instead.",
-		names(kept), names(dropped))
-
-	for _, side := range v.sides {
-		// Any server of a side can save its leader's state. The local one is best: its command has no blanks.
-		saver := side[0]
-		if i := slices.IndexFunc(side, v.isSelf); i >= 0 {
-			saver = side[i]
-		}
-
-		if v.confirmedLeader(saver).IsValid() {
-			text := v.withToken("save a snapshot, and copy it to a safe place.")
-			fix = append(fix, v.beside(saver, text, saveSnapshot("split"))...)
-		} else {
-			fix = append(fix, v.copyLogs(side[0])...)
-		}
-	}
-	return append(fix, v.refill(dropped, kept, v.on(dropped, stop))...)
-}
-
 // refill empties servers, and has them take the data of others.
-func (v view) refill(dropped, kept []ObservedAgent, halt []Step) []Step {
+func (v view) refill(dropped, kept []ObservedAgent, halt action) []action {
 	expect := max(mostCommon(each(kept, ObservedAgent.expects)), 2)
-	electing := where(dropped, ObservedAgent.electsItself)
+	// A server that still runs could write a snapshot into a new raft/, and so bring the dropped data back.
+	empty := do(Empty, "once it has stopped, set the raft data aside. "+
+		"A stopped container has no shell: copy the saved files out first, and replace its volume.", moveRaft)
 	fix := slices.Concat(
-		v.on(electing, fmt.Sprintf("remove bootstrap, and set bootstrap_expect = %d.", expect)),
-		// The data is moved before the halt, since a container has no shell once it has stopped.
-		// Consul goes on writing to the files that were moved.
-		v.on(dropped, "set the raft data aside. It keeps what was written after the snapshot.", moveRaft),
-		halt)
+		replaceBootstrap(expect).on(where(dropped, ObservedAgent.electsItself)...),
+		addJoinEntry(kept[0]).on(dropped...),
+		halt.on(dropped...),
+		empty.on(dropped...))
 
 	// They start one at a time. Together, empty servers could found a cluster of their own again.
-	startAndJoin := fmt.Sprintf("start the agent, with a join entry that leads to %v.", kept[0].Addr)
 	for _, a := range dropped {
-		fix = append(fix, v.beside(a, startAndJoin)...)
+		fix = append(fix, start.on(a)...)
 		if v.leader.IsValid() {
-			fix = append(fix, v.awaitLeader(a)...)
+			fix = append(fix, awaitLeader.on(a)...)
 		}
 	}
 	return fix

@@ -14,7 +14,9 @@ func strandedClients(v view) []Conclusion {
 			"The leader soon drops them from the catalog, and doctor here then misses them.",
 		"%s %s in the catalog and running, but no member, and without a live server",
 		labels(clients), byCount(len(clients), "is", "are"))
+	const warning = "Make sure that the old servers cannot start again. The clients would join the two clusters into one."
 	return conclude(f.About(subject(clients)),
-		say("Make sure that the old servers cannot start again. The clients would join the two clusters into one."),
-		v.on(clients, "see that its join entries lead to these servers, and "+restart))
+		do(Warning, warning).anywhere(),
+		configure("retry_join", "", "see that its join entries lead to these servers.").on(clients...),
+		restart.on(clients...))
 }

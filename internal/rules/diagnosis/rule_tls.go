@@ -11,7 +11,7 @@ import (
 )
 
 // A reload reads the CA, the certificate and the key again. Unlike a restart, it cannot cost the quorum.
-const reloadTLS = "reload the agent, with SIGHUP or `consul reload`."
+var reloadTLS = do(Reload, "reload the agent, with SIGHUP or `consul reload`.")
 
 // serversWithCertificate returns the servers that showed one in a TLS handshake.
 func (v view) serversWithCertificate() []ObservedAgent {
@@ -70,8 +70,8 @@ func (v view) untrustedServers(untrusted []ObservedAgent) []Conclusion {
 			takeUp = restart
 		}
 		return conclude(f.About(v.self.name()),
-			v.beside(v.self, "install the CA that the servers have, and a certificate from it."),
-			v.beside(v.self, takeUp))
+			configure("ca_file", "", "install the CA that the servers have, and a certificate from it.").on(v.self),
+			takeUp.on(v.self))
 	}
 	return conclude(f.About(subject(untrusted)), v.renew(untrusted))
 }
@@ -100,18 +100,16 @@ func (v view) refusedByServers(refusing []ObservedAgent) []Conclusion {
 
 func (v view) serverName() string { return "server." + sanitized(v.datacenter) + "." + v.domain() }
 
-func (v view) renew(servers []ObservedAgent) []Step {
+func (v view) renew(servers []ObservedAgent) []action {
 	create := finding.ShellWords("consul", "tls", "cert", "create", "-server",
 		"-dc="+sanitized(v.datacenter), "-domain="+v.domain())
-	issue := Step{
-		Text: "Issue a certificate for " + v.serverName() +
-			" to each of them. With Consul's own CA, run this where the CA's key is:",
-		Commands: slices.Repeat([]string{create}, len(servers)),
-	}
+	text := "Issue a certificate for " + v.serverName() +
+		" to each of them. With Consul's own CA, run this where the CA's key is:"
+	issue := slices.Repeat([]command{func(shell) string { return create }}, len(servers))
 	return slices.Concat(
-		[]Step{issue},
-		v.on(servers, "install a new certificate as its cert_file, and the key as its key_file."),
-		v.on(servers, reloadTLS))
+		do(Command, text, issue...).anywhere(),
+		configure("cert_file", "", "install a new certificate as its cert_file, and the key as its key_file.").on(servers...),
+		reloadTLS.on(servers...))
 }
 
 // ShortName is how findings give a certificate's subject or issuer: by its common name, if it has one.

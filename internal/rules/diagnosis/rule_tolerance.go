@@ -53,11 +53,11 @@ func faultTolerance(v view) []Conclusion {
 		h.leader.name(), counted(len(h.voters), "voter"), counted(v.self.LiveMembers, "live member"))
 
 	// A leader that has lost its quorum steps down only after a moment.
-	unreachable := where(h.unknown, func(a ObservedAgent) bool { return a.Reach == Unreachable })
+	unreachable := where(h.unknown, ObservedAgent.isUnreachable)
 	if len(unreachable) > max(h.tolerance, 0) {
 		f := finding.Fail(finding.NoFaultTolerance, "Stop no other server now.",
 			"%s cannot be reached, and the others are no quorum; %s", labels(unreachable), state)
-		return conclude(f.About(subject(unreachable)), askAgain(30), v.bringBack(unreachable))
+		return conclude(f.About(subject(unreachable)), confirm(30), bringBack(unreachable))
 	}
 
 	if faults := v.describeVoterFaults(h); len(faults) > 0 {
@@ -117,28 +117,35 @@ func (v view) judgeVoterFaults(h voterHealth, faults, state string) finding.Find
 	return finding.Warn(finding.ServerNotVoting, hint, "%s; %s", faults, state).FatalIf(refusesWrites)
 }
 
-func (v view) restoreVoters(h voterHealth) []Step {
+func (v view) restoreVoters(h voterHealth) []action {
 	away := without(h.notFollowing, ObservedAgent.hasRaftStatus)
 	fix := slices.Concat(
-		v.copyAny(away),
-		v.on(away, "start the agent, or mend the network to it if it runs."),
+		do(Start, "start the agent, or mend the network to it if it runs.").on(away...),
 		v.dropReplacedVoters(h, away),
-		v.awaitVote(h.awaitingVote...))
+		awaitVote.on(h.awaitingVote...))
 
 	if h.needsMoreServers() {
-		fix = append(fix, startMore(h.missing)...)
+		fix = append(fix, v.makeUpFor(h.missing)...)
 	}
 	if running := where(h.notFollowing, ObservedAgent.hasRaftStatus); len(running) > 0 {
-		const text = askThere +
-			" If it says the same, read the agent's log, and see that the leader reaches its RPC port."
-		fix = slices.Concat(fix, askAgain(30), v.on(running, text))
+		const text = "run doctor there. " +
+			"If it says the same, read the agent's log, and see that the leader reaches its RPC port."
+		fix = slices.Concat(fix, confirm(30), do(Ask, text).on(running...))
 	}
 	return fix
 }
 
+// makeUpFor adds servers. Autopilot also drops one that is only cut off, so the network comes first.
+func (v view) makeUpFor(missing int) []action {
+	cutOff := where(v.Agents, func(a ObservedAgent) bool {
+		return a.isUnreachable() && a.mayBeServer() && !v.isVoter(a.RaftAddr)
+	})
+	return slices.Concat(mendNetwork.on(cutOff...), addServers(missing))
+}
+
 // dropReplacedVoters is for voters that no member list names. Without cleanup_dead_servers,
 // raft keeps a server whose name has passed to its replacement.
-func (v view) dropReplacedVoters(h voterHealth, away []ObservedAgent) []Step {
+func (v view) dropReplacedVoters(h voterHealth, away []ObservedAgent) []action {
 	nameless := where(away, func(a ObservedAgent) bool { return a.Name == "" })
 	if len(nameless) == 0 {
 		return nil
@@ -146,17 +153,17 @@ func (v view) dropReplacedVoters(h voterHealth, away []ObservedAgent) []Step {
 
 	toStart := h.missing + len(nameless)
 	if toStart > 0 && h.tolerance > 0 {
-		return startMore(toStart)
+		return v.makeUpFor(toStart)
 	}
 	if len(h.voters)-len(h.notFollowing) < v.expect {
 		return nil
 	}
 
-	fix := askAgain(30)
+	fix := confirm(30)
 	for _, a := range nameless {
-		text := v.withToken("take the vote from " + a.label() + ", if another server has replaced it.")
+		text := "take the vote from " + a.label() + ", if another server has replaced it."
 		removePeer := consul("operator", "raft", "remove-peer", "-address="+a.RaftAddr.String())
-		fix = append(fix, v.beside(v.self, text, removePeer)...)
+		fix = append(fix, do(Command, text, removePeer).withToken().on(v.self)...)
 	}
 	return fix
 }

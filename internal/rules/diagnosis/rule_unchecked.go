@@ -8,9 +8,14 @@ func notChecked(v view) []Conclusion {
 	for _, a := range v.Agents {
 		conclusions = append(conclusions, v.uncheckedOnAgent(a)...)
 	}
+	for _, entry := range v.JoinEntries {
+		if entry.Unanswered && v.Stage == Running {
+			conclusions = append(conclusions, unchecked("", "the join entry %s: %s", entry.Entry, entry.Err)...)
+		}
+	}
 	if v.Unasked > 0 {
 		conclusions = append(conclusions,
-			unchecked("", "%d more addresses: at most %d are asked", v.Unasked, len(v.Agents))...)
+			unchecked("", "%d more addresses: only %d were asked", v.Unasked, len(v.Agents))...)
 	}
 	if v.Stage == Running && v.leader.IsValid() {
 		conclusions = append(conclusions, v.uncheckedThroughAPI()...)

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/consul-init/consul-init/internal/rules/election"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 	"github.com/consul-init/consul-init/nodeid"
 )
@@ -71,11 +72,13 @@ func (v view) lists(a, b ObservedAgent) bool {
 }
 
 func (v view) inSameCluster(a, b ObservedAgent) bool {
-	return a.knows(b) || samecluster.Compare(v.sideOf(a), v.sideOf(b), false) == samecluster.Ours
+	// A waiting server is in no pool, so only its log can link it.
+	countsIt := slices.ContainsFunc(a.Voters, func(voter election.Voter) bool { return voter.ID != "" && voter.ID == b.ID })
+	return countsIt || a.knows(b) || samecluster.Compare(v.sideOf(a), v.sideOf(b), false) == samecluster.Ours
 }
 
-// sideOf describes a server for package samecluster. Only the local server's own log gives the true IDs
-// of its raft peers. For any other server, they are looked up by address in its member list.
+// sideOf describes a server for package samecluster. Only the local server and a waiting one give the true IDs
+// of their raft peers. For any other server, they are looked up by address in its member list.
 func (v view) sideOf(a ObservedAgent) samecluster.Side {
 	named := func(m Member) samecluster.Server {
 		derived := m.ID == nodeid.Derive(m.Datacenter, "", m.Name)
@@ -84,6 +87,12 @@ func (v view) sideOf(a ObservedAgent) samecluster.Side {
 	side := samecluster.Side{Known: []samecluster.Server{named(a.Member)}}
 	if v.isSelf(a) && len(v.Local.Raft) > 0 {
 		side.Raft = samecluster.Stored(v.Local.Raft)
+		return side
+	}
+	if a.waits() {
+		side.Raft = each(a.Voters, func(voter election.Voter) samecluster.Server {
+			return samecluster.Server{ID: voter.ID, Addr: voter.Addr}
+		})
 		return side
 	}
 	side.Raft = each(a.Raft.Peers, func(addr netip.AddrPort) samecluster.Server {

@@ -2,13 +2,17 @@ package diagnosis
 
 import (
 	"errors"
+	"net/netip"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/dnswait"
 	"github.com/consul-init/consul-init/internal/consul/agentconfig"
+	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // Listed reads an entry of a member list.
@@ -51,6 +55,27 @@ func Configured(l agent.Local) ObservedAgent {
 	return ObservedAgent{Member: member, Settings: &l, Reach: Planned}
 }
 
+// Reported returns the server at addr that consul-init holds back. One that still looks for its peers makes no report.
+func Reported(addr netip.AddrPort, datacenter string, report *election.Server) ObservedAgent {
+	a := ObservedAgent{Member: Member{Addr: addr, Datacenter: datacenter, Server: true}, Reach: Waiting}
+	if report == nil {
+		return a
+	}
+
+	a.Name = report.Name
+	a.ID = report.ID
+	a.RaftAddr = report.Addr
+	a.Raft = &consulapi.ServerStatus{}
+	if log := report.Log; log != nil {
+		a.Voters = log.Voters
+		a.Raft.LastTerm = log.Last.Term
+		a.Raft.LastIndex = log.Last.Index
+		a.Raft.Peers = each(log.Voters, func(voter election.Voter) netip.AddrPort { return voter.Addr })
+		slices.SortFunc(a.Raft.Peers, netip.AddrPort.Compare)
+	}
+	return a
+}
+
 // knownDatacenter is empty if the config does not tell the datacenter for sure.
 func knownDatacenter(config *agentconfig.Config) string {
 	datacenter := config.Datacenter
@@ -63,6 +88,9 @@ func knownDatacenter(config *agentconfig.Config) string {
 	return datacenter.V
 }
 
+// programPrefix starts a join entry that names a program.
+const programPrefix = "exec="
+
 // Resolved reads the lookup of a join entry. The addresses of a wildcard record count, since Consul joins them too.
 func Resolved(result dnswait.Result) Name {
 	name := Name{Entry: result.Peer.Host, Addrs: result.Others}
@@ -70,6 +98,7 @@ func Resolved(result dnswait.Result) Name {
 		name.Addrs = wildcard.Addrs
 	} else if result.Err != nil {
 		name.Err = result.Err.Error()
+		name.Unanswered = os.IsTimeout(result.Err) || strings.HasPrefix(name.Entry, programPrefix)
 	}
 	return name
 }

@@ -19,10 +19,10 @@ type view struct {
 	datacenter string
 	// configuredServers are the servers of that datacenter whose settings are known, whether they run or not.
 	configuredServers []ObservedAgent
-	// servers are the servers of that datacenter that run, sorted by name.
+	// servers are the servers of that datacenter that run, or that wait and tell their log, sorted by name.
 	servers []ObservedAgent
 	// sides are the servers that hold data, grouped by the raft cluster that they belong to. A cluster that
-	// is not split has one side. The side with the longest log is first, and in each side the newest log.
+	// is not split has one side. The side to keep is first, or else the longest log. Each has its newest log first.
 	sides [][]ObservedAgent
 	// leader is that of the first side. It is invalid if there is none.
 	leader netip.AddrPort
@@ -39,7 +39,7 @@ func newView(c Cluster) view {
 	v.configuredServers = where(c.Agents, v.isConfiguredServer)
 	v.servers = where(c.Agents, v.isRunningServer)
 	slices.SortStableFunc(v.servers, byName)
-	v.sides = v.sortIntoClusters(where(v.servers, ObservedAgent.hasData))
+	v.sides = v.keptFirst(v.sortIntoClusters(where(v.servers, ObservedAgent.hasData)))
 	v.leader = v.findLeader()
 	v.expect = v.findExpect()
 	return v
@@ -51,7 +51,8 @@ func (v view) findDatacenter() string {
 	if v.isBeforeStart() {
 		return v.self.Datacenter
 	}
-	known := where(v.Agents, func(a ObservedAgent) bool { return a.hasKnownSettings() && a.Datacenter != "" })
+	known := where(v.Agents, func(a ObservedAgent) bool { return a.hasKnownSettings() || a.waits() })
+	known = without(known, func(a ObservedAgent) bool { return a.Datacenter == "" })
 	return v.commonValue(known, func(a ObservedAgent) string { return a.Datacenter })
 }
 
@@ -72,7 +73,7 @@ func (v view) isRunningServer(a ObservedAgent) bool {
 	case OtherKey:
 		return false
 	}
-	return a.hasRaftStatus() // it answers on its RPC port alone
+	return a.hasRaftStatus() // it waits, or answers on its RPC port alone
 }
 
 // findLeader believes the servers, and the local agent's HTTP API only if no server gave its raft status.

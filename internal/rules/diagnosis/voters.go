@@ -43,6 +43,12 @@ func (v view) failureTolerance() int {
 	return following - quorum(voters)
 }
 
+// commits is true if a leader and a quorum take writes.
+func (v view) commits() bool {
+	following := without(v.votingAgents(), v.isNotFollowing)
+	return v.leader.IsValid() && len(following) >= quorum(len(v.voters()))
+}
+
 // isNotFollowing is true of a server that cannot take part in a write.
 func (v view) isNotFollowing(a ObservedAgent) bool {
 	leader := v.serverAt(v.leader)

@@ -12,6 +12,7 @@ const (
 	ClientsStranded  Code = "clients-stranded"
 	ReplicasDiffer   Code = "replicas-differ"
 	AutopilotDiffers Code = "autopilot-differs"
+	ServerWaits      Code = "server-waits"
 	AgentDown        Code = "agent-down"
 	NoLeader         Code = "no-leader"
 	NotMember        Code = "not-member"

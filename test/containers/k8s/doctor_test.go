@@ -3,12 +3,14 @@
 package k8s_test
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -20,74 +22,87 @@ func TestLifeDoctor(t *testing.T) {
 func healsLostQuorum(t *testing.T, n namespace) {
 	n.underWrites(t, func(rig.Cluster) {
 		n.crashWithVolumes(t, "consul-server-1", "consul-server-2")
-		var report string
+		var report diagnosis.Report
 		err := rig.Poll(healLimit, 4*pollPause, func() (err error) {
-			report, err = n.Try(doctor)
-			bothAreBack := strings.Contains(report, "consul-server-1 and consul-server-2 have none")
-			if err != nil && bothAreBack && strings.Contains(report, "To fix it (raft-stale-peers)") {
-				return nil
+			report, err = n.askDoctor()
+			if err != nil {
+				return err
 			}
-			return errors.Join(fmt.Errorf("doctor does not name the cause:\n%s", report), err)
+			first := report.Findings[0]
+			bothAreBack := strings.Contains(first.Message, "consul-server-1 and consul-server-2 have none")
+			if !bothAreBack || first.Code != finding.RaftStalePeers {
+				return fmt.Errorf("doctor does not name the cause: %v", first)
+			}
+			return nil
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
 		n.obey(t, report)
+
+		// Each fix ends with another run of doctor. The later ones free the names of the lost servers.
+		err = rig.Poll(healLimit, 4*pollPause, func() error {
+			report, err := n.askDoctor()
+			if err != nil || report.OK {
+				return err
+			}
+			if report.Findings[0].Code == finding.NameHeld {
+				n.obey(t, report)
+				return nil
+			}
+			return fmt.Errorf("doctor is not content: %v", report.Findings[0])
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
 	})
 	doctorIsContent(t, n)
 }
 
-// printedStep is one numbered step of doctor's fix that names agents.
-type printedStep struct {
-	pods     []string
-	text     string
-	commands []string
-}
-
-func printedSteps(report string) []printedStep {
-	var steps []printedStep
-	numbered := regexp.MustCompile(`(?m)^\d+\. On (.+?): (.*)((?:\n +.+)*)`)
-	for _, match := range numbered.FindAllStringSubmatch(report, -1) {
-		steps = append(steps, printedStep{
-			pods:     regexp.MustCompile(`consul-server-\d+`).FindAllString(match[1], -1),
-			text:     match[2],
-			commands: strings.FieldsFunc(match[3], func(r rune) bool { return r == '\n' }),
-		})
+// askDoctor fails only if there is no report, since doctor's exit code just repeats it.
+func (n namespace) askDoctor() (diagnosis.Report, error) {
+	var report diagnosis.Report
+	output, _ := n.Try(doctor + " --strict --format=json 2>/dev/null")
+	err := json.NewDecoder(strings.NewReader(output)).Decode(&report)
+	if err != nil || len(report.Findings) == 0 {
+		return report, fmt.Errorf("doctor gives no report: %s", output)
 	}
-	return steps
+	return report, nil
 }
 
 // obey does what an operator would: it pastes commands into the pod, and restarts an agent by deleting its pod.
-func (n namespace) obey(t *testing.T, report string) {
+func (n namespace) obey(t *testing.T, report diagnosis.Report) {
 	t.Helper()
-	t.Log("\n" + report)
-	for _, step := range printedSteps(report) {
-		n.take(t, step)
+	for _, step := range report.Fix {
+		t.Log(step.Kind, step.On, step.Commands)
+		for _, podName := range regexp.MustCompile(`consul-server-\d+`).FindAllString(strings.Join(step.On, " "), -1) {
+			if err := n.take(t, step, podName); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
 }
 
-func (n namespace) take(t *testing.T, step printedStep) {
+func (n namespace) take(t *testing.T, step diagnosis.Step, podName string) error {
 	t.Helper()
-	for _, name := range step.pods {
-		switch {
-		case strings.Contains(step.text, "make the agent leave"):
-			n.leaveAndReturn(t, name, step.commands)
-		case strings.Contains(step.text, "until it exits with 0"):
-			if err := rig.Poll(healLimit, 4*pollPause, func() error { return n.paste(name, step.commands) }); err != nil {
-				t.Fatal(err)
-			}
-		case strings.HasPrefix(step.text, "if it "): // the crashed agent neither runs nor has data
-		case strings.HasPrefix(step.text, "start the agent"): // the kubelet has done so
-		case len(step.commands) > 0:
-			if err := n.paste(name, step.commands); err != nil {
-				t.Fatal(err)
-			}
-		case strings.HasPrefix(step.text, "restart"):
-			n.Run(t, kubectl+"delete pod "+name)
-		default:
-			t.Fatalf("this test cannot follow the step %q", step.text)
+	switch step.Kind {
+	case diagnosis.Leave:
+		n.leaveAndReturn(t, podName, step.Commands)
+	case diagnosis.Repeat:
+		return rig.Poll(healLimit, 4*pollPause, func() error { return n.paste(podName, step.Commands) })
+	case diagnosis.BringBack: // the crashed agent neither runs nor has data
+	case diagnosis.Start: // the kubelet has done so
+	case diagnosis.Copy, diagnosis.Recover:
+		return n.paste(podName, step.Commands)
+	case diagnosis.Restart:
+		if err := n.paste(podName, step.Commands); err != nil {
+			return err
 		}
+		n.Run(t, kubectl+"delete pod "+podName)
+	default:
+		return fmt.Errorf("this test cannot follow the step %q", step.Text)
 	}
+	return nil
 }
 
 func (n namespace) paste(podName string, commands []string) error {

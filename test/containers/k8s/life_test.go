@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
@@ -53,8 +54,8 @@ func TestLifeAccidents(t *testing.T) {
 			n.crashWithVolumes(t, leader)
 			n.awaitVote(t, leader)
 			// If it was back before a new leader saw it fail, the catalog keeps its name for the old ID.
-			report, _ := n.Try(doctor)
-			if strings.Contains(report, "To fix it (name-held)") {
+			report, err := n.askDoctor()
+			if err == nil && report.Findings[0].Code == finding.NameHeld {
 				n.obey(t, report)
 			}
 		})

@@ -21,11 +21,14 @@ type drillPlan struct {
 	// keepsDead turns autopilot's removal of dead servers off.
 	secured, otherPorts, keepsDead bool
 	faults                         []drillFault
+	// starts is the order of starts after the fault emptyVoter. newestIsGone destroys the newest logs too.
+	starts       []disk
+	newestIsGone bool
 }
 
 func (p drillPlan) String() string {
-	return fmt.Sprintf("%s (%d servers, -client %s, TLS and ACLs %v, other ports %v, keeps dead servers %v) %q",
-		p.name, p.servers, p.client, p.secured, p.otherPorts, p.keepsDead, p.faults)
+	return fmt.Sprintf("%s (%d servers, -client %s, TLS and ACLs %v, other ports %v, keeps dead servers %v) %q %v",
+		p.name, p.servers, p.client, p.secured, p.otherPorts, p.keepsDead, p.faults, p.starts)
 }
 
 type clientAddr string
@@ -42,6 +45,7 @@ const (
 	restoreDisk   drillFault = "restore an old disk"
 	partition     drillFault = "partition"
 	secondCluster drillFault = "bootstrap a second cluster"
+	emptyVoter    drillFault = "miss a write, then lose a disk"
 	// These two are only in the usual drills.
 	sharedAddress drillFault = "bootstrap a second cluster with a host of the first"
 	loseTwoPods   drillFault = "replace two servers by empty ones"
@@ -60,6 +64,26 @@ func usualDrills() []drillPlan {
 			otherPorts: true,
 			faults:     []drillFault{restoreDisk, kill},
 		},
+		{name: "older-then-empty", servers: 3, client: ownAddress, faults: []drillFault{emptyVoter}, starts: []disk{olderLog, noLog}},
+		{name: "empty-then-older", servers: 3, client: ownAddress, faults: []drillFault{emptyVoter}, starts: []disk{noLog, olderLog}},
+		// In these two, a server that is cut off still reaches the hosts that came later.
+		{
+			name:       "partly-cut-off-from-a-second-cluster",
+			seed:       1798622612,
+			servers:    3,
+			client:     "0.0.0.0",
+			otherPorts: true,
+			faults:     []drillFault{kill, partition, secondCluster},
+		},
+		{
+			name:       "partly-cut-off-by-a-move",
+			seed:       1798622638,
+			servers:    5,
+			client:     "127.0.0.1",
+			secured:    true,
+			otherPorts: true,
+			faults:     []drillFault{partition, loseDisk, move},
+		},
 	}
 }
 
@@ -75,6 +99,12 @@ func seededDrill(seed uint64) drillPlan {
 		secured:    oneOf(random, false, false, true),
 		otherPorts: oneOf(random, false, true),
 		keepsDead:  oneOf(random, false, false, true),
+	}
+	if oneOf(random, false, false, false, true) {
+		p.faults = []drillFault{emptyVoter}
+		p.starts = drawStarts(random)
+		p.newestIsGone = oneOf(random, false, false, false, true)
+		return p
 	}
 	// After a second cluster, plain Consul would merge the two at any restart.
 	for range oneOf(random, 1, 2, 2, 3, 3) {
@@ -104,15 +134,19 @@ func (d *drill) breakIt() {
 
 	for i, f := range d.faults {
 		d.T.Logf("%s %s: %s", time.Now().Format(time.TimeOnly), victims[i].Name, f)
-		d.inflict(f, victims[i], victims[(i+1)%len(victims)])
+		d.inflict(f, victims[i:])
 		// The longer pause lets autopilot act.
 		untilNextFault := oneOf(d.random, 0, 2*time.Second, 12*time.Second)
 		time.Sleep(untilNextFault)
 	}
 }
 
-func (d *drill) inflict(f drillFault, p, other *e2e.Pod) {
+// inflict hits the first of the victims, or as many as the fault needs.
+func (d *drill) inflict(f drillFault, victims []*e2e.Pod) {
+	p := victims[0]
 	switch f {
+	case emptyVoter:
+		d.loseAVotersDisk(victims)
 	case kill:
 		p.Kill()
 	case leave:
@@ -120,7 +154,7 @@ func (d *drill) inflict(f drillFault, p, other *e2e.Pod) {
 		p.StopIfUp()
 	case loseDisk:
 		p.Kill()
-		e2e.Must(d.T, os.RemoveAll(p.DataDir))
+		d.destroyDisk(p)
 		if oneOf(d.random, false, true) {
 			p = d.relocate(p, false)
 		}
@@ -131,19 +165,20 @@ func (d *drill) inflict(f drillFault, p, other *e2e.Pod) {
 		d.relocate(p, true).StartIfDown()
 	case restoreDisk:
 		p.KillAndRestoreDisk()
+		d.noteDestroyedWrites()
 		p.StartIfDown()
 	case partition:
 		d.Partition(p)
 	case loseTwoPods:
 		p.Kill()
-		for _, next := range []*e2e.Pod{d.relocate(other, false), d.relocate(p, false)} {
+		for _, next := range []*e2e.Pod{d.relocate(victims[1], false), d.relocate(p, false)} {
 			next.StartIfDown()
 		}
 	case secondCluster:
 		d.foundAnother(d.AddServers("other", oneOf(d.random, 2, 3)))
 	case sharedAddress:
 		p.Kill()
-		e2e.Must(d.T, os.RemoveAll(p.DataDir))
+		d.destroyDisk(p)
 		d.Partition(p)
 		others := []*e2e.Pod{
 			d.AddPod("other-0", e2e.Settings{"server": true, "bootstrap_expect": 3}),
@@ -152,16 +187,28 @@ func (d *drill) inflict(f drillFault, p, other *e2e.Pod) {
 		}
 		d.foundAnother(others)
 		p.Kill()
-		e2e.Must(d.T, os.RemoveAll(p.DataDir))
+		d.destroyDisk(p)
 		d.EndPartition()
 	}
+}
+
+func (d *drill) destroyDisk(p *e2e.Pod) {
+	e2e.Must(d.T, os.RemoveAll(p.DataDir))
+	d.noteDestroyedWrites()
+}
+
+// noteDestroyedWrites comes before any further start, since an election could cut a log that has survived.
+func (d *drill) noteDestroyedWrites() {
+	written := d.written()
+	disks := d.everyones("raft")
+	d.destroyed = append(d.destroyed, slices.DeleteFunc(written, disks.hold)...)
 }
 
 // relocate keeps DNS up to date, as a headless Service does.
 func (d *drill) relocate(p *e2e.Pod, withVolume bool) *e2e.Pod {
 	p.Successor = p.MovedTo(p.Name, withVolume)
 	if !withVolume {
-		e2e.Must(d.T, os.RemoveAll(p.DataDir))
+		d.destroyDisk(p)
 	}
 	d.PublishPods(d.present()...)
 	d.aimAt(p.Successor)

@@ -4,7 +4,6 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
+	"github.com/consul-init/consul-init/internal/rules/finding"
 	"github.com/consul-init/consul-init/test/e2e"
 	"github.com/consul-init/consul-init/test/rig"
 )
@@ -28,14 +28,8 @@ var (
 	firstDrill = flag.Uint64("drill-seed", 1, "the seed of the first drill")
 )
 
-const (
-	// healingTime is how long the operator goes on.
-	healingTime = 5 * time.Minute
-	// askEvery is the operator's pause before asking the same agent again.
-	askEvery = 2 * time.Second
-	// writeEvery is the pace of the traffic.
-	writeEvery = 400 * time.Millisecond
-)
+// writeEvery is the pace of the traffic.
+const writeEvery = 400 * time.Millisecond
 
 // TestOneDrill is the sample of TestDrills that CI plays.
 func TestOneDrill(t *testing.T) {
@@ -44,7 +38,7 @@ func TestOneDrill(t *testing.T) {
 }
 
 // TestDrills breaks clusters under traffic, heals them by doctor's JSON alone, and judges by the data.
-// Each usual drill must end healthy. Of a long run, nine in ten must.
+// Each usual drill must end healthy. Of a long run, 98 in 100 must.
 func TestDrills(t *testing.T) {
 	t.Parallel()
 	plans := usualDrills()
@@ -58,7 +52,7 @@ func TestDrills(t *testing.T) {
 	var unhealed []string
 	t.Cleanup(func() {
 		t.Logf("%d of %d drills did not end healthy:\n%s", len(unhealed), len(plans), strings.Join(unhealed, "\n"))
-		if len(unhealed) > *drillCount/10 {
+		if len(unhealed) > *drillCount/50 {
 			t.Fail()
 		}
 	})
@@ -77,6 +71,8 @@ type drill struct {
 	*e2e.Deployment
 	drillPlan
 	random *rand.Rand
+	// destroyed are the keys whose last copy was on a disk that a fault destroyed.
+	destroyed []string
 
 	mu sync.Mutex
 	// targets are the agents that take traffic, and acknowledged the keys that they took.
@@ -91,6 +87,7 @@ func newDrill(w *e2e.World, plan drillPlan) *drill {
 		drillPlan:  plan,
 		random:     rand.New(rand.NewPCG(plan.seed, 2)),
 	}
+	d.BehindRun = true
 	d.RepeatsFor = 40 * time.Second
 	return d
 }
@@ -105,33 +102,42 @@ func (d *drill) play() error {
 	defer stopTraffic()
 
 	d.breakIt()
-	// Only the faults so far may have destroyed the last copy of a write.
-	before := d.written()
-	disks := d.everyones("raft")
-	destroyed := slices.DeleteFunc(before, disks.hold)
-	if len(destroyed) > 0 && !slices.Contains(d.faults, loseDisk) && !slices.Contains(d.faults, restoreDisk) &&
-		!slices.Contains(d.faults, loseTwoPods) {
-		d.T.Fatalf("%d writes are on no disk, although none was destroyed", len(destroyed))
-	}
-	unhealed := d.heal()
+	unhealed := (&operator{Deployment: d.Deployment, choose: d.choose}).heal(d.random.IntN(5))
 	stopTraffic()
 	traffic.Wait()
 
-	kept := d.everyones("raft-*", "*.snap")
-	if unhealed != nil {
-		kept = append(kept, d.everyones("raft")...)
-	} else {
-		kept = append(kept, []byte(d.agreedKeys()))
-	}
+	kept := d.keptData(unhealed == nil)
 	all := d.written()
 	lost := slices.DeleteFunc(slices.Clone(all), func(key string) bool {
-		return kept.hold(key) || slices.Contains(destroyed, key)
+		return kept.hold(key) || slices.Contains(d.destroyed, key)
 	})
-	d.T.Logf("%d writes were acknowledged, and %d of them were only on a destroyed disk", len(all), len(destroyed))
+	destroyed := len(slices.Compact(slices.Sorted(slices.Values(d.destroyed))))
+	d.T.Logf("%d writes were acknowledged, and %d of them were only on a destroyed disk", len(all), destroyed)
 	if len(lost) > 0 || len(all) == 0 {
 		d.T.Errorf("%d acknowledged writes are lost: %v", len(lost), lost)
 	}
 	return unhealed
+}
+
+// keptData returns the places in which a write counts as kept.
+func (d *drill) keptData(isHealed bool) fileContents {
+	if !isHealed {
+		return d.everyones("raft", "raft-*", "*.snap")
+	}
+	inCluster := fileContents{[]byte(d.agreedKeys())}
+	if d.mustKeepAllInTheCluster() {
+		return inCluster
+	}
+	return append(inCluster, d.everyones("raft-*", "*.snap")...)
+}
+
+// choose keeps either of two clusters. Within one cluster it keeps the first side: any other
+// takes a restore, which drops the writes that go on meanwhile, as its warning says.
+func (d *drill) choose(report diagnosis.Report, choices []diagnosis.Choice) diagnosis.Choice {
+	if report.Findings[0].Code == finding.ClusterSplit {
+		return oneOf(d.random, choices...)
+	}
+	return choices[0]
 }
 
 // found forms a cluster in the drill's layout, and sends it traffic.
@@ -169,15 +175,19 @@ func (d *drill) write(ctx context.Context) {
 		through := d.targets[serial%len(d.targets)]
 		key := fmt.Sprintf("drill/%06d", serial)
 		d.mu.Unlock()
-		calls.Go(func() {
-			if _, err := through.KV().Put(&api.KVPair{Key: key}, nil); err == nil {
-				d.mu.Lock()
-				defer d.mu.Unlock()
-				d.acknowledged = append(d.acknowledged, key)
-			}
-		})
+		calls.Go(func() { _ = d.put(through, key) }) // only an acknowledged write is judged
 		time.Sleep(writeEvery)
 	}
+}
+
+func (d *drill) put(through rig.API, key string) error {
+	if _, err := through.KV().Put(&api.KVPair{Key: key}, nil); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.acknowledged = append(d.acknowledged, key)
+	return nil
 }
 
 func (d *drill) written() []string {
@@ -193,61 +203,6 @@ func (d *drill) everyones(patterns ...string) (all fileContents) {
 		}
 	}
 	return all
-}
-
-// ask returns no report if doctor reached no agent.
-func (d *drill) ask(p *e2e.Pod) (report diagnosis.Report, gist string) {
-	n := p.Shell("unset CONSUL_HTTP_ADDR; consul-init doctor --strict --format=json 2>/dev/null")
-	d.ExitCode(n.Process)
-	if json.Unmarshal([]byte(n.Output()), &report) != nil || len(report.Findings) == 0 {
-		return report, "doctor reaches no agent"
-	}
-	return report, string(report.Findings[0].Code) + ": " + report.Findings[0].Message
-}
-
-// heal asks beside each agent that runs in turn, until doctor is content beside all of them.
-func (d *drill) heal() error {
-	var next *e2e.Pod
-	last := "no agent runs"
-	content := 0
-	end := time.Now().Add(healingTime)
-	for turn := d.random.IntN(5); time.Now().Before(end); turn++ {
-		running := d.Running()
-		if len(running) == 0 {
-			d.present()[0].StartIfDown() // doctor needs an agent to stand beside
-			continue
-		}
-		if content >= len(running) {
-			return nil
-		}
-		asked := running[turn%len(running)]
-		if next != nil {
-			asked = next
-			content = 0
-		}
-		report, gist := d.ask(asked)
-		next = nil
-		if report.OK {
-			content++
-			continue
-		}
-		last = gist
-		content = 0
-		d.T.Logf("%s beside %s: %s", time.Now().Format(time.TimeOnly), asked.Name, gist)
-		o := &operator{Deployment: d.Deployment, saysTheSame: func() bool {
-			again, _ := d.ask(asked)
-			return len(again.Findings) > 0 && again.Findings[0].Code == report.Findings[0].Code &&
-				len(again.Fix) == len(report.Fix)
-		}}
-		if err := o.follow(report.Fix); err != nil {
-			d.T.Log(err)
-		}
-		next = o.askNext
-		if next == nil || next == asked {
-			time.Sleep(askEvery)
-		}
-	}
-	return errors.New(last)
 }
 
 // agreedKeys holds doctor to its ok: a write succeeds through every agent, and all replicas are the same.

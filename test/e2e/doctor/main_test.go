@@ -15,6 +15,9 @@ func TestMain(m *testing.M) {
 		},
 		Long: e2e.Tests{
 			TestDrills,
+			TestARestoreUnderWayIsNoDifference,
+			TestAReplicaThatDiffersCanBeKept,
+			TestDoctorLostVolumesAtTheOldAddresses,
 		},
 		Version: e2e.Tests{
 			TestDoctorHealthy,

@@ -3,28 +3,38 @@
 package doctor
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/test/e2e"
-	"github.com/consul-init/consul-init/test/rig"
+)
+
+const (
+	// healingTime is how long the operator goes on.
+	healingTime = 5 * time.Minute
+	// askEvery is the operator's pause before asking the same agent again.
+	askEvery = 2 * time.Second
 )
 
 // errAskAgain ends a fix early, where its own steps say so.
 var errAskAgain = errors.New("the fix says to run doctor again")
 
-// operator does what the steps of a fix say. Commands go to a shell as they are.
+// operator runs doctor and does what the steps say. It goes by their kinds, and never reads their text.
 type operator struct {
 	*e2e.Deployment
-	// saysTheSame asks doctor again. Without it a wait is not sat out.
-	saysTheSame func() bool
+	// choose picks the side to keep. Without it a choice is an error.
+	choose func(diagnosis.Report, []diagnosis.Choice) diagnosis.Choice
+	// isImpatient skips the waits.
+	isImpatient bool
+
+	// beside is where doctor runs, with the flag --keep if keep is set.
+	beside *e2e.Pod
+	keep   string
 	// askNext is where a step has sent the operator.
 	askNext *e2e.Pod
 
@@ -32,17 +42,76 @@ type operator struct {
 	certificates int
 }
 
-func (o *operator) follow(steps []diagnosis.Step) error {
-	for _, s := range steps {
-		o.T.Logf("%s %v %s %q", time.Now().Format(time.TimeOnly), s.On, s.Text, s.Commands)
+// heal asks beside each agent that runs in turn, until doctor is content beside all of them.
+func (o *operator) heal(firstTurn int) error {
+	last := "no agent runs"
+	content := 0
+	end := time.Now().Add(healingTime)
+	for turn := firstTurn; time.Now().Before(end); turn++ {
+		running := o.Running()
+		if len(running) == 0 {
+			stopped := o.stoppedServers()
+			stopped[turn%len(stopped)].StartIfDown() // doctor needs an agent to stand beside
+			continue
+		}
+		if content >= len(running) {
+			return nil
+		}
+
+		o.beside = running[turn%len(running)]
+		if o.askNext != nil {
+			o.beside = o.askNext
+		}
+		o.askNext = nil
+		o.keep = ""
+
+		report := o.ask()
+		if report.OK {
+			content++
+			continue
+		}
+		content = 0
+		last = gistOf(report)
+		o.T.Logf("%s beside %s: %s", time.Now().Format(time.TimeOnly), o.beside.Name, last)
+
+		if err := o.follow(report); err != nil && !errors.Is(err, errAskAgain) {
+			o.T.Log(err)
+		}
+		if o.askNext == nil || o.askNext == o.beside {
+			time.Sleep(askEvery)
+		}
+	}
+	return errors.New(last)
+}
+
+func gistOf(report diagnosis.Report) string {
+	if len(report.Findings) == 0 {
+		return "doctor reaches no agent"
+	}
+	return string(report.Findings[0].Code) + ": " + report.Findings[0].Message
+}
+
+func (o *operator) ask() diagnosis.Report {
+	command := "unset CONSUL_HTTP_ADDR; consul-init doctor --strict --format=json"
+	if o.keep != "" {
+		command += " --keep=" + o.keep
+	}
+	report, _ := readReport(o.beside.Shell(command))
+	return report
+}
+
+func (o *operator) follow(report diagnosis.Report) error {
+	o.broughtBack = false
+	for _, s := range report.Fix {
+		o.T.Logf("%s %s %v %q", time.Now().Format(time.TimeOnly), s.Kind, s.On, s.Commands)
 		if len(s.On) == 0 {
-			if err := o.takeGeneralStep(s); err != nil {
+			if err := o.takeGeneralStep(s, report); err != nil {
 				return err
 			}
 		}
 		for _, label := range s.On {
 			if err := o.take(s, o.named(label)); err != nil {
-				return fmt.Errorf("on %s, %q: %w", label, s.Text, err)
+				return fmt.Errorf("%s on %s: %w", s.Kind, label, err)
 			}
 		}
 	}
@@ -64,113 +133,57 @@ func (o *operator) named(label string) *e2e.Pod {
 	return nil
 }
 
-func (o *operator) takeGeneralStep(s diagnosis.Step) error {
-	var number int
-	scans := func(format string) bool {
-		_, err := fmt.Sscanf(s.Text, format, &number)
-		return err == nil
-	}
-	switch {
-	case s.LosesData:
-	case strings.Contains(s.Text, "run this where the CA's key is"):
-		return (&e2e.Pod{Node: o.CA, Deployment: o.Deployment}).Try(strings.Join(s.Commands, "\n"))
-	case strings.HasPrefix(s.Text, "If any of them is back, stop here"):
+func (o *operator) stoppedServers() []*e2e.Pod {
+	return slices.DeleteFunc(slices.Clone(o.Pods), func(p *e2e.Pod) bool {
+		return p.IsUp() || p.Successor != nil || p.Settings["server"] != true
+	})
+}
+
+// takeGeneralStep takes a step that names no agent.
+func (o *operator) takeGeneralStep(s diagnosis.Step, report diagnosis.Report) error {
+	switch s.Kind {
+	case diagnosis.Prepare, diagnosis.Warning:
+	case diagnosis.Confirm, diagnosis.Ask:
+		return o.waitForAChange(time.Duration(s.Seconds)*time.Second, report)
+	case diagnosis.AskIfBack:
 		if o.broughtBack {
 			return errAskAgain
 		}
-	case scans("Wait %d s, and run doctor again"):
-		for end := time.Now().Add(time.Duration(number) * time.Second); o.saysTheSame != nil && time.Now().Before(end); {
-			const lookEvery = 3 * time.Second
-			time.Sleep(lookEvery)
-			if !o.saysTheSame() {
-				return errAskAgain
+	case diagnosis.Choose:
+		if o.choose == nil || o.keep != "" {
+			return errors.New("doctor asks for a choice")
+		}
+		o.keep = o.choose(report, s.Choices).Keep
+		o.T.Logf("keeping %s of %v", o.keep, s.Choices)
+		return o.follow(o.ask())
+	case diagnosis.Copy:
+		for _, p := range o.stoppedServers() {
+			if err := o.take(s, p); err != nil {
+				return err
 			}
 		}
-	case scans("Start %d more server"):
-		stopped := slices.DeleteFunc(slices.Clone(o.Pods), func(p *e2e.Pod) bool {
-			return p.IsUp() || p.Successor != nil || p.Settings["server"] != true
-		})
-		for _, p := range stopped[:min(number, len(stopped))] {
-			if strings.Contains(s.Text, "First keep a copy of any raft directory") && p.HasRaftData() {
-				p.Shell("cp -Rp data/raft data/raft-$$").Exits(0)
-			}
+	case diagnosis.AddServers:
+		stopped := o.stoppedServers()
+		for _, p := range stopped[:min(s.Count, len(stopped))] {
 			p.StartIfDown()
 		}
+	case diagnosis.Command: // it issues certificates
+		return (&e2e.Pod{Node: o.CA, Deployment: o.Deployment}).Try(strings.Join(s.Commands, "\n"))
 	default:
 		return fmt.Errorf("this step names no agent: %s", s.Text)
 	}
 	return nil
 }
 
-func (o *operator) take(s diagnosis.Step, p *e2e.Pod) error {
-	says := func(words string) bool { return strings.Contains(s.Text, words) }
-	setting := regexp.MustCompile(`^(remove bootstrap, and )?set (\w+) = (.*)\.$`).FindStringSubmatch(s.Text)
-	switch {
-	case says("if it has raft data") && !p.HasRaftData():
-	case len(s.Commands) > 0:
-		return o.runCommands(s, p)
-	case says("run doctor there"):
-		o.askNext = p
-		return errAskAgain
-	case setting != nil:
-		p.Settings[setting[2]] = json.RawMessage(setting[3])
-		if setting[1] != "" {
-			delete(p.Settings, "bootstrap")
+// waitForAChange ends the fix as soon as doctor says something else.
+func (o *operator) waitForAChange(wait time.Duration, report diagnosis.Report) error {
+	sameKind := func(a, b diagnosis.Step) bool { return a.Kind == b.Kind }
+	for end := time.Now().Add(wait); !o.isImpatient && time.Now().Before(end); {
+		time.Sleep(askEvery)
+		again := o.ask()
+		if !slices.EqualFunc(again.Fix, report.Fix, sameKind) || again.Findings[0].Code != report.Findings[0].Code {
+			return errAskAgain
 		}
-	case says("set encrypt, or the key file, to the gossip key of the other servers"):
-		p.Settings["encrypt"] = o.Key
-	case says("install a new certificate as its cert_file"):
-		p.WriteFile("cert.pem", o.CA.ReadFile(fmt.Sprintf("dc1-server-consul-%d.pem", o.certificates)))
-		p.WriteFile("key.pem", o.CA.ReadFile(fmt.Sprintf("dc1-server-consul-%d-key.pem", o.certificates)))
-		o.certificates++
-	case says("allow UDP port 8301 in and out"):
-		return p.DropNothing()
-	case says("mend the network to it") && p.IsUp():
-		o.broughtBack = o.EndPartition() || o.broughtBack
-	case says("if it runs, mend"):
-	case says("if it has raft data, start the agent"):
-		o.broughtBack = o.broughtBack || !p.IsUp()
-		p.StartIfDown()
-	case strings.HasPrefix(s.Text, "reload "):
-		p.Signal(syscall.SIGHUP)
-	case strings.HasPrefix(s.Text, "restart "):
-		p.StopIfUp()
-		p.StartIfDown()
-	case strings.HasPrefix(s.Text, "stop "):
-		p.StopIfUp()
-	case strings.HasPrefix(s.Text, "start the agent"):
-		if entry := regexp.MustCompile(`join entry that leads to ([\d.]+:\d+)`).FindStringSubmatch(s.Text); entry != nil {
-			p.Settings["retry_join"] = []string{entry[1], e2e.Service}
-		}
-		p.StartIfDown()
-	default:
-		return errors.New("the test cannot follow this step")
 	}
 	return nil
-}
-
-// runCommands also sees to it that they reach the agent that the step names.
-func (o *operator) runCommands(s diagnosis.Step, p *e2e.Pod) error {
-	script := strings.Join(s.Commands, "\n")
-	// The blanks, as the fix explains them.
-	filled := "DATA_DIR=" + o.Home + "/data\nAGENT_HTTP=http://" + p.HTTPAddr() + "\n" + script
-	if strings.Contains(s.Text, "until it exits with 0") {
-		return rig.Poll(o.RepeatsFor, time.Second, func() error { return p.Try(filled) })
-	}
-	others := slices.DeleteFunc(o.Running(), func(other *e2e.Pod) bool { return other == p })
-	err := p.Try(filled)
-	if strings.Contains(script, "consul leave") {
-		select {
-		case <-p.Done():
-			err = nil // Consul may exit before it has replied
-		case <-time.After(10 * time.Second):
-		}
-	}
-	if i := slices.IndexFunc(others, func(other *e2e.Pod) bool { return !other.IsUp() }); i >= 0 {
-		o.T.Fatalf("a command for %s has ended %s: %s", p.Name, others[i].Name, script)
-	}
-	if err == nil && strings.Contains(script, "snapshot save") && !backups(p, "*.snap").hold(p.Marker) {
-		o.T.Fatalf("the snapshot of %s is not of its own cluster: %s", p.Name, script)
-	}
-	return err
 }

@@ -6,24 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/test/e2e"
 	"github.com/consul-init/consul-init/test/rig"
 )
 
 // recovers heals a cluster in which only holder has data.
 func recovers(holder, asked *e2e.Pod, gone ...*e2e.Pod) {
-	words := []string{holder.Name + " holds the data", "1. DATA CAN BE LOST"}
+	words := []string{holder.Name + " holds the data", "DATA CAN BE LOST"}
 	for _, p := range gone {
 		words = append(words, p.Addr.String()+":8300")
 	}
-	printed := waitDiagnosis(asked, "raft-stale-peers", words...)
+	report := waitDiagnosis(asked, "raft-stale-peers", words...)
 	holder.World.RepeatUntil(0, func() *e2e.Node {
 		return holder.Doctor("--peers-json")
 	}, holder.Addr.String()+":8300", strings.TrimSpace(holder.ReadFile("data/node-id")))
-	cures(asked, printed)
+	cures(asked, report)
 	asked.Shell("consul kv get kept").Exits(0, "server")
 }
 
@@ -45,6 +47,30 @@ func TestDoctorLostVolumes(t *testing.T) {
 	})
 }
 
+// Raft asks for votes by address, so the empty servers elect the survivor, and no recovery is needed.
+func TestDoctorLostVolumesAtTheOldAddresses(t *testing.T) {
+	usuallyPlain(t, func(d *e2e.Deployment) {
+		servers := d.FormedOf("server", 3)
+		// The leader replaces the second old ID only once the first new server votes.
+		servers[0].Shell("consul operator autopilot set-config -server-stabilization-time=1h").Exits(0)
+		for _, p := range servers[1:] {
+			p.Kill()
+		}
+		for _, p := range servers[1:] {
+			e2e.Must(d.T, os.RemoveAll(p.DataDir))
+		}
+		d.Start(servers[1:]...)
+
+		report := waitDiagnosis(servers[0], "no-fault-tolerance", "came back empty at", "replaces the IDs by itself")
+		if text := textOf(report); strings.Contains(text, "config_entries") || strings.Contains(text, "full disk") {
+			d.T.Error("another cause is blamed")
+		}
+		servers[0].ShellUntil(0, "consul operator autopilot set-config -server-stabilization-time=1s")
+		cures(servers[0], report)
+		servers[1].Shell("consul kv get kept").Exits(0, "of-server")
+	})
+}
+
 func TestDoctorRedeploy(t *testing.T) {
 	usuallyPlain(t, func(d *e2e.Deployment) {
 		old := d.FormedOf("server", 3)
@@ -63,13 +89,12 @@ func TestDoctorMerelyStopped(t *testing.T) {
 		for _, n := range e2e.NodesOf(servers[1:]...) {
 			n.Kill()
 		}
-		printed := waitDiagnosis(servers[0], "too-few-servers", "needs 2 of the 3 voters",
-			"if it has raft data, start the agent")
-		if strings.Contains(printed, "peers.json") {
-			d.T.Error("recovery is advised")
+		report := waitDiagnosis(servers[0], "too-few-servers", "needs 2 of the 3 voters")
+		if hasStep(report, diagnosis.Recover) || !hasStep(report, diagnosis.BringBack) {
+			d.T.Error("it does not just bring the two back")
 		}
 		servers[0].Doctor("--peers-json").Exits(78, "peers.json is not the cure")
-		cures(servers[0], printed)
+		cures(servers[0], report)
 		for _, p := range servers {
 			if !backups(p, "raft-*").hold(p.Marker) {
 				d.T.Errorf("no copy of the log of %s was made", p.Name)
@@ -144,11 +169,11 @@ func TestDoctorLeftAlone(t *testing.T) {
 		if e2e.OldConsul { // there the leaver stands once more, to commit its removal
 			voter.ShellUntil(0, "consul kv put by-itself")
 		} else {
-			printed := waitDiagnosis(voter, "raft-stale-peers", "they disagree on who votes", "1. DATA CAN BE LOST",
+			report := waitDiagnosis(voter, "raft-stale-peers", "they disagree on who votes", "DATA CAN BE LOST",
 				"Wait 15 s")
 			voter.Doctor("--peers-json").Exits(78, leader.Name)
 			d.Start(servers[2])
-			cures(voter, printed)
+			cures(voter, report)
 		}
 		voter.Shell("consul kv get kept").Exits(0, "of-server")
 	})
@@ -189,13 +214,13 @@ func TestDoctorNotYetAVoter(t *testing.T) {
 		stabilize("1h")
 		late := d.AddPod("server-2", e2e.Settings{"server": true})
 		d.Start(late)
-		printed := waitDiagnosis(servers[0], "no-fault-tolerance", "non-voter",
+		report := waitDiagnosis(servers[0], "no-fault-tolerance", "non-voter",
 			"server-2 ("+late.Addr.String()+") does not vote yet", "Stop no other server now")
 		d.RepeatUntil(1, func() *e2e.Node {
 			return late.Tool(nil, "probe", "--voter", e2e.ProbeTimeout)
 		}, "autopilot has not promoted it")
 		stabilize("1s") // the hour is over
-		cures(servers[0], printed)
+		cures(servers[0], report)
 		d.RepeatUntil(0, func() *e2e.Node { return late.Tool(nil, "probe", "--voter", e2e.ProbeTimeout) })
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
+	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/test/e2e"
 )
 
@@ -48,29 +49,30 @@ func overwriteTheLeader(d *e2e.Deployment) (odd *e2e.Pod, others []*e2e.Pod) {
 func TestAReplicaThatDiffersIsSavedAndRefilled(t *testing.T) {
 	d := e2e.NewDeployment(e2e.NewWorld(t), true)
 	odd, others := overwriteTheLeader(d)
-	found := []string{"To fix it (replicas-differ)", "the KV data of " + odd.Name}
-	diagnosed := func(p *e2e.Pod) (printed string) {
+	diagnosed := func(p *e2e.Pod, keep string) (report diagnosis.Report) {
 		d.UntilSlowly("doctor finds the replica", func() error {
-			err := p.Try("consul-init doctor")
-			printed = fmt.Sprint(err)
-			if !e2e.HoldsAll(printed, found...) {
-				return errors.New(printed)
+			report = (&operator{beside: p, keep: keep}).ask()
+			if text := textOf(report); !e2e.HoldsAll(text, "To fix it (replicas-differ)", "the KV data of "+odd.Name) {
+				return errors.New(text)
 			}
 			return nil
 		})
-		return printed
+		return report
 	}
-	diagnosed(odd)
+	if hasStep(diagnosed(odd, ""), diagnosis.Empty) {
+		t.Error("doctor has chosen")
+	}
 	others[0].Shell("for i in 1 2 3 4 5 6 7 8; do consul kv put later/$i; done").Exits(0)
 	d.RepeatUntil(0, func() *e2e.Node { return others[0].Doctor() }, "could not check whether the KV data", "key:read")
 	others[0].ShellUntil(0, "CONSUL_HTTP_ADDR=127.0.0.1:1 consul-init doctor",
 		"the API that the token is for does not name this agent's leader")
-	printed := diagnosed(others[1])
+	report := diagnosed(others[1], others[0].Name)
+	printed := textOf(report)
 	if strings.Contains(printed, e2e.ManagementToken) || strings.Contains(printed, "acknowledged") {
 		t.Error("a token or a value is shown")
 	}
 
-	cures(others[1], printed)
+	cures(others[1], report)
 	odd.ShellUntil(0, "consul-init doctor --strict --fail-unchecked")
 	odd.Shell("consul kv get -stale lost").Exits(1, "No key exists")
 	odd.Shell("consul kv get -stale later/1").Exits(0)
@@ -78,6 +80,58 @@ func TestAReplicaThatDiffersIsSavedAndRefilled(t *testing.T) {
 	reader.Shell("exec consul agent -dev -hcl=disable_update_check=true").WaitLog("Synced node info")
 	reader.Shell("consul snapshot restore " + odd.DataDir + "/replica-*.snap").Exits(0)
 	reader.ShellUntil(0, "consul kv get lost", "acknowledged")
+}
+
+func TestAReplicaThatDiffersCanBeKept(t *testing.T) {
+	d := e2e.NewDeployment(e2e.NewWorld(t), false)
+	odd, others := overwriteTheLeader(d)
+	waitDiagnosis(odd, "replicas-differ", "--keep "+odd.Addr.String())
+	cures(odd, waitKeeping(odd, odd.Name, diagnosis.Restore))
+	others[0].Shell("consul kv get -stale lost").Exits(0, "acknowledged")
+}
+
+// registerServices uses small batches, since a transaction of many services can outlast the client's timeout.
+func registerServices(p *e2e.Pod, count int) {
+	const batchSize = 20
+	admin := p.AdminAPI()
+	_, err := admin.Catalog().Register(&api.CatalogRegistration{Node: "external", Address: "192.0.2.1"}, nil)
+	e2e.Must(p.T, err)
+
+	for first := 0; first < count; first += batchSize {
+		var ops api.TxnOps
+		for i := first; i < first+batchSize; i++ {
+			name := fmt.Sprint("service-", i)
+			set := api.ServiceTxnOp{Verb: api.ServiceSet, Node: "external", Service: api.AgentService{ID: name, Service: name}}
+			ops = append(ops, &api.TxnOp{Service: &set})
+		}
+		done, _, _, err := admin.Txn().Txn(ops, nil)
+		if !done {
+			p.T.Fatalf("the services were not registered: %v", err)
+		}
+	}
+}
+
+// With 3,000 services, the followers get the snapshot's data well after the leader.
+func TestARestoreUnderWayIsNoDifference(t *testing.T) {
+	d := e2e.NewDeployment(e2e.NewWorld(t), false)
+	servers := d.FormedOf("server", 3)
+	registerServices(servers[0], 3000)
+	servers[0].Shell("consul snapshot save backup.snap").Exits(0)
+
+	for round := range 3 {
+		servers[0].ShellUntil(0, fmt.Sprint("consul kv delete kept && consul kv put later ", round))
+		restore := servers[0].Shell("consul snapshot restore backup.snap")
+		for restore.Running() {
+			for _, n := range []*e2e.Node{servers[0].Doctor(), servers[1].Doctor(), servers[2].Doctor()} {
+				d.ExitCode(n.Process)
+				if strings.Contains(n.Output(), "differs") {
+					t.Fatalf("a false alarm:\n%s", n.Output())
+				}
+			}
+		}
+		restore.Exits(0)
+	}
+	servers[0].ShellUntil(0, "consul-init doctor --fail-unchecked")
 }
 
 func TestBusyReplicasAgreeAndALargeStoreIsNotRead(t *testing.T) {

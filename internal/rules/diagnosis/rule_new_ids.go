@@ -1,0 +1,35 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// newIDsAtOldAddresses is for a quorum that rests on servers which have lost their disks, and run at their
+// old addresses. Raft asks for votes by address, so they can elect a leader, which then has to replace each old ID.
+// Leadership is unsteady meanwhile, and that is no other fault.
+func newIDsAtOldAddresses(v view) []Conclusion {
+	voters := v.votingAgents()
+	replaced := where(voters, func(a ObservedAgent) bool {
+		listedID := v.idAt(a.RaftAddr)
+		isAnotherVoter := slices.ContainsFunc(voters, func(other ObservedAgent) bool { return v.idAt(other.RaftAddr) == a.ID })
+		return a.Reach == Answers && listedID != "" && a.ID != listedID && !isAnotherVoter
+	})
+	// While they are all still empty, the cluster has simply lost its quorum.
+	wereRefilled := slices.ContainsFunc(replaced, ObservedAgent.hasData)
+	if len(v.sides) != 1 || !wereRefilled || len(voters)-len(replaced) >= quorum(len(voters)) {
+		return nil
+	}
+
+	cause := fmt.Sprintf("%s came back empty at %s, and raft still lists the old node %s there",
+		labels(replaced), byCount(len(replaced), "its old address", "their old addresses"), byCount(len(replaced), "ID", "IDs"))
+	down := where(voters, ObservedAgent.isDown)
+	if v.surelyLeaderless() {
+		return v.adviseRecovery(stalePeers(cause), down, confirm(60))
+	}
+	f := finding.Fail(finding.NoFaultTolerance,
+		"The leader replaces the IDs by itself, about one a minute. Stop no server meanwhile.", "%s", cause)
+	return conclude(f.About(subject(replaced)), bringBack(down), confirm(60))
+}

@@ -1,0 +1,104 @@
+package diagnosis
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/consul-init/consul-init/internal/rules/election"
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
+
+// waitingServers explains the servers that consul-init holds back. It applies their own rule to what doctor sees.
+func waitingServers(v view) []Conclusion {
+	waiting := sortedByName(where(v.Agents, func(a ObservedAgent) bool { return a.waits() && a.Datacenter == v.datacenter }))
+	if len(waiting) == 0 {
+		return nil
+	}
+
+	var reasons []string
+	var away, awaited []ObservedAgent
+	for _, a := range waiting {
+		decision := v.decisionOf(a)
+		reasons = append(reasons, a.name()+" "+v.describeWait(a, decision))
+		switch decision.Reason {
+		case election.VotersAway:
+			away = each(decision.Away, func(voter election.Voter) ObservedAgent { return v.serverAt(voter.Addr) })
+		case election.NewestFirst, election.LeaderFirst, election.WouldBootstrap:
+			awaited = []ObservedAgent{v.serverAt(decision.For.Addr)}
+		}
+	}
+	cause := "consul-init holds Consul back: " + strings.Join(reasons, "; ")
+
+	if len(away) > 0 {
+		return v.awaitVoters(cause, away)
+	}
+	// Beside an agent that runs, the other rules can tell why the wait does not end.
+	f := finding.Warn(finding.ServerWaits, "That should end by itself. If it lasts, read its log.", "%s", cause)
+	f = f.About(subject(waiting)).FatalIf(v.self.waits())
+	return conclude(f, confirm(15), askThere.on(without(awaited, v.isSelf)...))
+}
+
+// awaitVoters is for a wait that has no end while some voters stay away.
+func (v view) awaitVoters(cause string, away []ObservedAgent) []Conclusion {
+	hint := fmt.Sprintf("What %s %s is unknown, and an empty server would vote for a log without it. ",
+		names(away), byCount(len(away), "holds", "hold"))
+	if !v.surelyLeaderless() || len(v.sides) != 1 {
+		hint += "Do not recover the cluster while a server that may run could not be asked."
+		return conclude(finding.Fail(finding.ServerWaits, hint, "%s", cause), bringBack(away), confirm(30))
+	}
+	hint += "Start what is away with its disk. Recover only if that is gone for good."
+	return v.adviseRecovery(finding.Fail(finding.ServerWaits, hint, "%s", cause), away, nil)
+}
+
+func (v view) decisionOf(a ObservedAgent) election.Decision {
+	if !a.hasRaftStatus() {
+		return election.Decision{}
+	}
+	others := where(v.servers, func(other ObservedAgent) bool { return other.hasRaftStatus() && !other.is(a) })
+	return election.Decide(election.View{
+		Self:   v.candidate(a),
+		Others: each(others, v.candidate),
+		Expect: v.config.BootstrapExpect.V,
+	})
+}
+
+// candidate describes a server for package election.
+func (v view) candidate(a ObservedAgent) election.Server {
+	server := election.Server{Name: a.Name, ID: a.ID, Addr: a.RaftAddr, Runs: !a.waits(), Leads: a.leader() == a.RaftAddr}
+	if !a.hasData() {
+		return server
+	}
+
+	server.Log = &election.Log{Last: election.Position{Term: a.Raft.LastTerm, Index: a.Raft.LastIndex}, Voters: a.Voters}
+	if !a.waits() {
+		// Only the voters of the newest log count. A running server tells the waiting ones no IDs.
+		server.Log.Voters = each(v.voters(), func(addr netip.AddrPort) election.Voter { return election.Voter{Addr: addr} })
+	}
+	return server
+}
+
+// describeWait completes a sentence that starts with the server's name.
+func (v view) describeWait(a ObservedAgent, decision election.Decision) string {
+	if !a.hasRaftStatus() {
+		return "still looks for its peers"
+	}
+	log := "is empty"
+	if a.hasData() {
+		log = fmt.Sprintf("has a log up to term %d, index %d", a.Raft.LastTerm, a.Raft.LastIndex)
+	}
+
+	awaited := v.serverAt(decision.For.Addr).name()
+	switch decision.Reason {
+	case election.VotersAway:
+		away := each(decision.Away, func(voter election.Voter) string { return v.serverAt(voter.Addr).label() })
+		slices.Sort(away)
+		return log + ", and waits for " + strings.Join(away, " or ")
+	case election.NewestFirst, election.WouldBootstrap:
+		return log + ", and waits for " + awaited + " to start"
+	case election.LeaderFirst:
+		return log + ", and waits for " + awaited + " to be elected"
+	}
+	return log + ", and is free to start as far as can be seen from here"
+}
