@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -30,7 +31,8 @@ func (c *Connection) canStop(ctx context.Context) outcome {
 		var err error
 		facts, err = c.quorumFactsOverHTTP(ctx, settings)
 		if err != nil {
-			return outcome{lacks: lacksQuorum, why: c.explainUnknownVoters(err, logErr)}
+			why := c.explainUnknownVoters(err, logErr)
+			return outcome{lacks: lacksQuorum, why: why, outOfTime: errors.Is(err, consulapi.ErrNoAnswer)}
 		}
 	}
 	if facts == nil {
@@ -42,7 +44,9 @@ func (c *Connection) canStop(ctx context.Context) outcome {
 			"the server cannot stop without an outage: it is the only server, so the quorum is 1 of 1")
 		return outcome{lacks: lacksQuorum, why: why, final: true}
 	}
-	return outcome{lacks: lacksQuorum, why: pollUntilQuorum(ctx, *facts, rpc.Status)}
+	// A long raft log can use up the time. The silence of the other servers then says nothing about them.
+	outOfTime := ctx.Err() != nil
+	return outcome{lacks: lacksQuorum, why: pollUntilQuorum(ctx, *facts, rpc.Status), outOfTime: outOfTime}
 }
 
 // explainUnknownVoters names the raft log too, if that is why the API had to be asked.

@@ -38,6 +38,8 @@ type readiness struct {
 	noGrace bool
 	// server is set if the check of the vote has found a server.
 	server bool
+	// votes is set if that server is a voter, and has caught up.
+	votes bool
 }
 
 // Probe returns nil if the agent is ready, or was less than Grace ago.
@@ -49,8 +51,15 @@ func (c *Connection) Probe(ctx context.Context, p Probe, log hclog.Logger) error
 	c.raft.path = state.path + ".raft"
 
 	if p.CanStop {
-		if why := c.canStop(ctx).why; why != nil {
-			return notReady(why)
+		stop := c.canStop(ctx)
+		switch {
+		case stop.why == nil:
+		case stop.outOfTime:
+			return exit.Errorf(exit.NotReady,
+				"Give it a longer --timeout, or use `consul-init wait --can-stop`, which keeps trying.",
+				"the probe ran out of time after %v, before it could tell whether the agent may stop", p.Timeout)
+		default:
+			return notReady(stop.why)
 		}
 	}
 	if !p.needsReadyAgent() {

@@ -73,3 +73,16 @@ func TestGraceCoversALostLeaderForItsTime(t *testing.T) {
 		}
 	}
 }
+
+func TestAProbeThatRunsOutOfTimeDoesNotBlameTheAgent(t *testing.T) {
+	var leader atomic.Pointer[string]
+	leader.Store(new("127.0.0.1:8300"))
+	p := Probe{Timeout: time.Nanosecond, Goal: Goal{CanStop: true}, StateFile: filepath.Join(t.TempDir(), "state")}
+
+	err := connectTo(t, &leader).Probe(t.Context(), p, hclog.NewNullLogger())
+
+	why, _ := errors.AsType[*exit.Error](err)
+	if why == nil || why.Code != exit.NotReady || !says(why, "the probe ran out of time after 1ns") {
+		t.Errorf("got %v", err)
+	}
+}

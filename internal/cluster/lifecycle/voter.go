@@ -56,7 +56,7 @@ func (f voterFacts) judge() readiness {
 	case f.index == 0 || f.index+maxLag < f.leaderIndex:
 		return lagging(fmt.Sprintf("has not caught up: it is at index %d of %d", f.index, f.leaderIndex))
 	}
-	return readiness{server: true}
+	return readiness{server: true, votes: entry.Voter}
 }
 
 func lagging(cause string) readiness {

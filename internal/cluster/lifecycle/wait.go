@@ -33,6 +33,10 @@ type outcome struct {
 	why    *exit.Error
 	// final means that waiting will not change it.
 	final bool
+	// outOfTime means that the time ran out before anything was learnt.
+	outOfTime bool
+	// votes is set if the agent was found to be a voter that has caught up.
+	votes bool
 }
 
 // Wait blocks until the goal is met. A timeout of zero means never.
@@ -75,15 +79,17 @@ func (c *Connection) attemptReadiness(ctx context.Context, mustVote bool) outcom
 	if why := c.checkMembership(ctx, leader).why; why != nil {
 		return outcome{lacks: lacksMembership, why: why}
 	}
+	var vote readiness
 	if mustVote {
-		if why := c.checkVote(ctx, leader).why; why != nil {
-			return outcome{lacks: lacksVote, why: why}
-		}
+		vote = c.checkVote(ctx, leader)
+	}
+	if vote.why != nil {
+		return outcome{lacks: lacksVote, why: vote.why}
 	}
 	if why := c.checkLeaderWorks(ctx); why != nil {
 		return outcome{lacks: lacksLeader, why: why}
 	}
-	return outcome{leader: leader}
+	return outcome{leader: leader, votes: vote.votes}
 }
 
 // waiter has the timing and the log of a wait. It reaches the agent only through its two functions.
@@ -157,7 +163,12 @@ func (w waiter) repeat(ctx context.Context) outcome {
 }
 
 func (w waiter) logSuccess(result outcome) {
-	if result.leader != "" {
+	switch {
+	case result.votes:
+		w.log.Info("the cluster has a leader, and this server votes and has caught up", "leader", result.leader)
+	case w.goal.Voter:
+		w.log.Info("the cluster has a leader, and this agent is not meant to vote", "leader", result.leader)
+	case result.leader != "":
 		w.log.Info("the cluster has a leader", "leader", result.leader)
 	}
 	if w.goal.CanStop {

@@ -176,3 +176,26 @@ func TestAFinalOutcomeEndsAWaitAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitForTheVoteClaimsNoLostLeaderAndEndsWithTheVote(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := time.Now()
+		w, logged := newWaiter(0)
+		w.goal = Goal{Voter: true}
+		w.findCause = func(context.Context) string { return "a certificate has expired" }
+		w.attempt = func(context.Context, Goal) outcome {
+			if time.Since(started) < time.Minute {
+				return failure(lacksVote, "it is new")
+			}
+			return outcome{leader: "a", votes: true}
+		}
+
+		err := w.wait(t.Context())
+		synctest.Wait()
+
+		endsWithVote := strings.HasSuffix(logged.String(), "this server votes and has caught up: leader=a\n")
+		if err != nil || !endsWithVote || strings.Contains(logged.String(), "no leader") {
+			t.Errorf("got %v, and logged:\n%s", err, logged)
+		}
+	})
+}

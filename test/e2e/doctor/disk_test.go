@@ -35,7 +35,10 @@ func TestFullDisks(t *testing.T) {
 		t.Fatal("a write succeeds")
 	}
 	for _, n := range servers {
-		n.Tool(nil, "doctor").Exits(78, "the disk of "+n.Name+" is full")
+		doctor := n.Tool(nil, "doctor").Exits(78, "In short: ", "the disk of "+n.Name+" is full")
+		if doctor.Logged("[ERROR]") {
+			t.Errorf("doctor logs what its report has said:\n%s", doctor.Output())
+		}
 	}
 	servers[0].Kill()
 	servers[0].Finds("data-dir", "warn", "the disk of server-0 is full")

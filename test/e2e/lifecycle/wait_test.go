@@ -39,7 +39,7 @@ func TestWaitForAVote(t *testing.T) {
 	}, "does not vote yet")
 	first.Beside().Launch(e2e.Tools.Consul, "operator", "autopilot", "set-config", "-server-stabilization-time=1ms").
 		Exits(0)
-	waiting.Exits(0)
+	waiting.Exits(0, "this server votes")
 	second.Tool(nil, "probe", "--voter", e2e.ProbeTimeout).Exits(0)
 }
 
