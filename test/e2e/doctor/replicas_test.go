@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -90,18 +91,21 @@ func TestAReplicaThatDiffersCanBeKept(t *testing.T) {
 	others[0].Shell("consul kv get -stale lost").Exits(0, "acknowledged")
 }
 
-// registerServices uses small batches, since a transaction of many services can outlast the client's timeout.
+// registerServices has a client of its own, since a large transaction can outlast the usual one's timeout.
 func registerServices(p *e2e.Pod, count int) {
-	const batchSize = 20
-	admin := p.AdminAPI()
-	_, err := admin.Catalog().Register(&api.CatalogRegistration{Node: "external", Address: "192.0.2.1"}, nil)
+	const batchSize = 60
+	admin, err := api.NewClient(&api.Config{
+		Address:    p.HTTPAddr(),
+		HttpClient: &http.Client{Transport: p, Timeout: e2e.Patience},
+	})
 	e2e.Must(p.T, err)
 
 	for first := 0; first < count; first += batchSize {
-		var ops api.TxnOps
+		node := api.Node{Node: fmt.Sprint("external-", first), Address: "192.0.2.1"}
+		ops := api.TxnOps{{Node: &api.NodeTxnOp{Verb: api.NodeSet, Node: node}}}
 		for i := first; i < first+batchSize; i++ {
 			name := fmt.Sprint("service-", i)
-			set := api.ServiceTxnOp{Verb: api.ServiceSet, Node: "external", Service: api.AgentService{ID: name, Service: name}}
+			set := api.ServiceTxnOp{Verb: api.ServiceSet, Node: node.Node, Service: api.AgentService{ID: name, Service: name}}
 			ops = append(ops, &api.TxnOp{Service: &set})
 		}
 		done, _, _, err := admin.Txn().Txn(ops, nil)
