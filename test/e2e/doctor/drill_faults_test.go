@@ -66,6 +66,14 @@ func usualDrills() []drillPlan {
 		},
 		{name: "older-then-empty", servers: 3, client: ownAddress, faults: []drillFault{emptyVoter}, starts: []disk{olderLog, noLog}},
 		{name: "empty-then-older", servers: 3, client: ownAddress, faults: []drillFault{emptyVoter}, starts: []disk{noLog, olderLog}},
+		{
+			name:         "newest-gone",
+			servers:      3,
+			client:       ownAddress,
+			faults:       []drillFault{emptyVoter},
+			starts:       []disk{noLog, olderLog},
+			newestIsGone: true,
+		},
 		// In these two, a server that is cut off still reaches the hosts that came later.
 		{
 			name:       "partly-cut-off-from-a-second-cluster",
