@@ -16,6 +16,7 @@ func TestTutorial(t *testing.T) {
 	s := newSite(t)
 	tutorial := manual.Steps(t, "tutorial.md")
 	s.follow(tutorial)
+	s.expectNodesSynced()
 	s.expectClosed()
 	s.expectNarrowTokens()
 	s.expectSecretsHidden()
@@ -71,6 +72,14 @@ func (s site) withToken(name, token string) host {
 	h := s.hosts[name]
 	h.Shell = h.With("CONSUL_HTTP_TOKEN=" + s.workstation.Run(s.t, "cat ~/consul-cluster/"+token+".token"))
 	return h
+}
+
+// expectNodesSynced waits for what only an agent's own token can write: its tagged addresses.
+func (s site) expectNodesSynced() {
+	s.t.Helper()
+	for _, name := range siteHosts {
+		s.hosts["client-1"].await("consul catalog nodes -detailed | grep lan=" + siteAddresses[name])
+	}
 }
 
 func (s site) expectClosed() {
