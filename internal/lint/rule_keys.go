@@ -38,7 +38,7 @@ func (m *member) keyMismatchWith(peer *member) (finding.Finding, bool) {
 	own.Key = m.keyMatchWith(peer)
 	pair := diagnosis.Cluster{Stage: diagnosis.Files, Agents: []diagnosis.ObservedAgent{peer.observed(), own}}
 	for _, verdict := range diagnosis.Judge(pair) {
-		if verdict.Finding.Code == finding.KeyMismatch {
+		if verdict.Code == finding.KeyMismatch {
 			return verdict.Finding, true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"go.etcd.io/bbolt"
@@ -154,7 +155,7 @@ func TestASecondReadingDoesNotGrowWithTheLog(t *testing.T) {
 
 func TestAnEarlierReadingCountsOnlyWhileItsEntryStands(t *testing.T) {
 	shared := logOf("a", 1, 10, 50)
-	then := append(shared[:11:11], logOf("b", 1, 10, 50)...)
+	then := slices.Concat(shared[:11], logOf("b", 1, 10, 50))
 	for name, test := range map[string]struct {
 		now  []record
 		want string

@@ -23,7 +23,7 @@ func (local) Room(path string) Room {
 	if unix.Statfs(path, &system) != nil || unix.Stat(path, &dir) != nil {
 		return Room{}
 	}
-	blockSize := uint64(system.Bsize)           //nolint:unconvert // signed on some systems
+	blockSize := uint64(system.Bsize)
 	freeBlocks := uint64(max(system.Bavail, 0)) //nolint:unconvert // signed on some systems
 	if dir.Uid == 0 {
 		freeBlocks = system.Bfree // root may use the reserved blocks too

@@ -18,7 +18,7 @@ import (
 var (
 	now       = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	limited   = &consulapi.StatusError{Code: 429, Text: "rate limit exceeded"}
-	noPath    = errors.New("No path to datacenter")
+	errNoPath = errors.New("No path to datacenter")
 	nodeWrite = []consulapi.Permission{{Resource: "node", Access: "write", Name: "web"}}
 	remote    = netip.MustParseAddrPort("10.1.0.1:8302")
 )
@@ -284,7 +284,7 @@ func TestDNS(t *testing.T) {
 func TestOtherDatacenters(t *testing.T) {
 	has := func(d Datacenter) func(*Facts) { return func(f *Facts) { f.Datacenters.V = []Datacenter{d} } }
 	served := Attempt{State: Works}
-	broken := Attempt{State: Fails, Err: noPath}
+	broken := Attempt{State: Fails, Err: errNoPath}
 
 	judgeRows(t, "other-datacenters", []row{
 		{name: "none", want: NotTried, says: "no other"},

@@ -54,8 +54,8 @@ func TestSilentPeersAreCouldNotCheck(t *testing.T) {
 	}
 	var asked, overHTTP int64
 	for i := range peers {
-		asked = asked + serf[i].Load()
-		overHTTP = overHTTP + web[i].Load()
+		asked += serf[i].Load()
+		overHTTP += web[i].Load()
 	}
 	// A peer that is slow to connect may be overtaken by one more.
 	if asked < 1 || asked > 3 || overHTTP > 0 {
