@@ -40,7 +40,7 @@ func lint(t *testing.T, dir string, args ...string) lintReport {
 // The overlays are rendered and linted in test/containers/k8s/lint, which has kubectl.
 func TestLintFindsNothingInDeploy(t *testing.T) {
 	for path, agents := range map[string]int{
-		"deploy":                       7,
+		"deploy":                       8,
 		"deploy/kubernetes":            2,
 		"deploy/compose/compose.yaml":  4,
 		"deploy/examples/prepare.yaml": 1,

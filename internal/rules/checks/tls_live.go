@@ -18,7 +18,7 @@ func handshakeSummary(s agent.Start, cluster diagnosis.Cluster) []finding.Findin
 		switch {
 		case showedCertificate(peer) && peer.TLS.Refused != nil:
 			return one(finding.OK(
-				"this agent accepts the certificate of server %.100s, and has yet to be issued its own", peer.Name))
+				"this agent accepts the certificate of server %.100s; the servers issue its own at each start", peer.Name))
 		case showedCertificate(peer) && errors.Is(peer.RaftErr, consulapi.ErrNoAnswer):
 			// A server that refuses this agent's certificate says so only in its first reply.
 			unchecked = one(finding.Unchecked("whether server %.100s accepts this agent: %v", peer.Name, peer.RaftErr))

@@ -336,7 +336,7 @@ func TestHandshakes(t *testing.T) {
 			hcl:   onlyCA + "auto_encrypt { tls = true }",
 			files: certs,
 			seen:  handshake(consulapi.Handshake{Chain: chain, Refused: bad}),
-			says:  saying("yet to be issued"),
+			says:  saying("the servers issue its own"),
 		},
 		"they have none": {
 			args:  join,

@@ -230,6 +230,15 @@ func TestClustersWithNoLeader(t *testing.T) {
 			says:   []string{"Wait 60 s"},
 		},
 		{
+			name: "the first election is under way",
+			cluster: servers(3).elect(1, 0, 1, 2).with(leaderless, 0).with(func(a *ObservedAgent) {
+				a.Raft = &consulapi.ServerStatus{}
+			}, 1, 2),
+			status: finding.StatusFail,
+			code:   finding.NoLeader,
+			says:   []string{"An election takes a few seconds"},
+		},
+		{
 			name: "a name is still held",
 			cluster: healthy().and(func(c *Cluster) {
 				c.Catalog = map[string]consulapi.Node{"s1": {ID: "old"}, "s2": {ID: c.Agents[2].ID}}

@@ -102,6 +102,10 @@ func (a ObservedAgent) hasRaftStatus() bool { return a.Raft != nil }
 // hasData is true for a server that has been part of a cluster.
 func (a ObservedAgent) hasData() bool { return a.Raft != nil && len(a.Raft.Peers) > 0 }
 
+// hasOnlyBootstrapped is true for a server whose log holds nothing but the first list of voters.
+// It has called the first election, and the other servers stay empty until that is won.
+func (a ObservedAgent) hasOnlyBootstrapped() bool { return a.hasData() && a.Raft.LastIndex == 1 }
+
 func (a ObservedAgent) expects() int { return a.Expect }
 
 // isEmpty is true for a server that is known to have no raft data.

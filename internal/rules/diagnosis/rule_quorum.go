@@ -58,6 +58,9 @@ func lostQuorum(v view) []Conclusion {
 	emptyAtOldAddresses := len(gone) - len(stopped)
 	var wait []action
 	if emptyAtOldAddresses >= votesShort {
+		if withData[0].hasOnlyBootstrapped() {
+			return nil
+		}
 		wait = confirm(60)
 	}
 	cause := fmt.Sprintf("raft waits for votes from %s, where its servers no longer are; "+

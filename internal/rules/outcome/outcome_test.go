@@ -320,7 +320,10 @@ func TestReplication(t *testing.T) {
 	judgeRows(t, "replication", []row{
 		{name: "the primary", settings: withACLs, want: NotTried},
 		{name: "recent", settings: secondary, want: Works},
-		{name: "no token", settings: secondary, change: is(consulapi.Replication{}), want: Fails, finds: failure, says: "no replication token"},
+		{
+			name: "no token", settings: secondary, change: is(consulapi.Replication{}),
+			want: Fails, finds: failure, says: "no replication token",
+		},
 		{
 			name: "a token that allows nothing", settings: secondary,
 			change: is(consulapi.Replication{LastError: now, LastErrorMessage: "Permission denied"}),
