@@ -83,8 +83,8 @@ var known = []scenario{
 	})),
 }
 
-// playedInCI has the longest first.
-var playedInCI = []string{
+// playedFirst are the scenarios of a run that names none. The longest come first.
+var playedFirst = []string{
 	"merge", "dead-addresses", "late-network", "prepare-alone", "lock-holder", "cut-off",
 	"1", "2", "7", "10", "11", "4",
 }
@@ -125,12 +125,12 @@ func find(name string) (scenario, error) {
 	return scenario{}, fmt.Errorf("%q is no scenario: after all flags, give whole numbers or any of %v", name, names)
 }
 
-// defaultNames returns those that CI plays, and then the other seeds from 1 up.
+// defaultNames returns playedFirst, and then the other seeds from 1 up.
 func defaultNames(count int) []string {
-	names := slices.Clone(playedInCI)
+	names := slices.Clone(playedFirst)
 	for seed := 1; len(names) < count; seed++ {
 		name := strconv.Itoa(seed)
-		if !slices.Contains(playedInCI, name) {
+		if !slices.Contains(playedFirst, name) {
 			names = append(names, name)
 		}
 	}

@@ -24,7 +24,7 @@ const (
 	// An address that the gate met is used only for so long, since it may pass to another agent.
 	metIsValidFor = 30 * time.Second
 
-	// The cluster keeps a dead agent's name for 30 s after it has given that agent up.
+	// The cluster keeps a dead agent's name for 30 s after it has given that agent up. A minute leaves room to spare.
 	longestShutOut = time.Minute
 	shutOutPause   = 3 * time.Second
 	// The cluster may first take minutes to give that agent up.
@@ -89,8 +89,8 @@ func finishHandover(ctx context.Context, steps followUpSteps) {
 // withJitter keeps agents that started together from looking in step.
 func withJitter(pause time.Duration) time.Duration { return pause*3/4 + rand.N(pause/2) }
 
-// waitOutFormerSelf is for an agent that started with no handover. While the cluster keeps the name
-// for the agent's dead former self, it drops the join. Consul repeats that only up to a minute later.
+// waitOutFormerSelf returns at once if the agent has its name, as it does after a handover. While the cluster keeps
+// the name for the agent's dead former self, it drops the agent's join. Consul repeats that only up to a minute later.
 func waitOutFormerSelf(ctx context.Context, steps followUpSteps) {
 	ctx, cancel := context.WithTimeout(ctx, longestShutOut)
 	defer cancel()
@@ -146,7 +146,7 @@ func (l *Loop) whoseRememberedPool(ctx context.Context, own ownPool, theirs goss
 }
 
 // joinAgainIfShutOut asks a server who holds the agent's name. If that is a dead member, it joins
-// again. A live one is left alone. It returns true while the name is not known to be the agent's.
+// again. A live one is left alone. It returns true while another member holds the name, or the server does not answer.
 func (l *Loop) joinAgainIfShutOut(ctx context.Context) (shutOut bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTime)
 	defer cancel()
