@@ -21,6 +21,10 @@ func (p *Problem) Error() string { return p.Cause }
 
 const useOrMakeKeyFix = "Use the cluster's key, or make one for a new cluster with `consul keygen`."
 
+// UnexpandedFix is the Fix for a key that is a variable's name. A caller that knows what starts the agent can do better.
+const UnexpandedFix = "Kubernetes expands $(NAME) only if the container's env defines NAME, and ${NAME} needs a shell. " +
+	"Or use --gossip-key-file."
+
 // diagnose explains why text is no key.
 func diagnose(text string) *Problem {
 	raw, err := base64.StdEncoding.DecodeString(text)
@@ -62,11 +66,7 @@ func diagnoseBadBase64(text string) *Problem {
 				"In Kubernetes it goes under stringData in the Secret, since data is decoded for you.",
 		}
 	case isVariable(strings.Trim(trimmed, `"'`)):
-		return &Problem{
-			Cause: "the key is a variable that was not expanded",
-			Fix: "Kubernetes expands $(NAME) only if the container's env defines NAME, and ${NAME} needs a shell. " +
-				"Or use --gossip-key-file.",
-		}
+		return &Problem{Cause: "the key is a variable that was not expanded", Fix: UnexpandedFix}
 	case strings.ContainsAny(text, "\"'`“”‘’"):
 		return &Problem{Cause: "the key has literal quotes in it", Fix: "Remove the quotes: no shell took them off."}
 	case strings.ContainsFunc(text, isSpaceWithinLine):

@@ -39,7 +39,7 @@ func invalidIDFile(l agent.Local) []finding.Finding {
 	var hint string
 	switch {
 	case errors.Is(disk.ID.Err, fs.ErrPermission):
-		hint = "Let the agent's user read it and its directory: chown -R the data directory, or set fsGroup."
+		hint = "Let the agent's user read it and its directory: chown -R the data directory. In Kubernetes, set fsGroup."
 	case disk.RaftState.V:
 		hint = "Removing it is not safe: raft knows this server by its ID. " + restoreServerIDHint
 	default:

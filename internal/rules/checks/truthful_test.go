@@ -128,6 +128,16 @@ func TestWhatWasNotExaminedCountsAsUnchecked(t *testing.T) {
 	}
 }
 
+func TestHintForAnUnexpandedKeyFitsWhatStartsTheAgent(t *testing.T) {
+	for _, underSystemd := range []bool{false, true} {
+		unexpanded := situation{args: "-encrypt=$(KEY)", adjust: func(f *agent.Facts) { f.UnderSystemd = underSystemd }}
+		text := asText(unexpanded.findings(t))
+		if strings.Contains(text, "systemd expands") != underSystemd || strings.Contains(text, "Kubernetes") == underSystemd {
+			t.Errorf("under systemd: %v\n%s", underSystemd, text)
+		}
+	}
+}
+
 func TestHintsUnderSystemdLeaveKubernetesOut(t *testing.T) {
 	for _, underSystemd := range []bool{false, true} {
 		closed := situation{adjust: func(f *agent.Facts) {
