@@ -19,7 +19,7 @@ var (
 )
 
 func TestManualShowsRealReports(t *testing.T) {
-	for _, name := range []string{"lint.md"} {
+	for _, name := range []string{"checks.md", "lint.md"} {
 		t.Run(name, func(t *testing.T) { runExamplesOfPage(t, name) })
 	}
 }
