@@ -100,3 +100,26 @@ verify_server_hostname = %v
 		}
 	}
 }
+
+// The other servers are in the files of other hosts.
+func TestPortsThatArePublishedUnderOtherNumbers(t *testing.T) {
+	const project = `services:
+  consul:
+    image: hashicorp/consul:1.14.11
+    command: agent -server -bootstrap-expect=3 -advertise=203.0.113.1 -retry-join=203.0.113.2
+    ports: ["%[1]d:8300", "%[2]d:8301", "%[2]d:8301/udp"]
+`
+	for _, c := range []struct {
+		rpc, gossip int
+		want        string
+	}{
+		{rpc: 18300, gossip: 18301, want: "its gossip port 8301 is not published there"},
+		{rpc: 18300, gossip: 8301, want: "RPC port 8300, which is published there under another number"},
+		{rpc: 8300, gossip: 8301},
+	} {
+		text := printed(t, lintText(t, fmt.Sprintf(project, c.rpc, c.gossip)))
+		if strings.Contains(text, "it advertises") != (c.want != "") || !strings.Contains(text, c.want) {
+			t.Errorf("%d and %d: want %q in:\n%s", c.rpc, c.gossip, c.want, text)
+		}
+	}
+}

@@ -31,10 +31,14 @@ func (m *member) whyUnreachable(peers []*member) (finding.Finding, bool) {
 	if f, found := m.sharesNoNetwork(peers); found {
 		return f, true
 	}
-	if countWorkloads(peers) < 2 {
+	joinsOutside := slices.ContainsFunc(m.joins, func(j join) bool { return len(j.targets) == 0 })
+	if countWorkloads(peers) < 2 && !joinsOutside {
 		return finding.Finding{}, false
 	}
-	return m.gossipIsNotPublished()
+	if f, found := m.gossipIsNotPublished(); found {
+		return f, true
+	}
+	return m.rpcPortIsRenumbered()
 }
 
 // advertisesWrongAddress finds an agent that advertises its own loopback, or the address of a peer.
@@ -98,18 +102,13 @@ func (m *member) sharesNoNetwork(peers []*member) (finding.Finding, bool) {
 
 // gossipIsNotPublished finds a container that advertises an outside address, from which gossip is not forwarded to it.
 func (m *member) gossipIsNotPublished() (finding.Finding, bool) {
-	network := m.workload.Network
-	addr := m.Network.Advertise
-	if network.Attachment != workload.Bridged || !addr.IsValid() || addr.IsLoopback() {
-		return finding.Finding{}, false
-	}
-	if network.MayHave(addr) && !isHostAddress(network, addr) {
+	if !m.advertisesOutsideAddress() {
 		return finding.Finding{}, false
 	}
 
 	port := m.Config.SerfLANPort.V
 	var overTCP, overUDP bool
-	for _, p := range network.Published {
+	for _, p := range m.workload.Network.Published {
 		mayKeepNumber := p.Host == p.First || p.Host == 0
 		if p.Covers(port) && mayKeepNumber {
 			overTCP = overTCP || !p.UDP
@@ -122,7 +121,30 @@ func (m *member) gossipIsNotPublished() (finding.Finding, bool) {
 	return m.at(m.advertisedAt(), finding.Warn(finding.Unreachable,
 		"Publish that port under its own number, for TCP and UDP, or drop -advertise.",
 		"it advertises %v, which is not the container's address, and its gossip port %d is not published there",
-		addr, port)), true
+		m.Network.Advertise, port)), true
+}
+
+// rpcPortIsRenumbered finds such a server whose RPC port is published, but only under another number.
+func (m *member) rpcPortIsRenumbered() (finding.Finding, bool) {
+	port := m.Config.ServerPort.V
+	published := slices.DeleteFunc(slices.Clone(m.workload.Network.Published), func(p workload.Port) bool { return !p.Covers(port) })
+	mayKeepNumber := func(p workload.Port) bool { return p.Host == p.First || p.Host == 0 }
+	if !m.Config.Server.V || !m.advertisesOutsideAddress() || len(published) == 0 || slices.ContainsFunc(published, mayKeepNumber) {
+		return finding.Finding{}, false
+	}
+	return m.at(published[0].At, finding.Warn(finding.Unreachable,
+		"Publish that port under its own number, or set ports.server to the published one.",
+		"it advertises %v with its RPC port %d, which is published there under another number", m.Network.Advertise, port)), true
+}
+
+// advertisesOutsideAddress is true of a container that advertises an address which is not its own.
+func (m *member) advertisesOutsideAddress() bool {
+	network := m.workload.Network
+	addr := m.Network.Advertise
+	if network.Attachment != workload.Bridged || !addr.IsValid() || addr.IsLoopback() {
+		return false
+	}
+	return !network.MayHave(addr) || isHostAddress(network, addr)
 }
 
 // isHostAddress is true of an address that the engine's default pools do not hold.
