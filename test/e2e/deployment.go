@@ -24,7 +24,7 @@ type Settings = map[string]any
 type Deployment struct {
 	*World
 	// CA is set for a cluster with TLS, a gossip key and default-deny ACLs.
-	// No agent has a token.
+	// Each agent has a token for itself, and none for its callers.
 	CA   *Node
 	Home string
 	Key  string
@@ -72,7 +72,7 @@ func (d *Deployment) AddPod(name string, own Settings) *Pod {
 			"acl": Settings{
 				"enabled":        true,
 				"default_policy": "deny",
-				"tokens":         Settings{"master": ManagementToken},
+				"tokens":         Settings{"master": ManagementToken, "agent": ManagementToken},
 			},
 		})
 		role := "client"

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
 func TestMetrics(t *testing.T) {
@@ -18,8 +19,21 @@ func TestMetrics(t *testing.T) {
 	report.At = time.Unix(1000, 0)
 	report.Tolerance = new(0)
 	report.Expiries = map[string]time.Time{`a\"b".pem`: time.Unix(2000, 0)}
+	report.AutoExpiry = time.Unix(3000, 0)
+	report.Outcomes = []outcome.Result{
+		{Name: outcome.Member, State: outcome.Works},
+		{Name: outcome.Leader, State: outcome.Fails},
+		{Name: outcome.FaultTolerance, State: outcome.NotTried},
+	}
 
-	const want = `# HELP consul_init_finding Warnings and failures at the last look.
+	const want = `# HELP consul_init_has_leader Whether one leader serves a consistent read through the agent.
+# TYPE consul_init_has_leader gauge
+consul_init_has_leader 0
+# HELP consul_init_outcome Whether an outcome that was tried works.
+# TYPE consul_init_outcome gauge
+consul_init_outcome{outcome="leader"} 0
+consul_init_outcome{outcome="member"} 1
+# HELP consul_init_finding Warnings and failures at the last look.
 # TYPE consul_init_finding gauge
 consul_init_finding{code="down",status="fail"} 1
 consul_init_finding{code="slow",status="warn"} 2
@@ -29,6 +43,9 @@ consul_init_fault_tolerance 0
 # HELP consul_init_certificate_expiry_timestamp_seconds When a certificate expires.
 # TYPE consul_init_certificate_expiry_timestamp_seconds gauge
 consul_init_certificate_expiry_timestamp_seconds{certificate="a\\\"b\".pem"} 2000
+# HELP consul_init_auto_encrypt_expiry_timestamp_seconds When the certificate expires that the servers gave this client.
+# TYPE consul_init_auto_encrypt_expiry_timestamp_seconds gauge
+consul_init_auto_encrypt_expiry_timestamp_seconds 3000
 # HELP consul_init_last_look_timestamp_seconds When the cluster was last looked at.
 # TYPE consul_init_last_look_timestamp_seconds gauge
 consul_init_last_look_timestamp_seconds 1000
@@ -42,7 +59,9 @@ consul_init_rejoins_total 3
 }
 
 func TestWhatIsNotKnownHasNoMetric(t *testing.T) {
-	for line := range strings.Lines(string(Metrics(reportOf(), nil))) {
+	report := reportOf()
+	report.Outcomes = []outcome.Result{{Name: outcome.Leader, State: outcome.NotTried}}
+	for line := range strings.Lines(string(Metrics(report, nil))) {
 		if !strings.Contains(line, "consul_init_last_look_timestamp_seconds") {
 			t.Errorf("got %q", line)
 		}

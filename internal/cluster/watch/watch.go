@@ -4,21 +4,17 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/consul-init/consul-init/internal/gather/observe"
-	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
-	"github.com/consul-init/consul-init/internal/rules/finding"
 )
-
-// ownListTime is how long the local agent gets to give its member list.
-const ownListTime = 2 * time.Second
 
 // Options are the flags of watch.
 type Options struct {
@@ -33,6 +29,7 @@ type watcher struct {
 	log      hclog.Logger
 	faults   faultLog
 	rejoiner rejoiner
+	earlier  earlierLooks
 	// metrics are those of the last look. The HTTP server reads them meanwhile.
 	metrics atomic.Pointer[[]byte]
 }
@@ -84,6 +81,8 @@ func (w *watcher) repeat(ctx context.Context, look func(context.Context) diagnos
 		}
 		w.faults.logChanges(report.Findings)
 		w.metrics.Store(new(Metrics(report, &w.rejoiner.joins)))
+		// Go would keep what a look has used, and this process sits beside every agent.
+		debug.FreeOSMemory()
 
 		if !process.Sleep(ctx, withJitter(w.Interval)) {
 			return
@@ -94,53 +93,4 @@ func (w *watcher) repeat(ctx context.Context, look func(context.Context) diagnos
 // withJitter varies interval by a tenth either way, so that watchers which start together do not ask together.
 func withJitter(interval time.Duration) time.Duration {
 	return interval*9/10 + rand.N(interval/5+1)
-}
-
-// look reads the settings anew each time, since the agent may have restarted or changed its key.
-func (w *watcher) look(ctx context.Context) diagnosis.Report {
-	w.log.Debug("looking")
-	local, err := observe.Find(w.Command, w.Peers)
-	if err != nil {
-		return agentDown(err)
-	}
-
-	asking, cancel := context.WithTimeout(ctx, ownListTime)
-	defer cancel()
-	list, err := local.Gossip().Members(asking, local.Network.LocalAddr())
-	if err != nil {
-		w.rejoiner.resetCount()
-		return diagnoseCluster(ctx, local)
-	}
-
-	if w.Rejoin {
-		w.rejoiner.rejoinIfNeeded(ctx, local, list)
-	}
-
-	// Clients are many, so one that has all its servers asks no other agent.
-	hasAllServers := len(list.Servers()) >= expectedServers(list)
-	if hasAllServers && !local.Config.Server.V {
-		return diagnosis.Diagnose(observe.LocalOnly(local), finding.Standard{})
-	}
-	return diagnoseCluster(ctx, local)
-}
-
-func diagnoseCluster(ctx context.Context, local running.Instance) diagnosis.Report {
-	cluster, err := observe.Beside(ctx, local)
-	if err != nil {
-		return agentDown(err)
-	}
-	return diagnosis.Diagnose(cluster, finding.Standard{})
-}
-
-// agentDown is the report for an agent that cannot be found or asked.
-func agentDown(err error) diagnosis.Report {
-	down := finding.Fail(finding.AgentDown, "", "%v", err)
-	if failure, ok := errors.AsType[*exit.Error](err); ok {
-		down.Message = failure.Cause
-		down.Hint = failure.Fix
-	}
-	return diagnosis.Report{
-		Report: finding.NewReport(finding.Of("agent", down), finding.Standard{}),
-		At:     time.Now(),
-	}
 }

@@ -14,6 +14,8 @@ import (
 // Replication is how the leader of a secondary datacenter fares in copying ACLs from the primary.
 // A new leader starts with a blank one.
 type Replication struct {
+	// SourceDatacenter is the primary. It is empty in the primary itself, and with ACLs off.
+	SourceDatacenter string
 	// ReplicationType is "tokens" if those are copied too, and not only policies and roles.
 	ReplicationType      string
 	ReplicatedTokenIndex uint64
@@ -37,10 +39,10 @@ func (c *Client) HasLeader(ctx context.Context, datacenter string) (bool, error)
 	return leader != "", err
 }
 
-// Replication needs a leader. It sends no token.
-func (c *Client) Replication(ctx context.Context) (Replication, error) {
+// Replication asks the leader of a datacenter. It sends no token.
+func (c *Client) Replication(ctx context.Context, datacenter string) (Replication, error) {
 	var status Replication
-	err := c.get(WithoutToken(ctx), "/v1/acl/replication", &status, api.QueryOptions{})
+	err := c.get(WithoutToken(ctx), "/v1/acl/replication", &status, api.QueryOptions{Datacenter: datacenter})
 	status.LastErrorMessage = oneLine(status.LastErrorMessage, c.token)
 	return status, err
 }
@@ -77,9 +79,9 @@ func (s Server) HasLeader(ctx context.Context, datacenter string) (bool, error) 
 }
 
 // Replication is [Client.Replication].
-func (s Server) Replication(ctx context.Context) (Replication, error) {
+func (s Server) Replication(ctx context.Context, datacenter string) (Replication, error) {
 	var status Replication
-	err := s.call(ctx, "ACL.ReplicationStatus", s.Datacenter, status.read)
+	err := s.call(ctx, "ACL.ReplicationStatus", datacenter, status.read)
 	return status, err
 }
 
@@ -92,6 +94,8 @@ func (s Server) TryRead(ctx context.Context) error {
 func (r *Replication) read(in *msgpack.Reader) {
 	for key := range in.Map() {
 		switch string(key) {
+		case "SourceDatacenter":
+			r.SourceDatacenter = in.Text()
 		case "ReplicationType":
 			r.ReplicationType = in.Text()
 		case "ReplicatedTokenIndex":

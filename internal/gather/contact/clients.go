@@ -49,6 +49,12 @@ func RPC(l agent.Local) consulapi.RPC {
 	return consulapi.RPC{TLS: &secure, Mute: !l.MayReadTLSFiles()}
 }
 
+// ExposesToken is true if rpc is plain text, where the agent itself may use TLS.
+func ExposesToken(l agent.Local, rpc consulapi.RPC) bool {
+	mayUseTLS := l.Config.RPC().HasCA() || l.Config.Cloud.V != ""
+	return mayUseTLS && rpc.TLS == nil
+}
+
 // OwnAPI returns where the agent's own host reaches its HTTP API.
 func OwnAPI(l agent.Local) consulapi.Endpoint {
 	c := l.Config

@@ -51,7 +51,7 @@ func (o *observer) askAPI(a running.Instance, c *diagnosis.Cluster) *apiAnswer {
 	answer := &apiAnswer{servesHTTP: true}
 	c.Local.Leader = consulapi.ParseAddress(leader)
 	o.work.Go(func() { c.Local.Peers, _ = api.Peers(o.ctx) })
-	o.work.Go(func() { c.Catalog = o.catalogServers(api) })
+	o.work.Go(func() { o.askCatalog(api, c) })
 	if leader != "" && !a.Config.Server.V {
 		o.work.Go(func() {
 			answer.readErr = ignoreShortSilence(func() error { return api.ReadConsistently(o.ctx) })
@@ -74,13 +74,19 @@ func (o *observer) askLeader(a running.Instance) (*consulapi.Client, string, err
 	return api, leader, err
 }
 
-func (o *observer) catalogServers(api *consulapi.Client) map[string]consulapi.Node {
-	byName := map[string]consulapi.Node{}
-	servers, _ := api.CatalogServers(o.ctx)
+func (o *observer) askCatalog(api *consulapi.Client, c *diagnosis.Cluster) {
+	servers, err := api.CatalogServers(o.ctx)
+	c.Catalog = map[string]consulapi.Node{}
 	for _, server := range servers {
-		byName[server.Name] = server
+		c.Catalog[server.Name] = server
 	}
-	return byName
+
+	switch {
+	case err != nil:
+		c.CatalogProblem = "the agent's HTTP API says: " + err.Error()
+	case len(servers) == 0:
+		c.CatalogProblem = api.TokenAdvice("node:read and service:read")
+	}
 }
 
 // askRaftConfig asks for the leader's raft configuration, or with no leader for any server's.
@@ -90,7 +96,7 @@ func (o *observer) askRaftConfig(api *consulapi.Client, c *diagnosis.Cluster) {
 	c.RaftConfig = votes
 	switch {
 	case consulapi.Denied(err):
-		c.RaftConfigProblem += "; set CONSUL_HTTP_TOKEN to one with operator:read"
+		c.RaftConfigProblem += "; " + api.TokenAdvice("operator:read")
 	case err != nil:
 		c.RaftConfigProblem += ", and the agent's HTTP API says: " + err.Error()
 	}

@@ -100,6 +100,9 @@ func (o *observer) assemble(m diagnosis.Member, answer *gossipAnswer) diagnosis.
 	if traced := o.routes[m.Addr]; traced != nil {
 		observed.Route = traced.Route
 	}
+	if published := o.publishedAt[m.Addr]; published != nil && published.IsValid() {
+		observed.Route.RunsAt = *published
+	}
 	return observed
 }
 

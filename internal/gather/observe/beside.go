@@ -6,15 +6,23 @@ import (
 	"slices"
 	"time"
 
+	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/running"
+	"github.com/consul-init/consul-init/internal/gather/trial"
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
+	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
 // Beside asks the local agent, all that its join entries give, and every server
 // that any of those knows. Its error means that the local agent gave no member list.
 func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) {
+	return BesideTrying(ctx, a, trial.None)
+}
+
+// BesideTrying is Beside, and tries the agent's outcomes within the same time.
+func BesideTrying(ctx context.Context, a running.Instance, extent trial.Extent) (diagnosis.Cluster, error) {
 	a = completeSettings(ctx, a)
 	if err := checkReadable(a); err != nil {
 		return diagnosis.Cluster{}, err
@@ -26,6 +34,13 @@ func Beside(ctx context.Context, a running.Instance) (diagnosis.Cluster, error) 
 	o, cancel := newObserver(ctx, viewpoint{Local: a.Local, stage: diagnosis.Running, ownAddr: a.Network.LocalAddr()}, a.RPC())
 	defer cancel()
 	c := diagnosis.Cluster{Stage: diagnosis.Running, Now: time.Now(), Local: hostOf(a)}
+	if extent != trial.None {
+		c.Trials = new(outcome.Trials)
+		o.withOwnList = func(list gossip.List) {
+			t := trial.New(a, list, extent)
+			*c.Trials = t.Rest(o.ctx, t.Read(o.ctx))
+		}
+	}
 
 	o.askGossip(o.ownAddr) // first, since only so many addresses are asked
 	names, wrongPorts := o.askJoinEntries(printed)

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 
+	"github.com/consul-init/consul-init/internal/gather/trial"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
@@ -15,13 +16,13 @@ type Request struct {
 	Keep string
 }
 
-// Diagnose finds the agent, looks, compares the servers' data, and judges.
+// Diagnose finds the agent, looks, tries its outcomes, compares the servers' data, and judges.
 func Diagnose(ctx context.Context, request Request) (diagnosis.Report, error) {
 	local, err := findRunningOrWaiting(request.Command, request.Peers)
 	if err != nil {
 		return diagnosis.Report{}, err
 	}
-	cluster, err := Beside(ctx, local)
+	cluster, err := BesideTrying(ctx, local, trial.Fully)
 	if err != nil {
 		return diagnosis.Report{}, err
 	}

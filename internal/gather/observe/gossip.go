@@ -103,11 +103,15 @@ func (o *observer) pull(client gossip.Client, addr netip.AddrPort) pulled {
 
 // follow asks the agents that a member list leads to.
 func (o *observer) follow(list gossip.List, summary listSummary) {
+	if list.From == o.ownAddr && o.withOwnList != nil {
+		o.work.Go(func() { o.withOwnList(list) })
+	}
 	if summary.namesake != nil {
 		o.askGossip(summary.namesake.Addr)
 	}
 	if !summary.self.Addr.IsValid() {
 		o.noteAlias(list.From)
+		o.findPublishedPort(list.From, summary.servers)
 	}
 	if o.stage == diagnosis.Running && list.Datacenter() == o.Config.Datacenter.V {
 		for _, member := range o.membersToTrace(list) {

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/gather/running"
@@ -16,16 +15,6 @@ import (
 )
 
 const maxCertificateBytes = 8 << 20
-
-// LocalOnly is what the local agent's settings and files tell. It asks no agent.
-func LocalOnly(a running.Instance) diagnosis.Cluster {
-	return diagnosis.Cluster{
-		Stage:  diagnosis.LocalOnly,
-		Now:    time.Now(),
-		Local:  diagnosis.Local{Certificates: certificates(a)},
-		Agents: []diagnosis.ObservedAgent{diagnosis.Configured(a.Local)},
-	}
-}
 
 // hostOf is what the agent's host tells, most of it for the commands of a fix.
 func hostOf(a running.Instance) diagnosis.Local {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/gather/running"
 	"github.com/consul-init/consul-init/internal/host/process"
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -132,11 +133,13 @@ func operatorsToken(a running.Instance, c *diagnosis.Cluster) (secret.Text, erro
 
 	api, err := a.API()
 	switch {
-	case err != nil || !api.SendsToken():
-		return secret.Text{}, errors.New("set CONSUL_HTTP_TOKEN to one with key:read")
+	case err != nil:
+		return secret.Text{}, err
+	case !api.SendsToken():
+		return secret.Text{}, errors.New(api.TokenAdvice("key:read"))
 	case c.Local.Leader != c.Agents[0].Raft.Leader:
 		return secret.Text{}, errors.New("the API that the token is for does not name this agent's leader")
-	case exposesToken(a.Local, a.RPC()):
+	case contact.ExposesToken(a.Local, a.RPC()):
 		return secret.Text{}, errors.New("the agent may use TLS, so the token is not sent in plain text")
 	}
 	return api.Token(), nil

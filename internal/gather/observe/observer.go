@@ -80,6 +80,8 @@ type observer struct {
 	rpc    consulapi.RPC
 	// dial opens the connection over which a member list is pulled.
 	dial func(context.Context, netip.AddrPort) (net.Conn, error)
+	// withOwnList, if set, is given the running agent's member list as soon as that is there.
+	withOwnList func(gossip.List)
 
 	// ctx ends when the time for the whole look is up.
 	ctx context.Context
@@ -92,6 +94,8 @@ type observer struct {
 	gossipAnswers map[netip.AddrPort]*gossipAnswer
 	raftAnswers   map[netip.AddrPort]*raftAnswer
 	routes        map[netip.AddrPort]*route
+	// publishedAt has, by the address that a server advertises, the same IP address with the port at which it answers.
+	publishedAt map[netip.AddrPort]*netip.AddrPort
 	// aliases are addresses that gave a list in which no member has that address.
 	aliases []netip.AddrPort
 	// fromJoinEntries are the addresses that were asked because a join entry gives them.
@@ -113,6 +117,7 @@ func newObserver(ctx context.Context, from viewpoint, rpc consulapi.RPC) (*obser
 		ctx:           ctx,
 		gossipAnswers: map[netip.AddrPort]*gossipAnswer{},
 		raftAnswers:   map[netip.AddrPort]*raftAnswer{},
+		publishedAt:   map[netip.AddrPort]*netip.AddrPort{},
 		routes:        map[netip.AddrPort]*route{},
 	}, cancel
 }

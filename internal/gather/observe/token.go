@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
@@ -151,7 +152,7 @@ func (o *observer) whereTokensGo(servers []diagnosis.Member) (netip.AddrPort, er
 	if o.lacksServers(servers) {
 		return netip.AddrPort{}, errors.New("the cluster lacks servers, and may have no leader to ask")
 	}
-	if exposesToken(o.Local, o.rpc) {
+	if contact.ExposesToken(o.Local, o.rpc) {
 		return netip.AddrPort{}, errors.New("the agent may use TLS, so it is not sent in plain text")
 	}
 	return servers[0].RaftAddr, nil
@@ -164,10 +165,4 @@ func (v viewpoint) lacksServers(servers []diagnosis.Member) bool {
 	}
 	// With no leader Consul would hold the request for seconds, which a quick look cannot spare.
 	return v.stage == diagnosis.QuickLook && len(servers) < servers[0].Expect
-}
-
-// exposesToken is true if rpc is plain text, where the agent itself may use TLS.
-func exposesToken(l agent.Local, rpc consulapi.RPC) bool {
-	mayUseTLS := l.Config.RPC().HasCA() || l.Config.Cloud.V != ""
-	return mayUseTLS && rpc.TLS == nil
 }

@@ -65,6 +65,11 @@ func (w wanObserver) askPeer(addr netip.AddrPort) {
 func (w wanObserver) readList(addr netip.AddrPort) diagnosis.WANPeer {
 	got := w.pull(w.client, addr)
 	peer := diagnosis.WANPeer{Addr: addr, Reach: got.reach, IsLAN: isLANList(got.list)}
+	for _, server := range atMost(mostWANMembers, got.list.Servers()) {
+		peer.Datacenters = append(peer.Datacenters, server.Tag("dc"))
+	}
+	slices.Sort(peer.Datacenters)
+	peer.Datacenters = slices.Compact(peer.Datacenters)
 
 	// A running server is judged by its own list: that another has a full one does not help it.
 	counts := addr == w.wanAddr || !w.agentRuns()

@@ -26,7 +26,7 @@ var (
 type federated interface {
 	Datacenters(context.Context) ([]string, error)
 	HasLeader(ctx context.Context, datacenter string) (bool, error)
-	Replication(context.Context) (consulapi.Replication, error)
+	Replication(ctx context.Context, datacenter string) (consulapi.Replication, error)
 }
 
 func (t *Trial) wayToServers() federated {
@@ -50,6 +50,7 @@ func (t *Trial) datacenters(ctx context.Context) agent.Fact[[]outcome.Datacenter
 		if i < mostDatacenters {
 			asking.Go(func() { found[i].There = askForLeader(ctx, way, name) })
 			asking.Go(func() { found[i].Back = t.askBack(ctx, name, wanServers()) })
+			asking.Go(func() { found[i].HasOtherPrimary = t.hasOtherPrimary(ctx, name) })
 		}
 	}
 	asking.Wait()
@@ -64,6 +65,16 @@ func askForLeader(ctx context.Context, way federated, datacenter string) outcome
 		}
 		return err
 	})
+}
+
+// hasOtherPrimary is asked only beside a server of a primary datacenter under ACLs.
+func (t *Trial) hasOtherPrimary(ctx context.Context, datacenter string) bool {
+	config := t.agent.Config
+	if !config.Server.V || !config.ACLsEnabled() || config.IsSecondary() || config.Incomplete() {
+		return false
+	}
+	status, err := t.wayToServers().Replication(ctx, datacenter)
+	return err == nil && !strings.EqualFold(status.SourceDatacenter, t.server.Datacenter)
 }
 
 // wanServers returns none beside a client.
@@ -99,11 +110,11 @@ func (t *Trial) replication(ctx context.Context) agent.Fact[consulapi.Replicatio
 	if !t.agent.Config.IsSecondary() || !t.agent.Config.ACLsEnabled() {
 		return agent.Fact[consulapi.Replication]{}
 	}
-	status, err := t.wayToServers().Replication(ctx)
+	status, err := t.wayToServers().Replication(ctx, t.server.Datacenter)
 
 	// A leader that has just been elected has yet to make its first try.
 	if err == nil && status.LastSuccess.IsZero() && hasTimeToRepeat(ctx) {
-		status, err = t.wayToServers().Replication(ctx)
+		status, err = t.wayToServers().Replication(ctx, t.server.Datacenter)
 	}
 	return agent.FactOf(status, err)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/datadir"
+	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
@@ -27,9 +28,7 @@ func (t *Trial) knowsAgentsTokens() bool {
 
 // maySendTokens is false if they would go in plain text, where the agent itself may use TLS.
 func (t *Trial) maySendTokens() bool {
-	mayUseTLS := t.agent.Config.RPC().HasCA() || t.agent.Config.Cloud.V != ""
-	isExposed := mayUseTLS && t.server.RPC.TLS == nil
-	return t.server.Addr.IsValid() && !isExposed
+	return t.server.Addr.IsValid() && !contact.ExposesToken(t.agent.Local, t.server.RPC)
 }
 
 // judgeOwnToken returns nil unless the token for the agent's node is proved not to do.
@@ -42,7 +41,7 @@ func (t *Trial) judgeOwnToken(ctx context.Context) *outcome.Refusal {
 
 	denied, err := t.authorize(ctx, token, needs)
 	isUnanswered := err != nil && !errors.Is(err, consulapi.ErrTokenUnknown)
-	if isUnanswered && t.MayUseCA && t.agent.Config.AutoEncrypt.V && t.maySendTokens() {
+	if isUnanswered && t.extent == Fully && t.agent.Config.AutoEncrypt.V && t.maySendTokens() {
 		denied, err = t.authorizeWithoutCertificate(ctx, token.V)
 	}
 	return outcome.RefusalOf(nameOf(token), token.Source, denied, err)

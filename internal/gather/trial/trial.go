@@ -24,13 +24,22 @@ const (
 
 var errNoServer = errors.New("the agent knows no live server")
 
+// Extent says how much a trial may ask of the servers.
+type Extent int
+
+// The extents.
+const (
+	None Extent = iota
+	// Sparingly is for trials that every client makes again and again.
+	Sparingly
+	// Fully adds a question that counts against the servers' limit on signing certificates.
+	Fully
+)
+
 // Trial is one use of an agent.
 type Trial struct {
-	// MayUseCA allows a question that counts against the servers' limit on signing certificates.
-	// That is harmless once, and not from every client again and again.
-	MayUseCA bool
-
-	agent running.Instance
+	extent Extent
+	agent  running.Instance
 	// list is the agent's own member list.
 	list gossip.List
 	// api is nil once it has proved unusable, and apiErr then says why.
@@ -43,9 +52,9 @@ type Trial struct {
 }
 
 // New sends nothing yet. list is the agent's own member list.
-func New(a running.Instance, list gossip.List) *Trial {
+func New(a running.Instance, list gossip.List, extent Extent) *Trial {
 	server := consulapi.Server{RPC: a.RPC(), Addr: chooseServer(a, list), Datacenter: a.Config.Datacenter.V}
-	return &Trial{agent: a, list: list, server: server}
+	return &Trial{extent: extent, agent: a, list: list, server: server}
 }
 
 func chooseServer(a running.Instance, list gossip.List) netip.AddrPort {
@@ -59,9 +68,6 @@ func chooseServer(a running.Instance, list gossip.List) netip.AddrPort {
 	addr, _ := servers[rand.N(len(servers))].Port("port")
 	return addr
 }
-
-// All is Read, and then Rest.
-func (t *Trial) All(ctx context.Context) outcome.Trials { return t.Rest(ctx, t.Read(ctx)) }
 
 // Rest tries all the other outcomes at once. It must follow Read, and asks no server if that has failed.
 func (t *Trial) Rest(ctx context.Context, read outcome.Attempt) outcome.Trials {

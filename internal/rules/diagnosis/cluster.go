@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/rules/agent"
+	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
 // Stage says how the facts about a cluster were gathered. A rule runs only at the stages that have its inputs.
@@ -47,8 +48,9 @@ type Cluster struct {
 	// RaftConfig is the raft configuration, if it could be read. RaftConfigProblem says why not.
 	RaftConfig        []consulapi.RaftServer
 	RaftConfigProblem string
-	// Catalog has the servers by name. It is empty if ACLs hide them.
-	Catalog map[string]consulapi.Node
+	// Catalog has the servers by name. If it is empty, CatalogProblem says why.
+	Catalog        map[string]consulapi.Node
+	CatalogProblem string
 	// Autopilot is the cluster's settings, if they could be read.
 	Autopilot *consulapi.Autopilot
 	// Stranded is a sample of the agents that are in the catalog and run, yet are not members and know no live server.
@@ -60,6 +62,8 @@ type Cluster struct {
 	Token *agent.Fact[consulapi.Admission]
 	// OtherTokens is the same for the tokens of its services, of DNS and of replication.
 	OtherTokens []TokenAnswer
+	// Trials are what came of using the running agent. It is nil if that was not tried.
+	Trials *outcome.Trials
 	// Keep is the operator's choice among sides that cannot all be kept: the name or address of a server.
 	Keep string
 }
@@ -97,6 +101,8 @@ type WANPeer struct {
 	Reach Reach
 	// IsLAN means that it gave the list of a LAN pool.
 	IsLAN bool
+	// Datacenters are those with a live server in its list.
+	Datacenters []string
 }
 
 // Route says which members reach an agent's gossip port.

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
 // A style is the parameters of a terminal's escape sequence.
@@ -43,17 +44,37 @@ func (p painter) paint(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
-// WriteText writes the servers, the findings and the fix.
+// WriteText writes the servers, the outcomes, the findings and the fix.
 func (r Report) WriteText(w io.Writer, colour bool) error {
 	var out strings.Builder
 	p := painter{colour: colour}
 
 	r.writeTable(&out)
+	r.writeOutcomes(&out, p)
 	r.writeFindings(&out, p)
 	r.writeFix(&out, p)
 
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func (r Report) writeOutcomes(out *strings.Builder, p painter) {
+	if len(r.Outcomes) == 0 {
+		return
+	}
+	const row = "%-17s  %s  %s\n"
+	fmt.Fprintf(out, row, "OUTCOME", "RESULT   ", "DETAIL")
+	for _, result := range r.Outcomes {
+		state := "not tried"
+		switch result.State {
+		case outcome.Works:
+			state = p.paint(green, "works    ")
+		case outcome.Fails:
+			state = p.paint(red, "FAILS    ")
+		}
+		fmt.Fprintf(out, row, result.Name, state, result.Message)
+	}
+	out.WriteString("\n")
 }
 
 func (r Report) writeFindings(out *strings.Builder, p painter) {

@@ -6,12 +6,15 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
 // Report is the diagnosis.
 type Report struct {
 	finding.Report
 	Servers []Row `json:"servers"`
+	// Outcomes say what works, whether or not a finding explains what does not.
+	Outcomes []outcome.Result `json:"outcomes"`
 	// Fix cures the first finding.
 	Fix []Step `json:"fix"`
 	// Recovery is nil unless peers.json is the cure.
@@ -22,7 +25,9 @@ type Report struct {
 	Tolerance *int `json:"-"`
 	// Expiries says when each certificate expires, by its file or its server.
 	Expiries map[string]time.Time `json:"-"`
-	At       time.Time            `json:"-"`
+	// AutoExpiry is that of the certificate which an auto_encrypt client has in memory, if it is known.
+	AutoExpiry time.Time `json:"-"`
+	At         time.Time `json:"-"`
 }
 
 // Recovery is a peers.json, and the one server that it is for.
@@ -35,22 +40,27 @@ type Recovery struct {
 	HarmsLocal bool
 }
 
-// Diagnose is Judge for a running cluster. It adds the table of servers, and the fix for the worst finding.
+// Diagnose is Judge for a running cluster. It adds the table of servers, the outcomes, and the fix for the worst finding.
 func Diagnose(c Cluster, standard finding.Standard) Report {
-	conclusions := Judge(c)
+	v := newView(c)
+	outcomes := v.outcomes()
+	conclusions := withOutcomes(Judge(c), outcomes, standard)
 	slices.SortStableFunc(conclusions, worstFirst)
 	findings := each(conclusions, func(c Conclusion) finding.Finding { return c.Finding })
 
-	v := newView(c)
 	report := Report{
 		Report:   finding.NewReport(findings, standard),
 		Servers:  v.rows(),
+		Outcomes: outcomes,
 		Fix:      []Step{}, // JSON has [] and not null
 		Expiries: v.expiries(),
 		At:       c.Now,
 	}
 	if v.leader.IsValid() && len(v.peers()) > 0 {
 		report.Tolerance = new(max(0, v.failureTolerance()))
+	}
+	if c.Trials != nil && c.Trials.Certificate != nil {
+		report.AutoExpiry = c.Trials.Certificate.NotAfter
 	}
 	if len(conclusions) > 0 {
 		worst := conclusions[0]

@@ -53,6 +53,8 @@ func (v view) judgeRoute(a ObservedAgent) []Conclusion {
 		f = f.FatalIf(len(route.From) == 0)
 	case a.Reach != Unreachable:
 		return nil
+	case a.isAtOtherPort() && len(route.From) == 0: // publishedPorts reports that
+		return nil
 	case route.RunsAt.IsValid() && len(route.From) == 0:
 		f = finding.Fail(finding.Unreachable, hint, "%s runs at %v, but advertises %v, which %s cannot reach",
 			a.name(), route.RunsAt.Addr(), a.Addr, members(failedWithSelf))

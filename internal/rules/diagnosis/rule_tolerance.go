@@ -32,7 +32,7 @@ func (v view) voterHealth() voterHealth {
 		leader:       v.serverAt(v.leader),
 		voters:       voters,
 		notFollowing: v.votersNotFollowing(),
-		unknown:      where(voters, v.hasUnknownRaft),
+		unknown:      where(voters, v.mayFollowUnseen),
 		awaitingVote: awaitingVote,
 		missing:      v.expect - len(voters) - len(awaitingVote),
 		tolerance:    v.failureTolerance(),

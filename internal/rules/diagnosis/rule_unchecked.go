@@ -1,6 +1,10 @@
 package diagnosis
 
-import "github.com/consul-init/consul-init/internal/rules/finding"
+import (
+	"cmp"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
+)
 
 // notChecked says what could not be asked.
 func notChecked(v view) []Conclusion {
@@ -67,8 +71,8 @@ func (v view) uncheckedThroughAPI() []Conclusion {
 		conclusions = append(conclusions, unchecked("", "which servers vote: %s", v.RaftConfigProblem)...)
 	}
 	if v.config.ACLsEnabled() && len(v.Catalog) == 0 {
-		const what = "the servers' names in the catalog: set CONSUL_HTTP_TOKEN to one with node:read and service:read"
-		conclusions = append(conclusions, unchecked("", what)...)
+		problem := cmp.Or(v.CatalogProblem, "the agent's HTTP API cannot be used")
+		conclusions = append(conclusions, unchecked("", "the servers' names in the catalog: %s", problem)...)
 	}
 	return conclusions
 }

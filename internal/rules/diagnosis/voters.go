@@ -68,7 +68,14 @@ func (v view) isNotFollowing(a ObservedAgent) bool {
 
 // votersNotFollowing are the voters that are known to add nothing to a quorum.
 func (v view) votersNotFollowing() []ObservedAgent {
-	return where(v.votingAgents(), func(a ObservedAgent) bool { return v.isNotFollowing(a) && !v.hasUnknownRaft(a) })
+	return where(v.votingAgents(), func(a ObservedAgent) bool { return v.isNotFollowing(a) && !v.mayFollowUnseen(a) })
+}
+
+// mayFollowUnseen is true of a voter that could not be asked. One whose certificate the servers refuse
+// cannot follow, unless it is only out of date: connections that are open outlast that.
+func (v view) mayFollowUnseen(a ObservedAgent) bool {
+	isRefused := a.TLS.Untrusted != nil && !v.outOfDate(a) && v.self.Server && v.self.hasRaftStatus()
+	return v.hasUnknownRaft(a) && !isRefused
 }
 
 // CurrentRaftConfig returns RaftConfig and RaftConfigProblem, unless RaftConfig lists other servers than the leader does.

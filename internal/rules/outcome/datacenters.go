@@ -17,6 +17,8 @@ type WAN struct {
 	Answering []WANPeer
 	// Unknown are the entries and addresses that gave none, and are no server's in the pool.
 	Unknown []string
+	// Namesakes are the live servers in the WAN pool that have our datacenter's name, and are not in its LAN pool.
+	Namesakes []string
 }
 
 // WANPeer is an address, and the datacenters that are alive in its member list.
@@ -30,6 +32,8 @@ type Datacenter struct {
 	Name string
 	// There is an RPC from here to there, and Back is one that a server there was asked to make to here.
 	There, Back Attempt
+	// HasOtherPrimary means that this datacenter is a primary under ACLs, and that one does not replicate from it.
+	HasOtherPrimary bool
 }
 
 func (f Facts) knowsDatacenter(name string) bool {
@@ -56,6 +60,11 @@ func otherDatacenters(f Facts) Result {
 	}
 	if result, found := unjoinedDatacenter(f); found {
 		return result
+	}
+	if len(f.WAN.Namesakes) > 0 {
+		line := "another cluster in the WAN pool has this datacenter's name"
+		return fails(line, finding.Fail(finding.WANCut, "Each cluster of a federation needs a datacenter name of its own.",
+			"%s, so no request can be sent there: %s", line, few(f.WAN.Namesakes)))
 	}
 
 	var answering, untried []string

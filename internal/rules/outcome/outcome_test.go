@@ -308,6 +308,7 @@ func TestOtherDatacenters(t *testing.T) {
 			change: func(f *Facts) { f.WAN.Unknown = []string{"far"} },
 			want:   NotTried, says: "far",
 		},
+		{name: "two of one name", change: func(f *Facts) { f.WAN.Namesakes = []string{"far.dc1"} }, want: Fails, finds: "fail wan-cut"},
 		{name: "no primary", settings: secondary, change: func(f *Facts) { f.Datacenters.V = nil }, want: Fails, finds: "fail wan-cut"},
 	})
 }
@@ -319,6 +320,11 @@ func TestReplication(t *testing.T) {
 
 	judgeRows(t, "replication", []row{
 		{name: "the primary", settings: withACLs, want: NotTried},
+		{
+			name: "two primaries", settings: withACLs,
+			change: func(f *Facts) { f.Datacenters.V = []Datacenter{{Name: "dc2", HasOtherPrimary: true}} },
+			want:   Fails, finds: failure, says: "primary_datacenter",
+		},
 		{name: "recent", settings: secondary, want: Works},
 		{
 			name: "no token", settings: secondary, change: is(consulapi.Replication{}),

@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/consul-init/consul-init/internal/rules/finding"
@@ -11,6 +12,15 @@ import (
 const replicationTime = 15 * time.Minute
 
 func replication(f Facts) Result {
+	for _, d := range f.Datacenters.V {
+		if d.HasOtherPrimary {
+			const hint = "Every server of a federation needs ACLs on, and the same primary_datacenter. " +
+				"Tokens do not pass between two primaries."
+			line := fmt.Sprintf("the datacenter %.128s does not replicate ACLs from this one", d.Name)
+			return fails(line, finding.Fail(finding.ReplicationFails, hint, "%s, which is a primary", line))
+		}
+	}
+
 	config := f.Agent.Config
 	switch {
 	case !config.IsSecondary() || !config.ACLsEnabled():

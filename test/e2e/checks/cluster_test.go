@@ -131,5 +131,5 @@ func TestFederation(t *testing.T) {
 	w.RepeatUntil(0, func() *e2e.Node { return sound.Tool(nil, "doctor", "--strict") })
 	primary.Kill()
 	second(wan).WarnsOf("cluster", "wan-cut", "nothing answers at "+primary.Addr.String()+":8302")
-	sound.DoctorSays(0, "WARN cluster: no ", "datacenter")
+	sound.IsBroken("FAIL cluster: no ", "datacenter")
 }

@@ -48,6 +48,9 @@ func waitDiagnosis(p *e2e.Pod, code string, words ...string) (report diagnosis.R
 		return nil
 	})
 	p.T.Log(textOf(report))
+	if code != "replicas-differ" { // watch reads no KV data
+		p.Alerts(e2e.AnyAlert)
+	}
 	return report
 }
 
@@ -67,6 +70,7 @@ func cures(p *e2e.Pod, report diagnosis.Report) {
 	e2e.Must(p.T, (&operator{Deployment: p.Deployment}).heal(0))
 	p.Deployment.WaitHealthyPods(p.Deployment.Running()...)
 	p.World.RepeatUntil(0, func() *e2e.Node { return p.Doctor("--strict") }, "may fail")
+	p.AlertsNobody()
 }
 
 // waitKeeping waits until doctor, told to keep a server's side, gives a fix with a step of that kind.

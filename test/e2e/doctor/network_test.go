@@ -49,11 +49,11 @@ func TestAnAddressThatNobodyReaches(t *testing.T) {
 	e2e.Must(t, client.AddAddress("172.17.0.2/32"))
 	client.Plain().WaitUp()
 	server.DoctorSays(0, "cannot reach the client worker-1 at 172.17.0.2:8301", "bystander")
-	client.DoctorSays(78, "(unreachable)", "server-0", "cannot reach worker-1 at 172.17.0.2:8301")
+	client.IsBroken("(unreachable)", "server-0", "cannot reach worker-1 at 172.17.0.2:8301")
 
 	second := w.Client("server-1", "-server", "-advertise=172.17.0.3")
 	e2e.Must(t, second.AddAddress("172.17.0.3/32"))
-	second.Plain().WaitUp().DoctorSays(78, "(unreachable)", "cannot reach server-1 at 172.17.0.3:8301")
+	second.Plain().WaitUp().IsBroken("(unreachable)", "cannot reach server-1 at 172.17.0.3:8301")
 	w.Publish(server, second)
 	w.Client("worker-2").Plain().WaitUp().
 		DoctorSays(78, "(unreachable)", fmt.Sprintf("server-1 runs at %v, but advertises 172.17.0.3:8301", second.Addr))
@@ -64,12 +64,12 @@ func TestPortsThatLeadNowhere(t *testing.T) {
 	server := w.SoleServer()
 	odd := w.Client("worker-2", "-serf-lan-port=18301")
 	odd.WarnsOf("peers", "peer-port", "port 18301", "gets this agent's own", e2e.Service+":8301").Plain().WaitUp()
-	odd.DoctorSays(78, "(peer-port)", "port 18301", "on port 8301")
+	odd.IsBroken("(peer-port)", "port 18301", "on port 8301")
 
 	client := w.Client("worker-1")
 	e2e.Must(t, server.Drop(rig.Filter{From: client.Addr, Protocol: "tcp", Port: 8300}))
 	says := fmt.Sprintf("worker-1 reaches server-0 (%v) by gossip, but not on TCP port 8300", server.Addr)
-	client.WarnsOf("cluster", "rpc-blocked", says).Plain().WaitUp().DoctorSays(78, "(rpc-blocked)", says)
+	client.WarnsOf("cluster", "rpc-blocked", says).Plain().WaitUp().IsBroken("(rpc-blocked)", says)
 }
 
 func TestStaleLiteralAddresses(t *testing.T) {
@@ -78,7 +78,7 @@ func TestStaleLiteralAddresses(t *testing.T) {
 	client := w.Node("worker-1", "-retry-join="+server.Addr.String()).Plain()
 	w.WaitJoined(server, client)
 	server.Kill()
-	client.DoctorSays(78, "worker-1 reaches no server", fmt.Sprintf("nothing answers at %v:8301", server.Addr))
+	client.IsBroken("worker-1 reaches no server", fmt.Sprintf("nothing answers at %v:8301", server.Addr))
 }
 
 func TestHostsWithNoIPv4(t *testing.T) {

@@ -233,6 +233,6 @@ func TestAClientInAServersPlace(t *testing.T) {
 	for _, n := range agents {
 		n.Plain()
 	}
-	agents[0].DoctorSays(78, "(too-few-servers)",
+	agents[0].IsBroken("(too-few-servers)",
 		fmt.Sprintf("third (%v) of the join entries is a client", agents[2].Addr), "server = true")
 }

@@ -28,6 +28,8 @@ func TestDoctorHealthy(t *testing.T) {
 			return servers[1].Doctor("--strict")
 		}, "server-0  ", " leader ", " voter ", "leads 3 voters, among 4 live members; 1 may fail\n")
 		d.RepeatUntil(0, func() *e2e.Node { return client.Doctor("--strict") }, "1 may fail")
+		servers[1].AlertsNobody()
+		client.AlertsNobody()
 		servers[0].Doctor("--peers-json").Exits(78, "peers.json is not the cure")
 
 		var report struct {

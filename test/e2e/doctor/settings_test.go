@@ -127,7 +127,7 @@ func TestLeadershipThatIsGivenUpAtOnce(t *testing.T) {
 				n.Plain()
 			}
 			servers[0].WaitUp().WaitLog("leader")
-			servers[0].DoctorSays(78, "(leader-unsteady)", "config_entries.bootstrap")
+			servers[0].IsBroken("(leader-unsteady)", "config_entries.bootstrap")
 			servers[0].Tool(nil, "doctor").Exits(78)
 			servers[0].Tool(nil, "probe", "--voter", "--timeout=2s").Exits(1)
 			servers[0].Tool(nil, "wait", "--timeout=2s").Exits(69, "no leader within")

@@ -139,7 +139,7 @@ func TestRunbookForARestore(t *testing.T) {
 	var servers []*e2e.Pod
 	for i, name := range []string{"server-0", "new-1", "new-2"} {
 		successor := old[i].MovedTo(name, false)
-		successor.Settings["acl"] = e2e.Settings{"enabled": true, "default_policy": "deny"}
+		successor.Settings["acl"] = client.Settings["acl"]
 		servers = append(servers, successor)
 	}
 	d.PublishPods(servers...)
