@@ -39,8 +39,8 @@ test: test-unit ## Before each commit: test-unit, and an end-to-end test of each
 test-unit: $(CONSUL) test-builds ## Run the unit, command-line and compatibility tests
 	$(BUILDS) $(GO_TEST) -p 4 -parallel 6 $$(go list ./... | grep -v /test/e2e)
 
-test-e2e: $(CONSUL) $(DISCOVER) test-builds ## Run the end-to-end tests; TIER picks quick, rest, version or long
-	E2E_TIER='$(TIER)' $(E2E) ./test/e2e/... $(ARGS)
+test-e2e: $(CONSUL) $(DISCOVER) test-builds ## Run the end-to-end tests; TIER picks quick, rest, version or long; MONITORING=1 needs Prometheus
+	E2E_TIER='$(TIER)' $(E2E) $(if $(MONITORING),-tags monitoring) ./test/e2e/... $(ARGS)
 
 test-builds: ## Build consul-init for the tests, in .cache/bin
 	packaging/build.sh -o '$(TOOLS)/consul-init'
@@ -59,8 +59,8 @@ test-long: ## Run all that CI leaves out; OLD_CONSUL names Consul 1.7.3 (hours)
 test-doctor: $(CONSUL) test-builds ## Build every broken cluster both plain and secured (slow)
 	$(E2E) ./test/e2e/doctor -run '^TestDoctor' -both-forms
 
-test-monitoring: $(CONSUL) test-builds ## Check the metrics and the alert rules with a real Prometheus
-	$(E2E) -tags monitoring ./test/e2e/watch -run Prometheus
+test-monitoring: $(CONSUL) test-builds ## Check the metrics and the alert rules with a real Prometheus, on broken and healthy clusters
+	$(E2E) -tags monitoring ./test/e2e/watch ./test/e2e/outcomes ./test/e2e/doctor -skip TestDrills
 
 test-benchmarks: ## Run each benchmark briefly, for its outcomes alone (slow)
 	$(MAKE) bench ARGS="-timeout 70s -only 'healthy/|/consul-init'"
@@ -69,6 +69,7 @@ test-benchmarks: ## Run each benchmark briefly, for its outcomes alone (slow)
 	$(MAKE) bench-members ARGS="-runs 1 -window 2s"
 	$(MAKE) bench-scale
 	$(MAKE) bench-watch ARGS="-looks 500"
+	$(MAKE) bench-watch-servers ARGS="-window 5s"
 	$(MAKE) bench-voter-restart bench-footprint bench-limits bench-lint bench-doctor bench-checks ARGS="-runs 1"
 	$(MAKE) bench-probe ARGS="-probes 10"
 
@@ -144,6 +145,9 @@ bench-doctor: $(CONSUL) ## Measure doctor
 
 bench-watch: $(CONSUL) ## Measure watch beside a healthy client
 	go run ./test/bench watch $(ARGS)
+
+bench-watch-servers: $(CONSUL) ## Measure what watch adds to idle servers with TLS
+	go run ./test/bench watch-servers $(ARGS)
 
 bench-probe: $(CONSUL) ## Measure probe --voter with no token as the raft log grows
 	go run ./test/bench probe $(ARGS)

@@ -34,6 +34,9 @@ func doctor(tools rig.Tools, args []string) error {
 	if err := withThreeServers(tools, func(c threeServers) error { return c.timeSmall(*runs) }); err != nil {
 		return err
 	}
+	if err := withThreeServers(tools, func(c threeServers) error { return c.timeServices(*runs) }); err != nil {
+		return err
+	}
 	for _, members := range []int{*size / 10, *size} {
 		if err := withThreeServers(tools, func(c threeServers) error { return c.timeLarge(*runs, members) }); err != nil {
 			return err
@@ -43,13 +46,14 @@ func doctor(tools rig.Tools, args []string) error {
 }
 
 func (c threeServers) timeSmall(runs int) error {
-	if err := c.time("Healthy", runs, "1 may fail"); err != nil {
+	if _, err := c.time(c.hosts[0], "Healthy", runs, "1 may fail"); err != nil {
 		return err
 	}
 	for _, p := range c.processes[1:] {
 		p.Signal(syscall.SIGSTOP)
 	}
-	return c.time("Every peer hangs", runs, "could not check")
+	_, err := c.time(c.hosts[0], "Every peer hangs", runs, "could not check")
+	return err
 }
 
 func (c threeServers) timeLarge(runs, members int) error {
@@ -58,7 +62,8 @@ func (c threeServers) timeLarge(runs, members int) error {
 	}
 	// The made-up members answer no probe, so Consul soon counts a few as failed.
 	want := fmt.Sprintf("among (%s) live members", strings.Join(countsNear(members), "|"))
-	return c.time(fmt.Sprint(members, " members"), runs, want)
+	_, err := c.time(c.hosts[0], fmt.Sprint(members, " members"), runs, want)
+	return err
 }
 
 func countsNear(members int) []string {
@@ -77,7 +82,8 @@ type threeServers struct {
 	processes []*rig.Process
 }
 
-func withThreeServers(tools rig.Tools, body func(threeServers) error) error {
+// withThreeServers gives each server args beside the usual ones.
+func withThreeServers(tools rig.Tools, body func(threeServers) error, args ...string) error {
 	return withNet(func(network *rig.Net) error {
 		hosts, err := addServers(network)
 		if err != nil {
@@ -86,11 +92,9 @@ func withThreeServers(tools rig.Tools, body func(threeServers) error) error {
 		c := threeServers{tools: tools, network: network, key: rig.NewKey(32), hosts: hosts}
 		network.DNS.Serve(rig.Records(serviceName, rig.Addrs(c.hosts...)...))
 		for _, h := range c.hosts {
-			p, err := h.Start(rig.Command(tools.Consul, "agent", "-server", "-bootstrap-expect=3",
-				"-client=0.0.0.0", "-log-level=err", "-retry-join="+serviceName, "-retry-interval=1s",
-				"-encrypt="+c.key, "-data-dir="+dataDir(h), "-hcl=disable_update_check=true",
-				// The made-up members come in plain text. Replies are still encrypted.
-				"-hcl=encrypt_verify_incoming=false"))
+			// The made-up members come in plain text. Replies are still encrypted.
+			ofServers := []string{"-server", "-bootstrap-expect=3", "-hcl=encrypt_verify_incoming=false"}
+			p, err := c.startAgent(h, append(ofServers, args...)...)
 			if err != nil {
 				return err
 			}
@@ -101,6 +105,26 @@ func withThreeServers(tools rig.Tools, body func(threeServers) error) error {
 		}
 		return body(c)
 	})
+}
+
+func (c threeServers) startAgent(h *rig.Host, args ...string) (*rig.Process, error) {
+	usual := []string{
+		c.tools.Consul, "agent", "-client=0.0.0.0", "-log-level=err", "-retry-join=" + serviceName, "-retry-interval=1s",
+		"-encrypt=" + c.key, "-data-dir=" + dataDir(h), "-hcl=disable_update_check=true",
+	}
+	return h.Start(rig.Command(append(usual, args...)...))
+}
+
+// addClient returns once the client is a member.
+func (c threeServers) addClient(args ...string) (*rig.Host, error) {
+	h, err := c.network.AddHost("worker-1")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.startAgent(h, args...); err != nil {
+		return nil, err
+	}
+	return h, awaitCluster(c.network, append(slices.Clone(c.hosts), h)...)
 }
 
 func awaitCluster(network *rig.Net, hosts ...*rig.Host) error {
@@ -152,31 +176,31 @@ func hasMembers(agent rig.API, want int) error {
 	return nil
 }
 
-// time prints one row. Each run must print a match of want.
-func (c threeServers) time(state string, runs int, want string) error {
+// time prints one row for doctor on h, and returns its median CPU time. Each run must print a match of want.
+func (c threeServers) time(h *rig.Host, state string, runs int, want string) (time.Duration, error) {
 	var wall, cpu []time.Duration
 	var resident []int64
-	report := filepath.Join(c.hosts[0].Dir, "peak")
+	report := filepath.Join(h.Dir, "peak")
 	for range runs {
 		start := time.Now()
-		p, err := c.hosts[0].Start(rig.Command(underTime(report, c.tools.ConsulInit, "doctor")...))
+		p, err := h.Start(rig.Command(underTime(report, c.tools.ConsulInit, "doctor")...))
 		if err != nil {
-			return err
+			return 0, err
 		}
 		<-p.Done()
 		wall = append(wall, time.Since(start))
 		cpu = append(cpu, cpuTime(p))
 
 		if !regexp.MustCompile(want).MatchString(p.Output()) {
-			return fmt.Errorf("doctor did not say %q:\n%s", want, p.Output())
+			return 0, fmt.Errorf("doctor did not say %q:\n%s", want, p.Output())
 		}
 		peak, err := readPeak(report)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		resident = append(resident, peak)
 	}
 	printRow(state, milliseconds(median(wall)), milliseconds(slices.Max(wall)),
 		milliseconds(median(cpu)), mebibytes(median(resident)))
-	return nil
+	return median(cpu), nil
 }

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,100 +25,135 @@ func watch(tools rig.Tools, args []string) error {
 	flags := flag.NewFlagSet("watch", flag.ExitOnError)
 	looks := flags.Int("looks", 10000, "looks to make")
 	_ = flags.Parse(args) // it exits on an error
-	return withThreeServers(tools, func(c threeServers) error {
-		h, err := c.network.AddHost("worker-1")
-		if err != nil {
-			return err
-		}
-		agent, err := h.Start(rig.Command(tools.Consul, "agent", "-client=0.0.0.0", "-retry-join="+serviceName,
-			"-encrypt="+c.key, "-data-dir="+dataDir(h), "-hcl=disable_update_check=true"))
-		if err != nil {
-			return err
-		}
-		if err := awaitCluster(c.network, append(c.hosts, h)...); err != nil {
-			return err
-		}
-		return measureWatch(tools, h, agent, *looks)
-	})
-}
 
-func measureWatch(tools rig.Tools, h *rig.Host, agent *rig.Process, looks int) error {
-	idle, err := countPackets(agent, func() error {
-		time.Sleep(3 * time.Second)
+	return withThreeServers(tools, func(c threeServers) error {
+		h, err := c.addClient(`-hcl=telemetry { prometheus_retention_time = "1h", disable_hostname = true }`)
+		if err != nil {
+			return err
+		}
+		client := watchedClient{tools: tools, network: c.network, host: h}
+		perLook, err := client.measureLooks(*looks)
+		if err != nil {
+			return err
+		}
+		firstLook, err := client.countFirstLook()
+		if err != nil {
+			return err
+		}
+
+		const clients = 5000
+		fmt.Printf("Requests to the servers: %.2f a look, and %d more every 10 minutes.\n", perLook, firstLook-1)
+		fmt.Printf("%d clients would send %.0f a second.\n", clients, clients*(perLook/30+float64(firstLook-1)/600))
+		if perLook > 1.5 {
+			return errors.New("a look sends more than one request")
+		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-
-	var p *rig.Process
-	var done int
-	watched, err := countPackets(agent, func() (err error) {
-		p, err = h.Start(rig.Command(tools.ConsulInit, "watch", "--interval=1ms", "--listen=:9501", "--log-level=debug"))
-		if err != nil {
-			return err
-		}
-		done, err = printResident(p, looks)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-
-	p.Signal(syscall.SIGTERM)
-	perLook := cpuTime(p) / time.Duration(max(done, 1))
-	fmt.Printf("\nCPU: %s a look, or %.4f%% of a core at one in 30 s.\n", milliseconds(perLook), 100*perLook.Seconds()/30)
-	fmt.Printf("Packets that leave the host: %.1f a second with watch, and %.1f without.\n", watched.rate(), idle.rate())
-
-	// A look beside a healthy client sends nothing. Twice the idle rate allows for the agent's own gossip.
-	extra := float64(watched.sent) - 2*idle.rate()*watched.took.Seconds()
-	if extra > float64(done)/2 {
-		return fmt.Errorf("%d looks sent %d packets:\n%.2000s", done, watched.sent, p.Output())
-	}
-	return nil
 }
 
-// printResident prints the memory of a watch after a tenth, half and all of its looks. It returns how many were made.
-func printResident(p *rig.Process, looks int) (int, error) {
+type watchedClient struct {
+	tools   rig.Tools
+	network *rig.Net
+	host    *rig.Host
+}
+
+func (c watchedClient) startWatch(interval string) (*rig.Process, error) {
+	return c.host.Start(rig.Command(c.tools.ConsulInit, "watch", "--interval="+interval, "--listen=:9501", "--log-level=debug"))
+}
+
+// measureLooks prints their memory and CPU time, and returns the requests for each.
+func (c watchedClient) measureLooks(looks int) (float64, error) {
+	before, err := c.requestsSent()
+	if err != nil {
+		return 0, err
+	}
+	p, err := c.startWatch("1ms")
+	if err != nil {
+		return 0, err
+	}
+	if err := printResident(p, looks); err != nil {
+		return 0, err
+	}
+	p.Signal(syscall.SIGTERM)
+	<-p.Done()
+
+	done := strings.Count(p.Output(), "looking")
+	perLook := cpuTime(p) / time.Duration(done)
+	fmt.Printf("\nCPU: %s a look, or %.4f%% of a core at one in 30 s.\n", milliseconds(perLook), 100*perLook.Seconds()/30)
+	after, err := c.requestsSent()
+	return float64(after-before) / float64(done), err
+}
+
+// countFirstLook returns the requests of a look that tries every outcome.
+// It takes the least of several counts, since the agent now and then sends one of its own.
+func (c watchedClient) countFirstLook() (int, error) {
+	var counts []int
+	for range 3 {
+		before, err := c.requestsSent()
+		if err != nil {
+			return 0, err
+		}
+		p, err := c.startWatch("1h")
+		if err != nil {
+			return 0, err
+		}
+		lookErr := rig.Until(time.Minute, func() error {
+			_, err := c.metric("9501/metrics", `consul_init_outcome{outcome="registered"}`)
+			return err
+		})
+		p.Kill()
+
+		after, err := c.requestsSent()
+		if err := errors.Join(lookErr, err); err != nil {
+			return 0, err
+		}
+		counts = append(counts, after-before)
+	}
+	return slices.Min(counts), nil
+}
+
+// requestsSent is the agent's own count of those that it has passed to a server.
+func (c watchedClient) requestsSent() (int, error) {
+	return c.metric("8500/v1/agent/metrics?format=prometheus", "consul_client_rpc")
+}
+
+func (c watchedClient) metric(portAndPath, series string) (int, error) {
+	client := http.Client{Transport: &http.Transport{DialContext: c.host.Dial, DisableKeepAlives: true}}
+	reply, err := client.Get("http://127.0.0.1:" + portAndPath)
+	if err != nil {
+		return 0, err
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	if err != nil {
+		return 0, err
+	}
+
+	_, rest, _ := strings.Cut(string(text), "\n"+series+" ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strconv.Atoi(value)
+}
+
+// printResident prints the memory of a watch after a tenth, half and all of its looks.
+func printResident(p *rig.Process, looks int) error {
 	printHeader("Looks", "Resident")
 	done := 0
 	for _, mark := range []int{looks / 10, looks / 2, looks} {
 		for done < mark {
 			select {
 			case <-p.Done():
-				return done, fmt.Errorf("watch ended after %d looks:\n%.2000s", done, p.Output())
+				return fmt.Errorf("watch ended after %d looks:\n%.2000s", done, p.Output())
 			case <-time.After(200 * time.Millisecond):
 				done = strings.Count(p.Output(), "looking")
 			}
 		}
 		kibibytes, err := procNumber(fmt.Sprintf("/proc/%d/status", p.PID()), "VmRSS:", 0)
 		if err != nil {
-			return done, err
+			return err
 		}
 		printRow(strconv.Itoa(done), mebibytes(kibibytes<<10))
 	}
-	return done, nil
-}
-
-// packetCount is what a host sent in a stretch of time.
-type packetCount struct {
-	sent int64
-	took time.Duration
-}
-
-func (c packetCount) rate() float64 { return float64(c.sent) / c.took.Seconds() }
-
-// countPackets counts those that leave the host of p while during runs.
-func countPackets(p *rig.Process, during func() error) (packetCount, error) {
-	const sentColumn = 9
-	devices := fmt.Sprintf("/proc/%d/net/dev", p.PID())
-	before, beforeErr := procNumber(devices, "eth0:", sentColumn)
-	started := time.Now()
-	if err := during(); err != nil {
-		return packetCount{}, err
-	}
-	after, afterErr := procNumber(devices, "eth0:", sentColumn)
-	return packetCount{sent: after - before, took: time.Since(started)}, errors.Join(beforeErr, afterErr)
+	return nil
 }
 
 // procNumber reads one of the numbers after a label in a file under /proc.
