@@ -75,6 +75,8 @@ func (c threeServers) printWatched(interval string, window time.Duration, idle f
 
 // measureCPU returns the share of a core that a server uses on average, and the same for a watch.
 func (c threeServers) measureCPU(watches []*rig.Process, window time.Duration) (server, watch float64, err error) {
+	// A start, and a first look that tries everything, are no part of the running cost.
+	time.Sleep(5 * time.Second)
 	serversBefore, err1 := usedCPU(c.processes)
 	watchesBefore, err2 := usedCPU(watches)
 	time.Sleep(window)

@@ -10,9 +10,9 @@ import (
 const (
 	// serverGap is just under the default interval. A shorter interval notices a change sooner, and costs little more.
 	serverGap = 25 * time.Second
-	// Clients are many. Those that are well try the other outcomes at clientGap, and the rest at retryGap.
+	// Clients are many. Those that are well try the other outcomes at clientGap, and the rest, like servers, at shortGap.
 	clientGap = 10 * time.Minute
-	retryGap  = 2 * time.Minute
+	shortGap  = 2 * time.Minute
 )
 
 // signs are what each look learns.
@@ -44,8 +44,7 @@ type schedule struct {
 func (s *schedule) next(now time.Time, current signs) plan {
 	p := s.forClient(now, current)
 	if current.isServer {
-		due := current != s.last || s.unsettled || now.Sub(s.askedAt) >= serverGap
-		p = plan{tries: due, usesCluster: true, asks: due}
+		p = s.forServer(now, current)
 	}
 
 	s.last = current
@@ -61,10 +60,19 @@ func (s *schedule) next(now time.Time, current signs) plan {
 	return p
 }
 
+func (s *schedule) forServer(now time.Time, current signs) plan {
+	atOnce := current != s.last || s.unsettled
+	return plan{
+		tries:       atOnce || now.Sub(s.triedAt) >= shortGap,
+		usesCluster: true,
+		asks:        atOnce || now.Sub(s.askedAt) >= serverGap,
+	}
+}
+
 func (s *schedule) forClient(now time.Time, current signs) plan {
 	gap := clientGap
 	if s.unsettled {
-		gap = retryGap
+		gap = shortGap
 	}
 	p := plan{tries: current.read != outcome.Fails && now.Sub(s.triedAt) >= gap}
 
@@ -76,7 +84,7 @@ func (s *schedule) forClient(now time.Time, current signs) plan {
 		p.asks = true
 	case readKeepsFailing:
 		p.usesCluster = true
-		p.asks = s.last.lacksServers || now.Sub(s.askedAt) >= retryGap
+		p.asks = s.last.lacksServers || now.Sub(s.askedAt) >= shortGap
 	}
 	return p
 }

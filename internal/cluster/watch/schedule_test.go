@@ -60,9 +60,10 @@ func TestSchedule(t *testing.T) {
 		"a server asks at the default interval, on a change, and while something fails": {
 			{second: 0, signs: server, want: everything},
 			{second: 4, signs: server, want: reuse},
-			{second: 27, signs: server, want: everything},
-			{second: 31, signs: lonelier, want: everything},
-			{second: 35, signs: lonelier, unsettled: true, want: everything},
+			{second: 27, signs: server, want: ask},
+			{second: 120, signs: server, want: everything},
+			{second: 124, signs: lonelier, want: everything},
+			{second: 128, signs: lonelier, unsettled: true, want: everything},
 		},
 	} {
 		var s schedule
