@@ -14,12 +14,15 @@ import (
 
 func TestATokenThatWasLostInARestart(t *testing.T) {
 	w := e2e.NewWorld(t)
-	aclServer(w)
+	server := aclServer(w)
 	client := w.Client("web", `-hcl=primary_datacenter = "dc1", acl { enabled = true, default_policy = "deny" }`).Plain()
 	setToken(client, "agent", e2e.ManagementToken)
 	reports(client, asManager, 0, "registered works", "warn acl-token-missing", "lost at each restart")
 
+	// The leader drops a node that leaves, but a sync of the leaving agent may bring it back.
 	client.Stop()
+	_, err := server.API().Catalog().Deregister(&api.CatalogDeregistration{Node: "web"}, &api.WriteOptions{Token: e2e.ManagementToken})
+	e2e.Must(t, err)
 	client.Plain()
 	reports(client, asManager, 78, "leader works", "registered fails", "fail acl-token-missing: the agent has no agent token")
 	reports(client, nil, 78, "leader works", "registered not-tried", "fail acl-token-missing")
