@@ -51,7 +51,7 @@ type Options struct {
 	NodeIDMode nodeid.Mode `name:"node-id-mode" placeholder:"auto|derive|random|off" help:"How a missing node ID is made. Default: auto."`
 	Out        string      `placeholder:"FILE" help:"The generated config. Default: DATA_DIR/consul-init/agent.json."`
 	Skip       []string    `placeholder:"CHECK" help:"Check to skip, by the name in its findings: config, gossip-key, peers and so on."`
-	Disable    bool        `help:"No checks, gate or node ID. The config is still written, with the key and the --peer names."`
+	Disable    bool        `help:"Skip all but the config, which is still written with the key and the --peer names."`
 
 	// NoHandover is --handover off.
 	NoHandover bool `kong:"-"`

@@ -36,6 +36,7 @@ type followUpSteps interface {
 	Look(context.Context) (done bool)
 	joinRememberedVoters(context.Context) (done bool)
 	joinAgainIfShutOut(context.Context) (shutOut bool)
+	introduceClients(context.Context) (done bool)
 	replaceFormerSelf(context.Context) (done bool)
 	forgetMet()
 }
@@ -51,9 +52,10 @@ func FollowUp(ctx context.Context, j contact.Joiner, log hclog.Logger) {
 
 func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
 	// The handover may take long, and the election may need the joins meanwhile.
-	var replacing sync.WaitGroup
-	defer replacing.Wait()
-	replacing.Go(func() { finishHandover(ctx, steps) })
+	var meanwhile sync.WaitGroup
+	defer meanwhile.Wait()
+	meanwhile.Go(func() { finishHandover(ctx, steps) })
+	meanwhile.Go(func() { introduceClientsBeforeElection(ctx, steps) })
 
 	started := time.Now()
 	pause := firstPause
@@ -74,6 +76,21 @@ func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
 		}
 	}
 	return true
+}
+
+// introduceClientsBeforeElection tries often, since an election can end a second after Consul has started.
+func introduceClientsBeforeElection(ctx context.Context, steps followUpSteps) {
+	const (
+		pause        = 50 * time.Millisecond
+		longestStart = time.Minute
+	)
+	ctx, cancel := context.WithTimeout(ctx, longestStart)
+	defer cancel()
+	for !steps.introduceClients(ctx) {
+		if !process.Sleep(ctx, pause) {
+			return
+		}
+	}
 }
 
 func finishHandover(ctx context.Context, steps followUpSteps) {

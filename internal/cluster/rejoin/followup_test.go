@@ -38,6 +38,8 @@ func (a *scriptedAgent) joinAgainIfShutOut(context.Context) bool {
 
 func (a *scriptedAgent) replaceFormerSelf(context.Context) bool { return a.now() >= a.replaced }
 
+func (a *scriptedAgent) introduceClients(context.Context) bool { return true }
+
 func (a *scriptedAgent) forgetMet() { a.forgotMet = cmp.Or(a.forgotMet, a.now()) }
 
 func (a *scriptedAgent) followUp(ctx context.Context) (gaveUp bool) {

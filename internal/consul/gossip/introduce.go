@@ -21,6 +21,29 @@ func (c Client) Introduce(ctx context.Context, ours, theirs List) error {
 	return err
 }
 
+// IntroduceClients tells our agent of the live clients in their list that it lacks, and returns how many those are.
+// Their servers are left out, since those may have moved, and Consul would then refuse the new addresses.
+func (c Client) IntroduceClients(ctx context.Context, ours, theirs List) (int, error) {
+	if err := Joinable(ours, theirs); err != nil {
+		return 0, err
+	}
+	known := map[string]bool{}
+	for _, m := range ours.Members {
+		known[m.Name] = true
+	}
+	var clients List
+	for _, m := range theirs.Members {
+		if m.State == Alive && !m.IsServer() && !known[m.Name] {
+			clients.Members = append(clients.Members, m)
+		}
+	}
+	if len(clients.Members) == 0 {
+		return 0, nil
+	}
+	_, err := c.pushPull(ctx, ours.From, clients, true)
+	return len(clients.Members), err
+}
+
 // Joinable says why Consul would refuse to join two pools that share a key.
 func Joinable(ours, theirs List) error {
 	if ours.Datacenter() != theirs.Datacenter() {

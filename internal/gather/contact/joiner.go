@@ -30,7 +30,8 @@ type Joiner struct {
 	Met []netip.AddrPort
 	// RememberedVoters are the gossip addresses that the other servers of its raft configuration had when it last ran.
 	RememberedVoters []netip.AddrPort
-	FormerSelf       agent.FormerSelf
+	// FormerSelf is zero unless there is a handover to finish. LastRun is set for any server that remembers its peers.
+	FormerSelf, LastRun agent.FormerSelf
 
 	Keys                           []keyring.Key `json:"-"`
 	VerifyIncoming, VerifyOutgoing bool

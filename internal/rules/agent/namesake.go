@@ -16,7 +16,7 @@ type ProbedMember struct {
 	SettledLeader string
 }
 
-// FormerSelf is what the follow-up needs to finish a server's handover. It is zero if there is none to finish.
+// FormerSelf is how other members know a server from before its restart.
 type FormerSelf struct {
 	Addr netip.AddrPort
 	ID   string
@@ -71,25 +71,33 @@ func (s Start) WithNamesake(list gossip.List, namesake *ProbedMember) Start {
 	return Settle(s.Local, peers)
 }
 
-// FormerSelf is set for a server at a new address. The election may need it before its handover is
-// made, and members that the gate did not ask may have been cut off from those that it did.
+// FormerSelf is set for a server at a new address, so that the follow-up can finish its handover. The election
+// may need it before that is made, and members that the gate did not ask may have been cut off from those that it did.
 func (s Start) FormerSelf() FormerSelf {
 	if !s.Config.Server.V || s.Request.NoHandover {
 		return FormerSelf{}
 	}
-	remembered := s.Disk.V.Remembered
-	somePeers := remembered.Peers[:min(len(remembered.Peers), MostAsked)]
 	namesake := s.InTheWay()
 	switch {
 	case namesake != nil && namesake.Presence == gossip.Present:
 		return FormerSelf{}
 	case namesake != nil && namesake.Addr != s.Network.Member():
-		knownTo := slices.Concat([]netip.AddrPort{s.Peers.Survey.List.V.From}, somePeers)
+		knownTo := slices.Concat([]netip.AddrPort{s.Peers.Survey.List.V.From}, s.LastRun().KnownTo)
 		return FormerSelf{Addr: namesake.Addr, ID: namesake.ID(), KnownTo: knownTo}
 	case s.HasMoved():
-		return FormerSelf{Addr: remembered.Self, ID: s.LikelyID(), KnownTo: somePeers}
+		return s.LastRun()
 	}
 	return FormerSelf{}
+}
+
+// LastRun is a server as its serf snapshot remembers it. It is zero for a client.
+func (s Start) LastRun() FormerSelf {
+	if !s.Config.Server.V {
+		return FormerSelf{}
+	}
+	remembered := s.Disk.V.Remembered
+	somePeers := remembered.Peers[:min(len(remembered.Peers), MostAsked)]
+	return FormerSelf{Addr: remembered.Self, ID: s.LikelyID(), KnownTo: somePeers}
 }
 
 func (s Start) entryToHandOver() *gossip.Member {

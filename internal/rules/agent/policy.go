@@ -61,6 +61,10 @@ type VetoRule struct {
 	OnKey, OnOtherCluster bool
 	// Hold is how long a veto lasts before it fails the start.
 	Hold time.Duration
+	// GuardsOwnCluster is set for an agent that has a cluster, which a join to another would merge with that.
+	GuardsOwnCluster bool
+	// LostLookups is how long such an agent repeats a lookup that gets no reply, to learn what Consul will join.
+	LostLookups time.Duration
 }
 
 // DeadlineRule ends the wait. The agent then starts, unless one of these says that it fails.
@@ -98,7 +102,7 @@ func gatePolicy(f Facts, key Key) Policy {
 		Streak:     streak,
 		ProofAfter: proofAfter(f, streak),
 		Patience:   patienceRule(f, row, streak),
-		Veto:       vetoRule(f, key),
+		Veto:       vetoRule(f, key, row),
 		Deadline:   deadlineRule(f, row),
 		EmptyDisk:  emptyDiskRule(f, key, row),
 		FollowUp:   FollowUpRule{Possible: followUp, Servers: serversExpected(f, row)},
@@ -170,7 +174,7 @@ func patienceRule(f Facts, row roleRow, streak StreakRule) PatienceRule {
 	return rule
 }
 
-func vetoRule(f Facts, key Key) VetoRule {
+func vetoRule(f Facts, key Key, row roleRow) VetoRule {
 	if _, hasSeparatePool := f.Config.SeparatePool(); hasSeparatePool {
 		return VetoRule{} // the peers answer for the default pool
 	}
@@ -184,6 +188,13 @@ func vetoRule(f Facts, key Key) VetoRule {
 	// A stale DNS record may go away. A literal address is what the user wrote, and waiting will not change it.
 	if hasNames(f) {
 		rule.Hold = 20 * time.Second
+	}
+
+	hasFormerPool := row.role == Client && len(f.Disk.V.Remembered.Peers) > 0
+	hasCluster := row.role == ServerWithState || hasFormerPool
+	rule.GuardsOwnCluster = hasCluster && rule.OnOtherCluster
+	if rule.GuardsOwnCluster && hasNames(f) {
+		rule.LostLookups = 5 * time.Second // as long as Consul's resolver waits before it asks again
 	}
 	return rule
 }

@@ -28,6 +28,7 @@ func newJob(s agent.Start) job {
 	joiner.Met = s.Peers.Met
 	joiner.RememberedVoters = s.RememberedVoters()
 	joiner.FormerSelf = s.FormerSelf()
+	joiner.LastRun = s.LastRun()
 	j := job{Joiner: joiner, AgentPID: os.Getpid(), AgentRunID: process.RunID(os.Getpid())}
 	for _, key := range joiner.Keys {
 		j.Keys = append(j.Keys, key.Base64())

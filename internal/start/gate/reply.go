@@ -56,7 +56,7 @@ func (a asker) pingIfSlow(ctx context.Context, peer netip.AddrPort) *atomic.Bool
 		pingers = 3
 	)
 	var answered atomic.Bool
-	if !a.hasClusterToLose() || slices.Contains(a.Disk.V.Remembered.Peers, peer) {
+	if !a.Policy.Veto.GuardsOwnCluster || slices.Contains(a.Disk.V.Remembered.Peers, peer) {
 		return &answered
 	}
 	for range pingers {
@@ -69,13 +69,9 @@ func (a asker) pingIfSlow(ctx context.Context, peer netip.AddrPort) *atomic.Bool
 	return &answered
 }
 
-func (a asker) hasClusterToLose() bool {
-	return a.Policy.Veto.OnOtherCluster && (a.Policy.Role == agent.ServerWithState || a.hasFormerPool())
-}
-
 // statusIfAnswersAreLost is the status of an agent with our key whose answers did not all come.
 func (a asker) statusIfAnswersAreLost() PeerStatus {
-	if a.hasClusterToLose() {
+	if a.Policy.Veto.GuardsOwnCluster {
 		return AnswersLost
 	}
 	return Unsure

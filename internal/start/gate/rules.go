@@ -3,6 +3,7 @@ package gate
 import (
 	"maps"
 	"net/netip"
+	"os"
 	"slices"
 	"time"
 
@@ -95,6 +96,8 @@ func Step(s State, e Event) (State, Decision) {
 	case len(inDoubt) > 0 && !e.IsNeeded && !pastDeadline:
 		// So may one whose answers get lost. It is asked again for as long as the cluster can spare this agent.
 		return s, Decision{Peer: inDoubt[0]}
+	case s.awaitsLostLookup(e) && !pastDeadline:
+		return s, Decision{}
 	case s.streakOpens():
 		return s, Decision{Rule: Streak, Opens: true}
 	case s.proofOpens(e.At):
@@ -237,6 +240,16 @@ func (s State) awaitsAnswers() bool {
 		}
 	}
 	return false
+}
+
+// awaitsLostLookup is true while a join entry has had no reply from DNS, and the agent's cluster is there without it.
+// Consul's own lookup may get through, and lead to another cluster.
+func (s State) awaitsLostLookup(e Event) bool {
+	if e.At >= s.policy.Veto.LostLookups || e.IsNeeded || !s.heard(Ours) {
+		return false
+	}
+	timedOut := func(result dnswait.Result) bool { return os.IsTimeout(result.Err) }
+	return s.round.Results == nil || slices.ContainsFunc(s.round.Results, timedOut)
 }
 
 // listedWith returns the peers of the last round that have the given status.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -81,7 +82,7 @@ func roundOf(names ...string) *dnswait.Round {
 }
 
 // play makes a round every 50 ms. From each line's time on, DNS gives what it
-// says, a peer answers so, an empty disk "holds" the server or "frees" it, or the
+// says or its replies are "lost", a peer answers so, an empty disk "holds" the server or "frees" it, or the
 // cluster "needs" it. Any other peer is closed.
 func play(t *testing.T, policy agent.Policy, transcript string) string {
 	t.Helper()
@@ -99,6 +100,8 @@ func play(t *testing.T, policy agent.Policy, transcript string) string {
 			case from != at:
 			case words[1] == "dns":
 				round = roundOf(words[2:]...)
+			case words[1] == "lost":
+				round = &dnswait.Round{Results: []dnswait.Result{{Err: os.ErrDeadlineExceeded}}}
 			case words[1] == "holds":
 				e.Election.Reason = election.VotersAway
 			case words[1] == "frees":
@@ -201,7 +204,12 @@ func TestTranscripts(t *testing.T) {
 		{"another cluster", voter, "0s dns a b; 0s a ours; 0s b stranger", "veto fails at 20s"},
 		{"a stale record that goes", voter, "0s dns a; 0s a stranger; 15s dns b; 15s b ours", "streak opens at 15s"},
 		{"a lost packet lifts no veto", voter, "0s dns a; 0s a stranger; 1s a silent; 2s a unsure", "veto fails at 20s"},
-		{"--skip cluster does", voter.under(agent.Request{Skip: []string{"cluster"}}), "0s dns a; 0s a stranger", "streak opens at 450ms"},
+		{"a lost lookup is repeated", voter, "0s lost; 0s a ours; 3s dns a b; 3s b stranger", "veto fails at 23s"},
+		{"but not for long", voter, "0s lost; 0s a ours", "proof opens at 5s"},
+		{"nor once the server is needed", voter, "0s lost; 0s a ours; 2s needs", "proof opens at 2s"},
+		{"nor if its cluster may be down", voter, "0s lost", "patience opens at 2s"},
+		{"nor by an agent that has no cluster to lose", newServer, "0s lost; 0s a ours", "proof opens at 1s"},
+		{"--skip cluster lifts a veto", voter.under(agent.Request{Skip: []string{"cluster"}}), "0s dns a; 0s a stranger", "streak opens at 450ms"},
 		{"Consul refuses another datacenter by itself", voter, "0s dns a; 0s a foreign", "streak opens at 450ms"},
 		{"a wrong key", client.with(keyed), "0s dns a b; 0s a refuses; 0s b refuses", "veto fails at 20s"},
 		{"the hold counts from the first refusal", newServer.with(keyed), "40s dns a; 40s a refuses; 45s dns b c", "patience opens at 45s"},

@@ -100,6 +100,7 @@ func moveAllServers(t *testing.T, move func(*e2e.Node) *e2e.Node) {
 	servers := w.Formed(e2e.UnderRun)
 	client := w.Client("worker-1").Plain()
 	w.WaitHealthy(append(servers, client)...)
+	stillHolds := client.HoldsServiceAndLock(client)
 	for _, n := range servers {
 		n.Remembers(client)
 	}
@@ -117,6 +118,7 @@ func moveAllServers(t *testing.T, move func(*e2e.Node) *e2e.Node) {
 		n.WaitLog(handedOver)
 	}
 	w.WaitHealthy(append(servers, client)...)
+	stillHolds()
 	_, err := client.API().KV().Put(&api.KVPair{Key: "again"}, nil)
 	e2e.Must(t, err)
 }
