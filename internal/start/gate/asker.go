@@ -46,11 +46,13 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 	incoming := make(chan reply, len(unasked))
 	var replies []reply
 	var graceOver <-chan time.Time
+	underWay := 0
 	for len(awaited) > 0 {
 		var headStartOver <-chan time.Time
-		if len(unasked) > 0 {
+		if len(unasked) > 0 && a.mayAskOneMore(underWay) {
 			peer := unasked[0]
 			unasked = unasked[1:]
+			underWay++
 			go func() { incoming <- a.ask(ctx, peer) }()
 			headStartOver = time.After(a.headStart())
 		}
@@ -62,6 +64,7 @@ func (a asker) askBatch(ctx context.Context, listed, unlisted []netip.AddrPort) 
 			}
 			graceOver = time.After(voterGrace)
 		case latest := <-incoming:
+			underWay--
 			replies = append(replies, latest)
 			needless := a.needlessAfter(replies, listed)
 			unasked = slices.DeleteFunc(unasked, needless)
@@ -128,6 +131,12 @@ func (a asker) headStart() time.Duration {
 	}
 	// A server with raft state must hear every listed peer anyway, and its vote may be needed.
 	return 0
+}
+
+// mayAskOneMore keeps a crowd of clients from adding to the load on peers that are too busy to reply.
+func (a asker) mayAskOneMore(underWay int) bool {
+	const mostForAClient = 3
+	return a.Policy.Role != agent.Client || underWay < mostForAClient
 }
 
 // haveEnough reports whether the latest of replies brought a list that ends the search for one.

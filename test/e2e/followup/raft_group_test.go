@@ -75,7 +75,8 @@ func TestAFormerServersAddressLeadsToNoOtherRaftGroup(t *testing.T) {
 			servers := killedWithMemories(w)
 			successor(servers[0])
 			// Consul's own rejoin would take any agent there, so only consul-init gets to read the snapshot.
-			servers[1].Run("--min-peers=1").WaitLog("peers missing")
+			// The gate would hold this server beside an empty one, and it is the follow-up that is on trial.
+			servers[1].Run("--min-peers=1", "--skip=cluster").WaitLog("peers missing")
 			e2e.Must(t, os.Remove(servers[1].Path("data/serf/local.snapshot")))
 			w.Publish(servers[2])
 			servers[1].WaitLog("not joining the agent to a peer: peer=" + servers[0].Addr.String())

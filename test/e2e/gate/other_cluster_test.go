@@ -112,3 +112,22 @@ func TestAPeerWhoseAnswersGetLostIsAskedAgain(t *testing.T) {
 	w.WaitHealthy(servers...)
 	neighbour.IsAlone()
 }
+
+func TestALookupThatGetsLostIsRepeated(t *testing.T) {
+	w := e2e.NewWorld(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	servers := w.Formed(e2e.UnderRun, key)
+	neighbour := w.Neighbour(key)
+	voter := servers[0]
+	voter.Remembers(servers[1])
+	voter.Kill()
+
+	// The second round of lookups would come too late for an agent that trusted its cluster's answer alone.
+	w.DNS.Serve(rig.Silent)
+	voter.Run().WaitLog("peers missing")
+	w.Publish(servers[1], servers[2], neighbour)
+	voter.WaitLog("a peer belongs to another cluster")
+	w.Publish(servers...)
+	w.WaitHealthy(servers...)
+	neighbour.IsAlone()
+}
