@@ -17,7 +17,7 @@ import (
 // go test limits the tests that run at once for each package alone. That would overload the
 // machine while all packages run, and leave it idle behind the last. So all share one set of
 // slots, each a locked file. Most tests wait rather than compute, so a core has several.
-var slots = flag.Int("slots", 3*runtime.NumCPU(), "how many end-to-end tests run at once, over all packages")
+var slots = flag.Int("slots", 4*runtime.NumCPU(), "how many end-to-end tests run at once, over all packages")
 
 // takeSlots waits for count slots, and holds them until the test ends.
 func takeSlots(t *testing.T, count int) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -187,6 +188,15 @@ func TestClientsWithAutoEncrypt(t *testing.T) {
 		n.WithFiles(ca.Issue(pki.Spec{Name: e2e.ServersName}).Files(ca)).Plain()
 	}
 	servers[0].WaitLog("Synced node info")
+	// A new leader serves requests a moment before it can judge one for a certificate.
+	w.Until("the leader has made its CA", func() error {
+		for _, n := range servers {
+			if strings.Contains(n.Output(), "initialized primary datacenter CA") {
+				return nil
+			}
+		}
+		return errors.New("not yet")
+	})
 	client := func(name, token string, args ...string) *e2e.Node {
 		return w.Client(name,
 			append(args, e2e.ACLWith(token),
