@@ -20,7 +20,7 @@ const (
 // install does all that the page says but the restart.
 func (h host) install() {
 	h.t.Helper()
-	h.run(strings.Replace(h.printed("Install"), "sudo systemctl restart consul", "", 1))
+	h.run(strings.Replace(h.printed("Install"), " &&\n  sudo systemctl restart consul", "", 1))
 }
 
 func (h host) mainPID() string { return h.run("systemctl show --value --property MainPID consul") }
