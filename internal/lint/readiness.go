@@ -59,9 +59,11 @@ func readinessOfProbe(c *workload.Container, hook workload.Hook) readiness {
 func asksForVote(call launch.Call, env workload.Env) bool {
 	value := env.Vars["CONSUL_INIT_VOTER"].Value
 	for _, word := range call.Words {
-		// The suffix gives a bare --voter its value. After any other value it is cut off again.
-		if rest, found := strings.CutPrefix(word+"=true", "--voter="); found {
-			value, _, _ = strings.Cut(rest, "=")
+		if word == "--voter" {
+			value = "true"
+		}
+		if given, found := strings.CutPrefix(word, "--voter="); found {
+			value = given
 		}
 	}
 	on, _ := strconv.ParseBool(value)

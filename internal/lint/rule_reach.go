@@ -65,7 +65,7 @@ func (m *member) advertisesWrongAddress(peers []*member) (finding.Finding, bool)
 func (m *member) mayShareLoopback(peer *member) bool {
 	own := m.workload.Network
 	switch {
-	case peer.workload == m.workload: // forEachMember replica has its own
+	case peer.workload == m.workload: // each replica has its own
 		return !m.isReplicated()
 	case own.Attachment == workload.Unmodelled: // and so has each pod
 		return false

@@ -209,7 +209,12 @@ func TestTranscripts(t *testing.T) {
 		{"nor once the server is needed", voter, "0s lost; 0s a ours; 2s needs", "proof opens at 2s"},
 		{"nor if its cluster may be down", voter, "0s lost", "patience opens at 2s"},
 		{"nor by an agent that has no cluster to lose", newServer, "0s lost; 0s a ours", "proof opens at 1s"},
-		{"--skip cluster lifts a veto", voter.under(agent.Request{Skip: []string{"cluster"}}), "0s dns a; 0s a stranger", "streak opens at 450ms"},
+		{
+			"--skip cluster lifts a veto",
+			voter.under(agent.Request{Skip: []string{"cluster"}}),
+			"0s dns a; 0s a stranger",
+			"streak opens at 450ms",
+		},
 		{"Consul refuses another datacenter by itself", voter, "0s dns a; 0s a foreign", "streak opens at 450ms"},
 		{"a wrong key", client.with(keyed), "0s dns a b; 0s a refuses; 0s b refuses", "veto fails at 20s"},
 		{"the hold counts from the first refusal", newServer.with(keyed), "40s dns a; 40s a refuses; 45s dns b c", "patience opens at 45s"},
