@@ -118,6 +118,8 @@ type Autopilot struct {
 // Tokens are the agent's ACL tokens.
 type Tokens struct {
 	Agent, Default, InitialManagement Value[secret.Text]
+	// Recovery is judged by the agent that has it and not by the cluster, and may write no node.
+	Recovery Value[secret.Text]
 	// Registration is for the services of the config, since Consul 1.15.
 	Replication, Registration Value[secret.Text]
 	// Replicate means that a secondary datacenter copies tokens as well as policies.

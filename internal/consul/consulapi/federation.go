@@ -47,6 +47,23 @@ func (c *Client) Replication(ctx context.Context, datacenter string) (Replicatio
 	return status, err
 }
 
+// SigningKeyID names the key with which a datacenter's Connect CA signs. It is empty if there is no root. It sends no token.
+func (c *Client) SigningKeyID(ctx context.Context, datacenter string) (string, error) {
+	var reply struct {
+		Roots []struct {
+			Active       bool
+			SigningKeyID string
+		}
+	}
+	err := c.get(WithoutToken(ctx), "/v1/connect/ca/roots", &reply, api.QueryOptions{Datacenter: datacenter})
+	for _, root := range reply.Roots {
+		if root.Active {
+			return root.SigningKeyID, err
+		}
+	}
+	return "", err
+}
+
 // Server is one server's RPC port, for the calls that Client has too. They send no token.
 type Server struct {
 	RPC        RPC

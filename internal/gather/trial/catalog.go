@@ -24,7 +24,7 @@ func (t *Trial) registration(ctx context.Context) outcome.Registration {
 	if !found.ShownAll || len(found.Unsynced) > 0 {
 		found.OtherTokens = t.judgeOtherTokens(ctx)
 	}
-	if found.Node != consulapi.NodeByAgent || len(found.Unsynced) > 0 {
+	if found.Node != consulapi.NodeByAgent || differs(found) {
 		found.Uptime = running.Uptime()
 	}
 
@@ -40,20 +40,27 @@ func (t *Trial) compareCatalog(ctx context.Context) outcome.Registration {
 	}
 
 	first := t.compareOnce(ctx)
-	if len(first.Unsynced) == 0 {
+	if !differs(first) {
 		return first
 	}
 	if !hasTimeToRepeat(ctx) {
 		return outcome.Registration{Node: first.Node, Problem: outcome.ErrNoTime.Error()}
 	}
 
-	wasUnsynced := map[string]bool{}
-	for _, what := range first.Unsynced {
-		wasUnsynced[what] = true
-	}
 	second := t.compareOnce(ctx)
-	second.Unsynced = slices.DeleteFunc(second.Unsynced, func(what string) bool { return !wasUnsynced[what] })
+	second.Unsynced = inBoth(first.Unsynced, second.Unsynced)
+	second.Leftovers = inBoth(first.Leftovers, second.Leftovers)
 	return second
+}
+
+func differs(r outcome.Registration) bool { return len(r.Unsynced) > 0 || len(r.Leftovers) > 0 }
+
+func inBoth(first, second []string) []string {
+	inFirst := map[string]bool{}
+	for _, what := range first {
+		inFirst[what] = true
+	}
+	return slices.DeleteFunc(second, func(what string) bool { return !inFirst[what] })
 }
 
 func (t *Trial) compareOnce(ctx context.Context) outcome.Registration {
@@ -83,6 +90,10 @@ func (t *Trial) compareOnce(ctx context.Context) outcome.Registration {
 	isFilteredAlike := t.agent.Config.DeniesByDefault() && node != consulapi.NodeUnseen
 	if found.ShownAll || isFilteredAlike {
 		found.Unsynced = outcome.Unsynced(local, listed)
+	}
+	// With less access, the agent's lists may hide what servers with a laxer default_policy show.
+	if found.ShownAll {
+		found.Leftovers = outcome.Leftovers(local, listed)
 	}
 	return found
 }

@@ -28,8 +28,18 @@ func (t *Trial) lookUpServers(ctx context.Context) outcome.DNS {
 		servers, err := t.api.CatalogServers(consulapi.WithoutToken(ctx))
 		found.SeenOverHTTP = len(servers) > 0
 		found.HTTPErr = err
+		found.MayReadService = err == nil && !found.SeenOverHTTP && t.mayReadServersService(ctx)
 	}
 	return found
+}
+
+// mayReadServersService asks about the token that DNS uses. An agent that does not deny by default would always say yes.
+func (t *Trial) mayReadServersService(ctx context.Context) bool {
+	if !t.agent.Config.DeniesByDefault() {
+		return false
+	}
+	denied, err := t.api.Authorize(consulapi.WithoutToken(ctx), consulapi.Permission{Resource: "service", Access: "read", Name: "consul"})
+	return err == nil && len(denied) == 0
 }
 
 // lookUp asks for SRV records, which a cluster has whether its addresses are IPv4 or IPv6.

@@ -14,8 +14,12 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
-// mostDatacenters is how many are sent a request.
-const mostDatacenters = 64
+const (
+	// mostDatacenters is how many are sent a request.
+	mostDatacenters = 64
+	// mostServers is how many of our own are asked for their datacenters.
+	mostServers = 8
+)
 
 var (
 	errNoLeaderThere = errors.New("it has no leader")
@@ -37,12 +41,11 @@ func (t *Trial) wayToServers() federated {
 }
 
 // datacenters sends a request to each other datacenter in the WAN pool.
-func (t *Trial) datacenters(ctx context.Context) agent.Fact[[]outcome.Datacenter] {
+func (t *Trial) datacenters(ctx context.Context, wanServers func() []gossip.Member) agent.Fact[[]outcome.Datacenter] {
 	way := t.wayToServers()
 	names, err := way.Datacenters(ctx)
 	names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, t.server.Datacenter) })
 
-	wanServers := sync.OnceValue(func() []gossip.Member { return t.wanServers(ctx) })
 	found := make([]outcome.Datacenter, len(names))
 	var asking sync.WaitGroup
 	for i, name := range names {
@@ -87,6 +90,47 @@ func (t *Trial) wanServers(ctx context.Context) []gossip.Member {
 	return list.Servers()
 }
 
+// missedDatacenters asks the servers of our datacenter that this server's WAN pool lacks. Usually there is none to ask.
+func (t *Trial) missedDatacenters(ctx context.Context, wanServers []gossip.Member) []outcome.MissedDatacenter {
+	if !t.agent.Config.Server.V {
+		return nil
+	}
+	outside := slices.DeleteFunc(t.list.Servers(), func(server gossip.Member) bool {
+		isSame := func(m gossip.Member) bool { return m.Tag("id") == server.Tag("id") }
+		return server.Name == t.agent.Config.NodeName.V || slices.ContainsFunc(wanServers, isSame)
+	})
+	if len(outside) == 0 {
+		return nil
+	}
+	known, err := t.server.Datacenters(ctx)
+	if err != nil {
+		return nil
+	}
+
+	found := make([][]outcome.MissedDatacenter, min(len(outside), mostServers))
+	var asking sync.WaitGroup
+	for i := range found {
+		asking.Go(func() { found[i] = t.reachedOnlyBy(ctx, outside[i], known) })
+	}
+	asking.Wait()
+	return slices.Concat(found...)
+}
+
+// reachedOnlyBy returns a datacenter that is not among known, and serves a request through server.
+// That it is listed there is not enough, since a datacenter stays listed for days after its end.
+func (t *Trial) reachedOnlyBy(ctx context.Context, server gossip.Member, known []string) []outcome.MissedDatacenter {
+	addr, _ := server.Port("port")
+	other := consulapi.Server{RPC: t.server.RPC, Addr: addr, Datacenter: t.server.Datacenter}
+
+	names, _ := other.Datacenters(ctx)
+	for _, name := range names[:min(len(names), mostDatacenters)] {
+		if !slices.Contains(known, name) && askForLeader(ctx, other, name).State == outcome.Works {
+			return []outcome.MissedDatacenter{{Name: name, Through: server.Name}}
+		}
+	}
+	return nil
+}
+
 // askBack has a server of another datacenter send a request to ours. Behind NAT, one direction often works alone.
 func (t *Trial) askBack(ctx context.Context, datacenter string, wanServers []gossip.Member) outcome.Attempt {
 	i := slices.IndexFunc(wanServers, func(m gossip.Member) bool { return m.Tag("dc") == datacenter })
@@ -117,4 +161,18 @@ func (t *Trial) replication(ctx context.Context) agent.Fact[consulapi.Replicatio
 		status, err = t.wayToServers().Replication(ctx, t.server.Datacenter)
 	}
 	return agent.FactOf(status, err)
+}
+
+// lacksSigningCA is asked only beside a server that replicates. A secondary stores the primary's root
+// even if the primary refuses to sign its intermediate certificate, and then has no signing key of its own.
+func (t *Trial) lacksSigningCA(ctx context.Context) bool {
+	if !t.agent.Config.ReplicatesACLs() || t.api == nil {
+		return false
+	}
+	ours, err := t.api.SigningKeyID(ctx, t.server.Datacenter)
+	if err != nil || ours == "" {
+		return false
+	}
+	primarys, err := t.api.SigningKeyID(ctx, t.agent.Config.Primary())
+	return err == nil && ours == primarys
 }

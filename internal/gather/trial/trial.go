@@ -79,12 +79,15 @@ func (t *Trial) Rest(ctx context.Context, read outcome.Attempt) outcome.Trials {
 		ServersEnforceACLs: t.serversEnforceACLs(),
 	}
 
+	wanServers := sync.OnceValue(func() []gossip.Member { return t.wanServers(ctx) })
 	var trying sync.WaitGroup
 	trying.Go(func() { found.Certificate = t.certificateInMemory(ctx) })
 	if found.Tried {
 		trying.Go(func() { found.Registration = t.registration(ctx) })
 		trying.Go(func() { found.DNS = t.lookUpServers(ctx) })
-		trying.Go(func() { found.Datacenters = t.datacenters(ctx) })
+		trying.Go(func() { found.Datacenters = t.datacenters(ctx, wanServers) })
+		trying.Go(func() { found.Missed = t.missedDatacenters(ctx, wanServers()) })
+		trying.Go(func() { found.LacksSigningCA = t.lacksSigningCA(ctx) })
 		trying.Go(func() { found.Replication = t.replication(ctx) })
 	}
 	trying.Wait()

@@ -38,6 +38,13 @@ func (f Facts) tokenOfKind(kind string, persisted secret.Text, configured agentc
 	return Token{}
 }
 
+// TokenIsForRecovery is true if the agent's Token is also its recovery token.
+// A server that has it as such lets it write no node, whatever its policies allow.
+func (f Facts) TokenIsForRecovery() bool {
+	token := f.Token().V
+	return token.IsSet() && token == f.Config.Tokens.Recovery.V
+}
+
 // CreatesOwnToken is true of a server whose token is the one that it creates when it leads.
 func (f Facts) CreatesOwnToken() bool {
 	return f.createsToken(f.Token())

@@ -6,6 +6,7 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 	"github.com/consul-init/consul-init/internal/rules/finding"
+	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
 // tokens judges what the agent will show the servers.
@@ -24,6 +25,8 @@ func agentToken(l agent.Local) []finding.Finding {
 			"the persisted tokens are lost to the agent: %v", persisted.Err).From(datadir.TokensFile(c.DataDir.V)))
 	case token.Unknown:
 		return one(onlyItsHostKnows("the token", token.Source))
+	case c.Server.V && c.ACLsEnabled() && l.TokenIsForRecovery():
+		return one(outcome.RecoveryTokenInUse(l).AtMostWarning())
 	case token.Persisted:
 		return one(finding.OK("uses its persisted %s token", token.Kind).From(token.Source))
 	case c.Tokens.Persist.V && !l.Disk.Known():

@@ -19,6 +19,7 @@ func TestWhatTheAgentsTokenAllows(t *testing.T) {
 	const (
 		configured = `acl { enabled = true, tokens { agent = "hunter2" } }` + "\n"
 		none       = `acl { enabled = true, default_policy = "deny" }`
+		recovery   = `acl { enabled = true, tokens { agent = "hunter2", agent_recovery = "hunter2" } }`
 	)
 	judgeSituations(t, map[string]situation{
 		"enough": {args: "-node=web", hcl: configured, token: admission(consulapi.MayRegister), says: saying("node:write for web")},
@@ -33,6 +34,17 @@ func TestWhatTheAgentsTokenAllows(t *testing.T) {
 			hcl:   configured + "auto_encrypt { tls = true }",
 			token: admission(consulapi.MayNotRegister),
 			want:  "warn auto-encrypt-refused",
+		},
+		"a server's is also its recovery token": {
+			args: "-server -bootstrap",
+			hcl:  recovery,
+			want: "warn acl-token-denied",
+			says: saying("agent token is also the recovery token"),
+		},
+		"a client's is judged by the servers": {
+			hcl:   recovery,
+			token: admission(consulapi.MayRegister),
+			says:  saying("allows the agent token"),
 		},
 		"none, and nobody to ask":         {hcl: none, want: "warn acl-token-missing"},
 		"none, as the servers confirm":    {hcl: none, token: admission(consulapi.TokenNeeded), want: "warn acl-token-missing"},

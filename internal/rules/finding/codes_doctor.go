@@ -17,6 +17,7 @@ const (
 	NoLeader         Code = "no-leader"
 	NotMember        Code = "not-member"
 	NotRegistered    Code = "not-registered"
+	NotDeregistered  Code = "not-deregistered"
 	DNSFails         Code = "dns-fails"
 	WANNotJoined     Code = "wan-not-joined"
 	ReplicationFails Code = "replication-fails"

@@ -36,6 +36,13 @@ type Datacenter struct {
 	HasOtherPrimary bool
 }
 
+// MissedDatacenter is one that serves a request through another server of ours, and not through this one.
+type MissedDatacenter struct {
+	Name string
+	// Through is that server's name.
+	Through string
+}
+
 func (f Facts) knowsDatacenter(name string) bool {
 	isNamed := func(d Datacenter) bool { return strings.EqualFold(d.Name, name) }
 	return strings.EqualFold(name, f.Agent.Config.Datacenter.V) || slices.ContainsFunc(f.Datacenters.V, isNamed)
@@ -60,6 +67,9 @@ func otherDatacenters(f Facts) Result {
 	}
 	if result, found := unjoinedDatacenter(f); found {
 		return result
+	}
+	if len(f.Missed) > 0 {
+		return missedDatacenter(f.Missed[0])
 	}
 	if len(f.WAN.Namesakes) > 0 {
 		line := "another cluster in the WAN pool has this datacenter's name"
@@ -114,6 +124,14 @@ func unjoinedDatacenter(f Facts) (Result, bool) {
 		return fails(few(absent)+" is not in the WAN pool", failure), true
 	}
 	return Result{}, false
+}
+
+func missedDatacenter(d MissedDatacenter) Result {
+	const hint = "The servers of a datacenter join each other's WAN pool by themselves. For that each needs its WAN port (8302) " +
+		"on, and open to the others for TCP and UDP. Until then, requests for other datacenters fail at this server."
+	failure := finding.Fail(finding.WANNotJoined, hint,
+		"the datacenter %.128s serves a request through %.128s, but is not in this server's WAN pool", d.Name, d.Through)
+	return fails(fmt.Sprintf("%.128s is not in the WAN pool", d.Name), failure)
 }
 
 func wanCut(format string, args ...any) Result {

@@ -19,6 +19,8 @@ type DNS struct {
 	// SeenOverHTTP means that the servers were found there, and HTTPErr is its error.
 	SeenOverHTTP bool
 	HTTPErr      error
+	// MayReadService means that a request with no token may read the servers' service. So ACLs were meant to let DNS work.
+	MayReadService bool
 }
 
 // ErrNoRecord is a reply that has no record. ACLs filter a reply down to that.
@@ -43,6 +45,8 @@ func dns(f Facts) Result {
 		return lacking("its port and domain may be in settings that could not be read")
 	case f.primaryIsSilent():
 		return skipped("tokens cannot be judged while the primary datacenter does not answer")
+	case isFiltered && d.MayReadService:
+		hint = "DNS uses the default token, or else the anonymous one. That has service:read, and also needs node:read."
 	case isFiltered && !defaultToken.V.IsSet():
 		return skipped("ACLs hide %s, and the agent has no token for DNS", d.Name)
 	case isFiltered:

@@ -37,6 +37,10 @@ type Trials struct {
 	DNS                DNS
 	Datacenters        agent.Fact[[]Datacenter]
 	Replication        agent.Fact[consulapi.Replication]
+	// Missed are the datacenters that this server does not know, and another of its own datacenter reaches.
+	Missed []MissedDatacenter
+	// LacksSigningCA means that this secondary datacenter has the primary's Connect root, and no certificate to sign with.
+	LacksSigningCA bool
 }
 
 // Attempt is the result of one request. The zero value is one that was not made.

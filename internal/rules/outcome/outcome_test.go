@@ -188,6 +188,25 @@ func TestRegistered(t *testing.T) {
 			change: is(Registration{Node: byLeader, ShownAll: true, Unsynced: shop, Uptime: time.Second}),
 			want:   NotTried, says: "just started",
 		},
+		{
+			name:   "the catalog keeps a service that the agent has dropped",
+			change: is(Registration{Node: byAgent, ShownAll: true, Leftovers: shop, Uptime: time.Hour}),
+			want:   Fails, finds: "fail not-deregistered", says: "still has the service shop",
+		},
+		{
+			name:   "a sync has had no time to remove it",
+			change: is(Registration{Node: byAgent, ShownAll: true, Leftovers: shop, Uptime: time.Second}),
+			want:   NotTried, says: "just started",
+		},
+		{
+			name: "its token is the recovery token", settings: `acl { tokens { default = "abc", agent_recovery = "abc" } }`,
+			change: is(Registration{OwnToken: &Refusal{Token: "the default token", Denied: nodeWrite}}),
+			want:   Fails, finds: "fail acl-token-denied", says: "the default token is also the recovery token",
+		},
+		{
+			name: "the servers do not take it for one", settings: `acl { tokens { default = "abc", agent_recovery = "abc" } }`,
+			want: Works,
+		},
 		{name: "only the leader has written the node", change: is(Registration{Node: byLeader}), want: Fails, finds: "fail not-registered"},
 		{name: "the node is absent", change: is(Registration{ShownAll: true}), want: Fails, finds: "fail not-registered"},
 		{name: "the node is hidden", change: is(Registration{Problem: "set a token"}), want: NotTried, says: "set a token"},
@@ -253,6 +272,21 @@ func TestUnsynced(t *testing.T) {
 	}
 }
 
+func TestLeftovers(t *testing.T) {
+	local := consulapi.Registrations{
+		Services: map[string]struct{}{"shop": {}, "new": {}},
+		Checks:   map[string]string{"disk": "critical"},
+	}
+	catalog := consulapi.Registrations{
+		Services: map[string]struct{}{"shop": {}, "cart": {}, "consul": {}},
+		Checks:   map[string]string{"disk": "passing", "ping": "passing", "serfHealth": "passing"},
+	}
+	want := []string{"the service cart", "the check ping"}
+	if got := Leftovers(local, catalog); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestDNS(t *testing.T) {
 	notFound := func(f *Facts) { f.DNS.Err = ErrNoRecord }
 	judgeRows(t, "dns", []row{
@@ -263,6 +297,14 @@ func TestDNS(t *testing.T) {
 		{
 			name: "a token that cannot read", settings: withACLs + `, acl_token = "abc"`, change: notFound,
 			want: Fails, finds: "fail dns-fails", says: "node:read",
+		},
+		{
+			name: "the anonymous token may read services alone", settings: withACLs,
+			change: func(f *Facts) {
+				f.DNS.Err = ErrNoRecord
+				f.DNS.MayReadService = true
+			},
+			want: Fails, finds: "fail dns-fails", says: "also needs node:read",
 		},
 		{
 			name: "silence is no filter", settings: withACLs,
@@ -301,6 +343,11 @@ func TestOtherDatacenters(t *testing.T) {
 			name:   "the entries give only our own",
 			change: func(f *Facts) { f.WAN.Answering = []WANPeer{{Addr: remote, Datacenters: []string{"dc1"}}} },
 			want:   NotTried,
+		},
+		{
+			name:   "only another of our servers reaches one",
+			change: func(f *Facts) { f.Missed = []MissedDatacenter{{Name: "dc2", Through: "server-1"}} },
+			want:   Fails, finds: "fail wan-not-joined", says: "through server-1",
 		},
 		{name: "the entries lead nowhere", change: func(f *Facts) { f.WAN.Unknown = []string{"far"} }, want: Fails, finds: "fail wan-cut"},
 		{
@@ -349,6 +396,11 @@ func TestReplication(t *testing.T) {
 			name: "an error since", settings: secondary,
 			change: is(consulapi.Replication{LastSuccess: recently, LastError: now}),
 			want:   Works, finds: "warn replication-fails",
+		},
+		{
+			name: "ACLs, and no CA", settings: secondary,
+			change: func(f *Facts) { f.LacksSigningCA = true },
+			want:   Works, finds: "warn replication-fails", says: "operator:write",
 		},
 		{name: "rate limit", settings: secondary, change: func(f *Facts) { f.Replication.Err = limited }, want: NotTried},
 	})

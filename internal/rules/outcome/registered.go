@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
@@ -28,6 +29,8 @@ type Registration struct {
 	Services, Checks int
 	// Unsynced describes those that the catalog lacked at two readings.
 	Unsynced []string
+	// Leftovers describes those that the catalog had at two readings, and the agent did not.
+	Leftovers []string
 	// Uptime is the agent's. It is zero if it is not known.
 	Uptime time.Duration
 
@@ -75,6 +78,23 @@ func Unsynced(local, catalog consulapi.Registrations) []string {
 	return unsynced
 }
 
+// Leftovers describes what the catalog has on the agent's node, and the agent does not hold.
+// The leader itself writes each member's serf check, and each server's consul service.
+func Leftovers(local, catalog consulapi.Registrations) []string {
+	var leftovers []string
+	for _, id := range slices.Sorted(maps.Keys(catalog.Services)) {
+		if _, held := local.Services[id]; !held && id != "consul" {
+			leftovers = append(leftovers, "the service "+id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(catalog.Checks)) {
+		if _, held := local.Checks[id]; !held && id != "serfHealth" {
+			leftovers = append(leftovers, "the check "+id)
+		}
+	}
+	return leftovers
+}
+
 func registered(f Facts) Result {
 	r := f.Registration
 	switch {
@@ -82,10 +102,20 @@ func registered(f Facts) Result {
 		return skipped("tokens cannot be judged while the primary datacenter does not answer")
 	case r.OwnToken == nil:
 		return judgeCatalog(r)
+	case f.Agent.TokenIsForRecovery() && !r.OwnToken.Unknown:
+		return fails("the agent may not write its node", RecoveryTokenInUse(f.Agent))
 	case r.OwnToken.Token != "":
 		return fails("the agent may not write its node", r.OwnToken.asFailure("register its node"))
 	}
 	return withoutOwnToken(f)
+}
+
+// RecoveryTokenInUse is the failure of an agent whose own token the servers take for a recovery token.
+func RecoveryTokenInUse(l agent.Local) finding.Finding {
+	const hint = "Give acl.tokens.agent_recovery a secret of its own, on every agent, or remove it."
+	return finding.Fail(finding.ACLTokenDenied, hint,
+		"the %s token is also the recovery token, which may write no node, so the agent cannot register itself",
+		l.Token().Kind).From(l.Config.Tokens.Recovery.Source)
 }
 
 // withoutOwnToken is for an agent that needs a token, and has none in its files. It may have been given one
@@ -118,11 +148,16 @@ func judgeCatalog(r Registration) Result {
 		}
 		return fails(line, r.OtherTokens[0].asFailure("register a service or a check"))
 	case r.AwaitsFirstSync():
-		return lacking("the agent has just started, and has yet to sync %s", few(lacks))
+		return lacking("the agent has just started, and has yet to sync %s", few(slices.Concat(lacks, r.Leftovers)))
 	case len(lacks) > 0:
 		line := "the catalog lacks " + few(lacks)
 		hint := "The agent syncs every minute or two. If this lasts, a token may be at fault. " + whereSyncIsLogged
 		return fails(line, finding.Fail(finding.NotRegistered, hint, "%s, which this agent holds", line))
+	case len(r.Leftovers) > 0:
+		line := "the catalog still has " + few(r.Leftovers)
+		hint := "The agent deregisters each with the token that registered it, which may be gone. " +
+			"Then restart the agent, so that it uses its agent token, which needs service:read to see them. " + whereSyncIsLogged
+		return fails(line, finding.Fail(finding.NotDeregistered, hint, "%s, which this agent does not hold", line))
 	case r.ShownAll:
 		return works("the catalog has its node, %s and %s", counted(r.Services, "service"), counted(r.Checks, "check"))
 	case r.Node == consulapi.NodeByAgent:
@@ -131,9 +166,10 @@ func judgeCatalog(r Registration) Result {
 	return lacking("the catalog was not read: %s", r.Problem)
 }
 
-// AwaitsFirstSync is true if the catalog lacks something of an agent that has just started.
+// AwaitsFirstSync is true if the catalog differs from an agent that has just started.
 func (r Registration) AwaitsFirstSync() bool {
-	return r.Uptime > 0 && r.Uptime < syncTime && len(r.lacks()) > 0
+	differs := len(r.lacks()) > 0 || len(r.Leftovers) > 0
+	return r.Uptime > 0 && r.Uptime < syncTime && differs
 }
 
 // lacks describes all that the catalog is proved to lack.

@@ -45,9 +45,20 @@ func replication(f Facts) Result {
 
 	result := works("ACLs were replicated from %s within %.0f minutes", config.Primary(), replicationTime.Minutes())
 	if status.LastError.After(status.LastSuccess) {
-		return result.with(f.replicationFailure("the last try to replicate ACLs failed").AtMostWarning())
+		result = result.with(f.replicationFailure("the last try to replicate ACLs failed").AtMostWarning())
+	}
+	if f.LacksSigningCA {
+		result = result.with(unsignedCA(config.Primary()))
 	}
 	return result
+}
+
+// unsignedCA only warns, since Connect is on by default, also where nothing uses it.
+func unsignedCA(primary string) finding.Finding {
+	const hint = "The replication token needs operator:write for that. Then restart the leader. " +
+		`Read the lines with "intermediate" in its log.`
+	return finding.Warn(finding.ReplicationFails, hint,
+		"%s has not signed this datacenter's Connect CA, so no certificate is issued here, for the mesh or auto_encrypt", primary)
 }
 
 func (f Facts) notReplicated(line string) Result { return fails(line, f.replicationFailure(line)) }
