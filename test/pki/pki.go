@@ -22,6 +22,8 @@ type Spec struct {
 	From, Until time.Duration
 	Uses        []x509.ExtKeyUsage
 	IsCA        bool
+	// NoSAN leaves the name in the subject alone.
+	NoSAN bool
 }
 
 // Pair is a certificate and its key.
@@ -47,7 +49,7 @@ func (p Pair) Issue(spec Spec) Pair {
 	}
 	if spec.IsCA {
 		template.KeyUsage |= x509.KeyUsageCertSign
-	} else {
+	} else if !spec.NoSAN {
 		template.DNSNames = []string{spec.Name}
 	}
 	der := must(x509.CreateCertificate(rand.Reader, template, cmp.Or(p.Cert, template), &key.PublicKey, cmp.Or(p.key, key)))
