@@ -58,7 +58,9 @@ func nameOf(token agent.Token) string {
 // itself is asked where it can be trusted, since it may have a default token in memory alone.
 func (t *Trial) authorize(ctx context.Context, token agent.Token, needs []consulapi.Permission) ([]consulapi.Permission, error) {
 	isDefault := token.V == t.agent.DefaultToken().V
-	if isDefault && t.api != nil && t.agent.Config.DeniesByDefault() {
+	// The agent would judge its recovery token by itself, where a server may go by the token's policies.
+	isForRecovery := token.V.IsSet() && token.V == t.agent.Config.Tokens.Recovery.V
+	if isDefault && !isForRecovery && t.api != nil && t.agent.Config.DeniesByDefault() {
 		return t.api.Authorize(consulapi.WithoutToken(ctx), needs...)
 	}
 	if !t.maySendTokens() {

@@ -36,5 +36,5 @@ func (f Facts) DependsOnVersion() bool {
 		return IsImplied(pair[1])
 	})
 	hasFileFault := len(f.Unwritable) > 0 || len(f.Config.Ignored) > 0
-	return f.Disk.V.OnlyInWAL || hasFileFault || impliedIsBusy || impliedCollides
+	return f.Disk.V.OnlyInWAL || hasFileFault || impliedIsBusy || impliedCollides || f.TokenIsForRecovery()
 }

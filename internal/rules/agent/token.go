@@ -39,10 +39,10 @@ func (f Facts) tokenOfKind(kind string, persisted secret.Text, configured agentc
 }
 
 // TokenIsForRecovery is true if the agent's Token is also its recovery token.
-// A server that has it as such lets it write no node, whatever its policies allow.
+// Since Consul 1.10, a server that has it as such lets it write no node, whatever its policies allow.
 func (f Facts) TokenIsForRecovery() bool {
 	token := f.Token().V
-	return token.IsSet() && token == f.Config.Tokens.Recovery.V
+	return token.IsSet() && token == f.Config.Tokens.Recovery.V && !f.Consul.Version.Before(1, 10)
 }
 
 // CreatesOwnToken is true of a server whose token is the one that it creates when it leads.

@@ -41,6 +41,12 @@ func TestWhatTheAgentsTokenAllows(t *testing.T) {
 			want: "warn acl-token-denied",
 			says: saying("agent token is also the recovery token"),
 		},
+		"an old server goes by its policies": {
+			args:   "-server -bootstrap",
+			hcl:    recovery,
+			adjust: onConsul(7),
+			says:   saying("uses its configured agent token"),
+		},
 		"a client's is judged by the servers": {
 			hcl:   recovery,
 			token: admission(consulapi.MayRegister),

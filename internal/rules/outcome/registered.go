@@ -155,8 +155,8 @@ func judgeCatalog(r Registration) Result {
 		return fails(line, finding.Fail(finding.NotRegistered, hint, "%s, which this agent holds", line))
 	case len(r.Leftovers) > 0:
 		line := "the catalog still has " + few(r.Leftovers)
-		hint := "The agent deregisters each with the token that registered it, which may be gone. " +
-			"Then restart the agent, so that it uses its agent token, which needs service:read to see them. " + whereSyncIsLogged
+		hint := "The agent deregisters each with the token that registered it. If that token is gone, " +
+			"remove them with PUT /v1/catalog/deregister. " + whereSyncIsLogged
 		return fails(line, finding.Fail(finding.NotDeregistered, hint, "%s, which this agent does not hold", line))
 	case r.ShownAll:
 		return works("the catalog has its node, %s and %s", counted(r.Services, "service"), counted(r.Checks, "check"))
