@@ -34,7 +34,12 @@ func TestARecoveryTokenThatIsAlsoTheDefaultToken(t *testing.T) {
 	server := w.Node("server-0", "-server", "-bootstrap", fmt.Sprintf(`-hcl=primary_datacenter = "dc1"
 		acl { enabled = true, default_policy = "deny", tokens { master = %[1]q, default = %[1]q, agent_master = %[1]q } }`,
 		e2e.ManagementToken))
-	server.Plain().WaitLog("Node info update blocked by ACLs")
+	server.Plain()
+	if e2e.OldConsul { // it takes the recovery token as such only in its agent API
+		server.WaitLog("Synced node info").DoctorSays(0, "the catalog has its node")
+		return
+	}
+	server.WaitLog("Node info update blocked by ACLs")
 
 	const says = "the default token is also the recovery token"
 	server.DoctorSays(78, says)
@@ -75,11 +80,12 @@ func TestAServiceThatOutlivesItsTokenStaysInTheCatalog(t *testing.T) {
 	client.WaitLog("Service deregistration blocked by ACLs")
 	assertWebStillPasses(client)
 
-	doctorTellsManager(client, 78, "the catalog still has the service web", "restart the agent")
+	doctorTellsManager(client, 78, "the catalog still has the service web", "/v1/catalog/deregister")
 	assertWebStillPasses(client)
 
-	client.Kill()
-	doctorTellsManager(client.Plain().WaitUp(), 0, "the catalog has its node, 0 services and 0 checks")
+	_, err := client.API().Catalog().Deregister(&api.CatalogDeregistration{Node: client.Name, ServiceID: "web"}, writeAsManager)
+	e2e.Must(t, err)
+	doctorTellsManager(client, 0, "the catalog has its node, 0 services and 0 checks")
 }
 
 func TestACheckThatOutlivesItsTokenStaysPassing(t *testing.T) {

@@ -34,6 +34,10 @@ func TestAClientWithCertificatesButNoVerifyOutgoing(t *testing.T) {
 	waitReadFails("dc1", client, "rpc error")
 	server.WaitLog("Non-TLS connection attempted")
 
+	if e2e.OldConsul { // some old versions speak TLS with such settings, so only the outcome is sure
+		client.DoctorSays(78, "a consistent read through this agent fails")
+		return
+	}
 	const says = "worker-1 speaks RPC in plain text"
 	client.DoctorSays(78, says, "Set verify_outgoing")
 	client.ComesToSay("tls", "fail", says)
@@ -44,6 +48,10 @@ func TestAServerWhoseNameIsOnlyInTheSubject(t *testing.T) {
 	ca := pki.NewCA(pki.Spec{Name: "our CA"})
 	server := serverWithTLS(w, ca.Issue(pki.Spec{Name: e2e.ServersName, NoSAN: true}).Files(ca))
 	client := clientWithTLS(w, ca)
+	if e2e.OldConsul { // its Go still goes by the common name
+		waitReadWorks("dc1", client)
+		return
+	}
 	waitReadFails("dc1", client, "legacy Common Name")
 
 	client.DoctorSays(78, "(tls-rejected)", "legacy Common Name")
