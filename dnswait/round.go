@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,9 @@ type Result struct {
 	// Err says why the peer gave neither.
 	Err error
 }
+
+// TimedOut reports whether the lookup got no reply at all.
+func (r Result) TimedOut() bool { return os.IsTimeout(r.Err) }
 
 // WildcardError is the error of a name that resolves only because a search
 // domain answers every name.

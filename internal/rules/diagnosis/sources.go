@@ -3,7 +3,6 @@ package diagnosis
 import (
 	"errors"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
@@ -98,7 +97,7 @@ func Resolved(result dnswait.Result) Name {
 		name.Addrs = wildcard.Addrs
 	} else if result.Err != nil {
 		name.Err = result.Err.Error()
-		name.Unanswered = os.IsTimeout(result.Err) || strings.HasPrefix(name.Entry, programPrefix)
+		name.Unanswered = result.TimedOut() || strings.HasPrefix(name.Entry, programPrefix)
 	}
 	return name
 }

@@ -18,7 +18,7 @@ import (
 var (
 	now       = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	limited   = &consulapi.StatusError{Code: 429, Text: "rate limit exceeded"}
-	errNoPath = errors.New("No path to datacenter")
+	errNoPath = errors.New("no path to the datacenter")
 	nodeWrite = []consulapi.Permission{{Resource: "node", Access: "write", Name: "web"}}
 	remote    = netip.MustParseAddrPort("10.1.0.1:8302")
 )

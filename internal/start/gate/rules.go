@@ -3,7 +3,6 @@ package gate
 import (
 	"maps"
 	"net/netip"
-	"os"
 	"slices"
 	"time"
 
@@ -248,8 +247,7 @@ func (s State) awaitsLostLookup(e Event) bool {
 	if e.At >= s.policy.Veto.LostLookups || e.IsNeeded || !s.heard(Ours) {
 		return false
 	}
-	timedOut := func(result dnswait.Result) bool { return os.IsTimeout(result.Err) }
-	return s.round.Results == nil || slices.ContainsFunc(s.round.Results, timedOut)
+	return s.round.Results == nil || slices.ContainsFunc(s.round.Results, dnswait.Result.TimedOut)
 }
 
 // listedWith returns the peers of the last round that have the given status.

@@ -45,9 +45,9 @@ func reports(n *e2e.Node, env []string, code int, words ...string) (text string)
 }
 
 // aclServer starts a cluster of one that denies by default.
-func aclServer(w *e2e.World, args ...string) *e2e.Node {
+func aclServer(w *e2e.World) *e2e.Node {
 	w.T.Helper()
-	server := w.Node("server-0", append(args, "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken))...)
+	server := w.Node("server-0", "-server", "-bootstrap", e2e.ACLWith(e2e.ManagementToken))
 	w.Publish(server.Plain().WaitLog("Synced node info"))
 	return server
 }
