@@ -47,7 +47,7 @@ func parseFlags() (options, error) {
 	var opts options
 	count := flag.Int("count", 12, "how many scenarios to play")
 	first := flag.Uint64("seed", 0,
-		"the first seed, from which the others count up (default: CI's dozen, then the others from 1)")
+		"the first seed, from which the others count up (default: a dozen chosen scenarios, then the other seeds from 1)")
 	flag.IntVar(&opts.parallel, "parallel", 6, "how many plays to run at once")
 	flag.BoolVar(&opts.list, "list", false, "describe the scenarios, and play none")
 	flag.StringVar(&opts.consulInit, "consul-init", "",
