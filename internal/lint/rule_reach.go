@@ -109,8 +109,7 @@ func (m *member) gossipIsNotPublished() (finding.Finding, bool) {
 	port := m.Config.SerfLANPort.V
 	var overTCP, overUDP bool
 	for _, p := range m.workload.Network.Published {
-		mayKeepNumber := p.Host == p.First || p.Host == 0
-		if p.Covers(port) && mayKeepNumber {
+		if p.Covers(port) && p.MayKeepNumber() {
 			overTCP = overTCP || !p.UDP
 			overUDP = overUDP || p.UDP
 		}
@@ -126,10 +125,18 @@ func (m *member) gossipIsNotPublished() (finding.Finding, bool) {
 
 // rpcPortIsRenumbered finds such a server whose RPC port is published, but only under another number.
 func (m *member) rpcPortIsRenumbered() (finding.Finding, bool) {
+	if !m.Config.Server.V || !m.advertisesOutsideAddress() {
+		return finding.Finding{}, false
+	}
+
 	port := m.Config.ServerPort.V
-	published := slices.DeleteFunc(slices.Clone(m.workload.Network.Published), func(p workload.Port) bool { return !p.Covers(port) })
-	mayKeepNumber := func(p workload.Port) bool { return p.Host == p.First || p.Host == 0 }
-	if !m.Config.Server.V || !m.advertisesOutsideAddress() || len(published) == 0 || slices.ContainsFunc(published, mayKeepNumber) {
+	var published []workload.Port
+	for _, p := range m.workload.Network.Published {
+		if p.Covers(port) {
+			published = append(published, p)
+		}
+	}
+	if len(published) == 0 || slices.ContainsFunc(published, workload.Port.MayKeepNumber) {
 		return finding.Finding{}, false
 	}
 	return m.at(published[0].At, finding.Warn(finding.Unreachable,

@@ -53,6 +53,9 @@ type Port struct {
 // Covers reports whether a container's port is in the range.
 func (p Port) Covers(port int) bool { return p.First <= port && port <= p.Last }
 
+// MayKeepNumber is false if the host is certain to forward the range from other port numbers.
+func (p Port) MayKeepNumber() bool { return p.Host == p.First || p.Host == 0 }
+
 // Has reports whether addr is certain to be one of the container's own.
 func (n Network) Has(addr netip.Addr) bool {
 	return slices.ContainsFunc(n.Links, func(l Link) bool { return l.Addr == addr })

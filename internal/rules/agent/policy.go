@@ -11,6 +11,9 @@ import (
 // Policy is the settings of the gate's rules for one agent. docs/gate.md describes the rules.
 type Policy struct {
 	Role Role
+	// HasFormerPool is true of a client whose serf snapshot lists peers. Consul rejoins those by
+	// itself, and also joins what the entries give. If these are two clusters, the client merges them.
+	HasFormerPool bool
 	// Asks is false if no peer is looked up or asked at all.
 	Asks bool
 
@@ -97,16 +100,21 @@ func gatePolicy(f Facts, key Key) Policy {
 	row := rowFor(f, followUp)
 	streak := streakRule(f, key, row)
 	return Policy{
-		Role:       row.role,
-		Asks:       canAsk(f),
-		Streak:     streak,
-		ProofAfter: proofAfter(f, streak),
-		Patience:   patienceRule(f, row, streak),
-		Veto:       vetoRule(f, key, row),
-		Deadline:   deadlineRule(f, row),
-		EmptyDisk:  emptyDiskRule(f, key, row),
-		FollowUp:   FollowUpRule{Possible: followUp, Servers: serversExpected(f, row)},
+		Role:          row.role,
+		HasFormerPool: hasFormerPool(f, row),
+		Asks:          canAsk(f),
+		Streak:        streak,
+		ProofAfter:    proofAfter(f, streak),
+		Patience:      patienceRule(f, row, streak),
+		Veto:          vetoRule(f, key, row),
+		Deadline:      deadlineRule(f, row),
+		EmptyDisk:     emptyDiskRule(f, key, row),
+		FollowUp:      FollowUpRule{Possible: followUp, Servers: serversExpected(f, row)},
 	}
+}
+
+func hasFormerPool(f Facts, row roleRow) bool {
+	return row.role == Client && len(f.Disk.V.Remembered.Peers) > 0
 }
 
 func canAsk(f Facts) bool {
@@ -190,8 +198,7 @@ func vetoRule(f Facts, key Key, row roleRow) VetoRule {
 		rule.Hold = 20 * time.Second
 	}
 
-	hasFormerPool := row.role == Client && len(f.Disk.V.Remembered.Peers) > 0
-	hasCluster := row.role == ServerWithState || hasFormerPool
+	hasCluster := row.role == ServerWithState || hasFormerPool(f, row)
 	rule.GuardsOwnCluster = hasCluster && rule.OnOtherCluster
 	if rule.GuardsOwnCluster && hasNames(f) {
 		rule.LostLookups = 5 * time.Second // as long as Consul's resolver waits before it asks again

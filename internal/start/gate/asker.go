@@ -172,7 +172,7 @@ func (a asker) mayBeStranger(peer netip.AddrPort, good gossip.List) bool {
 	case a.Policy.Role == agent.ServerWithState:
 		// Its data is at stake, and even an address in the list may have passed to another cluster.
 		return true
-	case a.hasFormerPool():
+	case a.Policy.HasFormerPool:
 		return peer != good.From && !good.RunsAt(peer)
 	}
 	// An agent that has never had a cluster cannot tell a stranger anyway.

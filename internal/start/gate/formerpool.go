@@ -6,15 +6,8 @@ import (
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/internal/gather/contact"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/samecluster"
 )
-
-// hasFormerPool is true of a client whose serf snapshot lists peers. Consul rejoins those by
-// itself, and also joins what the entries give. If these are two clusters, the client merges them.
-func (a asker) hasFormerPool() bool {
-	return a.Policy.Role == agent.Client && len(a.Disk.V.Remembered.Peers) > 0
-}
 
 // stillListsClient reports whether list has the client, under its own ID.
 func (a asker) stillListsClient(list gossip.List) bool {
@@ -46,7 +39,7 @@ func (a asker) isSurelyFormerPool(list gossip.List) bool {
 // wouldBridge reports whether the client's former pool is another cluster than list. A pool
 // in which no server answers is none, so a client may follow a restore onto new servers.
 func (a asker) wouldBridge(ctx context.Context, list gossip.List) bool {
-	if !a.hasFormerPool() || a.isSurelyFormerPool(list) {
+	if !a.Policy.HasFormerPool || a.isSurelyFormerPool(list) {
 		return false
 	}
 	remembered := contact.Sample(a.Disk.V.Remembered.Peers)

@@ -41,7 +41,8 @@ func (r *record) oursAmong(addrs []netip.AddrPort) []netip.AddrPort {
 		status := r.replies[addr].status
 		// A waiting server does not say whose data it has, so only a server without data may take it for its own.
 		willBeOurs := status == Waiting && r.Policy.Role == agent.NewServer
-		if (status == Ours || willBeOurs) && !slices.Contains(ours, addr) {
+		isOurs := status == Ours || willBeOurs
+		if isOurs && !slices.Contains(ours, addr) {
 			ours = append(ours, addr)
 		}
 	}

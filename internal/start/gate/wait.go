@@ -56,7 +56,8 @@ func (g *Gate) Wait(ctx context.Context) (agent.Peers, error) {
 func hasAnybodyToAsk(l agent.Local) bool {
 	addresses := len(l.Joins.Gating()) + len(l.Disk.V.Remembered.Peers)
 	hasOtherVoters := len(l.Disk.V.Raft) > 1
-	return l.Policy.Asks && (addresses > 0 || hasOtherVoters)
+	knowsSomebody := addresses > 0 || hasOtherVoters
+	return l.Policy.Asks && knowsSomebody
 }
 
 // findPrograms fails at once for a --peer program that is not installed, if the agent would wait for it in vain.

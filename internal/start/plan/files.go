@@ -86,7 +86,8 @@ func writeConfig(_ context.Context, a *applier) error {
 	return err
 }
 
-// record notes that the generated config is ours. A failure is no fault: a later start then overwrites the file only if nothing is lost.
+// record notes that the generated config is ours.
+// A failure is no fault: a later start then overwrites the file only if nothing is lost.
 func (a *applier) record(data []byte) {
 	old := a.Out.Old
 	isRecorded := old != nil && old.Recorded && bytes.Equal(old.Data, data)

@@ -84,7 +84,8 @@ func agentCommand(s agent.Start) []string {
 	return s.Command.With(flags...)
 }
 
-// fileActions puts the node ID first. If Consul finds no room for that, it leaves an empty file, on which every later start dies.
+// fileActions puts the node ID first.
+// If Consul finds no room for that, it leaves an empty file, on which every later start dies.
 func fileActions(s agent.Start) []Action {
 	dir := s.Config.DataDir.V
 	var actions []Action
