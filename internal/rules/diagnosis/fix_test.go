@@ -73,11 +73,15 @@ func replacedVoter(host int) ObservedAgent {
 }
 
 func TestAReplacedVoterIsFirstMadeUpFor(t *testing.T) {
-	c := servers(5).elect(40, 0, 1, 2, 3, 4).with(expecting(5), 0, 1, 2, 3).meet(0, 1, 2, 3)
-	c.Agents[4] = replacedVoter(4)
-	report := reportOn(t, c)
-	if !strings.Contains(report, "Start 1 more server") || strings.Contains(report, "remove-peer") {
-		t.Error(report)
+	oneMoreMayFail := servers(5).elect(40, 0, 1, 2, 3, 4).with(expecting(5), 0, 1, 2, 3).meet(0, 1, 2, 3)
+	oneMoreMayFail.Agents[4] = replacedVoter(4)
+	noneMayFail := servers(3).elect(40, 0, 1, 2).meet(0, 1)
+	noneMayFail.Agents[2] = replacedVoter(2)
+
+	for _, report := range []string{reportOn(t, oneMoreMayFail), reportOn(t, noneMayFail)} {
+		if !strings.Contains(report, "Start 1 more server") || strings.Contains(report, "remove-peer") {
+			t.Error(report)
+		}
 	}
 }
 

@@ -17,6 +17,9 @@ type voterHealth struct {
 	voters []ObservedAgent
 	// notFollowing are the voters that are known to add nothing, and unknown those that could not be asked.
 	notFollowing, unknown []ObservedAgent
+	// replaced are those of notFollowing that no member list names. Without cleanup_dead_servers,
+	// raft keeps a server whose name has passed to its replacement.
+	replaced []ObservedAgent
 	// awaitingVote are the servers that are meant to vote, and do not yet.
 	awaitingVote []ObservedAgent
 	// missing is how many more servers bootstrap_expect asks for than vote or await their vote.
@@ -28,10 +31,12 @@ type voterHealth struct {
 func (v view) voterHealth() voterHealth {
 	voters := v.votingAgents()
 	awaitingVote := where(v.servers, func(a ObservedAgent) bool { return !a.Replica && !v.isVoter(a.RaftAddr) })
+	notFollowing := v.votersNotFollowing()
 	return voterHealth{
 		leader:       v.serverAt(v.leader),
 		voters:       voters,
-		notFollowing: v.votersNotFollowing(),
+		notFollowing: notFollowing,
+		replaced:     where(notFollowing, func(a ObservedAgent) bool { return a.Name == "" && !a.hasRaftStatus() }),
 		unknown:      where(voters, v.mayFollowUnseen),
 		awaitingVote: awaitingVote,
 		missing:      v.expect - len(voters) - len(awaitingVote),
@@ -41,6 +46,17 @@ func (v view) voterHealth() voterHealth {
 
 // needsMoreServers is true if servers are missing, and no voter may fail without them.
 func (h voterHealth) needsMoreServers() bool { return h.missing > 0 && h.tolerance <= 0 }
+
+// serversToStart makes up for a replaced voter too, since nobody can start that one.
+func (h voterHealth) serversToStart() int {
+	switch {
+	case len(h.replaced) > 0 && h.tolerance >= 0:
+		return h.missing + len(h.replaced)
+	case h.needsMoreServers():
+		return h.missing
+	}
+	return 0
+}
 
 // faultTolerance says how many more servers a cluster with a leader may lose.
 func faultTolerance(v view) []Conclusion {
@@ -121,11 +137,11 @@ func (v view) restoreVoters(h voterHealth) []action {
 	away := without(h.notFollowing, ObservedAgent.hasRaftStatus)
 	fix := slices.Concat(
 		do(Start, "start the agent, or mend the network to it if it runs.").on(away...),
-		v.dropReplacedVoters(h, away),
+		v.dropReplacedVoters(h),
 		awaitVote.on(h.awaitingVote...))
 
-	if h.needsMoreServers() {
-		fix = append(fix, v.makeUpFor(h.missing)...)
+	if toStart := h.serversToStart(); toStart > 0 {
+		fix = append(fix, v.makeUpFor(toStart)...)
 	}
 	if running := where(h.notFollowing, ObservedAgent.hasRaftStatus); len(running) > 0 {
 		const text = "run doctor there. " +
@@ -143,24 +159,14 @@ func (v view) makeUpFor(missing int) []action {
 	return slices.Concat(mendNetwork.on(cutOff...), addServers(missing))
 }
 
-// dropReplacedVoters is for voters that no member list names. Without cleanup_dead_servers,
-// raft keeps a server whose name has passed to its replacement.
-func (v view) dropReplacedVoters(h voterHealth, away []ObservedAgent) []action {
-	nameless := where(away, func(a ObservedAgent) bool { return a.Name == "" })
-	if len(nameless) == 0 {
-		return nil
-	}
-
-	toStart := h.missing + len(nameless)
-	if toStart > 0 && h.tolerance > 0 {
-		return v.makeUpFor(toStart)
-	}
-	if len(h.voters)-len(h.notFollowing) < v.expect {
+// dropReplacedVoters takes their votes only once the cluster has all its servers without them.
+func (v view) dropReplacedVoters(h voterHealth) []action {
+	if len(h.replaced) == 0 || len(h.voters)-len(h.notFollowing) < v.expect {
 		return nil
 	}
 
 	fix := confirm(30)
-	for _, a := range nameless {
+	for _, a := range h.replaced {
 		text := "take the vote from " + a.label() + ", if another server has replaced it."
 		removePeer := consul("operator", "raft", "remove-peer", "-address="+a.RaftAddr.String())
 		fix = append(fix, do(Command, text, removePeer).withToken().on(v.self)...)
