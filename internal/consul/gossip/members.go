@@ -65,6 +65,9 @@ func (m Member) ID() string { return strings.ToLower(m.Tag("id")) }
 // IsServer reports whether the member is a Consul server.
 func (m Member) IsServer() bool { return m.Tag("role") == "consul" }
 
+// HasRole is true of every agent's own entry, and false of one that a Handover has revived.
+func (m Member) HasRole() bool { return m.Tag("role") != "" }
+
 // IsReplica reports whether the member is a server that is never meant to vote.
 func (m Member) IsReplica() bool { return m.Tag("nonvoter") != "" || m.Tag("read_replica") != "" }
 

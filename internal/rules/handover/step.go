@@ -194,10 +194,11 @@ func (s State) afterLook(now time.Duration, l Listing) (State, Decision) {
 	return s, Decision{Act: Ask}
 }
 
-// isSignOfLife is true of an entry that only a live agent can have caused. A handover leaves no entry running.
+// isSignOfLife is true of an entry that only a live agent can have caused.
 func (s State) isSignOfLife(entry gossip.Member) bool {
 	hasChanged := entry.Addr != s.former.Addr || entry.Incarnation > s.former.Incarnation
-	return entry.Running() && hasChanged
+	// One with no role is the first half of a handover's own news, which gossip can bring ahead of the second.
+	return entry.Running() && hasChanged && entry.HasRole()
 }
 
 func (s State) afterPoll(now time.Duration, p Poll) (State, Decision) {

@@ -200,6 +200,9 @@ func (p *player) listing(words []string) *Listing {
 
 	listing.Entry = &gossip.Member{Name: "f", Addr: addrOf("f"), State: gossip.State(p.index(stateNames, words[0]))}
 	listing.Presence = gossip.Presence(p.index(presenceNames, words[1]))
+	if !slices.Contains(words, "no-role") {
+		*listing.Entry = listing.Entry.WithTags("role", "node")
+	}
 	if slices.Contains(words, "refuted") {
 		listing.Entry.Incarnation++
 	}
