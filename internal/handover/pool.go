@@ -13,6 +13,7 @@ import (
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/hedge"
 	rules "github.com/consul-init/consul-init/internal/rules/handover"
+	"github.com/consul-init/consul-init/internal/rules/liveness"
 )
 
 // questionTime is what one question may take.
@@ -43,8 +44,8 @@ func (p *pool) look(ctx context.Context, former gossip.Member, leader netip.Addr
 	if !listed {
 		return rules.Listing{From: p.list.From}
 	}
-	isVacant := p.isVacant && entry.Addr == former.Addr
-	return rules.Listing{From: p.list.From, Entry: &entry, Presence: contact.Probe(ctx, p.lan, p.list, entry, isVacant)}
+	known := liveness.Known{Vacant: p.isVacant && entry.Addr == former.Addr}
+	return rules.Listing{From: p.list.From, Entry: &entry, Presence: contact.Probe(ctx, p.lan, p.list, entry, known)}
 }
 
 // peersToRead gives a few, since any one may have gone, or missed the news.

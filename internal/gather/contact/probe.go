@@ -8,15 +8,17 @@ import (
 )
 
 // Probe pings target, an entry of list, until the evidence shows whether it runs.
-// With vacant, the caller knows that nothing serves the target's address.
-func Probe(ctx context.Context, client gossip.Client, list gossip.List, target gossip.Member, vacant bool) gossip.Presence {
+// known is what the caller knows beside that entry.
+func Probe(
+	ctx context.Context, client gossip.Client, list gossip.List, target gossip.Member, known liveness.Known,
+) gossip.Presence {
 	if target.State == gossip.Left {
 		return gossip.Absent
 	}
 	ctx, cancel := context.WithTimeout(ctx, liveness.LongestProbe)
 	defer cancel()
 
-	known := liveness.Known{Vacant: vacant, GivenUp: !target.Running()}
+	known.GivenUp = !target.Running()
 	var relays gossip.List
 	if known.NeedsRelays() {
 		relays = list

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/rules/liveness"
 	"github.com/consul-init/consul-init/keyring"
 	"github.com/consul-init/consul-init/test/rig"
 )
@@ -56,7 +57,7 @@ func TestProbe(t *testing.T) {
 	must(t, err)
 	entry, _ := list.Named("GOES")
 
-	if got := Probe(t.Context(), client, list, entry, true); got != gossip.Present {
+	if got := Probe(t.Context(), client, list, entry, liveness.Known{Vacant: true}); got != gossip.Present {
 		t.Fatalf("a live member is %v", got)
 	}
 
@@ -65,7 +66,7 @@ func TestProbe(t *testing.T) {
 	must(t, err)
 	queue, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(old))
 	must(t, err)
-	if got := Probe(t.Context(), client, list, entry, false); got != gossip.Unknown {
+	if got := Probe(t.Context(), client, list, entry, liveness.Known{}); got != gossip.Unknown {
 		t.Errorf("a member that accepts and says nothing is %v", got)
 	}
 	// When it wakes, each ack to us would use up one of the four sendings of its denial.
@@ -75,10 +76,10 @@ func TestProbe(t *testing.T) {
 
 	frozen.Close()
 	queue.Close()
-	if got := Probe(t.Context(), client, gossip.List{From: otherKey}, entry, false); got != gossip.Unknown {
+	if got := Probe(t.Context(), client, gossip.List{From: otherKey}, entry, liveness.Known{}); got != gossip.Unknown {
 		t.Errorf("with no relay a member is %v", got)
 	}
-	if got := Probe(t.Context(), client, list, entry, false); got != gossip.Absent {
+	if got := Probe(t.Context(), client, list, entry, liveness.Known{}); got != gossip.Absent {
 		t.Errorf("a stopped member is %v", got)
 	}
 }

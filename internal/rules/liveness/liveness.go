@@ -23,6 +23,8 @@ type Known struct {
 	Vacant bool
 	// GivenUp means that the pool lists it as dead.
 	GivenUp bool
+	// Urgent means that an election waits for the agent that probes.
+	Urgent bool
 }
 
 // NeedsRelays is true if other members must fail to reach it too. The fault may lie in our own link.
@@ -38,6 +40,9 @@ func Judge(known Known, e gossip.Evidence) gossip.Presence {
 		return gossip.Unknown
 	case !known.NeedsRelays():
 		return afterLastLook(e)
+	case known.Urgent && !e.Refused && staysSilent(e):
+		// Silence proves nothing however long it lasts, so no election waits for more of it.
+		return gossip.Silent
 	case !e.SentAll || !e.RelayFailed || e.Waited < fullLook:
 		return gossip.Unknown
 	case e.Refused:
@@ -47,9 +52,10 @@ func Judge(known Known, e gossip.Evidence) gossip.Presence {
 }
 
 func afterLastLook(e gossip.Evidence) gossip.Presence {
-	staysSilent := e.SentAll && e.Waited >= lastLook
-	if e.Refused || staysSilent {
+	if e.Refused || staysSilent(e) {
 		return gossip.Absent
 	}
 	return gossip.Unknown
 }
+
+func staysSilent(e gossip.Evidence) bool { return e.SentAll && e.Waited >= lastLook }

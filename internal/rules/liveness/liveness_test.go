@@ -11,6 +11,7 @@ func TestJudge(t *testing.T) {
 	const ms = time.Millisecond
 	type evidence = gossip.Evidence
 	listed, givenUp, vacant := Known{}, Known{GivenUp: true}, Known{Vacant: true}
+	urgent := Known{Urgent: true}
 	for name, c := range map[string]struct {
 		known    Known
 		evidence evidence
@@ -29,13 +30,15 @@ func TestJudge(t *testing.T) {
 			evidence{Refused: true, RelayFailed: true, SentAll: true, Waited: 700 * ms},
 			gossip.Unknown,
 		},
-		"silence may be slowness":        {listed, evidence{RelayFailed: true, SentAll: true, Waited: 700 * ms}, gossip.Unknown},
-		"long silence":                   {listed, evidence{RelayFailed: true, SentAll: true, Waited: 800 * ms}, gossip.Silent},
-		"dead, and it refuses":           {givenUp, evidence{Refused: true}, gossip.Absent},
-		"dead, and silent":               {givenUp, evidence{SentAll: true, Waited: 300 * ms}, gossip.Absent},
-		"dead, with pings yet to send":   {givenUp, evidence{Waited: 300 * ms}, gossip.Unknown},
-		"dead, but frozen":               {givenUp, evidence{HoldsConnection: true, SentAll: true, Waited: 2000 * ms}, gossip.Unknown},
-		"our own gate holds the address": {vacant, evidence{HoldsConnection: true, SentAll: true, Waited: 300 * ms}, gossip.Absent},
+		"silence may be slowness":         {listed, evidence{RelayFailed: true, SentAll: true, Waited: 700 * ms}, gossip.Unknown},
+		"long silence":                    {listed, evidence{RelayFailed: true, SentAll: true, Waited: 800 * ms}, gossip.Silent},
+		"an election waits":               {urgent, evidence{SentAll: true, Waited: 300 * ms}, gossip.Silent},
+		"it waits for a proof that comes": {urgent, evidence{Refused: true, SentAll: true, Waited: 300 * ms}, gossip.Unknown},
+		"dead, and it refuses":            {givenUp, evidence{Refused: true}, gossip.Absent},
+		"dead, and silent":                {givenUp, evidence{SentAll: true, Waited: 300 * ms}, gossip.Absent},
+		"dead, with pings yet to send":    {givenUp, evidence{Waited: 300 * ms}, gossip.Unknown},
+		"dead, but frozen":                {givenUp, evidence{HoldsConnection: true, SentAll: true, Waited: 2000 * ms}, gossip.Unknown},
+		"our own gate holds the address":  {vacant, evidence{HoldsConnection: true, SentAll: true, Waited: 300 * ms}, gossip.Absent},
 	} {
 		if got := Judge(c.known, c.evidence); got != c.want {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)

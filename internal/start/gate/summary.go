@@ -77,7 +77,7 @@ func (r *record) survey(ctx context.Context) *agent.Survey {
 	s.List.V = best.list
 	s.KeyInUse = best.keyInUse
 	if !r.AlreadyRunning() {
-		s.Namesake, s.Holder = probeRivals(ctx, r.Local, r.gossipWith(best.keyInUse), best.list)
+		s.Namesake, s.Holder = r.probeRivals(ctx, r.gossipWith(best.keyInUse), best.list)
 	}
 	return s
 }
