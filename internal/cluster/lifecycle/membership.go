@@ -51,7 +51,7 @@ func (c *Connection) checkMembership(ctx context.Context, leader string) readine
 
 // checkLeadersList compares the agent's entry in its own member list with that in the leader's.
 func (c *Connection) checkLeadersList(ctx context.Context, local running.Instance, own gossip.List, leader string) readiness {
-	leaderEntry, listsLeader := serverAt(own, leader)
+	leaderEntry, listsLeader := own.ServerAt(leader)
 	switch {
 	case !listsLeader && local.Config.Server.V:
 		const cause = "follows the leader in raft, but does not have it among its live members, so it cannot pass writes on"
@@ -72,17 +72,6 @@ func (c *Connection) checkLeadersList(ctx context.Context, local running.Instanc
 		return readiness{why: c.unavailable(askDoctor, "is no live member: the leader lists it as failed")}
 	}
 	return readiness{}
-}
-
-// serverAt returns the live server with the given raft address.
-func serverAt(list gossip.List, raftAddr string) (gossip.Member, bool) {
-	for _, server := range list.Servers() {
-		addr, _ := server.Port("port")
-		if addr.String() == raftAddr {
-			return server, true
-		}
-	}
-	return gossip.Member{}, false
 }
 
 // checkCatalog is for where gossip cannot be asked.

@@ -29,15 +29,22 @@ const (
 	shutOutPause   = 3 * time.Second
 	// The cluster may first take minutes to give that agent up.
 	longestReplacement = 4 * time.Minute
+
+	// An election can end a second after Consul has started, so the clients are introduced as soon as it listens.
+	introductionPause = 50 * time.Millisecond
+	longestStart      = time.Minute
+
+	catalogPause = time.Second
 )
 
 // followUpSteps are what the follow-up does, apart from when.
 type followUpSteps interface {
 	Look(context.Context) (done bool)
 	joinRememberedVoters(context.Context) (done bool)
-	joinAgainIfShutOut(context.Context) (shutOut bool)
+	joinAgainIfShutOut(context.Context) (done bool)
 	introduceClients(context.Context) (done bool)
 	replaceFormerSelf(context.Context) (done bool)
+	freeNameInCatalog(context.Context) (done bool)
 	forgetMet()
 }
 
@@ -54,8 +61,8 @@ func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
 	// The handover may take long, and the election may need the joins meanwhile.
 	var meanwhile sync.WaitGroup
 	defer meanwhile.Wait()
-	meanwhile.Go(func() { finishHandover(ctx, steps) })
-	meanwhile.Go(func() { introduceClientsBeforeElection(ctx, steps) })
+	meanwhile.Go(func() { repeat(ctx, steps.replaceFormerSelf, shutOutPause, longestReplacement) })
+	meanwhile.Go(func() { repeat(ctx, steps.introduceClients, introductionPause, longestStart) })
 
 	started := time.Now()
 	pause := firstPause
@@ -71,33 +78,20 @@ func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
 		askedAllVoters := steps.joinRememberedVoters(ctx)
 		hasServers := steps.Look(ctx)
 		if askedAllVoters && hasServers {
-			waitOutFormerSelf(ctx, steps)
+			repeat(ctx, steps.joinAgainIfShutOut, shutOutPause, longestShutOut)
+			repeat(ctx, steps.freeNameInCatalog, catalogPause, followUpLifetime-time.Since(started))
 			return false
 		}
 	}
 	return true
 }
 
-// introduceClientsBeforeElection tries often, since an election can end a second after Consul has started.
-func introduceClientsBeforeElection(ctx context.Context, steps followUpSteps) {
-	const (
-		pause        = 50 * time.Millisecond
-		longestStart = time.Minute
-	)
-	ctx, cancel := context.WithTimeout(ctx, longestStart)
+// repeat takes a step until it is done, or until the limit.
+func repeat(ctx context.Context, step func(context.Context) (done bool), pause, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for !steps.introduceClients(ctx) {
+	for !step(ctx) {
 		if !process.Sleep(ctx, pause) {
-			return
-		}
-	}
-}
-
-func finishHandover(ctx context.Context, steps followUpSteps) {
-	ctx, cancel := context.WithTimeout(ctx, longestReplacement)
-	defer cancel()
-	for !steps.replaceFormerSelf(ctx) {
-		if !process.Sleep(ctx, shutOutPause) {
 			return
 		}
 	}
@@ -105,18 +99,6 @@ func finishHandover(ctx context.Context, steps followUpSteps) {
 
 // withJitter keeps agents that started together from looking in step.
 func withJitter(pause time.Duration) time.Duration { return pause*3/4 + rand.N(pause/2) }
-
-// waitOutFormerSelf returns at once if the agent has its name, as it does after a handover. While the cluster keeps
-// the name for the agent's dead former self, it drops the agent's join. Consul repeats that only up to a minute later.
-func waitOutFormerSelf(ctx context.Context, steps followUpSteps) {
-	ctx, cancel := context.WithTimeout(ctx, longestShutOut)
-	defer cancel()
-	for steps.joinAgainIfShutOut(ctx) {
-		if !process.Sleep(ctx, shutOutPause) {
-			return
-		}
-	}
-}
 
 func (l *Loop) forgetMet() { l.Met = nil }
 
@@ -162,27 +144,29 @@ func (l *Loop) whoseRememberedPool(ctx context.Context, own ownPool, theirs goss
 	return samecluster.CompareUnlisted(own.side, contact.Side(ctx, l.RPC, theirs), raftAddr)
 }
 
-// joinAgainIfShutOut asks a server who holds the agent's name. If that is a dead member, it joins
-// again. A live one is left alone. It returns true while another member holds the name, or the server does not answer.
-func (l *Loop) joinAgainIfShutOut(ctx context.Context) (shutOut bool) {
+// joinAgainIfShutOut asks a server who holds the agent's name, and is done unless that is another member.
+//
+// While the cluster keeps the name for a dead former self, it drops the agent's join, and Consul repeats
+// that only up to a minute later. So this joins again if the holder is dead. A live one is left alone.
+func (l *Loop) joinAgainIfShutOut(ctx context.Context) (done bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTime)
 	defer cancel()
 	ours, _ := l.client.Members(ctx, l.Self.LocalAddr()) // an agent that has ended has no servers
 	servers := slices.DeleteFunc(ours.Servers(), func(m gossip.Member) bool { return m.Name == l.Name })
 	if len(servers) == 0 {
-		return false
+		return true
 	}
 	server := servers[rand.N(len(servers))]
 	theirs, err := l.client.Members(ctx, server.Addr)
 	if err != nil {
-		return true
+		return false
 	}
 	holder, listed := theirs.Named(l.Name)
 	if !listed || holder.Addr == l.Self.Member() {
-		return false
+		return true
 	}
 	if !holder.Running() {
 		_ = l.join(ctx, ours, theirs) // the next try, or Consul's own, makes up for a failure
 	}
-	return true
+	return false
 }

@@ -15,6 +15,8 @@ type scriptedAgent struct {
 	hasServers, askedVoters, holdsName time.Duration
 	// No member lists its former self from this time on.
 	replaced time.Duration
+	// The catalog has no older ID under its name from this time on.
+	registered time.Duration
 
 	looks, joinsAgain []time.Duration
 	forgotMet         time.Duration
@@ -33,10 +35,12 @@ func (a *scriptedAgent) joinRememberedVoters(context.Context) bool { return a.no
 
 func (a *scriptedAgent) joinAgainIfShutOut(context.Context) bool {
 	a.joinsAgain = append(a.joinsAgain, a.now())
-	return a.now() < a.holdsName
+	return a.now() >= a.holdsName
 }
 
 func (a *scriptedAgent) replaceFormerSelf(context.Context) bool { return a.now() >= a.replaced }
+
+func (a *scriptedAgent) freeNameInCatalog(context.Context) bool { return a.now() >= a.registered }
 
 func (a *scriptedAgent) introduceClients(context.Context) bool { return true }
 
@@ -113,6 +117,16 @@ func TestTheFollowUpStaysForAHandoverAndLooksMeanwhile(t *testing.T) {
 			a.followUp(t.Context())
 			assertBetween(t, "the first look", a.looks[0], 150*time.Millisecond, 250*time.Millisecond)
 			assertBetween(t, "its end", a.now(), lasts, lasts)
+		})
+	}
+}
+
+func TestTheFollowUpStaysUntilTheCatalogHasTheNewID(t *testing.T) {
+	for registered, lasts := range map[time.Duration]time.Duration{10 * time.Minute: 10 * time.Minute, never: 15 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			a := scriptedAgent{registered: registered}
+			a.followUp(t.Context())
+			assertBetween(t, "its end", a.now(), lasts, lasts+time.Second)
 		})
 	}
 }

@@ -37,6 +37,8 @@ type Loop struct {
 	// raft is the last reading of the agent's log, from which the next goes on.
 	raft         raftlog.Reading
 	warnedOfRaft bool
+	// heldLooks counts the looks at which the catalog kept the agent's name for an older ID.
+	heldLooks int
 }
 
 // New returns a Loop that has not looked yet.

@@ -3,6 +3,8 @@ package consulapi
 import (
 	"context"
 	"slices"
+
+	"github.com/hashicorp/consul/api"
 )
 
 // Node is how an agent is known, to itself or to the catalog.
@@ -19,17 +21,26 @@ func (c *Client) CatalogServers(ctx context.Context) ([]Node, error) {
 	return servers, err
 }
 
-// CatalogNode returns the catalog's node of a name, and whether its serf check
+// CatalogNode returns any server's node of a name, and whether its serf check
 // fails. The Node is empty if there is none, or the token lacks node:read.
 func (c *Client) CatalogNode(ctx context.Context, name string) (node Node, failed bool, err error) {
+	return c.catalogNode(ctx, name, stale)
+}
+
+// CurrentCatalogNode is CatalogNode as a leader with a quorum has it.
+func (c *Client) CurrentCatalogNode(ctx context.Context, name string) (node Node, failed bool, err error) {
+	return c.catalogNode(ctx, name, api.QueryOptions{RequireConsistent: true})
+}
+
+func (c *Client) catalogNode(ctx context.Context, name string, options api.QueryOptions) (node Node, failed bool, err error) {
 	var reply struct{ Node Node }
-	if err := c.get(ctx, "/v1/catalog/node/"+name, &reply, stale); err != nil {
+	if err := c.get(ctx, "/v1/catalog/node/"+name, &reply, options); err != nil {
 		return reply.Node, false, err
 	}
 
 	type check struct{ CheckID, Status string }
 	var checks []check
-	err = c.get(ctx, "/v1/health/node/"+name, &checks, stale)
+	err = c.get(ctx, "/v1/health/node/"+name, &checks, options)
 	failed = slices.Contains(checks, check{CheckID: "serfHealth", Status: "critical"})
 	return reply.Node, failed, err
 }

@@ -71,6 +71,14 @@ func (e Endpoint) Anonymous() (*Client, error) {
 	return c, nil
 }
 
+// WithToken returns a client that sends token, if that is set.
+func (e Endpoint) WithToken(token secret.Text) (*Client, error) {
+	if e.URL == "" || !token.IsSet() {
+		return e.Anonymous()
+	}
+	return e.client(&api.Config{Token: token.Reveal()})
+}
+
 // client connects to the endpoint directly, whatever proxy the environment names.
 func (e Endpoint) client(config *api.Config) (*Client, error) {
 	isTLS := strings.HasPrefix(e.URL, "https:")

@@ -24,6 +24,13 @@ func (l List) EventClock() uint64 {
 	return msgpack.FromBytes(l.serfField("EventLTime")).Uint64()
 }
 
+// ShowsLeader reports whether the server that was last elected is alive. A peer that has started since that election cannot tell.
+func (l List) ShowsLeader() bool {
+	elected, _ := l.LastElected()
+	leader, listed := l.Named(elected)
+	return listed && leader.State == Alive
+}
+
 // userEventPrefix starts the name of each event that `consul event` fires. No watch sees any other.
 const userEventPrefix = "consul:event:"
 

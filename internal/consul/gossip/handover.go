@@ -53,7 +53,7 @@ func (c Client) Handover(
 	if entry.State != Alive {
 		// A busy member takes news of life first, so the second message can overtake the first.
 		for _, witness := range witnesses {
-			if err := c.awaitNotRunning(ctx, witness, entry); err != nil {
+			if err := c.awaitTaken(ctx, witness, entry); err != nil {
 				return err
 			}
 		}
@@ -96,6 +96,21 @@ func (c Client) Outbid(ctx context.Context, ours List, gone Member) error {
 	return awaitEcho(ctx, at, ours)
 }
 
+// FailOnce makes witness see a running member fail. The member then denies that, and is alive again.
+// It changes nothing if the member's incarnation has moved on.
+func (c Client) FailOnce(ctx context.Context, witness, running Member) error {
+	told, _ := c.tell(ctx, []Member{witness}, leftMessage(running))
+	if len(told) == 0 {
+		return errNotTaken
+	}
+	// Gossip would bring the member the news too, only later. It must not deny it before the witness has it.
+	if err := c.awaitTaken(ctx, witness.Addr, running); err != nil {
+		return err
+	}
+	c.tell(ctx, []Member{running}, leftMessage(running))
+	return nil
+}
+
 // MembersDespiteLoss is Members, asked again on a new connection while no reply comes.
 func (c Client) MembersDespiteLoss(ctx context.Context, peer netip.AddrPort) (List, error) {
 	return hedge.Ask(ctx, func(ctx context.Context) (List, error) { return c.Members(ctx, peer) })
@@ -111,14 +126,15 @@ func awaitEcho(ctx context.Context, told time.Time, pool List) error {
 	}
 }
 
-func (c Client) awaitNotRunning(ctx context.Context, witness netip.AddrPort, gone Member) error {
+// awaitTaken returns once witness no longer lists an entry as it was while it ran.
+func (c Client) awaitTaken(ctx context.Context, witness netip.AddrPort, gone Member) error {
 	for {
 		list, err := c.MembersDespiteLoss(ctx, witness)
 		if err != nil {
 			return err
 		}
 		entry, listed := list.Named(gone.Name)
-		if !listed || !entry.Running() || entry.Addr != gone.Addr {
+		if !listed || !entry.Running() || entry.Addr != gone.Addr || entry.Incarnation > gone.Incarnation {
 			return nil
 		}
 		time.Sleep(50 * time.Millisecond)

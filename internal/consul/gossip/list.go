@@ -65,3 +65,14 @@ func (l List) Servers() []Member {
 	}
 	return servers
 }
+
+// ServerAt returns the running server with the given raft address.
+func (l List) ServerAt(raftAddr string) (Member, bool) {
+	for _, server := range l.Servers() {
+		addr, _ := server.Port("port")
+		if addr.String() == raftAddr {
+			return server, true
+		}
+	}
+	return Member{}, false
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/keyring"
 )
@@ -32,11 +33,14 @@ type Joiner struct {
 	RememberedVoters []netip.AddrPort
 	// FormerSelf is zero unless there is a handover to finish. LastRun is set for any server that remembers its peers.
 	FormerSelf, LastRun agent.FormerSelf
+	// NewID is the agent's node ID, if the catalog may keep its name for an older one. Token reads that catalog.
+	NewID string
+	Token secret.Text `json:"-"`
 
 	Keys                           []keyring.Key `json:"-"`
 	VerifyIncoming, VerifyOutgoing bool
 	RPC                            consulapi.RPC
-	// API gets no token: the agent's own may not permit a join, and none can be looked up without a leader.
+	// API gets no token for a join: the agent's own may not permit that, and none can be looked up without a leader.
 	API consulapi.Endpoint
 }
 

@@ -58,15 +58,26 @@ func Settle(l Local, p Peers) Start {
 	s.NewKeyring = s.keyringToWrite()
 	s.Handover = s.entryToHandOver()
 	s.Departed = s.departedEntry()
-	s.FollowUp = s.needsFollowUp()
+	s.FollowUp = s.needsHelpToJoin() || s.needsHelpToRegister()
 	s.Generated = s.generate()
 	s.JoinsFirst = s.addressAheadOfFlags()
 	return s
 }
 
-// needsFollowUp trusts only a member list. A steady streak can list dead
+// needsHelpToRegister leaves out the usual start, where the pool has a leader and no former self.
+func (s Start) needsHelpToRegister() bool {
+	survey := s.Peers.Survey
+	hasList := survey != nil && survey.List.Known()
+	if !s.Policy.FollowUp.Possible || !s.MayFindNameHeld() || !hasList {
+		return false
+	}
+	hadOtherID := survey.Namesake != nil && !s.keepsIDOf(survey.Namesake.Member)
+	return hadOtherID || !survey.List.V.ShowsLeader()
+}
+
+// needsHelpToJoin trusts only a member list. A steady streak can list dead
 // addresses, and literal addresses are no proof that the network is up.
-func (s Start) needsFollowUp() bool {
+func (s Start) needsHelpToJoin() bool {
 	switch {
 	case !s.Policy.FollowUp.Possible:
 		return false

@@ -28,6 +28,7 @@ type files = map[string]string
 
 var (
 	raftState = files{"/data/raft/snapshots/1/meta.json": "{}"}
+	hasID     = files{"/data/node-id": someID}
 	remembers = files{"/data/serf/local.snapshot": "alive: peer 10.0.0.2:8301\n"}
 	here      = netip.AddrPortFrom(machinetest.Addr, 8301)
 	elsewhere = netip.MustParseAddrPort("10.0.0.2:8301")
@@ -252,15 +253,17 @@ func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 	}{
 		"no member list":                {args: server, followUp: true},
 		"too few servers":               {args: server, peers: shows("a", "worker-1"), followUp: true},
-		"all the servers":               {args: server, peers: shows("a", "b"), interval: "2s"},
+		"all the servers":               {args: server, disk: hasID, peers: shows("a", "b"), interval: "2s"},
+		"a new ID, and no leader":       {args: server, peers: shows("a", "b"), followUp: true, interval: "2s"},
 		"all the servers, and has data": {args: server, disk: raftState, peers: shows("a", "b")},
 		"a single server":               {args: "-server -bootstrap", interval: "2s"},
 		"prepare":                       {args: server, prepares: true, interval: "2s"},
 		"a client that met nobody":      {followUp: true},
 		"one under ACLs":                {args: "-hcl=acl{enabled=true}", followUp: true, interval: "5s"},
 		"one with no HTTP port":         {args: "-http-port=-1", followUp: true, interval: "5s"},
-		"a client that met a peer":      {peers: shows("a"), interval: "5s"},
-		"a client whose -join answered": {args: "-join=10.0.0.2", peers: shows("a")},
+		"a client that met a peer":      {disk: hasID, peers: shows("a"), interval: "5s"},
+		"a new one, with no leader":     {peers: shows("a"), followUp: true, interval: "5s"},
+		"a client whose -join answered": {args: "-join=10.0.0.2", disk: hasID, peers: shows("a")},
 		"a client under prepare":        {prepares: true, interval: "5s"},
 		"a client that has a pool":      {disk: remembers},
 		"a client that lists itself":    {peers: agent.Peers{ListedSelf: true}, followUp: true},

@@ -50,7 +50,7 @@ func (s Start) retryInterval() string {
 		return ""
 	case s.hasCluster():
 		return ""
-	case s.FollowUp && !s.followUpMayNotJoin():
+	case s.needsHelpToJoin() && !s.followUpMayNotJoin():
 		return ""
 	case c.Server.V:
 		return serverRetryInterval

@@ -16,6 +16,11 @@ type Identity struct {
 	Holder *ProbedMember
 }
 
+// IsNew reports whether consul-init has just made the ID.
+func (i Identity) IsNew() bool {
+	return i.Origin == nodeid.OriginDerived || i.Origin == nodeid.OriginRandom
+}
+
 // LikelyID returns the ID that the agent has or would derive, for which the members are searched.
 func (f Facts) LikelyID() string {
 	if id, err := nodeid.Parse(f.Config.NodeID.V); err == nil {

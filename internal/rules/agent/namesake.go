@@ -90,6 +90,14 @@ func (s Start) FormerSelf() FormerSelf {
 	return FormerSelf{}
 }
 
+// MayFindNameHeld is true of an agent with a new ID. If it joins before a leader has seen its former self
+// fail, the catalog keeps the name for the old ID, and Consul never frees it.
+func (s Start) MayFindNameHeld() bool {
+	namesake := s.Peers.namesake()
+	isTaken := namesake != nil && namesake.Presence == gossip.Present
+	return s.Identity.IsNew() && !s.Request.NoHandover && !isTaken
+}
+
 // LastRun is a server as its serf snapshot remembers it. It is zero for a client.
 func (s Start) LastRun() FormerSelf {
 	if !s.Config.Server.V {

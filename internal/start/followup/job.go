@@ -6,6 +6,7 @@ import (
 	"github.com/consul-init/consul-init/internal/consul/discover"
 	"github.com/consul-init/consul-init/internal/gather/contact"
 	"github.com/consul-init/consul-init/internal/host/process"
+	"github.com/consul-init/consul-init/internal/host/secret"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/keyring"
 )
@@ -16,8 +17,9 @@ type job struct {
 	// AgentPID and AgentRunID together name one process, even if its PID is used again.
 	AgentPID   int
 	AgentRunID string
-	// Keys and Programs are the Joiner's secrets, which its own JSON leaves out.
+	// Keys, Programs and Token are the Joiner's secrets, which its own JSON leaves out.
 	Keys, Programs []string
+	Token          string
 	// Detached is set for the second of the two processes.
 	Detached bool
 }
@@ -30,6 +32,10 @@ func newJob(s agent.Start) job {
 	joiner.FormerSelf = s.FormerSelf()
 	joiner.LastRun = s.LastRun()
 	j := job{Joiner: joiner, AgentPID: os.Getpid(), AgentRunID: process.RunID(os.Getpid())}
+	if s.MayFindNameHeld() {
+		j.NewID = s.Identity.ID
+		j.Token = s.Token().V.Reveal()
+	}
 	for _, key := range joiner.Keys {
 		j.Keys = append(j.Keys, key.Base64())
 	}
@@ -42,6 +48,7 @@ func newJob(s agent.Start) job {
 // joiner returns the Joiner with its secrets put back.
 func (j job) joiner() (contact.Joiner, error) {
 	joiner := j.Joiner
+	joiner.Token = secret.New(j.Token)
 	for _, text := range j.Keys {
 		key, err := keyring.Parse(text)
 		if err != nil {

@@ -89,10 +89,8 @@ func agentCommand(s agent.Start) []string {
 func fileActions(s agent.Start) []Action {
 	dir := s.Config.DataDir.V
 	var actions []Action
-	origin := s.Identity.Origin
-	isNewID := origin == nodeid.OriginDerived || origin == nodeid.OriginRandom
-	if isNewID && dir != "" {
-		detail := fmt.Sprintf("write the %s ID to %s", origin, secret.ShowPath(nodeid.Path(dir)))
+	if s.Identity.IsNew() && dir != "" {
+		detail := fmt.Sprintf("write the %s ID to %s", s.Identity.Origin, secret.ShowPath(nodeid.Path(dir)))
 		actions = append(actions, Action{Kind: kindWriteNodeID, Detail: detail, do: writeID})
 	}
 	if writesConfig(s) {

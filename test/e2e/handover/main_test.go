@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 		Version: e2e.Tests{
 			TestClientReturnsAtANewAddress,
 			TestServerReturns,
+			TestNamesOfAgentsThatWereWipedInAnOutageAreFreed,
 			TestHandoverNeverMakesADeadServicePass,
 			TestARevivedEntryWhoseSuccessorNeverComesIsReaped,
 			TestAutoEncryptClientFindsTheLeaderByGossip,
