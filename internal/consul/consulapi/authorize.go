@@ -30,6 +30,9 @@ func (p Permission) String() string {
 // MostPermissions is how many Authorize takes in one call. It is the limit of Consul's HTTP API for the same question.
 const MostPermissions = 64
 
+// MostTokens bounds the questions about an agent that has a token for each of many services.
+const MostTokens = 16
+
 var (
 	// ErrTokenUnknown means that the servers do not know the token.
 	ErrTokenUnknown = errors.New("the cluster does not know the token")

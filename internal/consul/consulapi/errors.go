@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -32,6 +33,12 @@ func (e *StatusError) Error() string { return fmt.Sprintf("HTTP status %d (%s)",
 func Denied(err error) bool {
 	status, answered := errors.AsType[*StatusError](err)
 	return answered && status.Code == http.StatusForbidden
+}
+
+// AskedTooLate is true if a question ran out of time after too short a silence to blame anybody for.
+func AskedTooLate(asked time.Time, err error) bool {
+	const shortSilence = time.Second
+	return errors.Is(err, ErrNoAnswer) && time.Since(asked) <= shortSilence
 }
 
 // sanitizedError has a text that is safe to show, and keeps the cause for errors.Is.

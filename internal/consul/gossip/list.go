@@ -76,3 +76,11 @@ func (l List) ServerAt(raftAddr string) (Member, bool) {
 	}
 	return Member{}, false
 }
+
+// EnforcesACLs reads the tag by which a server says so. It is 0 without ACLs, and else tells their mode.
+func (l List) EnforcesACLs() bool {
+	return slices.ContainsFunc(l.Servers(), func(server Member) bool {
+		mode := server.Tag("acls")
+		return mode != "" && mode != "0"
+	})
+}

@@ -16,8 +16,6 @@ const (
 	statusGap = 400 * time.Millisecond
 	// gossipHeadStart lets the member lists name a server before raft does, since they say more of it.
 	gossipHeadStart = 50 * time.Millisecond
-	// shortSilence is too short a wait to blame a server for.
-	shortSilence = time.Second
 )
 
 // raftAnswer is what a server said beyond its member list.
@@ -95,7 +93,7 @@ func (o *observer) checkProgress(server diagnosis.Member, answer *raftAnswer) {
 func ignoreShortSilence(ask func() error) error {
 	asked := time.Now()
 	err := ask()
-	if errors.Is(err, consulapi.ErrNoAnswer) && time.Since(asked) <= shortSilence {
+	if consulapi.AskedTooLate(asked, err) {
 		return nil
 	}
 	return err

@@ -13,9 +13,6 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/diagnosis"
 )
 
-// mostTokens bounds the questions about an agent that has a token for each of many services.
-const mostTokens = 16
-
 // checkToken finds out what the servers make of the agent's tokens. c has the answers once o.work is done.
 func (o *observer) checkToken(ours gossip.List, joinAddrs []netip.AddrPort, c *diagnosis.Cluster) {
 	if o.Skips(agent.CheckACL) {
@@ -23,7 +20,7 @@ func (o *observer) checkToken(ours gossip.List, joinAddrs []netip.AddrPort, c *d
 	}
 	// Only a dry run has time for the anonymous token, and for those that the agent can start without.
 	// An agent with auto_config gets its token from the servers.
-	asksAll := o.stage == diagnosis.DryRun && enforcesACLs(ours) && !o.Config.AutoConfig.V
+	asksAll := o.stage == diagnosis.DryRun && ours.EnforcesACLs() && !o.Config.AutoConfig.V
 	needsAdmission := o.Token().V.IsSet() || o.Config.AutoEncrypt.V || asksAll
 	if !needsAdmission {
 		return
@@ -45,19 +42,14 @@ func (o *observer) checkToken(ours gossip.List, joinAddrs []netip.AddrPort, c *d
 	}
 }
 
-// enforcesACLs reads the tag by which a server says so.
-func enforcesACLs(list gossip.List) bool {
-	return slices.ContainsFunc(list.Servers(), func(m gossip.Member) bool { return m.Tag("acls") == "1" })
-}
-
 func (o *observer) checkOtherTokens(servers []diagnosis.Member, c *diagnosis.Cluster) {
 	uses := o.OtherTokenUses()
 	c.OtherTokens = make([]diagnosis.TokenAnswer, len(uses))
 	for i, use := range uses {
 		answer := &c.OtherTokens[i]
 		answer.Use = use
-		if i >= mostTokens {
-			answer.Err = fmt.Errorf("only %d tokens are asked about", mostTokens)
+		if i >= consulapi.MostTokens {
+			answer.Err = fmt.Errorf("only %d tokens are asked about", consulapi.MostTokens)
 			continue
 		}
 		o.work.Go(func() { answer.Denied, answer.Err = o.authorize(servers, use) })

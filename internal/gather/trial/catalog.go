@@ -100,7 +100,7 @@ func (t *Trial) compareOnce(ctx context.Context) outcome.Registration {
 
 // isShownAll reports whether the API's token is proved to read the node and every service.
 func (t *Trial) isShownAll(ctx context.Context, node consulapi.NodeState) bool {
-	if !t.serversEnforceACLs() {
+	if !t.list.EnforcesACLs() {
 		return true
 	}
 	if !t.agent.Config.DeniesByDefault() {

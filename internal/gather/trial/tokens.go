@@ -15,9 +15,6 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
-// mostTokens bounds the questions about an agent that has a token for each of many services.
-const mostTokens = 16
-
 var errNotSent = errors.New("the token has no safe way to a server")
 
 // knowsAgentsTokens is false if the agent may have got a token from where this process cannot look.
@@ -33,7 +30,7 @@ func (t *Trial) maySendTokens() bool {
 
 // judgeOwnToken returns nil unless the token for the agent's node is proved not to do.
 func (t *Trial) judgeOwnToken(ctx context.Context) *outcome.Refusal {
-	if !t.serversEnforceACLs() || !t.knowsAgentsTokens() {
+	if !t.list.EnforcesACLs() || !t.knowsAgentsTokens() {
 		return nil
 	}
 	token := t.agent.Token()
@@ -103,12 +100,12 @@ func (t *Trial) nodeByOwnToken(ctx context.Context) consulapi.NodeState {
 
 // judgeOtherTokens returns the refusals of the tokens for the services and checks in the agent's files.
 func (t *Trial) judgeOtherTokens(ctx context.Context) []outcome.Refusal {
-	if !t.serversEnforceACLs() || !t.knowsAgentsTokens() {
+	if !t.list.EnforcesACLs() || !t.knowsAgentsTokens() {
 		return nil
 	}
 	stored := datadir.StoredServices(machine.Local().Disk, t.agent.Path(t.agent.Config.DataDir.V))
 	uses := t.agent.SyncTokenUses(stored)
-	uses = uses[:min(len(uses), mostTokens)]
+	uses = uses[:min(len(uses), consulapi.MostTokens)]
 
 	answers := make([]*outcome.Refusal, len(uses))
 	var asking sync.WaitGroup

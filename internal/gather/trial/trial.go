@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,12 +14,8 @@ import (
 	"github.com/consul-init/consul-init/internal/rules/outcome"
 )
 
-const (
-	// shortSilence is too short a wait to blame anybody for.
-	shortSilence = time.Second
-	// secondReadingGap lets a write that is under way arrive.
-	secondReadingGap = 500 * time.Millisecond
-)
+// secondReadingGap lets a write that is under way arrive.
+const secondReadingGap = 500 * time.Millisecond
 
 var errNoServer = errors.New("the agent knows no live server")
 
@@ -76,7 +71,7 @@ func (t *Trial) Rest(ctx context.Context, read outcome.Attempt) outcome.Trials {
 		Failed:             t.list.Failed(),
 		Tried:              read.State != outcome.Fails,
 		At:                 time.Now(),
-		ServersEnforceACLs: t.serversEnforceACLs(),
+		ServersEnforceACLs: t.list.EnforcesACLs(),
 	}
 
 	wanServers := sync.OnceValue(func() []gossip.Member { return t.wanServers(ctx) })
@@ -94,19 +89,11 @@ func (t *Trial) Rest(ctx context.Context, read outcome.Attempt) outcome.Trials {
 	return found
 }
 
-// serversEnforceACLs reads the tag by which a server says so.
-func (t *Trial) serversEnforceACLs() bool {
-	return slices.ContainsFunc(t.list.Servers(), func(server gossip.Member) bool {
-		mode := server.Tag("acls")
-		return mode != "" && mode != "0"
-	})
-}
-
 // blameSilence returns the error of ask, or outcome.ErrNoTime if that only began too late to be answered.
 func blameSilence(ask func() error) error {
 	asked := time.Now()
 	err := ask()
-	if errors.Is(err, consulapi.ErrNoAnswer) && time.Since(asked) <= shortSilence {
+	if consulapi.AskedTooLate(asked, err) {
 		return outcome.ErrNoTime
 	}
 	return err

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/consul-init/consul-init/internal/rules/finding"
 )
 
 // action is a step as a rule asks for it. advise adds what every fix needs, and writes the commands out.
@@ -99,7 +101,7 @@ func bringBack(missing []ObservedAgent) []action {
 
 func addServers(count int) []action {
 	add := do(AddServers, fmt.Sprintf("Start %s, with the same settings as the others. "+
-		"If all run, the rest cannot be seen from here: run doctor beside one of them.", counted(count, "more server")))
+		"If all run, the rest cannot be seen from here: run doctor beside one of them.", finding.Counted(count, "more server")))
 	add.Count = count
 	return add.anywhere()
 }

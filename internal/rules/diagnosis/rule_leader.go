@@ -119,6 +119,6 @@ func (v view) noLeaderBehindTLS(refusing []ObservedAgent) []Conclusion {
 		"The servers tell more only to a certificate, which this agent has only in memory. "+
 			"Do not recover the cluster from here.",
 		"there is no leader; %s of %d expected %s%s",
-		counted(len(refusing), "server"), v.expect, byCount(len(refusing), "runs", "run"), downClause)
+		finding.Counted(len(refusing), "server"), v.expect, byCount(len(refusing), "runs", "run"), downClause)
 	return conclude(f, askThere.on(refusing[0]))
 }

@@ -123,7 +123,7 @@ func (v view) keepOneReplica(f finding.Finding, differing, agreeing []ObservedAg
 		sides = append(sides, []ObservedAgent{a})
 	}
 	describe := func(side []ObservedAgent) string {
-		return fmt.Sprintf("%s (%s)", names(side), counted(len(side[0].KV[0].Entries), "key"))
+		return fmt.Sprintf("%s (%s)", names(side), finding.Counted(len(side[0].KV[0].Entries), "key"))
 	}
 	kept, chosen := v.chosen(sides)
 	if !chosen {

@@ -66,7 +66,7 @@ func faultTolerance(v view) []Conclusion {
 			"how many servers may fail: this agent knows a leader, %s, and nothing else of raft", h.leader.name()))
 	}
 	state := fmt.Sprintf("%s leads %s, among %s",
-		h.leader.name(), counted(len(h.voters), "voter"), counted(v.self.LiveMembers, "live member"))
+		h.leader.name(), finding.Counted(len(h.voters), "voter"), finding.Counted(v.self.LiveMembers, "live member"))
 
 	// A leader that has lost its quorum steps down only after a moment.
 	unreachable := where(h.unknown, ObservedAgent.isUnreachable)
@@ -110,7 +110,7 @@ func (v view) describeVoterFaults(h voterHealth) []string {
 		faults = append(faults, fault)
 	}
 	if h.needsMoreServers() {
-		fault := fmt.Sprintf("raft has %s, where %d are expected", counted(len(h.voters), "voter"), v.expect)
+		fault := fmt.Sprintf("raft has %s, where %d are expected", finding.Counted(len(h.voters), "voter"), v.expect)
 		faults = append(faults, fault+v.clientsInServersPlace(h.missing))
 	}
 	return faults

@@ -62,10 +62,6 @@ func byCount(count int, one, several string) string {
 	return several
 }
 
-func counted(count int, noun string) string {
-	return fmt.Sprint(count, " ", byCount(count, noun, noun+"s"))
-}
-
 // subject names the one agent that a finding is about. It is empty if there are several.
 func subject(agents []ObservedAgent) string {
 	if len(agents) != 1 {

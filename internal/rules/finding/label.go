@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -41,4 +42,12 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// Counted writes "1 voter" or "3 voters".
+func Counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
 }

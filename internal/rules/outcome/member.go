@@ -26,7 +26,7 @@ type Pool struct {
 func member(f Facts) Result {
 	result := membership(f)
 	if len(f.Failed) > 0 {
-		result.Message += fmt.Sprintf("; %s: %s", counted(len(f.Failed), "failed member"), few(f.Failed))
+		result.Message += fmt.Sprintf("; %s: %s", finding.Counted(len(f.Failed), "failed member"), few(f.Failed))
 	}
 	return result
 }

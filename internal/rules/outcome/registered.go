@@ -159,7 +159,7 @@ func judgeCatalog(r Registration) Result {
 			"remove them with PUT /v1/catalog/deregister. " + whereSyncIsLogged
 		return fails(line, finding.Fail(finding.NotDeregistered, hint, "%s, which this agent does not hold", line))
 	case r.ShownAll:
-		return works("the catalog has its node, %s and %s", counted(r.Services, "service"), counted(r.Checks, "check"))
+		return works("the catalog has its node, %s and %s", finding.Counted(r.Services, "service"), finding.Counted(r.Checks, "check"))
 	case r.Node == consulapi.NodeByAgent:
 		return lacking("the catalog has its node, but its services and checks were not compared: %s", r.Problem)
 	}

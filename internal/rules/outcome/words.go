@@ -22,10 +22,3 @@ func few(words []string) string {
 	}
 	return strings.Join(shown[:last], ", ") + " and " + shown[last]
 }
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
