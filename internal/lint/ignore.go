@@ -117,20 +117,27 @@ func skipped(f finding.Finding) finding.Finding {
 
 // skipAnnotated skips the findings that the annotation of their workload names.
 func skipAnnotated(findings []finding.Finding, workloads []*workload.Workload) {
-	// A tree may hold a workload of one name for each environment. So an annotation counts
-	// in its own file, and elsewhere only if every workload of that name has one.
-	ignored := map[string][]string{}
+	bySubject := map[string][]*workload.Workload{}
 	for _, w := range workloads {
-		ignored[w.Subject+" "+w.At.File] = w.Ignored
-		if _, seen := ignored[w.Subject]; !seen || len(w.Ignored) == 0 {
-			ignored[w.Subject] = w.Ignored
-		}
+		bySubject[w.Subject] = append(bySubject[w.Subject], w)
 	}
 	for i, f := range findings {
-		if isNamed(f, ignored[f.Subject+" "+f.File]) || isNamed(f, ignored[f.Subject]) {
+		meant := workloadsOf(f, bySubject[f.Subject])
+		lacksIt := func(w *workload.Workload) bool { return !isNamed(f, w.Ignored) }
+		if len(meant) > 0 && !slices.ContainsFunc(meant, lacksIt) {
 			findings[i] = skipped(f)
 		}
 	}
+}
+
+// workloadsOf narrows down the workloads of one name, of which a tree may hold one for each environment.
+// A finding in a file with none of them, such as a ConfigMap's, may be about any.
+func workloadsOf(f finding.Finding, namesakes []*workload.Workload) []*workload.Workload {
+	inItsFile := slices.DeleteFunc(slices.Clone(namesakes), func(w *workload.Workload) bool { return w.At.File != f.File })
+	if len(inItsFile) > 0 {
+		return inItsFile
+	}
+	return namesakes
 }
 
 func validateSkip(skip []string) error {

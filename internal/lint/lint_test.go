@@ -189,6 +189,28 @@ func TestAnIgnoreSurvivesTheWayAFileIsSaved(t *testing.T) {
 	}
 }
 
+func TestAnAnnotationExcusesNoNamesakeInAnotherFile(t *testing.T) {
+	const pod = `apiVersion: v1
+kind: Pod
+metadata: {name: agent, annotations: {consul-init/ignore: %s}}
+spec: {containers: [{name: consul, image: consul, args: [agent, -log-level=loud]}]}
+`
+	dir := t.TempDir()
+	for name, ignored := range map[string]string{"dev.yaml": "config-invalid", "prod.yaml": "unsafe-rollout"} {
+		if err := os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, pod, ignored), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	report, err := Lint(t.Context(), options(dir))
+	if err != nil {
+		t.Fatal(err)
+	}
+	failsIn := func(name string) bool { return slices.Contains(faults(report), filepath.Join(dir, name)+":4 fail config-invalid") }
+	if failsIn("dev.yaml") || !failsIn("prod.yaml") {
+		t.Error(printed(t, report))
+	}
+}
+
 func TestEveryResultOfSARIFHasALocation(t *testing.T) {
 	if out := printed(t, lintText(t, "")); !strings.Contains(out, `"uri": "stdin"`) {
 		t.Errorf("got:\n%s", out)
