@@ -12,7 +12,7 @@ import (
 
 const (
 	mostRelays = 3
-	// So many pings go along each path that packet loss does not pass for death.
+	// Where an address refuses, so many pings go along each path that packet loss does not pass for death.
 	pingRounds = 12
 	pingGap    = 25 * time.Millisecond
 	// Every third round also pings over TCP.
@@ -127,13 +127,27 @@ func (p *probe) sendRound(ctx context.Context) {
 	if p.sent == 0 || p.evidence.Refused || len(p.relays) == 0 {
 		p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
 	}
-	for _, relay := range p.relays {
+	for _, relay := range p.relaysOfRound() {
 		p.socket.send(relay, indirectPingMessage(seqNo, p.target))
 	}
 	if p.sent%roundsPerDial == 0 {
 		go func() { p.tcpPings <- p.pingOverTCP(ctx) }()
 	}
 	p.sent++
+}
+
+// relaysOfRound asks much of the relays only if the target's host has shown that it is there.
+//
+// A packet to a host that has gone from the local network waits for ARP, for 3 s, in its sender's buffer.
+// A few hundred of them fill a relay's buffer, which stops all its gossip.
+func (p *probe) relaysOfRound() []netip.AddrPort {
+	switch {
+	case p.evidence.Refused:
+		return p.relays
+	case p.sent == 0:
+		return p.relays[:min(len(p.relays), 1)]
+	}
+	return nil
 }
 
 func (p *probe) pingOverTCP(ctx context.Context) Presence {

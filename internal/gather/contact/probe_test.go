@@ -29,7 +29,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// newMember never probes by itself, so it goes on listing a member that has stopped.
+// newMember never probes or gossips by itself, so it goes on listing a member that has stopped.
 func newMember(t *testing.T, name string, key keyring.Key) (*memberlist.Memberlist, netip.AddrPort) {
 	t.Helper()
 	config := memberlist.DefaultLANConfig()
@@ -39,6 +39,7 @@ func newMember(t *testing.T, name string, key keyring.Key) (*memberlist.Memberli
 	config.LogOutput = io.Discard
 	config.SecretKey = key.Bytes()
 	config.ProbeInterval = time.Hour
+	config.GossipInterval = 0
 	member, err := memberlist.Create(config)
 	must(t, err)
 	t.Cleanup(func() { _ = member.Shutdown() })
@@ -70,8 +71,9 @@ func TestProbe(t *testing.T) {
 		t.Errorf("a member that accepts and says nothing is %v", got)
 	}
 	// When it wakes, each ack to us would use up one of the four sendings of its denial.
-	if ours := packetsNotFrom(queue, relay); ours != 1 {
-		t.Errorf("%d of our own pings wait for a silent member", ours)
+	// And pings to a host that has gone would fill the relay's buffer.
+	if ours, relayed := countPackets(queue, relay); ours != 1 || relayed != 1 {
+		t.Errorf("%d of our own pings, and %d of the relay's, wait for a silent member", ours, relayed)
 	}
 
 	frozen.Close()
@@ -84,17 +86,18 @@ func TestProbe(t *testing.T) {
 	}
 }
 
-func packetsNotFrom(queue *net.UDPConn, member netip.AddrPort) int {
-	count := 0
+func countPackets(queue *net.UDPConn, member netip.AddrPort) (fromOthers, fromMember int) {
 	buffer := make([]byte, 64<<10)
 	for {
 		_ = queue.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
 		_, from, err := queue.ReadFromUDPAddrPort(buffer)
-		if err != nil {
-			return count
-		}
-		if from.Port() != member.Port() {
-			count++
+		switch {
+		case err != nil:
+			return fromOthers, fromMember
+		case from.Port() == member.Port():
+			fromMember++
+		default:
+			fromOthers++
 		}
 	}
 }

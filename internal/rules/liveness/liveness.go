@@ -43,12 +43,14 @@ func Judge(known Known, e gossip.Evidence) gossip.Presence {
 	case known.Urgent && !e.Refused && staysSilent(e):
 		// Silence proves nothing however long it lasts, so no election waits for more of it.
 		return gossip.Silent
-	case !e.SentAll || !e.RelayFailed || e.Waited < fullLook:
+	case !e.SentAll || e.Waited < fullLook:
 		return gossip.Unknown
-	case e.Refused:
+	case !e.Refused:
+		return gossip.Silent
+	case e.RelayFailed:
 		return gossip.Absent
 	}
-	return gossip.Silent
+	return gossip.Unknown
 }
 
 func afterLastLook(e gossip.Evidence) gossip.Presence {

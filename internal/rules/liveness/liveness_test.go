@@ -10,7 +10,9 @@ import (
 func TestJudge(t *testing.T) {
 	const ms = time.Millisecond
 	type evidence = gossip.Evidence
-	listed, givenUp, vacant := Known{}, Known{GivenUp: true}, Known{Vacant: true}
+	listed := Known{}
+	givenUp := Known{GivenUp: true}
+	vacant := Known{Vacant: true}
 	urgent := Known{Urgent: true}
 	for name, c := range map[string]struct {
 		known    Known
@@ -32,6 +34,7 @@ func TestJudge(t *testing.T) {
 		},
 		"silence may be slowness":         {listed, evidence{RelayFailed: true, SentAll: true, Waited: 700 * ms}, gossip.Unknown},
 		"long silence":                    {listed, evidence{RelayFailed: true, SentAll: true, Waited: 800 * ms}, gossip.Silent},
+		"the relay's report is lost":      {listed, evidence{SentAll: true, Waited: 800 * ms}, gossip.Silent},
 		"an election waits":               {urgent, evidence{SentAll: true, Waited: 300 * ms}, gossip.Silent},
 		"it waits for a proof that comes": {urgent, evidence{Refused: true, SentAll: true, Waited: 300 * ms}, gossip.Unknown},
 		"dead, and it refuses":            {givenUp, evidence{Refused: true}, gossip.Absent},
