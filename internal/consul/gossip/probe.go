@@ -17,6 +17,9 @@ const (
 	pingGap    = 25 * time.Millisecond
 	// Every third round also pings over TCP.
 	roundsPerDial = 3
+	// A relay reports a failure after half a second. While none has, all are asked again, at these pauses.
+	reportIsOverdue = 650 * time.Millisecond
+	reminderGap     = 200 * time.Millisecond
 )
 
 // Evidence is what a probe has seen so far.
@@ -72,9 +75,15 @@ func (p *probe) run(ctx context.Context, yield func(Evidence) bool) {
 	started := time.Now()
 	ticks := time.NewTicker(pingGap)
 	defer ticks.Stop()
+	reminder := time.After(reportIsOverdue)
 	p.sendRound(ctx)
 	for {
 		select {
+		case <-reminder:
+			if !p.evidence.RelayFailed {
+				p.askRelays(p.relays, p.socket.base)
+				reminder = time.After(reminderGap)
+			}
 		case <-ticks.C:
 			if p.sent < pingRounds {
 				p.sendRound(ctx)
@@ -127,13 +136,17 @@ func (p *probe) sendRound(ctx context.Context) {
 	if p.sent == 0 || p.evidence.Refused || len(p.relays) == 0 {
 		p.socket.send(p.target.Addr, p.client.pingMessage(seqNo, p.target.Name))
 	}
-	for _, relay := range p.relaysOfRound() {
-		p.socket.send(relay, indirectPingMessage(seqNo, p.target))
-	}
+	p.askRelays(p.relaysOfRound(), seqNo)
 	if p.sent%roundsPerDial == 0 {
 		go func() { p.tcpPings <- p.pingOverTCP(ctx) }()
 	}
 	p.sent++
+}
+
+func (p *probe) askRelays(relays []netip.AddrPort, seqNo uint32) {
+	for _, relay := range relays {
+		p.socket.send(relay, indirectPingMessage(seqNo, p.target))
+	}
 }
 
 // relaysOfRound asks much of the relays only if the target's host has shown that it is there.

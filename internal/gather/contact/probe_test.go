@@ -40,6 +40,7 @@ func newMember(t *testing.T, name string, key keyring.Key) (*memberlist.Memberli
 	config.SecretKey = key.Bytes()
 	config.ProbeInterval = time.Hour
 	config.GossipInterval = 0
+	config.ProbeTimeout = 100 * time.Millisecond // so that a busy machine does not make its report overdue
 	member, err := memberlist.Create(config)
 	must(t, err)
 	t.Cleanup(func() { _ = member.Shutdown() })

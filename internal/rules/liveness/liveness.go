@@ -43,14 +43,12 @@ func Judge(known Known, e gossip.Evidence) gossip.Presence {
 	case known.Urgent && !e.Refused && staysSilent(e):
 		// Silence proves nothing however long it lasts, so no election waits for more of it.
 		return gossip.Silent
-	case !e.SentAll || e.Waited < fullLook:
+	case !e.SentAll || !e.RelayFailed || e.Waited < fullLook:
 		return gossip.Unknown
-	case !e.Refused:
-		return gossip.Silent
-	case e.RelayFailed:
+	case e.Refused:
 		return gossip.Absent
 	}
-	return gossip.Unknown
+	return gossip.Silent
 }
 
 func afterLastLook(e gossip.Evidence) gossip.Presence {
