@@ -49,7 +49,7 @@ type followUpSteps interface {
 }
 
 // FollowUp is the work of the process that run leaves behind for an agent that may not find its
-// peers. It ends when the agent has its servers, or after 15 minutes.
+// peers, or get its name. It ends when the agent has both, or after 15 minutes.
 func FollowUp(ctx context.Context, j contact.Joiner, log hclog.Logger) {
 	gaveUp := followUp(ctx, New(j, log))
 	if gaveUp {
