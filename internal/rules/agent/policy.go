@@ -66,8 +66,9 @@ type VetoRule struct {
 	Hold time.Duration
 	// GuardsOwnCluster is set for an agent that has a cluster, which a join to another would merge with that.
 	GuardsOwnCluster bool
-	// LostLookups is how long such an agent repeats a lookup that gets no reply, to learn what Consul will join.
-	LostLookups time.Duration
+	// LostAnswers is how long such an agent repeats a lookup or a question that gets no reply, to learn what Consul will join.
+	// Even an election waits for that, since a merge loses data.
+	LostAnswers time.Duration
 }
 
 // DeadlineRule ends the wait. The agent then starts, unless one of these says that it fails.
@@ -201,7 +202,7 @@ func vetoRule(f Facts, key Key, row roleRow) VetoRule {
 	hasCluster := row.role == ServerWithState || hasFormerPool(f, row)
 	rule.GuardsOwnCluster = hasCluster && rule.OnOtherCluster
 	if rule.GuardsOwnCluster && hasNames(f) {
-		rule.LostLookups = 5 * time.Second // as long as Consul's resolver waits before it asks again
+		rule.LostAnswers = 5 * time.Second // as long as Consul's resolver waits before it asks again
 	}
 	return rule
 }

@@ -88,14 +88,15 @@ func Step(s State, e Event) (State, Decision) {
 	}
 
 	inDoubt := s.listedWith(AnswersLost)
+	mayAskAgain := !e.IsNeeded || e.At < s.policy.Veto.LostAnswers
 	switch {
 	case s.awaitsAnswers() && !pastDeadline:
 		// A peer that has not been heard yet may be cause for a veto.
 		return s, Decision{}
-	case len(inDoubt) > 0 && !e.IsNeeded && !pastDeadline:
+	case len(inDoubt) > 0 && mayAskAgain && !pastDeadline:
 		// So may one whose answers get lost. It is asked again for as long as the cluster can spare this agent.
 		return s, Decision{Peer: inDoubt[0]}
-	case s.awaitsLostLookup(e) && !pastDeadline:
+	case s.awaitsLostLookup(e.At) && !pastDeadline:
 		return s, Decision{}
 	case s.streakOpens():
 		return s, Decision{Rule: Streak, Opens: true}
@@ -241,10 +242,10 @@ func (s State) awaitsAnswers() bool {
 	return false
 }
 
-// awaitsLostLookup is true while a join entry has had no reply from DNS, and the agent's cluster is there without it.
+// awaitsLostLookup is true while a join entry has had no reply from DNS.
 // Consul's own lookup may get through, and lead to another cluster.
-func (s State) awaitsLostLookup(e Event) bool {
-	if e.At >= s.policy.Veto.LostLookups || e.IsNeeded || !s.heard(Ours) {
+func (s State) awaitsLostLookup(now time.Duration) bool {
+	if now >= s.policy.Veto.LostAnswers {
 		return false
 	}
 	return s.round.Results == nil || slices.ContainsFunc(s.round.Results, dnswait.Result.TimedOut)

@@ -206,9 +206,9 @@ func TestTranscripts(t *testing.T) {
 		{"a lost packet lifts no veto", voter, "0s dns a; 0s a stranger; 1s a silent; 2s a unsure", "veto fails at 20s"},
 		{"a lost lookup is repeated", voter, "0s lost; 0s a ours; 3s dns a b; 3s b stranger", "veto fails at 23s"},
 		{"but not for long", voter, "0s lost; 0s a ours", "proof opens at 5s"},
-		{"nor once the server is needed", voter, "0s lost; 0s a ours; 2s needs", "proof opens at 2s"},
-		{"nor if its cluster may be down", voter, "0s lost", "patience opens at 2s"},
-		{"nor by an agent that has no cluster to lose", newServer, "0s lost; 0s a ours", "proof opens at 1s"},
+		{"even by a server that is needed", voter, "0s lost; 0s a waiting; 0s needs; 3s dns b; 3s b stranger", "veto fails at 23s"},
+		{"or whose cluster may be down", voter, "0s lost", "patience opens at 5s"},
+		{"but not by an agent that has no cluster to lose", newServer, "0s lost; 0s a ours", "proof opens at 1s"},
 		{
 			"--skip cluster lifts a veto",
 			voter.under(agent.Request{Skip: []string{"cluster"}}),
@@ -230,7 +230,8 @@ func TestTranscripts(t *testing.T) {
 		{"a peer in doubt is asked again", voter, "0s dns a b; 0s a ours; 0s b lossy; 9s b stranger", "veto fails at 29s"},
 		{"until it turns out to be ours", voter, "0s dns a; 0s a lossy; 9s a ours", "streak opens at 9s"},
 		{"or is gone", voter, "0s dns a; 0s a lossy; 9s a silent", "streak opens at 9s"},
-		{"or the cluster needs the vote", voter, "0s dns a b; 0s a lossy; 4s needs", "streak opens at 4s"},
+		{"or the cluster needs the vote", voter, "0s dns a b; 0s a lossy; 9s needs", "streak opens at 9s"},
+		{"which waits a little too", voter, "0s dns a b; 0s a lossy; 0s needs", "streak opens at 5s"},
 
 		{"an empty disk holds a server", voter, "0s dns a b; 0s holds; 10m frees", "streak opens at 10m0s"},
 		{"with no deadline", newServer, "0s dns; 0s holds", "it never ends"},

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"testing"
+	"time"
 
 	"github.com/consul-init/consul-init/test/e2e"
 	"github.com/consul-init/consul-init/test/rig"
@@ -108,6 +109,25 @@ func TestAPeerWhoseAnswersGetLostIsAskedAgain(t *testing.T) {
 	voter.Run().WaitLog("its answers do not come through")
 	e2e.Must(t, neighbour.DropNothing())
 	voter.WaitLog("a peer belongs to another cluster")
+	w.Publish(servers...)
+	w.WaitHealthy(servers...)
+	neighbour.IsAlone()
+}
+
+func TestVotersThatNeedEachOtherWaitForASlowLookup(t *testing.T) {
+	w := e2e.NewWorld(t)
+	key := "-encrypt=" + rig.NewKey(32)
+	servers := w.StoppedWithData(key)
+	neighbour := w.Neighbour(key)
+
+	// They find each other at their old addresses long before DNS replies.
+	w.DNS.Serve(e2e.Delayed(2500*time.Millisecond, e2e.Listing(neighbour)))
+	for _, n := range servers {
+		n.Run()
+	}
+	for _, n := range servers {
+		n.WaitLog("a peer belongs to another cluster")
+	}
 	w.Publish(servers...)
 	w.WaitHealthy(servers...)
 	neighbour.IsAlone()
