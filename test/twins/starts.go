@@ -22,7 +22,8 @@ const (
 	ruleLetsGo = "no empty disk can decide the election"
 )
 
-// starts notes when consul-init hands each actor of one step over to Consul. It knows agents by their service.
+// starts notes when consul-init hands each actor of one step over to Consul. It knows an actor by its title,
+// since the twins may have elected different servers, and so have different agents in one place.
 type starts struct {
 	mu sync.Mutex
 	// began is zero until the event begins.
@@ -56,22 +57,22 @@ func (s *starts) beginning() time.Time {
 	return s.began
 }
 
-func (s *starts) of(a *agent) start {
+func (s *starts) of(title string) start {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.ofAgent[a.service]
+	return s.ofAgent[title]
 }
 
-func (s *starts) update(a *agent, change func(*start)) {
+func (s *starts) update(title string, change func(*start)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	latest := s.ofAgent[a.service]
+	latest := s.ofAgent[title]
 	change(&latest)
-	s.ofAgent[a.service] = latest
+	s.ofAgent[title] = latest
 }
 
-// observe follows one process of a, until it ends. The rule may hold a server until ruleEnds, and no longer.
-func (s *starts) observe(a *agent, process *rig.Process, ruleEnds time.Duration) {
+// observe follows one process of an actor, until it ends. The rule may hold a server until ruleEnds, and no longer.
+func (s *starts) observe(title string, process *rig.Process, ruleEnds time.Duration) {
 	began := s.beginning()
 	launched := time.Now()
 	for process.Running() && !isConsul(process) {
@@ -79,7 +80,7 @@ func (s *starts) observe(a *agent, process *rig.Process, ruleEnds time.Duration)
 		heldByRule := strings.LastIndex(output, ruleHolds) > strings.LastIndex(output, ruleLetsGo)
 		looked := time.Now()
 		time.Sleep(execPoll)
-		s.update(a, func(latest *start) {
+		s.update(title, func(latest *start) {
 			latest.held = max(latest.held, time.Since(launched))
 			latest.heldByRule = heldByRule
 			if heldByRule && time.Since(began) < ruleEnds {
@@ -88,13 +89,13 @@ func (s *starts) observe(a *agent, process *rig.Process, ruleEnds time.Duration)
 		})
 	}
 
-	s.update(a, func(latest *start) {
+	s.update(title, func(latest *start) {
 		latest.runs = process.Running()
 		latest.execAt = time.Since(began)
 		latest.heldByRule = false
 	})
 	<-process.Done()
-	s.update(a, func(latest *start) { latest.runs = false })
+	s.update(title, func(latest *start) { latest.runs = false })
 }
 
 // isConsul is true once the process has execed Consul.
@@ -110,10 +111,10 @@ func (s *starts) awaitBeginning(ctx context.Context) {
 	}
 }
 
-// awaitExec returns at the moment at which consul-init execed a's twin, counted from began.
-func (s *starts) awaitExec(ctx context.Context, a *agent, began time.Time) {
+// awaitExec returns at the moment at which consul-init execed the actor's twin, counted from began.
+func (s *starts) awaitExec(ctx context.Context, title string, began time.Time) {
 	for ctx.Err() == nil {
-		if twin := s.of(a); twin.runs {
+		if twin := s.of(title); twin.runs {
 			sleep(ctx, time.Until(began.Add(twin.execAt)))
 			return
 		}
@@ -128,7 +129,7 @@ func (w *world) noteWaits(o *outcome) {
 	}
 	o.heldByRule = false
 	for _, a := range w.members() {
-		latest := w.starts.of(a)
+		latest := w.starts.of(w.title(a))
 		o.held = max(o.held, latest.held)
 		o.ruleWait = max(o.ruleWait, latest.ruleWait)
 		o.heldByRule = o.heldByRule || latest.heldByRule

@@ -219,15 +219,16 @@ func (w *world) start(a *agent, wrapped bool, flags ...string) {
 func (w *world) startActor(a *agent) {
 	s := w.supervisionOf(a, w.wrapped, w.joinFlags())
 	starts := w.starts
+	title := w.title(a)
 	switch {
 	case w.wrapped:
 		ruleEnds := w.ruleEnds()
-		s.observe = func(process *rig.Process) { starts.observe(a, process, ruleEnds) }
+		s.observe = func(process *rig.Process) { starts.observe(title, process, ruleEnds) }
 	case w.isControl:
 		z := w.zone
 		addr := a.host.Addr
 		s.awaitTurn = func(ctx context.Context) {
-			starts.awaitExec(ctx, a, z.began)
+			starts.awaitExec(ctx, title, z.began)
 			if w.launch == withPrepare {
 				z.flapAnew(addr)
 			}
