@@ -205,7 +205,9 @@ spec: {containers: [{name: consul, image: consul, args: [agent, -log-level=loud]
 	if err != nil {
 		t.Fatal(err)
 	}
-	failsIn := func(name string) bool { return slices.Contains(faults(report), filepath.Join(dir, name)+":4 fail config-invalid") }
+	failsIn := func(name string) bool {
+		return slices.Contains(faults(report), filepath.Join(dir, name)+":4 fail config-invalid")
+	}
 	if failsIn("dev.yaml") || !failsIn("prod.yaml") {
 		t.Error(printed(t, report))
 	}

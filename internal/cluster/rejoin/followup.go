@@ -53,7 +53,8 @@ type followUpSteps interface {
 func FollowUp(ctx context.Context, j contact.Joiner, log hclog.Logger) {
 	gaveUp := followUp(ctx, New(j, log))
 	if gaveUp {
-		log.Warn("giving up: the agent still knows too few servers. Run `consul-init doctor` to see why.", "need", j.Servers)
+		log.Warn("giving up: the agent still knows too few servers, or lacks a leader or its name. "+
+			"Run `consul-init doctor` to see why.", "need", j.Servers)
 	}
 }
 
@@ -80,7 +81,7 @@ func followUp(ctx context.Context, steps followUpSteps) (gaveUp bool) {
 		if askedAllVoters && hasServers {
 			repeat(ctx, steps.joinAgainIfShutOut, shutOutPause, longestShutOut)
 			repeat(ctx, steps.freeNameInCatalog, catalogPause, followUpLifetime-time.Since(started))
-			return false
+			return time.Since(started) >= followUpLifetime
 		}
 	}
 	return true

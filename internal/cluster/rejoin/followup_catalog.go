@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
 	"github.com/consul-init/consul-init/internal/consul/gossip"
+	"github.com/consul-init/consul-init/internal/gather/contact"
+	"github.com/consul-init/consul-init/internal/rules/liveness"
 )
 
 var errNoLeader = errors.New("there is no leader")
@@ -19,7 +22,7 @@ var errNoLeader = errors.New("there is no leader")
 // has only ever met the new agent never does. So the name stays held, with the former agent's services and locks.
 // This has the leader see the running agent fail for a moment.
 func (l *Loop) freeNameInCatalog(ctx context.Context) (done bool) {
-	const mostTries = 3
+	const mostFailures = 3
 	if l.NewID == "" {
 		return true
 	}
@@ -36,15 +39,15 @@ func (l *Loop) freeNameInCatalog(ctx context.Context) (done bool) {
 		return true
 	}
 
-	l.heldLooks++
 	switch {
-	case l.heldLooks == 1:
+	case !l.sawNameHeld:
 		// A new leader may be about to free the name by itself.
+		l.sawNameHeld = true
 		return false
-	case l.heldLooks > 1+mostTries:
+	case l.failures == mostFailures:
 		l.log.Warn("the catalog still keeps this name for an older node ID. Run `consul-init doctor` for the fix.", "id", holder.ID)
 		return true
-	case l.answersAt(ctx, holder.Address):
+	case l.mayRun(ctx, holder):
 		l.log.Warn("the name is taken: its holder is alive, and is left alone. Give one of them another -node.", "address", holder.Address)
 		return true
 	}
@@ -75,19 +78,19 @@ func mayPass(err error) bool {
 	return errors.Is(err, errNoLeader) || errors.Is(err, consulapi.ErrNoAnswer) || consulapi.ServerFailed(err) || isTooEarly(err)
 }
 
-// answersAt reports whether another agent of this name runs on a host. The catalog does not tell its port.
-func (l *Loop) answersAt(ctx context.Context, host string) bool {
+// mayRun takes a last look at the holder, as at any member that the cluster has given up: a leader
+// that had not met this agent would have deregistered it. The catalog does not tell its port.
+func (l *Loop) mayRun(ctx context.Context, holder consulapi.Node) bool {
 	own := l.Self.Member()
-	ip, err := netip.ParseAddr(host)
+	ip, err := netip.ParseAddr(holder.Address)
 	if err != nil || ip == own.Addr() {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTime/2)
-	defer cancel()
-	return l.client.Ping(ctx, netip.AddrPortFrom(ip, own.Port()), l.Name) == gossip.Present
+	member := gossip.Member{Name: holder.Name, Addr: netip.AddrPortFrom(ip, own.Port()), State: gossip.Dead}
+	return contact.Probe(ctx, l.client, gossip.List{}, member, liveness.Known{}) != gossip.Absent
 }
 
-// failOnceAt acts only if the leader's member of this name is the agent itself, so no other member can be hit.
+// failOnceAt acts only if the leader lists the agent itself under this name, and no running member with the holder's ID.
 func (l *Loop) failOnceAt(ctx context.Context, leaderRaftAddr string, holder consulapi.Node) {
 	ours, _ := l.readList(ctx, l.Self.LocalAddr()) // an agent that has ended has no servers
 	leader, listed := ours.ServerAt(leaderRaftAddr)
@@ -97,9 +100,12 @@ func (l *Loop) failOnceAt(ctx context.Context, leaderRaftAddr string, holder con
 	theirs, _ := l.readList(ctx, leader.Addr)
 	self, listed := theirs.Named(l.Name)
 	isSelf := listed && self.Addr == l.Self.Member() && self.ID() == l.NewID
-	if !isSelf || !self.Running() {
+	isHolder := func(m gossip.Member) bool { return m.Running() && strings.EqualFold(m.ID(), holder.ID) }
+	if !isSelf || !self.Running() || slices.ContainsFunc(theirs.Members, isHolder) {
 		return
 	}
+
+	l.failures++
 	if err := l.client.FailOnce(ctx, leader, self); err != nil {
 		l.log.Debug("the leader has not seen the agent fail", "error", err)
 		return

@@ -125,7 +125,9 @@ func TestTheFollowUpStaysUntilTheCatalogHasTheNewID(t *testing.T) {
 	for registered, lasts := range map[time.Duration]time.Duration{10 * time.Minute: 10 * time.Minute, never: 15 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
 			a := scriptedAgent{registered: registered}
-			a.followUp(t.Context())
+			if gaveUp := a.followUp(t.Context()); gaveUp != (registered == never) {
+				t.Errorf("it gave up: %v", gaveUp)
+			}
 			assertBetween(t, "its end", a.now(), lasts, lasts+time.Second)
 		})
 	}

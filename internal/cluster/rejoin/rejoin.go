@@ -37,8 +37,9 @@ type Loop struct {
 	// raft is the last reading of the agent's log, from which the next goes on.
 	raft         raftlog.Reading
 	warnedOfRaft bool
-	// heldLooks counts the looks at which the catalog kept the agent's name for an older ID.
-	heldLooks int
+	// sawNameHeld means that the catalog has had an older ID under the agent's name, and failures counts the tries to free it.
+	sawNameHeld bool
+	failures    int
 }
 
 // New returns a Loop that has not looked yet.

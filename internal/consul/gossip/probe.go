@@ -125,6 +125,9 @@ func (p *probe) hearTCP(presence Presence) {
 	case Present:
 		p.evidence.Answered = true
 	case Absent:
+		if !p.evidence.Refused {
+			p.sent = 0 // the relays get all their rounds, however late the refusal has come
+		}
 		p.evidence.Refused = true
 	}
 }

@@ -67,8 +67,7 @@ func Settle(l Local, p Peers) Start {
 // needsHelpToRegister leaves out the usual start, where the pool has a leader and no former self.
 func (s Start) needsHelpToRegister() bool {
 	survey := s.Peers.Survey
-	hasList := survey != nil && survey.List.Known()
-	if !s.Policy.FollowUp.Possible || !s.MayFindNameHeld() || !hasList {
+	if !s.Policy.FollowUp.Possible || !s.MayFindNameHeld() || survey == nil {
 		return false
 	}
 	hadOtherID := survey.Namesake != nil && !s.keepsIDOf(survey.Namesake.Member)

@@ -263,6 +263,7 @@ func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 		"one with no HTTP port":         {args: "-http-port=-1", followUp: true, interval: "5s"},
 		"a client that met a peer":      {disk: hasID, peers: shows("a"), interval: "5s"},
 		"a new one, with no leader":     {peers: shows("a"), followUp: true, interval: "5s"},
+		"one that no address answered":  {args: "-retry-join=10.0.0.2", peers: agent.Peers{Survey: &agent.Survey{}}, followUp: true, interval: "5s"},
 		"a client whose -join answered": {args: "-join=10.0.0.2", disk: hasID, peers: shows("a")},
 		"a client under prepare":        {prepares: true, interval: "5s"},
 		"a client that has a pool":      {disk: remembers},

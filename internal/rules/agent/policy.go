@@ -67,7 +67,7 @@ type VetoRule struct {
 	// GuardsOwnCluster is set for an agent that has a cluster, which a join to another would merge with that.
 	GuardsOwnCluster bool
 	// LostAnswers is how long such an agent repeats a lookup or a question that gets no reply, to learn what Consul will join.
-	// Even an election waits for that, since a merge loses data.
+	// Even an election waits for that, since a merge loses data. It is 0 if the join entries are only addresses.
 	LostAnswers time.Duration
 }
 

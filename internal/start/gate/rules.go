@@ -94,7 +94,7 @@ func Step(s State, e Event) (State, Decision) {
 		// A peer that has not been heard yet may be cause for a veto.
 		return s, Decision{}
 	case len(inDoubt) > 0 && mayAskAgain && !pastDeadline:
-		// So may one whose answers get lost. It is asked again for as long as the cluster can spare this agent.
+		// So may one whose answers get lost. It is asked again while the cluster can spare this agent, and briefly if not.
 		return s, Decision{Peer: inDoubt[0]}
 	case s.awaitsLostLookup(e.At) && !pastDeadline:
 		return s, Decision{}
