@@ -263,11 +263,16 @@ func TestWhoGetsAFollowUpAndWhoAShortRetry(t *testing.T) {
 		"one with no HTTP port":         {args: "-http-port=-1", followUp: true, interval: "5s"},
 		"a client that met a peer":      {disk: hasID, peers: shows("a"), interval: "5s"},
 		"a new one, with no leader":     {peers: shows("a"), followUp: true, interval: "5s"},
-		"one that no address answered":  {args: "-retry-join=10.0.0.2", peers: agent.Peers{Survey: &agent.Survey{}}, followUp: true, interval: "5s"},
 		"a client whose -join answered": {args: "-join=10.0.0.2", disk: hasID, peers: shows("a")},
 		"a client under prepare":        {prepares: true, interval: "5s"},
 		"a client that has a pool":      {disk: remembers},
-		"a client that lists itself":    {peers: agent.Peers{ListedSelf: true}, followUp: true},
+		"a new client that no address answered": {
+			args:     "-retry-join=10.0.0.2",
+			peers:    agent.Peers{Survey: &agent.Survey{}},
+			followUp: true,
+			interval: "5s",
+		},
+		"a client that lists itself": {peers: agent.Peers{ListedSelf: true}, followUp: true},
 	} {
 		request := agent.Request{FollowUpCommand: []string{"self"}, StartsLater: c.prepares}
 		s := agent.Settle(decided(t, "-retry-join=consul "+c.args, request, c.disk), c.peers)
