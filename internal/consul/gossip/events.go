@@ -24,7 +24,8 @@ func (l List) EventClock() uint64 {
 	return msgpack.FromBytes(l.serfField("EventLTime")).Uint64()
 }
 
-// ShowsLeader reports whether the server that was last elected is alive. A peer that has started since that election cannot tell.
+// ShowsLeader reports whether the server that was last elected is alive.
+// It is false for a peer that has started since that election, and so lacks its event.
 func (l List) ShowsLeader() bool {
 	elected, _ := l.LastElected()
 	leader, listed := l.Named(elected)
