@@ -19,6 +19,8 @@ const (
 	NewestFirst
 	// LeaderFirst means that with this server running, an older log could win the election.
 	LeaderFirst
+	// RecoveryFirst is the same where the newest log cannot win without this server. Only a person can end that wait.
+	RecoveryFirst
 	// WouldBootstrap means that the empty servers would form a new cluster without the server that has data.
 	WouldBootstrap
 )
@@ -31,6 +33,8 @@ type Decision struct {
 	For  Server
 	// Empty is a server without its voter's data, whose vote is the danger. It may be the one that waits.
 	Empty Server
+	// Older is the server whose log could win, if the reason is LeaderFirst or RecoveryFirst.
+	Older Server
 }
 
 // Waits reports whether the server must not start now.
@@ -62,7 +66,10 @@ func Decide(v View) Decision {
 	v.Self.Runs = true
 	servers := v.servers()
 	voters := placesOf(v.withKnownIDs(newest.Voters), servers)
-	if d := v.judge(voters, &servers[0]); d.Waits() {
+	if d := v.waitForNewestLog(voters, &servers[0]); d.Waits() {
+		return d
+	}
+	if d := v.waitWhileOlderLogCouldWin(voters, servers); d.Waits() {
 		return d
 	}
 	if holder, waits := v.dataThatWouldBeLeftOut(); waits {
@@ -71,7 +78,7 @@ func Decide(v View) Decision {
 
 	// A server that completes a running quorum is needed now. Otherwise a second look delays no election.
 	completesQuorum := voters.count(place.runsWithData) >= voters.quorum()
-	sawQuorum := v.Unheard == 0 && voters.showAllCommitted()
+	sawQuorum := v.Unheard == 0 && voters.haveQuorumOfDisks()
 	return v.lookAgainUnless(completesQuorum || sawQuorum)
 }
 
@@ -81,8 +88,7 @@ func (v View) NeedsSelf() bool {
 		return false
 	}
 	voters := placesOf(v.Self.Log.Voters, v.servers())
-	here := voters.count(func(p place) bool { return p.disk != nil })
-	return here >= voters.quorum() && voters.count(place.runsWithData) < voters.quorum()
+	return voters.haveQuorumOfDisks() && voters.count(place.runsWithData) < voters.quorum()
 }
 
 func (v View) lookAgainUnless(isNeeded bool) Decision {
@@ -98,8 +104,8 @@ func (v View) lookAgainUnless(isNeeded bool) Decision {
 	return Decision{}
 }
 
-// judge applies once a log is seen. self is the entry that voters point to.
-func (v View) judge(voters places, self *Server) Decision {
+// waitForNewestLog applies where an empty server would vote. self is the entry that voters point to.
+func (v View) waitForNewestLog(voters places, self *Server) Decision {
 	empty, emptyVotes := v.emptyVoter(voters)
 	if !emptyVotes {
 		return Decision{}
@@ -127,8 +133,6 @@ func (v View) judge(voters places, self *Server) Decision {
 		return Decision{}
 	case !slices.ContainsFunc(withNewest, func(s *Server) bool { return s.Runs }):
 		return Decision{Reason: NewestFirst, For: *withNewest[0], Empty: empty}
-	case olderLogCouldWin(voters, self):
-		return Decision{Reason: LeaderFirst, For: *withNewest[0], Empty: empty}
 	}
 	return Decision{}
 }
@@ -144,33 +148,6 @@ func (v View) emptyVoter(voters places) (Server, bool) {
 	mayBeVoter := v.Self.isEmpty() && v.Self.ID != "" &&
 		slices.ContainsFunc(voters.away(), func(voter Voter) bool { return voter.ID == "" })
 	return v.Self, mayBeVoter
-}
-
-// olderLogCouldWin counts the votes that are open to an older log: those of the empty servers and of the older logs.
-//
-// Other servers that wait may decide to start at this same moment. So all take turns in one order,
-// and each counts those before it as running. Just enough then start to elect the newest log.
-func olderLogCouldWin(voters places, self *Server) bool {
-	last := voters.newest()
-	open := []*Server{self}
-	for _, p := range voters {
-		if p.holder == nil || p.holder == self || p.holdsLog(last) {
-			continue
-		}
-		if p.holder.Runs || startsBefore(*p.holder, *self) {
-			open = append(open, p.holder)
-		}
-	}
-	hasCandidate := slices.ContainsFunc(open, func(s *Server) bool { return !s.isEmpty() })
-	return hasCandidate && len(open) >= voters.quorum()
-}
-
-// startsBefore puts servers with data first, since they do not wait at all until an empty one runs.
-func startsBefore(a, b Server) bool {
-	if a.isEmpty() != b.isEmpty() {
-		return b.isEmpty()
-	}
-	return a.Addr.Compare(b.Addr) < 0
 }
 
 func (v View) ownerOf(last Position) Server {

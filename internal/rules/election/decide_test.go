@@ -3,6 +3,7 @@ package election
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 )
@@ -39,6 +40,13 @@ func underID(id string, s Server) Server {
 func asItTells(s Server) Server {
 	s.Log = &Log{Last: s.Log.Last, Voters: []Voter{{Addr: addrOf(1)}, {Addr: addrOf(2)}, {Addr: addrOf(3)}}}
 	return runs(s)
+}
+
+// counting has a log whose voters are the given ones of a, b and c.
+func counting(s Server, ids ...string) Server {
+	voters := slices.DeleteFunc(slices.Clone(threeVoters), func(v Voter) bool { return !slices.Contains(ids, v.ID) })
+	s.Log = &Log{Last: s.Log.Last, Voters: voters}
+	return s
 }
 
 func TestDecide(t *testing.T) {
@@ -79,6 +87,11 @@ func TestDecide(t *testing.T) {
 		{"voters that have swapped addresses", withLog("a", 2, 10), others{runs(withLog("b", 1, 20))}, MayStart},
 		{"the empty server has the newest one's old address", older, others{runs(emptyAt(3)), withLog("c", 9, 20)}, NewestFirst},
 		{"until that one runs", older, others{runs(emptyAt(3)), runs(withLog("c", 9, 20))}, MayStart},
+
+		{"the newest log is that of a server that has left", empty, others{runs(older), runs(counting(newest, "a", "b"))}, RecoveryFirst},
+		{"a removed server runs with its older log", empty, others{runs(older), runs(counting(newest, "b", "c"))}, RecoveryFirst},
+		{"one that only waits holds nobody", empty, others{older, runs(counting(newest, "b", "c"))}, MayStart},
+		{"since it starts last", older, others{empty, runs(counting(newest, "b", "c"))}, LeaderFirst},
 
 		{"empty servers would bootstrap", emptyAt(8), others{runs(empty), runs(emptyAt(9)), older}, VotersAway},
 		{"also with no voter's place", emptyAt(7), others{runs(emptyAt(8)), emptyAt(9), older}, WouldBootstrap},

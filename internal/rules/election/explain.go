@@ -23,6 +23,9 @@ func (d Decision) String() string {
 		return fmt.Sprintf("waiting for %s to start, since it has the newest log: %s, and would vote for an older one", awaited, empty)
 	case LeaderFirst:
 		return fmt.Sprintf("waiting for %s to be elected, since it has the newest log: %s, and would vote for an older one", awaited, empty)
+	case RecoveryFirst:
+		return fmt.Sprintf("waiting for a recovery from %s, which has the newest log and cannot be elected: "+
+			"%s, and would vote for the older log of %q at %v", awaited, empty, d.Older.Name, d.Older.Addr)
 	case WouldBootstrap:
 		return fmt.Sprintf("waiting for %s to start, since it has data: the empty servers would form a new cluster without it", awaited)
 	}
@@ -31,8 +34,11 @@ func (d Decision) String() string {
 
 // Fix says what an operator can do about the wait.
 func (d Decision) Fix() string {
-	if d.Reason == VotersAway {
+	switch d.Reason {
+	case VotersAway:
 		return "Start that server with its disk. If it is gone for good, `consul-init doctor` beside a server with data gives the recovery."
+	case RecoveryFirst:
+		return "Run `consul-init doctor` beside the server with the newest log, which gives the steps."
 	}
 	return "If that does not happen by itself, read that server's log."
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// place is one voter of the newest log, and the server that holds its place.
+// place is one voter of a log, and the server that holds its place.
 type place struct {
 	voter Voter
 	// holder gets the requests for this voter's vote. It is nil if the voter is away.
@@ -32,7 +32,7 @@ func (p place) holdsLog(last Position) bool {
 	return p.holder != nil && !p.votesAsEmpty() && p.disk.Last == last
 }
 
-// places are all voters of the newest log.
+// places are all voters of one log.
 type places []place
 
 // placesOf matches servers to voters as raft does: it sends a request to the server that runs
@@ -90,11 +90,23 @@ func (all places) away() []Voter {
 	return voters
 }
 
-// showAllCommitted is true if the newest disk here has every committed write that survives anywhere.
+// haveQuorumOfDisks is true if the voters' newest disk has every committed write.
 // Each such write was on a quorum of disks, so any quorum of intact disks has a copy.
-func (all places) showAllCommitted() bool {
-	withData := all.count(func(p place) bool { return p.disk != nil })
-	return withData >= all.quorum() || len(all.away()) == 0
+func (all places) haveQuorumOfDisks() bool {
+	return all.count(func(p place) bool { return p.disk != nil }) >= all.quorum()
+}
+
+// showAllCommitted is true if no voter that is away can have the only copy of a committed write.
+func (all places) showAllCommitted() bool { return all.haveQuorumOfDisks() || len(all.away()) == 0 }
+
+// include reports whether the server holds a place, with its voter's data or without.
+func (all places) include(s *Server) bool {
+	return slices.ContainsFunc(all, func(p place) bool { return p.holder == s })
+}
+
+// mayElect reports whether the server is one of the voters itself. No other stands for election.
+func (all places) mayElect(s *Server) bool {
+	return slices.ContainsFunc(all, func(p place) bool { return p.holder == s && !p.votesAsEmpty() })
 }
 
 // newest is the position of the newest disk of a voter.

@@ -49,6 +49,10 @@ type Server struct {
 
 func (s Server) isEmpty() bool { return s.Log == nil }
 
+func (s Server) wouldVoteFor(candidate *Log) bool {
+	return s.isEmpty() || s.Log.Last.Compare(candidate.Last) <= 0
+}
+
 func (s Server) hasIDOf(voter Voter) bool { return s.ID != "" && s.ID == voter.ID }
 
 // View is what one server that wants to start can see.

@@ -50,7 +50,8 @@ func newOutage(w *e2e.World, args ...string) outage {
 	return breakDown(w, servers)
 }
 
-func breakDown(w *e2e.World, servers []*e2e.Node) outage {
+// breakDown makes any changes after the last write.
+func breakDown(w *e2e.World, servers []*e2e.Node, changes ...func(*outage)) outage {
 	w.T.Helper()
 	for _, n := range servers {
 		n.Run()
@@ -60,6 +61,9 @@ func breakDown(w *e2e.World, servers []*e2e.Node) outage {
 	o := outage{World: w, newest: servers[0], empty: servers[1], older: servers[2]}
 	o.older.Kill()
 	o.newest.Stores(lastWrite)
+	for _, change := range changes {
+		change(&o)
+	}
 	o.newest.Kill()
 	o.empty.Wiped()
 	return o
