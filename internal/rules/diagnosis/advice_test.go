@@ -164,7 +164,23 @@ func TestEmptyServersAtTheOldAddressesAreNotTakenForAFullDisk(t *testing.T) {
 			code:    finding.RaftStalePeers,
 			steps:   "prepare; copy s0; copy s1 s2; confirm; warning; recover s0; restart s0; repeat s0; ask",
 		},
+		{
+			name:    "with two voters, the leader has none to spare",
+			cluster: servers(2).elect(40, 0, 1).with(func(a *ObservedAgent) { a.ID = "new" }, 1),
+			status:  finding.StatusFail,
+			code:    finding.NoFaultTolerance,
+			steps:   "prepare; confirm; command s0; repeat s1; ask",
+			says:    []string{"remove-peer -id=00000000-0000-0000-0000-000000000001"},
+		},
 	})
+}
+
+func TestAVoterIsRecoveredRatherThanAServerThatAwaitsItsVote(t *testing.T) {
+	c := servers(6).elect(40, 0, 1, 2, 3).with(leaderless, 0, 1).with(silent(Stopped), 2, 3).meet(0, 1, 4, 5)
+	c.RaftConfig[0].Voter = false
+	if r := Diagnose(*c, lenient); !strings.Contains(outline(r), "recover s1;") {
+		t.Error(text(t, r, false))
+	}
 }
 
 func TestReadReplicasDoNotCountTowardsTheFirstElection(t *testing.T) {
@@ -200,6 +216,11 @@ func runsEmpty(a *ObservedAgent) {
 func TestServersThatWait(t *testing.T) {
 	const recovery = "prepare; copy s0; copy s2; bring-back s2; ask-if-back; warning; recover s0; restart s0; repeat s0; ask"
 	oneAway := func() *Cluster { return healthy().with(leaderless, 0, 1).with(silent(Stopped), 2).meet(0).meet(1) }
+	hasLeft := func(a *ObservedAgent) {
+		a.Raft.Peers = a.Raft.Peers[1:]
+		a.Raft.LastIndex++
+	}
+	withoutRaftConfig := func(c *Cluster) { c.RaftConfig = nil }
 	stillLooks := func(a *ObservedAgent) { *a = Reported(a.Addr, a.Datacenter, nil) }
 	judgeClusters(t, []example{
 		{
@@ -238,6 +259,15 @@ func TestServersThatWait(t *testing.T) {
 			status:  finding.StatusFail,
 			code:    finding.ServerWaits,
 			says:    []string{"waits for s2 to be elected", "On s2 (10.0.0.2): run doctor there"},
+		},
+		{
+			name:    "the newest log is that of a server that has left",
+			cluster: healthy().with(leaderless, 0, 2).with(hasLeft, 0).with(waiting(0), 1).and(withoutRaftConfig),
+			status:  finding.StatusFail,
+			code:    finding.ServerWaits,
+			steps: "prepare; copy s0; copy s2; confirm; warning; stop s2; " +
+				"recover s0; restart s0; repeat s0; repeat s1; start s2; ask",
+			says: []string{"s1 is empty, and waits since s2 could be elected without the writes of s0"},
 		},
 		{
 			name:    "one still looks for its peers",

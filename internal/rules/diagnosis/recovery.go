@@ -35,7 +35,7 @@ func (v view) adviseRecovery(f finding.Finding, away []ObservedAgent, wait []act
 		f.Hint += " The logs that are left have diverged, so each may hold writes that the other lacks."
 		return v.letOperatorChoose(f, logs, describeLog, firstSteps)
 	}
-	survivor := kept[0]
+	survivor := v.bestToRecover(kept)
 
 	id, err := uuid.Parse(survivor.ID)
 	if err != nil || id.String() != survivor.ID {
@@ -49,12 +49,15 @@ func (v view) adviseRecovery(f finding.Finding, away []ObservedAgent, wait []act
 		return finding.ShellWords("echo", peers) + " > " + sh.path("raft/peers.json")
 	}
 	loss := warnOfRecovery(survivor, away)
+	stopRivals, startRivals := v.keepRivalsOut(survivor)
 	conclusions := conclude(f,
 		firstSteps,
 		loss,
+		stopRivals,
 		do(Recover, "write the recovery file.", writePeers).on(survivor),
 		restart.on(survivor),
-		awaitLeader.on(survivor))
+		awaitLeader.on(survivor),
+		startRivals)
 	conclusions[0].recovery = &Recovery{
 		PeersJSON:  peers,
 		Server:     survivor.label(),
@@ -62,6 +65,28 @@ func (v view) adviseRecovery(f finding.Finding, away []ObservedAgent, wait []act
 		HarmsLocal: v.self.hasData() && !v.isSelf(survivor),
 	}
 	return conclusions
+}
+
+// bestToRecover takes the newest log, and of equal ones a voter's. The other servers have raised their terms
+// in elections that they could not win, and only a voter has heard of those. They would depose any other leader for ever.
+func (v view) bestToRecover(holders []ObservedAgent) ObservedAgent {
+	isAsGood := func(a ObservedAgent) bool { return newestFirst(a, holders[0]) == 0 && v.isVoter(a.RaftAddr) }
+	return holders[max(0, slices.IndexFunc(holders, isAsGood))]
+}
+
+// keepRivalsOut stops the servers that the empty ones could elect beside the survivor, until those follow it.
+func (v view) keepRivalsOut(survivor ObservedAgent) (before, after []action) {
+	rivals := where(v.sides[0], func(a ObservedAgent) bool {
+		others := without(each(a.Raft.Peers, v.serverAt), survivor.is)
+		votes := where(others, func(voter ObservedAgent) bool { return voter.hasRaftStatus() && newestFirst(a, voter) <= 0 })
+		stands := slices.ContainsFunc(votes, a.is)
+		return stands && slices.ContainsFunc(votes, ObservedAgent.isEmpty) && len(votes) >= quorum(len(a.Raft.Peers))
+	})
+	if len(rivals) == 0 {
+		return nil, nil
+	}
+	stopRival := do(Stop, "stop the agent, so that the empty servers cannot elect it.")
+	return stopRival.on(rivals...), slices.Concat(awaitLeader.on(where(v.servers, ObservedAgent.isEmpty)...), start.on(rivals...))
 }
 
 // divergedLogs groups the servers, newest log first. A log that is older and yet longer starts a new group.

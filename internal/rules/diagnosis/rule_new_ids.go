@@ -29,7 +29,20 @@ func newIDsAtOldAddresses(v view) []Conclusion {
 	if v.surelyLeaderless() {
 		return v.adviseRecovery(stalePeers(cause), down, confirm(60))
 	}
+	if canSpareAVoter := len(voters) > quorum(len(voters)); !canSpareAVoter {
+		return v.removeOldID(replaced[0], cause)
+	}
 	f := finding.Fail(finding.NoFaultTolerance,
 		"The leader replaces the IDs by itself, about one a minute. Stop no server meanwhile.", "%s", cause)
 	return conclude(f.About(subject(replaced)), bringBack(down), confirm(60))
+}
+
+// removeOldID does what a leader refuses to do where it has no voter to spare. Consul 1.7 does it all the same.
+func (v view) removeOldID(replaced ObservedAgent, cause string) []Conclusion {
+	f := finding.Fail(finding.NoFaultTolerance, "With two voters, the leader may never replace it. Stop no server meanwhile.", "%s", cause)
+	removePeer := consul("operator", "raft", "remove-peer", "-id="+v.idAt(replaced.RaftAddr))
+	return conclude(f.About(subject([]ObservedAgent{replaced})),
+		confirm(15),
+		do(Command, "remove the old ID from raft. The leader then adds the new one, within a minute.", removePeer).withToken().on(v.self),
+		awaitVote.on(replaced))
 }

@@ -19,6 +19,7 @@ func waitingServers(v view) []Conclusion {
 
 	var reasons []string
 	var away, awaited []ObservedAgent
+	needsRecovery := false
 	for _, a := range waiting {
 		decision := v.decisionOf(a)
 		reasons = append(reasons, a.name()+" "+v.describeWait(a, decision))
@@ -27,12 +28,18 @@ func waitingServers(v view) []Conclusion {
 			away = each(decision.Away, func(voter election.Voter) ObservedAgent { return v.serverAt(voter.Addr) })
 		case election.NewestFirst, election.LeaderFirst, election.WouldBootstrap:
 			awaited = []ObservedAgent{v.serverAt(decision.For.Addr)}
+		case election.RecoveryFirst:
+			needsRecovery = true
 		}
 	}
 	cause := "consul-init holds Consul back: " + strings.Join(reasons, "; ")
 
 	if len(away) > 0 {
 		return v.awaitVoters(cause, away)
+	}
+	if needsRecovery && v.surelyLeaderless() && len(v.sides) == 1 {
+		const hint = "The servers' logs disagree on who votes, so an election could lose writes. A recovery keeps them."
+		return v.adviseRecovery(finding.Fail(finding.ServerWaits, hint, "%s", cause), nil, confirm(15))
 	}
 	// Beside an agent that runs, the other rules can tell why the wait does not end.
 	f := finding.Warn(finding.ServerWaits, "That should end by itself. If it lasts, read its log.", "%s", cause)
@@ -73,8 +80,10 @@ func (v view) candidate(a ObservedAgent) election.Server {
 
 	server.Log = &election.Log{Last: election.Position{Term: a.Raft.LastTerm, Index: a.Raft.LastIndex}, Voters: a.Voters}
 	if !a.waits() {
-		// Only the voters of the newest log count. A running server tells the waiting ones no IDs.
-		server.Log.Voters = each(v.voters(), func(addr netip.AddrPort) election.Voter { return election.Voter{Addr: addr} })
+		// Whether a peer votes is known only for the newest log. A running server tells the waiting ones no IDs.
+		nonVoters := without(v.peers(), v.isVoter)
+		voters := without(a.Raft.Peers, func(addr netip.AddrPort) bool { return slices.Contains(nonVoters, addr) })
+		server.Log.Voters = each(voters, func(addr netip.AddrPort) election.Voter { return election.Voter{Addr: addr} })
 	}
 	return server
 }
@@ -99,6 +108,8 @@ func (v view) describeWait(a ObservedAgent, decision election.Decision) string {
 		return log + ", and waits for " + awaited + " to start"
 	case election.LeaderFirst:
 		return log + ", and waits for " + awaited + " to be elected"
+	case election.RecoveryFirst:
+		return log + ", and waits since " + v.serverAt(decision.Older.Addr).name() + " could be elected without the writes of " + awaited
 	}
 	return log + ", and is free to start as far as can be seen from here"
 }

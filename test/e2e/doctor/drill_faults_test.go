@@ -92,6 +92,23 @@ func usualDrills() []drillPlan {
 			otherPorts: true,
 			faults:     []drillFault{partition, loseDisk, move},
 		},
+		{
+			name:       "the-last-copy-has-left",
+			seed:       1798719471,
+			servers:    3,
+			client:     "127.0.0.1",
+			otherPorts: true,
+			faults:     []drillFault{partition, leave, loseDisk},
+		},
+		// Two of the replacements have the whole log, and no vote yet.
+		{
+			name:      "recovery-beside-servers-that-await-their-vote",
+			seed:      1798719414,
+			servers:   5,
+			client:    "0.0.0.0",
+			keepsDead: true,
+			faults:    []drillFault{loseDisk, loseDisk, loseDisk},
+		},
 	}
 }
 

@@ -71,6 +71,21 @@ func TestDoctorLostVolumesAtTheOldAddresses(t *testing.T) {
 	})
 }
 
+// The leader will not take the old ID's vote, which is one of two.
+func TestDoctorLostVolumeOfOneOfTwoVoters(t *testing.T) {
+	usuallyPlain(t, func(d *e2e.Deployment) {
+		servers := d.FormedOf("server", 2)
+		oldID := strings.TrimSpace(servers[1].ReadFile("data/node-id"))
+		servers[1].Kill()
+		e2e.Must(d.T, os.RemoveAll(servers[1].DataDir))
+		d.Start(servers[1])
+		if !e2e.OldConsul { // that one does take it
+			followFix(servers[0], waitDiagnosis(servers[0], "no-fault-tolerance", "remove-peer -id="+oldID))
+		}
+		servers[1].ShellUntil(0, "consul-init probe --voter")
+	})
+}
+
 func TestDoctorRedeploy(t *testing.T) {
 	usuallyPlain(t, func(d *e2e.Deployment) {
 		old := d.FormedOf("server", 3)

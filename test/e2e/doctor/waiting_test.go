@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,5 +44,31 @@ func TestDoctorBesideAServerThatWaits(t *testing.T) {
 		e2e.Must(d.T, os.RemoveAll(away.DataDir))
 		followFix(older, waitDiagnosis(older, "server-waits"))
 		empty.ShellUntil(0, "consul kv get kept", "of-server")
+	})
+}
+
+// The last write is only on the disk of a server that has left, which no election can choose.
+func TestDoctorRecoversFromAServerThatHasLeft(t *testing.T) {
+	usuallyPlain(t, func(d *e2e.Deployment) {
+		servers := d.FormedOf("server", 3)
+		servers[0].Shell("consul operator autopilot set-config -cleanup-dead-servers=false").Exits(0)
+		leads := slices.IndexFunc(servers, func(p *e2e.Pod) bool { return p.Try("consul info | grep 'leader = true'") == nil })
+		empty := servers[leads]
+		older := servers[(leads+1)%3]
+		leaver := servers[(leads+2)%3]
+		older.Kill()
+		leaver.ShellUntil(0, "consul kv put missed by-one")
+		_ = leaver.AdminAPI().Agent().Leave() // it may end before it answers
+		empty.WaitLog("command=RemoveServer")
+		leaver.StopIfUp()
+		empty.Kill()
+		e2e.Must(d.T, os.RemoveAll(empty.DataDir))
+
+		d.Start(leaver, older)
+		d.BehindRun = true
+		d.Start(empty)
+		report := waitDiagnosis(leaver, "server-waits", older.Name+" could be elected without the writes of "+leaver.Name)
+		followFix(leaver, report)
+		older.ShellUntil(0, "consul kv get missed", "by-one")
 	})
 }
