@@ -43,3 +43,23 @@ func TestWhenAnIntroductionHandsOverUserEvents(t *testing.T) {
 		}
 	}
 }
+
+func TestAListShowsALeaderOnlyWhileTheLastElectedIsAlive(t *testing.T) {
+	first := event{time: 1, name: "consul:new-leader", payload: "dead"}
+	second := event{time: 2, name: "consul:new-leader", payload: "alive"}
+	third := event{time: 3, name: "consul:new-leader", payload: "dead"}
+	for name, c := range map[string]struct {
+		events []event
+		want   bool
+	}{
+		"no election":        {},
+		"it is alive":        {events: []event{first, second}, want: true},
+		"a later one is not": {events: []event{third, second}},
+	} {
+		list := poolWith(0, 4, c.events...)
+		list.Members = []Member{{Name: "alive", State: Alive}, {Name: "dead", State: Dead}}
+		if got := list.ShowsLeader(); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

@@ -151,6 +151,47 @@ func TestIntroduceAndHandover(t *testing.T) {
 	}
 }
 
+// A member that is taken for dead denies that, and the leader may hear it first.
+func TestAHandoverBelievesADenialThatOnlyTheWitnessHasHeard(t *testing.T) {
+	key := newKey()
+	c := speaking(key)
+	entryAt := func(addr netip.AddrPort, isAsWanted func(Member) bool) (entry Member) {
+		t.Helper()
+		err := rig.Until(time.Minute, func() error {
+			list, err := c.Members(t.Context(), addr)
+			entry, _ = list.Named("lives")
+			if err != nil || !isAsWanted(entry) {
+				return fmt.Errorf("the entry is %+v (%w)", entry, err)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return entry
+	}
+	alive := func(m Member) message {
+		return newMessage(typeAlive, 6).raw("Node", []byte(m.Name)).memberFields(m)
+	}
+	lives, own := newPeer(t, "lives", key, true, "role", "node")
+	entry := entryAt(own, Member.Running)
+	_ = lives.Shutdown() // the test says what each of the others has heard from it
+	denial := entry
+	denial.Incarnation++
+
+	_, via := newPeer(t, "via", key, true)
+	_, witness := newPeer(t, "witness", key, true)
+	dead := newMessage(typeDead, 3).number("Incarnation", entry.Incarnation).raw("Node", []byte("lives")).raw("From", []byte("via"))
+	c.tell(t.Context(), []Member{{Name: "via", Addr: via}}, compound(alive(entry), dead))
+	c.tell(t.Context(), []Member{{Name: "witness", Addr: witness}}, alive(denial))
+	entryAt(witness, Member.Running)
+	gone := entryAt(via, func(m Member) bool { return m.State == Dead })
+
+	if err := c.Handover(t.Context(), LAN, via, gone, witness); !errors.Is(err, errSignOfLife) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAListenerIsNoMember(t *testing.T) {
 	key := newKey()
 	member, addr := newPeer(t, "former", key, true)

@@ -104,7 +104,8 @@ func (c Client) FailOnce(ctx context.Context, witness, running Member) error {
 		return errNotTaken
 	}
 	// Gossip would bring the member the news too, only later. It must not deny it before the witness has it.
-	if err := c.awaitTaken(ctx, witness.Addr, running); err != nil {
+	err := c.awaitTaken(ctx, witness.Addr, running)
+	if err != nil && !errors.Is(err, errSignOfLife) {
 		return err
 	}
 	c.tell(ctx, []Member{running}, leftMessage(running))
@@ -127,6 +128,7 @@ func awaitEcho(ctx context.Context, told time.Time, pool List) error {
 }
 
 // awaitTaken returns once witness no longer lists an entry as it was while it ran.
+// Its error is errSignOfLife if the member itself has denied the news.
 func (c Client) awaitTaken(ctx context.Context, witness netip.AddrPort, gone Member) error {
 	for {
 		list, err := c.MembersDespiteLoss(ctx, witness)
@@ -134,8 +136,13 @@ func (c Client) awaitTaken(ctx context.Context, witness netip.AddrPort, gone Mem
 			return err
 		}
 		entry, listed := list.Named(gone.Name)
-		if !listed || !entry.Running() || entry.Addr != gone.Addr || entry.Incarnation > gone.Incarnation {
+		switch {
+		case !listed || !entry.Running() || entry.Addr != gone.Addr:
 			return nil
+		case entry.Incarnation > gone.Incarnation && entry.HasRole():
+			return errSignOfLife
+		case entry.Incarnation > gone.Incarnation:
+			return nil // an earlier Handover has revived it
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
