@@ -28,7 +28,7 @@ func (l *Loop) freeNameInCatalog(ctx context.Context) (done bool) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*callTime)
 	defer cancel()
-	leader, holder, err := l.readHolder(ctx)
+	leaderRaftAddr, holder, err := l.readHolder(ctx)
 	switch {
 	case mayPass(err):
 		return false
@@ -39,12 +39,16 @@ func (l *Loop) freeNameInCatalog(ctx context.Context) (done bool) {
 		return true
 	}
 
+	ours, _ := l.readList(ctx, l.Self.LocalAddr()) // an agent that has ended has no servers
+	leader, isListed := ours.ServerAt(leaderRaftAddr)
 	switch {
+	case !isListed:
+		return false
 	case !l.sawNameHeld:
 		// A new leader may be about to free the name by itself.
 		l.sawNameHeld = true
 		return false
-	case l.failures == mostFailures:
+	case l.failures == mostFailures || leader.Name == l.Name: // a leader cannot see itself fail
 		l.log.Warn("the catalog still keeps this name for an older node ID. Run `consul-init doctor` for the fix.", "id", holder.ID)
 		return true
 	case l.mayRun(ctx, holder):
@@ -91,12 +95,7 @@ func (l *Loop) mayRun(ctx context.Context, holder consulapi.Node) bool {
 }
 
 // failOnceAt acts only if the leader lists the agent itself under this name, and no running member with the holder's ID.
-func (l *Loop) failOnceAt(ctx context.Context, leaderRaftAddr string, holder consulapi.Node) {
-	ours, _ := l.readList(ctx, l.Self.LocalAddr()) // an agent that has ended has no servers
-	leader, listed := ours.ServerAt(leaderRaftAddr)
-	if !listed || leader.Name == l.Name {
-		return
-	}
+func (l *Loop) failOnceAt(ctx context.Context, leader gossip.Member, holder consulapi.Node) {
 	theirs, _ := l.readList(ctx, leader.Addr)
 	self, listed := theirs.Named(l.Name)
 	isSelf := listed && self.Addr == l.Self.Member() && self.ID() == l.NewID
