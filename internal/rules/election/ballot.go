@@ -18,12 +18,10 @@ func (v View) waitWhileOlderLogCouldWin(voters places, servers []Server) Decisio
 			continue
 		}
 
-		d := Decision{Reason: RecoveryFirst, For: v.ownerOf(needed), Empty: *votes[empty].holder, Older: *older}
 		if newest := turn.winnerWithoutSelf(needed); newest != nil {
-			d.Reason = LeaderFirst
-			d.For = *newest
+			return Decision{Reason: LeaderFirst, For: *newest, Empty: *votes[empty].holder, Older: *older}
 		}
-		return d
+		return Decision{Reason: NoSafeElection, Away: voters.away(), For: v.ownerOf(needed), Empty: *votes[empty].holder, Older: *older}
 	}
 	return Decision{}
 }
@@ -50,7 +48,7 @@ type turn struct {
 	voters places
 }
 
-func (t turn) mayRun(s *Server) bool {
+func (t turn) countsAsRunning(s *Server) bool {
 	if s.Runs {
 		return true
 	}
@@ -74,16 +72,35 @@ func (t turn) rank(s *Server) int {
 
 // votesFor returns the places that would vote for a server with a log, and how many it needs.
 func (t turn) votesFor(candidate *Server) (votes places, quorum int) {
-	ballot := placesOf(t.view.withKnownIDs(candidate.Log.Voters), t.servers)
-	if !t.mayRun(candidate) || !ballot.mayElect(candidate) {
+	ballot := t.ballotOf(candidate)
+	if !t.countsAsRunning(candidate) || !ballot.hasCandidate(candidate) {
 		return nil, ballot.quorum()
 	}
 	for _, p := range ballot {
-		if p.holder != nil && t.mayRun(p.holder) && p.holder.wouldVoteFor(candidate.Log) {
+		if p.holder != nil && t.countsAsRunning(p.holder) && p.holder.wouldVoteFor(candidate.Log) {
 			votes = append(votes, p)
 		}
 	}
 	return votes, ballot.quorum()
+}
+
+// ballotOf returns the voters of the candidate's log. A voter whose ID is not known may be any server at a new address,
+// so such places go to those that favour the candidate most: to itself, then to self, and then to the others.
+func (t turn) ballotOf(candidate *Server) places {
+	ballot := placesOf(t.view.withKnownIDs(candidate.Log.Voters), t.servers)
+	claimants := []*Server{candidate}
+	for i := range t.servers {
+		claimants = append(claimants, &t.servers[i])
+	}
+	for _, s := range claimants {
+		free := slices.IndexFunc(ballot, func(p place) bool { return p.holder == nil && p.voter.ID == "" })
+		favours := t.countsAsRunning(s) && s.wouldVoteFor(candidate.Log)
+		if free >= 0 && favours && !ballot.include(s) && t.view.mayBeVoterOf(candidate.Log, *s) {
+			ballot[free].holder = s
+			ballot[free].disk = s.Log
+		}
+	}
+	return ballot
 }
 
 // winnerWithoutSelf returns a server whose log reaches needed, and that can be elected while self waits.

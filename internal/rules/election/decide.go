@@ -19,8 +19,8 @@ const (
 	NewestFirst
 	// LeaderFirst means that with this server running, an older log could win the election.
 	LeaderFirst
-	// RecoveryFirst is the same where the newest log cannot win without this server. Only a person can end that wait.
-	RecoveryFirst
+	// NoSafeElection means that an older log could win if this server starts, and that the newest cannot win without it.
+	NoSafeElection
 	// WouldBootstrap means that the empty servers would form a new cluster without the server that has data.
 	WouldBootstrap
 )
@@ -28,12 +28,13 @@ const (
 // Decision is whether a server waits, and for whom.
 type Decision struct {
 	Reason Reason
-	// Away are the voters that it waits for, if the reason is VotersAway. For is the server that it waits for otherwise.
+	// Away are the voters whose return could end the wait, if the reason is VotersAway or NoSafeElection.
 	Away []Voter
-	For  Server
+	// For is the server that it waits for, unless the reason is VotersAway.
+	For Server
 	// Empty is a server without its voter's data, whose vote is the danger. It may be the one that waits.
 	Empty Server
-	// Older is the server whose log could win, if the reason is LeaderFirst or RecoveryFirst.
+	// Older is the server whose log could win, if the reason is LeaderFirst or NoSafeElection.
 	Older Server
 }
 

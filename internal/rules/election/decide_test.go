@@ -80,6 +80,7 @@ func TestDecide(t *testing.T) {
 		{"a new address and a new ID hold no place", emptyAt(9), others{runs(older)}, MayStart},
 		{"a voter's ID holds its place anywhere", underID("b", emptyAt(9)), others{runs(older)}, VotersAway},
 		{"a kept ID may be a voter's", underID("b", emptyAt(9)), others{asItTells(older)}, VotersAway},
+		{"and so it waits for the leader", underID("b", emptyAt(9)), others{asItTells(older), asItTells(newest)}, LeaderFirst},
 		{"a new ID may not", emptyAt(9), others{asItTells(older)}, MayStart},
 		{"our own log tells whose ID it is", older, others{runs(underID("b", emptyAt(9))), asItTells(newest)}, LeaderFirst},
 		{"a log under another ID is not the voter's", older, others{runs(withLog("x", 2, 5))}, VotersAway},
@@ -88,8 +89,8 @@ func TestDecide(t *testing.T) {
 		{"the empty server has the newest one's old address", older, others{runs(emptyAt(3)), withLog("c", 9, 20)}, NewestFirst},
 		{"until that one runs", older, others{runs(emptyAt(3)), runs(withLog("c", 9, 20))}, MayStart},
 
-		{"the newest log is that of a server that has left", empty, others{runs(older), runs(counting(newest, "a", "b"))}, RecoveryFirst},
-		{"a removed server runs with its older log", empty, others{runs(older), runs(counting(newest, "b", "c"))}, RecoveryFirst},
+		{"the newest log is that of a server that has left", empty, others{runs(older), runs(counting(newest, "a", "b"))}, NoSafeElection},
+		{"a removed server runs with its older log", empty, others{runs(older), runs(counting(newest, "b", "c"))}, NoSafeElection},
 		{"one that only waits holds nobody", empty, others{older, runs(counting(newest, "b", "c"))}, MayStart},
 		{"since it starts last", older, others{empty, runs(counting(newest, "b", "c"))}, LeaderFirst},
 
@@ -100,6 +101,21 @@ func TestDecide(t *testing.T) {
 		got := Decide(View{Self: c.self, Others: c.others, Expect: 3, Watched: SecondLook})
 		if got.Reason != c.want {
 			t.Errorf("%s: got %v, want reason %d", c.name, got, c.want)
+		}
+	}
+}
+
+// The two that run have a voter at an address that the third has never heard of.
+func TestAnEmptyServerWithANewIDHoldsNoVoterBack(t *testing.T) {
+	logOf := func(id string, host int, index uint64, voters []Voter) Server {
+		return Server{ID: id, Addr: addrOf(host), Log: &Log{Last: Position{Term: 2, Index: index}, Voters: voters}}
+	}
+	before := append(slices.Clone(threeVoters), Voter{ID: "d", Addr: addrOf(4)}, Voter{ID: "e", Addr: addrOf(5)})
+	told := []Voter{{Addr: addrOf(1)}, {Addr: addrOf(2)}, {Addr: addrOf(3)}, {Addr: addrOf(4)}, {Addr: addrOf(8)}}
+	for id, want := range map[string]Reason{"new": MayStart, "e": LeaderFirst} {
+		others := []Server{runs(logOf("b", 2, 20, told)), runs(logOf("c", 3, 30, told)), runs(underID(id, emptyAt(9)))}
+		if got := Decide(View{Self: logOf("a", 1, 10, before), Others: others}); got.Reason != want {
+			t.Errorf("beside an empty server with the ID %q: got %v", id, got)
 		}
 	}
 }

@@ -10,5 +10,5 @@
 //   - Safe: no start lets an empty server's vote elect a log that may lack a committed write
 //     which survives on some disk.
 //   - Live: a leader can be elected once a quorum of voters with data is back, or once every voter is.
-//     The exception is [RecoveryFirst], where only an unsafe election is left.
+//     The exception is [NoSafeElection], where only an unsafe election is left.
 package election

@@ -23,8 +23,8 @@ func (d Decision) String() string {
 		return fmt.Sprintf("waiting for %s to start, since it has the newest log: %s, and would vote for an older one", awaited, empty)
 	case LeaderFirst:
 		return fmt.Sprintf("waiting for %s to be elected, since it has the newest log: %s, and would vote for an older one", awaited, empty)
-	case RecoveryFirst:
-		return fmt.Sprintf("waiting for a recovery from %s, which has the newest log and cannot be elected: "+
+	case NoSafeElection:
+		return fmt.Sprintf("no safe election is left, since %s has the newest log and cannot win as things stand: "+
 			"%s, and would vote for the older log of %q at %v", awaited, empty, d.Older.Name, d.Older.Addr)
 	case WouldBootstrap:
 		return fmt.Sprintf("waiting for %s to start, since it has data: the empty servers would form a new cluster without it", awaited)
@@ -37,7 +37,7 @@ func (d Decision) Fix() string {
 	switch d.Reason {
 	case VotersAway:
 		return "Start that server with its disk. If it is gone for good, `consul-init doctor` beside a server with data gives the recovery."
-	case RecoveryFirst:
+	case NoSafeElection:
 		return "Run `consul-init doctor` beside the server with the newest log, which gives the steps."
 	}
 	return "If that does not happen by itself, read that server's log."

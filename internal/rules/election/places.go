@@ -104,8 +104,8 @@ func (all places) include(s *Server) bool {
 	return slices.ContainsFunc(all, func(p place) bool { return p.holder == s })
 }
 
-// mayElect reports whether the server is one of the voters itself. No other stands for election.
-func (all places) mayElect(s *Server) bool {
+// hasCandidate reports whether the server is one of the voters itself. No other stands for election.
+func (all places) hasCandidate(s *Server) bool {
 	return slices.ContainsFunc(all, func(p place) bool { return p.holder == s && !p.votesAsEmpty() })
 }
 

@@ -30,6 +30,25 @@ func TestEveryMixOfVotersIsSafeAndLive(t *testing.T) {
 	}
 }
 
+// A server that has moved cannot be told from a new one if no log in sight gives the voters' IDs.
+// The rule may then wait longer than it would have to, but it stays safe.
+func TestEveryMixIsSafeWhereRunningServersTellNoIDs(t *testing.T) {
+	for servers, moves := range map[int][]int{3: {0, 1, 2, 3, 6, 7}, 4: {0, 1, 2, 15}, 5: {0, 31}} {
+		for _, c := range []change{unchanged, removed, added} {
+			t.Run(fmt.Sprintf("%d servers, of which one %s", servers, c), func(t *testing.T) {
+				t.Parallel()
+				for w := range everyWorld(servers, 2, c) {
+					w.hidesIDs = true
+					for _, w.moved = range moves {
+						allowed, _ := w.decide()
+						assertSafe(t, w, allowed)
+					}
+				}
+			})
+		}
+	}
+}
+
 func assertSafe(t *testing.T, w world, allowed []int) {
 	if !w.isSafe() {
 		return // the harm is done, by servers that consul-init did not hold
@@ -47,15 +66,15 @@ func assertLive(t *testing.T, w world, allowed []int, reasons []Reason) {
 	quorumIsBack := w.isQuorum(newest, func(disk uint64, is presence) bool { return disk > 0 && is != away })
 	allAreHere := !slices.Contains(w.presence, away)
 	plainConsulElects := len(w.afterEveryStart().winners()) > 0
-	isStuck := len(w.winners()) == 0 && len(allowed) == 0 && !slices.Contains(reasons, RecoveryFirst)
+	isStuck := len(w.winners()) == 0 && len(allowed) == 0 && !slices.Contains(reasons, NoSafeElection)
 	if (quorumIsBack || allAreHere) && plainConsulElects && isStuck {
 		t.Fatalf("with %v nobody starts", w)
 	}
 }
 
 func assertNeedsAPersonOnlyAfterAChangeOfVoters(t *testing.T, w world, reasons []Reason) {
-	if w.change == unchanged && slices.Contains(reasons, RecoveryFirst) {
-		t.Fatalf("with %v a server waits for a recovery", w)
+	if w.change == unchanged && slices.Contains(reasons, NoSafeElection) {
+		t.Fatalf("with %v a server needs a person", w)
 	}
 }
 

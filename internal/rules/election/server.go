@@ -116,6 +116,25 @@ func (v View) withKnownIDs(voters []Voter) []Voter {
 	return voters
 }
 
+// mayBeVoterOf is false for an empty server whose ID is new to a log, as far as the logs that give IDs tell.
+func (v View) mayBeVoterOf(log *Log, s Server) bool {
+	if s.ID == "" || !s.isEmpty() {
+		return s.ID != ""
+	}
+	isNew := false
+	for _, other := range v.servers() {
+		if other.isEmpty() || !other.Log.knowsIDs() {
+			continue
+		}
+		if slices.ContainsFunc(other.Log.Voters, s.hasIDOf) {
+			return true
+		}
+		// A later log may lack the ID because raft has removed it.
+		isNew = isNew || other.Log.Last.Compare(log.Last) <= 0
+	}
+	return !isNew
+}
+
 func (l *Log) knowsIDs() bool {
 	return !slices.ContainsFunc(l.Voters, func(voter Voter) bool { return voter.ID == "" })
 }

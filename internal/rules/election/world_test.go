@@ -36,11 +36,15 @@ type world struct {
 	expect   int
 	// keepsIDs says whether an empty server comes back under its ID at a new address, or under a new ID at its address.
 	keepsIDs bool
+	// hidesIDs says that a running server tells only the addresses of its voters, as Consul does.
+	hidesIDs bool
+	// moved has a bit for each server that has taken its disk to a new address.
+	moved int
 }
 
 func (w world) String() string {
-	return fmt.Sprintf("disks %v, presence %v (0 away, 1 waiting, 2 running), server 0 %s, expect %d, keeps IDs %v",
-		w.disks, w.presence, w.change, w.expect, w.keepsIDs)
+	return fmt.Sprintf("disks %v, presence %v (0 away, 1 waiting, 2 running), server 0 %s, keeps IDs %v, hides IDs %v, moved %b",
+		w.disks, w.presence, w.change, w.keepsIDs, w.hidesIDs, w.moved)
 }
 
 // everyWorld yields each mix of n servers, with logs of up to longest entries.
@@ -158,11 +162,9 @@ func (w world) server(i int) Server {
 	s := Server{ID: strconv.Itoa(i), Addr: addrOf(i), Runs: w.presence[i] == running}
 	switch {
 	case w.disks[i] > 0:
-		s.Log = &Log{Last: Position{Term: 1, Index: w.disks[i]}}
-		for voter := range w.disks {
-			if w.votes(voter, w.disks[i]) {
-				s.Log.Voters = append(s.Log.Voters, Voter{ID: strconv.Itoa(voter), Addr: addrOf(voter)})
-			}
+		s.Log = w.log(i)
+		if w.moved&(1<<i) != 0 {
+			s.Addr = addrOf(100 + i)
 		}
 	case w.keepsIDs:
 		s.Addr = addrOf(100 + i)
@@ -170,6 +172,20 @@ func (w world) server(i int) Server {
 		s.ID = ""
 	}
 	return s
+}
+
+func (w world) log(owner int) *Log {
+	log := &Log{Last: Position{Term: 1, Index: w.disks[owner]}}
+	for i := range w.disks {
+		voter := Voter{ID: strconv.Itoa(i), Addr: addrOf(i)}
+		if w.hidesIDs && w.presence[owner] == running {
+			voter.ID = ""
+		}
+		if w.votes(i, w.disks[owner]) {
+			log.Voters = append(log.Voters, voter)
+		}
+	}
+	return log
 }
 
 // decide asks the rule for each waiting server. Each sees all but those that are away.

@@ -32,7 +32,7 @@ func TestAnEmptyServerWaitsBesideARemovedOne(t *testing.T) {
 	o := outageAfter(e2e.NewWorld(t), removeTheOlder)
 	o.newest.Run().WaitUp()
 	o.older.Run().WaitUp()
-	assertHeld(o.empty.Run().WaitLog("waiting for a recovery"), o.newest)
+	assertHeld(o.empty.Run().WaitLog("no safe election is left"), o.newest)
 
 	// Without the removed server, the newest log can be elected safely.
 	o.older.Kill()
@@ -54,7 +54,7 @@ func TestAnEmptyServerWaitsBesideAServerThatHasLeft(t *testing.T) {
 	o := outageAfter(e2e.NewWorld(t), leave)
 	o.newest.Run().WaitUp()
 	o.older.Run().WaitUp()
-	assertHeld(o.empty.Run().WaitLog("waiting for a recovery"), o.newest)
+	assertHeld(o.empty.Run().WaitLog("no safe election is left"), o.newest)
 }
 
 func TestPlainConsulLosesTheWriteOfAServerThatHasLeft(t *testing.T) {
