@@ -41,6 +41,7 @@ func (a action) withToken() action {
 var (
 	restart     = do(Restart, "restart the agent.")
 	stop        = do(Stop, "stop the agent.")
+	stopRival   = do(Stop, "stop the agent, so that the empty servers cannot elect it.")
 	start       = do(Start, "start the agent.")
 	leave       = do(Leave, "make the agent leave.", consul("leave")).withToken()
 	mendNetwork = do(MendNetwork, "if it runs, mend the network to it.")

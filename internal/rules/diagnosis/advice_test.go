@@ -172,6 +172,13 @@ func TestEmptyServersAtTheOldAddressesAreNotTakenForAFullDisk(t *testing.T) {
 			steps:   "prepare; confirm; command s0; repeat s1; ask",
 			says:    []string{"remove-peer -id=00000000-0000-0000-0000-000000000001"},
 		},
+		{
+			name:    "unless a third is about to get its vote",
+			cluster: refilled().and(func(c *Cluster) { c.RaftConfig[2].Voter = false }),
+			status:  finding.StatusFail,
+			code:    finding.NoFaultTolerance,
+			steps:   "ask",
+		},
 	})
 }
 
@@ -220,6 +227,13 @@ func TestServersThatWait(t *testing.T) {
 		a.Raft.Peers = a.Raft.Peers[1:]
 		a.Raft.LastIndex++
 	}
+	hasRemovedS2 := func(a *ObservedAgent) {
+		a.Raft.Peers = a.Raft.Peers[:2]
+		a.Raft.LastIndex++
+	}
+	waitsElsewhere := func(a *ObservedAgent) {
+		*a = Reported(address(9, 8301), a.Datacenter, &election.Server{Name: a.Name, ID: a.ID, Addr: address(9, 8300)})
+	}
 	withoutRaftConfig := func(c *Cluster) { c.RaftConfig = nil }
 	stillLooks := func(a *ObservedAgent) { *a = Reported(a.Addr, a.Datacenter, nil) }
 	judgeClusters(t, []example{
@@ -267,7 +281,21 @@ func TestServersThatWait(t *testing.T) {
 			code:    finding.ServerWaits,
 			steps: "prepare; copy s0; copy s2; confirm; warning; stop s2; " +
 				"recover s0; restart s0; repeat s0; repeat s1; start s2; ask",
-			says: []string{"s1 is empty, and waits since s2 could be elected without the writes of s0"},
+			says: []string{"s1 is empty, and waits because s2 could be elected without the writes of s0"},
+		},
+		{
+			name:    "and the empty one has taken its ID to a new address",
+			cluster: healthy().with(leaderless, 0, 2).with(hasLeft, 0).with(waitsElsewhere, 1).and(withoutRaftConfig),
+			status:  finding.StatusFail,
+			code:    finding.ServerWaits,
+			says:    []string{"On s2 (10.0.0.2): stop the agent"},
+		},
+		{
+			name:    "a removed server runs with its older log",
+			cluster: healthy().with(leaderless, 0, 2).with(hasRemovedS2, 0).with(waiting(0), 1).and(withoutRaftConfig),
+			status:  finding.StatusFail,
+			code:    finding.ServerWaits,
+			steps:   "prepare; copy s0; copy s2; confirm; stop s2; repeat s1; start s2; ask",
 		},
 		{
 			name:    "one still looks for its peers",

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -67,8 +68,8 @@ func (v view) adviseRecovery(f finding.Finding, away []ObservedAgent, wait []act
 	return conclusions
 }
 
-// bestToRecover takes the newest log, and of equal ones a voter's. The other servers have raised their terms
-// in elections that they could not win, and only a voter has heard of those. They would depose any other leader for ever.
+// bestToRecover takes the newest log, and of equal ones a voter's. Failed elections have raised
+// the voters' terms. A non-voter has missed them, so they would keep deposing it.
 func (v view) bestToRecover(holders []ObservedAgent) ObservedAgent {
 	isAsGood := func(a ObservedAgent) bool { return newestFirst(a, holders[0]) == 0 && v.isVoter(a.RaftAddr) }
 	return holders[max(0, slices.IndexFunc(holders, isAsGood))]
@@ -77,16 +78,25 @@ func (v view) bestToRecover(holders []ObservedAgent) ObservedAgent {
 // keepRivalsOut stops the servers that the empty ones could elect beside the survivor, until those follow it.
 func (v view) keepRivalsOut(survivor ObservedAgent) (before, after []action) {
 	rivals := where(v.sides[0], func(a ObservedAgent) bool {
-		others := without(each(a.Raft.Peers, v.serverAt), survivor.is)
-		votes := where(others, func(voter ObservedAgent) bool { return voter.hasRaftStatus() && newestFirst(a, voter) <= 0 })
+		votes := where(v.servers, func(voter ObservedAgent) bool {
+			return !voter.is(survivor) && voter.hasRaftStatus() && newestFirst(a, voter) <= 0 && v.mayBeAmong(a.Raft.Peers, voter)
+		})
 		stands := slices.ContainsFunc(votes, a.is)
 		return stands && slices.ContainsFunc(votes, ObservedAgent.isEmpty) && len(votes) >= quorum(len(a.Raft.Peers))
 	})
 	if len(rivals) == 0 {
 		return nil, nil
 	}
-	stopRival := do(Stop, "stop the agent, so that the empty servers cannot elect it.")
 	return stopRival.on(rivals...), slices.Concat(awaitLeader.on(where(v.servers, ObservedAgent.isEmpty)...), start.on(rivals...))
+}
+
+// mayBeAmong reports whether raft could reach the server as one of the peers: by its address, or by its ID.
+func (v view) mayBeAmong(peers []netip.AddrPort, a ObservedAgent) bool {
+	return slices.ContainsFunc(peers, func(addr netip.AddrPort) bool {
+		id := v.idAt(addr)
+		mayHaveMoved := id == "" && !v.serverAt(addr).hasRaftStatus()
+		return addr == a.RaftAddr || a.ID != "" && (id == a.ID || mayHaveMoved)
+	})
 }
 
 // divergedLogs groups the servers, newest log first. A log that is older and yet longer starts a new group.

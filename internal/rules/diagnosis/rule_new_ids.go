@@ -29,7 +29,8 @@ func newIDsAtOldAddresses(v view) []Conclusion {
 	if v.surelyLeaderless() {
 		return v.adviseRecovery(stalePeers(cause), down, confirm(60))
 	}
-	if canSpareAVoter := len(voters) > quorum(len(voters)); !canSpareAVoter {
+	votersToCome := len(voters) + len(v.voterHealth().awaitingVote)
+	if canSpareAVoter := votersToCome > quorum(votersToCome); !canSpareAVoter {
 		return v.removeOldID(replaced[0], cause)
 	}
 	f := finding.Fail(finding.NoFaultTolerance,

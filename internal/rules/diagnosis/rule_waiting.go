@@ -19,17 +19,17 @@ func waitingServers(v view) []Conclusion {
 
 	var reasons []string
 	var away, awaited []ObservedAgent
-	needsRecovery := false
+	var stuck []ObservedAgent
 	for _, a := range waiting {
 		decision := v.decisionOf(a)
 		reasons = append(reasons, a.name()+" "+v.describeWait(a, decision))
 		switch decision.Reason {
 		case election.VotersAway:
-			away = each(decision.Away, func(voter election.Voter) ObservedAgent { return v.serverAt(voter.Addr) })
+			away = v.awayFor(decision)
 		case election.NewestFirst, election.LeaderFirst, election.WouldBootstrap:
 			awaited = []ObservedAgent{v.serverAt(decision.For.Addr)}
-		case election.RecoveryFirst:
-			needsRecovery = true
+		case election.NoSafeElection:
+			stuck = append(stuck, a)
 		}
 	}
 	cause := "consul-init holds Consul back: " + strings.Join(reasons, "; ")
@@ -37,9 +37,8 @@ func waitingServers(v view) []Conclusion {
 	if len(away) > 0 {
 		return v.awaitVoters(cause, away)
 	}
-	if needsRecovery && v.surelyLeaderless() && len(v.sides) == 1 {
-		const hint = "The servers' logs disagree on who votes, so an election could lose writes. A recovery keeps them."
-		return v.adviseRecovery(finding.Fail(finding.ServerWaits, hint, "%s", cause), nil, confirm(15))
+	if len(stuck) > 0 && v.surelyLeaderless() && len(v.sides) == 1 {
+		return v.avoidUnsafeElection(cause, stuck[0])
 	}
 	// Beside an agent that runs, the other rules can tell why the wait does not end.
 	f := finding.Warn(finding.ServerWaits, "That should end by itself. If it lasts, read its log.", "%s", cause)
@@ -57,6 +56,24 @@ func (v view) awaitVoters(cause string, away []ObservedAgent) []Conclusion {
 	}
 	hint += "Start what is away with its disk. Recover only if that is gone for good."
 	return v.adviseRecovery(finding.Fail(finding.ServerWaits, hint, "%s", cause), away, nil)
+}
+
+// avoidUnsafeElection is for a server that waits because an older log could win among the voters that it remembers.
+func (v view) avoidUnsafeElection(cause string, waiting ObservedAgent) []Conclusion {
+	f := finding.Fail(finding.ServerWaits, "The servers' logs disagree on who votes, so an election could lose writes.", "%s", cause)
+	decision := v.decisionOf(waiting)
+	rival := v.serverAt(decision.Older.Addr)
+
+	withoutRival := v
+	withoutRival.servers = without(v.servers, rival.is)
+	if rival.waits() || withoutRival.decisionOf(waiting).Holds() {
+		return v.adviseRecovery(f, v.awayFor(decision), confirm(15))
+	}
+	return conclude(f.About(subject([]ObservedAgent{waiting})), confirm(15), stopRival.on(rival), awaitLeader.on(waiting), start.on(rival))
+}
+
+func (v view) awayFor(decision election.Decision) []ObservedAgent {
+	return each(decision.Away, func(voter election.Voter) ObservedAgent { return v.serverAt(voter.Addr) })
 }
 
 func (v view) decisionOf(a ObservedAgent) election.Decision {
@@ -108,8 +125,8 @@ func (v view) describeWait(a ObservedAgent, decision election.Decision) string {
 		return log + ", and waits for " + awaited + " to start"
 	case election.LeaderFirst:
 		return log + ", and waits for " + awaited + " to be elected"
-	case election.RecoveryFirst:
-		return log + ", and waits since " + v.serverAt(decision.Older.Addr).name() + " could be elected without the writes of " + awaited
+	case election.NoSafeElection:
+		return log + ", and waits because " + v.serverAt(decision.Older.Addr).name() + " could be elected without the writes of " + awaited
 	}
 	return log + ", and is free to start as far as can be seen from here"
 }
