@@ -38,6 +38,19 @@ type answer struct {
 	timedOut bool
 }
 
+// withIDsOf keeps the voters' IDs that a server told while it waited, for as long as its log stays the same.
+func (a answer) withIDsOf(earlier *election.Found) answer {
+	if a.server == nil || a.server.Log == nil || earlier == nil || earlier.Log == nil {
+		return a
+	}
+	if a.server.Runs && a.server.ID == earlier.ID && a.server.Log.Last == earlier.Log.Last {
+		server := *a.server
+		server.Log = earlier.Log
+		a.server = &server
+	}
+	return a
+}
+
 type asker struct {
 	gossip     gossip.Client
 	rpc        consulapi.RPC

@@ -186,12 +186,12 @@ func (w *Watch) record(t target, a answer) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := w.peers[t.serf]
-	p.answer = a
+	p.answer = a.withIDsOf(p.lastFound)
 	p.heard = true
 	p.asking = false
 	p.connected = false
-	if a.server != nil {
-		p.lastFound = a.server
+	if p.server != nil {
+		p.lastFound = p.server
 		p.foundAt = time.Now()
 	}
 

@@ -169,3 +169,31 @@ func TestTheServersAreAskedLessBesideALeader(t *testing.T) {
 		})
 	}
 }
+
+// Once it runs, only those IDs show that it is the voter that had another address.
+func TestTheIDsThatAServerToldAreKeptWhileItsLogIsTheSame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		survivor := voter(3)
+		survivor.Addr = raftAddr(9)
+		empty := election.Server{Addr: raftAddr(2)}
+		n := &network{}
+		n.set(survivor, empty)
+		w := watchFrom(t, election.Server{Addr: raftAddr(1)}, n)
+		w.SetListed([]netip.AddrPort{serfAddr(2), serfAddr(9)})
+		after(time.Second, w)
+
+		runsWith := func(last election.Position) election.Reason {
+			running := survivor
+			running.Runs = true
+			running.Log = &election.Log{Last: last, Voters: []election.Voter{{Addr: raftAddr(1)}, {Addr: raftAddr(2)}, {Addr: raftAddr(3)}}}
+			n.set(running, empty)
+			return election.Decide(after(2*time.Second, w)).Reason
+		}
+		if reason := runsWith(survivor.Log.Last); reason != election.MayStart {
+			t.Errorf("with the same log, the reason is %d", reason)
+		}
+		if reason := runsWith(election.Position{Term: 2, Index: 11}); reason != election.VotersAway {
+			t.Errorf("with a newer log, the reason is %d", reason)
+		}
+	})
+}
