@@ -76,5 +76,5 @@ func waitAndApply(ctx context.Context, local agent.Local, log hclog.Logger) ([]s
 	if err != nil {
 		return nil, err
 	}
-	return command, theGate.Confirm(ctx)
+	return command, theGate.Confirm(ctx, start)
 }

@@ -39,6 +39,13 @@ func (n *Node) WithFiles(files map[string]string) *Node {
 	return n
 }
 
+// WithProductUUID gives the node a host ID of its own. Without one, all nodes share the test machine's.
+func (n *Node) WithProductUUID(id string) *Node {
+	n.WriteFile("sys/class/dmi/id/product_uuid", id+"\n")
+	n.Env = append(n.Env, "HOST_SYS="+n.Path("sys"))
+	return n
+}
+
 // ReadFile takes a path relative to the node's working directory.
 func (n *Node) ReadFile(name string) string {
 	n.T.Helper()

@@ -4,7 +4,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -51,6 +50,9 @@ func ReadFacts(m machine.Machine, request agent.Request) (agent.Facts, error) {
 	f.UnderSystemd = f.Notifies || startedPID == strconv.Itoa(os.Getpid())
 	f.UID = m.UID
 	f.BootID = readBootID(m.Disk)
+	if !c.DisableHostNodeID.V {
+		f.HostBasedID = readHostBasedID(m)
+	}
 	f.RandomID = uuid.NewString()
 	f.Now = time.Now()
 	return f, nil
@@ -92,10 +94,4 @@ func readSettings(m machine.Machine, request agent.Request) (agent.Facts, error)
 func hasSyslog(disk machine.Files) bool {
 	sockets := []string{"/dev/log", "/var/run/syslog", "/var/run/log"}
 	return slices.ContainsFunc(sockets, func(path string) bool { return machine.Exists(disk, path) })
-}
-
-// readBootID returns nothing on a system that has none.
-func readBootID(disk machine.Files) string {
-	id, _ := disk.ReadFile("/proc/sys/kernel/random/boot_id", 1<<10)
-	return strings.TrimSpace(string(id))
 }

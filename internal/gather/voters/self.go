@@ -11,15 +11,15 @@ import (
 	"github.com/consul-init/consul-init/internal/host/machine"
 	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/election"
-	"github.com/consul-init/consul-init/nodeid"
 )
 
 // Self reads what the local server tells the others while it waits. Its error says
 // why the server cannot take part in the rule for empty disks.
 func Self(l agent.Local) (election.Server, error) {
-	self := election.Server{Name: l.Config.NodeName.V, Addr: l.RaftAddr()}
-	if identity := agent.Settle(l, agent.Peers{}).Identity; identity.Origin != nodeid.OriginRandom {
-		self.ID = identity.ID
+	self := election.Server{
+		Name: l.Config.NodeName.V,
+		ID:   agent.Settle(l, agent.Peers{}).ForeseenID(),
+		Addr: l.RaftAddr(),
 	}
 	if contact.RPC(l).Mute {
 		return self, errors.New("the running servers cannot be asked, since the TLS files were not read")

@@ -102,6 +102,16 @@ func (w *Watch) SetListed(addrs []netip.AddrPort) {
 	signal(w.wake)
 }
 
+// SetID gives the ID that the server will run with, which a member list may have changed.
+func (w *Watch) SetID(id string) {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.self.ID = id
+}
+
 // AddCaller gives the address of an agent that has called. Only the latest few are kept.
 func (w *Watch) AddCaller(addr netip.AddrPort) {
 	if w == nil {

@@ -60,6 +60,8 @@ type Facts struct {
 	Replaces int
 	// BootID is the kernel's, or empty.
 	BootID string
+	// HostBasedID is the node ID that Consul would make from this host. It is empty unless the config asks for such an ID.
+	HostBasedID string
 	// RandomID is a fresh node ID, in case the agent needs one.
 	RandomID string
 	Now      time.Time

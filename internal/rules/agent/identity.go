@@ -2,14 +2,15 @@ package agent
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
 	"github.com/consul-init/consul-init/nodeid"
 )
 
-// Identity is the decision on the node ID. Its ID is empty if the choice is
-// left to Consul, or depends on a name or an address that is not known.
+// Identity is the decision on the node ID. Its ID is empty if it depends on a name or an address
+// that is not known, and if it is left to Consul with no member list to show which it will be.
 type Identity struct {
 	nodeid.Choice
 	// Holder is a member of another name with the ID that the agent had, or would have had.
@@ -19,6 +20,18 @@ type Identity struct {
 // IsNew reports whether consul-init has just made the ID.
 func (i Identity) IsNew() bool {
 	return i.Origin == nodeid.OriginDerived || i.Origin == nodeid.OriginRandom
+}
+
+// ForeseenID returns the ID that the agent will run with. It is empty if that is random, or not known.
+func (s Start) ForeseenID() string {
+	switch s.Identity.Origin {
+	case nodeid.OriginRandom:
+		return ""
+	case nodeid.OriginConsul:
+		return s.HostBasedID
+	default:
+		return s.Identity.ID
+	}
 }
 
 // LikelyID returns the ID that the agent has or would derive, for which the members are searched.
@@ -42,7 +55,7 @@ func (f Facts) Renamed() bool {
 }
 
 // replacesHostID is true where plain Consul would take its ID from the host, and so come back
-// as its former self. With an ID of ours, the agent needs a handover for that.
+// as its former self. For that, this agent must first see a member list.
 func (f Facts) replacesHostID() bool {
 	hasID := f.Config.NodeID.V != "" || f.Disk.V.ID.V.ID != ""
 	return !hasID && !f.Config.DisableHostNodeID.V && f.Request.NodeIDMode != nodeid.ModeOff
@@ -84,6 +97,10 @@ func decideIdentity(l Local, p Peers) Identity {
 		stored = nodeid.Stored{}
 	}
 
+	if described.Mode == nodeid.ModeAuto && l.replacesHostID() && l.isKnownByHostBasedID(p) {
+		return Identity{Choice: nodeid.Choice{ID: l.HostBasedID, Origin: nodeid.OriginConsul}}
+	}
+
 	var holder *ProbedMember
 	if p.Survey != nil {
 		holder = p.Survey.Holder
@@ -101,6 +118,19 @@ func decideIdentity(l Local, p Peers) Identity {
 		choice.ID = ""
 	}
 	return Identity{Choice: choice, Holder: holder}
+}
+
+// isKnownByHostBasedID reports whether the cluster lists this very agent, and no other, under the ID that Consul makes from its host.
+// An agent at another address may be a namesake that shares the host's ID.
+func (l Local) isKnownByHostBasedID(p Peers) bool {
+	former := p.namesake()
+	if former == nil || l.HostBasedID == "" || former.ID() != l.HostBasedID {
+		return false
+	}
+	isShared := slices.ContainsFunc(p.Survey.List.V.Members, func(m gossip.Member) bool {
+		return m.ID() == l.HostBasedID && m.Name != former.Name
+	})
+	return l.IsVacant(former.Addr) && former.IsServer() == l.Config.Server.V && !isShared
 }
 
 // withRivals adds the members that hold the agent's name or ID.

@@ -84,6 +84,7 @@ func (r Request) Normalized() (Request, error) {
 	r.Interval = cmp.Or(r.Interval, DefaultInterval)
 	r.Timeout = cmp.Or(r.Timeout, DefaultTimeout)
 	r.OnTimeout = cmp.Or(r.OnTimeout, onTimeoutAuto)
+	r.NodeIDMode = cmp.Or(r.NodeIDMode, nodeid.ModeAuto)
 	err := r.validate()
 	if err != nil {
 		return r, err
@@ -97,7 +98,7 @@ func (r Request) Normalized() (Request, error) {
 }
 
 func (r Request) validate() error {
-	modes := []nodeid.Mode{"", nodeid.ModeAuto, nodeid.ModeDerive, nodeid.ModeRandom, nodeid.ModeOff}
+	modes := []nodeid.Mode{nodeid.ModeAuto, nodeid.ModeDerive, nodeid.ModeRandom, nodeid.ModeOff}
 	switch {
 	case r.Streak < 0 || r.Interval < 0 || r.Timeout < 0:
 		return exit.Errorf(exit.Usage, "Give a value above zero.", "--streak, --interval or --timeout is negative")

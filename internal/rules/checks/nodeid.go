@@ -74,6 +74,8 @@ func chosenID(s agent.Start) finding.Finding {
 		return derivedID(s)
 	case id.Origin == nodeid.OriginRandom:
 		return finding.OK("a random ID will be written")
+	case id.ID != "":
+		return finding.OK("the cluster knows this agent by Consul's host-based ID, %s, so Consul will make that again", id.ID)
 	case s.Disk.V.RaftState.V:
 		return finding.Warn(finding.IDMissing, restoreServerIDHint,
 			"this server has raft state but no node-id file, so Consul will make a new ID").From(path)

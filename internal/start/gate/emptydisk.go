@@ -8,12 +8,14 @@ import (
 
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/systemd"
+	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
 // Confirm applies the rule for empty disks once more, just before the exec.
-// A handover may have taken a while since Wait, and the leader may have gone meanwhile.
-func (g *Gate) Confirm(ctx context.Context) error {
+// The node ID has been settled since Wait, and the leader may have gone during a handover.
+func (g *Gate) Confirm(ctx context.Context, s agent.Start) error {
+	g.voters.SetID(s.ForeseenID())
 	ticks := time.NewTicker(tick)
 	defer ticks.Stop()
 	for g.voters != nil && !g.gaveUp {

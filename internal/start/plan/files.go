@@ -43,8 +43,7 @@ func (a *applier) writeFiles(ctx context.Context, actions []Action) error {
 
 	// A new ID is logged where it is written.
 	id := a.Identity
-	hadID := id.Origin == nodeid.OriginFile || id.Origin == nodeid.OriginConfig
-	if hadID && !a.HandsOff() {
+	if id.ID != "" && !id.IsNew() && !a.HandsOff() {
 		a.log.Info("node ID settled", "id", id.ID, "origin", id.Origin)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/consul-init/consul-init/nodeid"
 	"github.com/consul-init/consul-init/test/e2e"
 )
@@ -89,6 +91,26 @@ func TestAVotersIDHoldsItsPlaceAtANewAddress(t *testing.T) {
 	w.Publish(servers...)
 	o := breakDown(w, servers)
 	o.empty = o.empty.WithEmptyDataDir().Moved()
+	w.Publish(o.older, o.empty)
+
+	o.older.Run().WaitUp()
+	assertHeld(o.empty.Run(), o.newest)
+	o.newest.Run()
+	o.assertHealsWithTheWrite()
+}
+
+func TestAHostBasedIDThatIsLeftToConsulHoldsItsPlaceAtANewAddress(t *testing.T) {
+	w := e2e.NewWorld(t)
+	servers := newServers(w, "server-", "-retry-join="+e2e.Service, "-disable-host-node-id=false")
+	for _, n := range servers {
+		n.Env = []string{"CONSUL_INIT_NODE_ID_MODE=off"}
+		n.WithProductUUID(uuid.NewString())
+	}
+	w.Publish(servers...)
+	o := breakDown(w, servers)
+	sameHost := o.empty.Env
+	o.empty = o.empty.WithEmptyDataDir().Moved()
+	o.empty.Env = sameHost
 	w.Publish(o.older, o.empty)
 
 	o.older.Run().WaitUp()

@@ -12,7 +12,6 @@ import (
 
 func TestSharedBootID(t *testing.T) {
 	w := e2e.NewWorld(t)
-	const fromHost = "-disable-host-node-id=false"
 	server := w.SoleServer(fromHost)
 	plain := w.Client("plain", fromHost).Plain().WaitLog("conflicting node ID")
 	plain.Kill()
@@ -48,35 +47,9 @@ func TestWipedClientComesBackAsTheSameNode(t *testing.T) {
 	plain.Plain().WaitLog("is reserved by node")
 }
 
-func TestWipedClientWithAnIDFromItsHostReturns(t *testing.T) {
-	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
-		server := w.SoleServer()
-		client := w.Client("worker-1", "-disable-host-node-id=false").Plain()
-		w.WaitHealthy(server, client)
-		client.Kill()
-		e2e.Must(w.T, os.RemoveAll(client.DataDir))
-		start(client)
-		w.WaitHealthy(server, client.WaitLog("Synced node info"))
-	})
-}
-
-// Plain Consul comes back under the host's ID, so a start with no handover would be worse.
-func TestWipedClientThatHadTheHostsIDFreesItsNameThoughDNSMisleads(t *testing.T) {
-	w := e2e.NewWorld(t)
-	server := w.SoleServer()
-	client := w.Client("worker-1", "-disable-host-node-id=false").Plain()
-	w.WaitHealthy(server, client)
-	w.Publish(w.Bare("vacant"))
-	client.Kill()
-	e2e.Must(t, os.RemoveAll(client.DataDir))
-	client.Run().WaitLog("config written")
-	w.Publish(server)
-	w.WaitHealthy(server, client)
-}
-
 func TestClientUnderTheNameOfADeadServerGetsAnIDOfItsOwn(t *testing.T) {
 	w := e2e.NewWorld(t)
-	servers := w.Formed(e2e.UnderRun, "-disable-host-node-id=false")
+	servers := w.Formed(e2e.UnderRun, fromHost)
 	id := servers[2].ID()
 	host := servers[2].Wiped()
 	host.Args = slices.DeleteFunc(host.Args, func(arg string) bool {

@@ -16,6 +16,7 @@ func TestMain(m *testing.M) {
 		Version: e2e.Tests{
 			TestClonedDiskIsHealedByProof,
 			TestSharedBootID,
+			TestWipedClientKeepsItsHostBasedID,
 			TestAskingASecuredCluster,
 		},
 	})
