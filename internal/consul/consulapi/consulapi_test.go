@@ -144,6 +144,7 @@ func FuzzStatusReply(f *testing.F) {
 	f.Add([]byte(header + "\xdd\xff\xff\xff\xff"))
 	f.Add([]byte(header + "\x81\xa9LastIndex\x07"))
 	f.Add([]byte(header + "\x82\xa7Entries\x91\x83\xa3Key\xa1k\xabModifyIndex\x07\xa5Value\xc0\xa5Index\x07"))
+	f.Add([]byte(header + "\x91\x82\xa2ID\xa1a\xa7Address\xad10.0.0.1:8300"))
 	f.Add([]byte("\x81\xdb\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		var status ServerStatus
@@ -153,7 +154,8 @@ func FuzzStatusReply(f *testing.F) {
 				io.Writer
 			}{bytes.NewReader(reply), io.Discard})
 		}
-		for _, read := range []resultReader{status.readLeader, status.readPeers, status.readStats, new(KVPrint).read} {
+		readers := []resultReader{status.readLeader, status.readPeers, status.readStats, new(KVPrint).read, RaftIDs{}.read}
+		for _, read := range readers {
 			_ = open().call("m", read)
 		}
 		for _, peer := range status.Peers {

@@ -174,6 +174,7 @@ func TestHostBasedIDIsKeptOnlyByTheAgentThatHadIt(t *testing.T) {
 	host := files{"/sys/class/dmi/id/product_uuid": someID + "\n"}
 	hostBased := decided(t, fromHost, agent.Request{}, host).HostBasedID
 	formerSelf := withNamesake(hostBased, here, gossip.Alive, gossip.Absent)
+	inRaft := func(id string) agent.Peers { return agent.Peers{Survey: &agent.Survey{IDInRaft: id}} }
 	shared := withNamesake(hostBased, here, gossip.Dead, gossip.Absent)
 	shared.Survey.List.V.Members = []gossip.Member{gossip.Member{Name: "worker-2", Addr: elsewhere}.WithTags("id", hostBased)}
 
@@ -184,6 +185,8 @@ func TestHostBasedIDIsKeptOnlyByTheAgentThatHadIt(t *testing.T) {
 		kept  bool
 	}{
 		"its former self":            {args: fromHost, peers: formerSelf, kept: true},
+		"a voter that only raft has": {args: fromHost + " -server", peers: inRaft(hostBased), kept: true},
+		"a voter of another ID":      {args: fromHost + " -server", peers: inRaft(someID)},
 		"nobody answered":            {args: fromHost},
 		"Consul's default IDs":       {peers: formerSelf},
 		"random mode":                {args: fromHost, mode: nodeid.ModeRandom, peers: formerSelf},

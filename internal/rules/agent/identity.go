@@ -54,9 +54,9 @@ func (f Facts) Renamed() bool {
 	return storedFor != "" && !strings.EqualFold(storedFor, f.Config.NodeName.V)
 }
 
-// replacesHostID is true where plain Consul would take its ID from the host, and so come back
+// ReplacesHostID is true where plain Consul would take its ID from the host, and so come back
 // as its former self. For that, this agent must first see a member list.
-func (f Facts) replacesHostID() bool {
+func (f Facts) ReplacesHostID() bool {
 	hasID := f.Config.NodeID.V != "" || f.Disk.V.ID.V.ID != ""
 	return !hasID && !f.Config.DisableHostNodeID.V && f.Request.NodeIDMode != nodeid.ModeOff
 }
@@ -97,7 +97,8 @@ func decideIdentity(l Local, p Peers) Identity {
 		stored = nodeid.Stored{}
 	}
 
-	if described.Mode == nodeid.ModeAuto && l.replacesHostID() && l.isKnownByHostBasedID(p) {
+	mayKeepHostBasedID := described.Mode == nodeid.ModeAuto && l.ReplacesHostID() && p.Survey != nil
+	if mayKeepHostBasedID && l.isKnownByHostBasedID(*p.Survey) {
 		return Identity{Choice: nodeid.Choice{ID: l.HostBasedID, Origin: nodeid.OriginConsul}}
 	}
 
@@ -120,17 +121,23 @@ func decideIdentity(l Local, p Peers) Identity {
 	return Identity{Choice: choice, Holder: holder}
 }
 
-// isKnownByHostBasedID reports whether the cluster lists this very agent, and no other, under the ID that Consul makes from its host.
+// isKnownByHostBasedID reports whether the cluster has this very agent, and no other, under the ID that Consul makes from its host.
 // An agent at another address may be a namesake that shares the host's ID.
-func (l Local) isKnownByHostBasedID(p Peers) bool {
-	former := p.namesake()
-	if former == nil || l.HostBasedID == "" || former.ID() != l.HostBasedID {
+func (l Local) isKnownByHostBasedID(survey Survey) bool {
+	if l.HostBasedID == "" || !l.IsVacant(l.Network.Member()) {
 		return false
 	}
-	isShared := slices.ContainsFunc(p.Survey.List.V.Members, func(m gossip.Member) bool {
-		return m.ID() == l.HostBasedID && m.Name != former.Name
+	isOthers := slices.ContainsFunc(survey.List.V.Members, func(m gossip.Member) bool {
+		return m.ID() == l.HostBasedID && !strings.EqualFold(m.Name, l.Config.NodeName.V)
 	})
-	return l.IsVacant(former.Addr) && former.IsServer() == l.Config.Server.V && !isShared
+	former := survey.Namesake
+	switch {
+	case isOthers:
+		return false
+	case former == nil:
+		return survey.IDInRaft == l.HostBasedID
+	}
+	return former.ID() == l.HostBasedID && former.Addr == l.Network.Member() && former.IsServer() == l.Config.Server.V
 }
 
 // withRivals adds the members that hold the agent's name or ID.

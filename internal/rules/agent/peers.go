@@ -45,6 +45,9 @@ type Survey struct {
 	// Namesake is the member with the agent's name. Holder is one of another
 	// name with the agent's LikelyID.
 	Namesake, Holder *ProbedMember
+	// IDInRaft is the ID that raft has for the agent's address. Only a server that
+	// may have had a host-based ID asks for it, and only if it finds no Namesake.
+	IDInRaft string
 }
 
 func (p Peers) namesake() *ProbedMember {

@@ -79,6 +79,9 @@ func (r *record) survey(ctx context.Context) *agent.Survey {
 	if !r.AlreadyRunning() {
 		s.Namesake, s.Holder = r.probeRivals(ctx, r.gossipWith(best.keyInUse), best.list)
 	}
+	if s.Namesake == nil && r.Config.Server.V && r.ReplacesHostID() {
+		s.IDInRaft = r.askIDInRaft(ctx, best.list)
+	}
 	return s
 }
 

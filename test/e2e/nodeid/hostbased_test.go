@@ -13,6 +13,8 @@ import (
 
 const fromHost = "-disable-host-node-id=false"
 
+func asPlainOnItsOwnHost(n *e2e.Node) { n.WithProductUUID(uuid.NewString()).Plain() }
+
 func TestWipedClientKeepsItsHostBasedID(t *testing.T) {
 	t.Parallel()
 	for source, files := range map[string]map[string]string{
@@ -42,7 +44,7 @@ func TestWipedClientKeepsItsHostBasedID(t *testing.T) {
 
 func TestWipedServerKeepsItsHostBasedID(t *testing.T) {
 	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
-		servers := w.Formed(func(n *e2e.Node) { n.WithProductUUID(uuid.NewString()).Plain() }, fromHost)
+		servers := w.Formed(asPlainOnItsOwnHost, fromHost)
 		w.LeaderFirst(servers)
 		follower := servers[2]
 		id := follower.ID()
@@ -52,6 +54,30 @@ func TestWipedServerKeepsItsHostBasedID(t *testing.T) {
 		if follower.ID() != id {
 			w.T.Errorf("it had the ID %s, and came back as %s", id, follower.ID())
 		}
+	})
+}
+
+func TestWipedServerKeepsItsHostBasedIDThroughAnOutage(t *testing.T) {
+	e2e.BothWays(t, func(w *e2e.World, start func(*e2e.Node)) {
+		// A slow test machine must not give autopilot the time to remove the server that returns last.
+		const keepsDeadServers = "-hcl=autopilot { cleanup_dead_servers = false }"
+		servers := w.Formed(asPlainOnItsOwnHost, fromHost, keepsDeadServers)
+		last := servers[2]
+		id := last.ID()
+		for _, n := range servers {
+			n.Kill()
+		}
+
+		// Gossip forgets it in the restart, so only raft knows its ID.
+		start(servers[0])
+		start(servers[1])
+		servers[0].WaitLog("New leader elected")
+		servers[1].WaitLog("New leader elected")
+		start(last.Wiped())
+		if last.WaitUp().ID() != id {
+			w.T.Errorf("it had the ID %s, and came back as %s", id, last.ID())
+		}
+		w.WaitHealthy(servers...)
 	})
 }
 

@@ -17,6 +17,7 @@ func TestMain(m *testing.M) {
 			TestClonedDiskIsHealedByProof,
 			TestSharedBootID,
 			TestWipedClientKeepsItsHostBasedID,
+			TestWipedServerKeepsItsHostBasedIDThroughAnOutage,
 			TestAskingASecuredCluster,
 		},
 	})
