@@ -115,6 +115,25 @@ func TestAnEmptyServerOutwaitsOneThatIsSlowToAnswer(t *testing.T) {
 	})
 }
 
+func TestAnIDThatIsSettledLateHoldsItsVotersPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		older := voter(2)
+		older.Runs = true
+		older.Log.Voters[0].Addr = raftAddr(9)
+		n := &network{}
+		n.set(older)
+		w := watchFrom(t, election.Server{ID: "derived", Addr: raftAddr(1)}, n)
+		w.SetListed([]netip.AddrPort{serfAddr(2)})
+		if d := election.Decide(after(2*time.Second, w)); d.Waits() {
+			t.Errorf("with no voter's ID or address, it is %v", d)
+		}
+		w.SetID(older.Log.Voters[0].ID)
+		if d := election.Decide(w.View()); d.Reason != election.VotersAway {
+			t.Errorf("with a voter's ID, the decision is %+v", d)
+		}
+	})
+}
+
 func TestAServerThatVanishesCountsAsStarting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &network{}

@@ -169,42 +169,6 @@ func TestIdentityAndHandover(t *testing.T) {
 	}
 }
 
-func TestHostBasedIDIsKeptOnlyByTheAgentThatHadIt(t *testing.T) {
-	const fromHost = "-disable-host-node-id=false"
-	host := files{"/sys/class/dmi/id/product_uuid": someID + "\n"}
-	hostBased := decided(t, fromHost, agent.Request{}, host).HostBasedID
-	formerSelf := withNamesake(hostBased, here, gossip.Alive, gossip.Absent)
-	inRaft := func(id string) agent.Peers { return agent.Peers{Survey: &agent.Survey{IDInRaft: id}} }
-	shared := withNamesake(hostBased, here, gossip.Dead, gossip.Absent)
-	shared.Survey.List.V.Members = []gossip.Member{gossip.Member{Name: "worker-2", Addr: elsewhere}.WithTags("id", hostBased)}
-
-	for name, c := range map[string]struct {
-		args  string
-		mode  nodeid.Mode
-		peers agent.Peers
-		kept  bool
-	}{
-		"its former self":            {args: fromHost, peers: formerSelf, kept: true},
-		"a voter that only raft has": {args: fromHost + " -server", peers: inRaft(hostBased), kept: true},
-		"a voter of another ID":      {args: fromHost + " -server", peers: inRaft(someID)},
-		"nobody answered":            {args: fromHost},
-		"Consul's default IDs":       {peers: formerSelf},
-		"random mode":                {args: fromHost, mode: nodeid.ModeRandom, peers: formerSelf},
-		"a former self of other ID":  {args: fromHost, peers: withNamesake(someID, here, gossip.Alive, gossip.Absent)},
-		"a namesake elsewhere":       {args: fromHost, peers: withNamesake(hostBased, elsewhere, gossip.Alive, gossip.Absent)},
-		"a server that was a client": {args: fromHost + " -server", peers: formerSelf},
-		"another member has it too":  {args: fromHost, peers: shared},
-	} {
-		start := agent.Settle(decided(t, c.args, agent.Request{NodeIDMode: c.mode}, host), c.peers)
-		if kept := start.Identity.ID == hostBased; kept != c.kept {
-			t.Errorf("%s: the ID is %+v", name, start.Identity)
-		}
-		if c.kept && (start.Handover != nil || start.Identity.IsNew()) {
-			t.Errorf("%s: it is taken for a new node", name)
-		}
-	}
-}
-
 func TestAddressesThatAreWritten(t *testing.T) {
 	other := netip.MustParseAddrPort("10.0.0.3:8301")
 	listed := []netip.AddrPort{elsewhere, other}

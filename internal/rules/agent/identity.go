@@ -2,7 +2,6 @@ package agent
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/consul-init/consul-init/internal/consul/gossip"
@@ -54,13 +53,6 @@ func (f Facts) Renamed() bool {
 	return storedFor != "" && !strings.EqualFold(storedFor, f.Config.NodeName.V)
 }
 
-// ReplacesHostID is true where plain Consul would take its ID from the host, and so come back
-// as its former self. For that, this agent must first see a member list.
-func (f Facts) ReplacesHostID() bool {
-	hasID := f.Config.NodeID.V != "" || f.Disk.V.ID.V.ID != ""
-	return !hasID && !f.Config.DisableHostNodeID.V && f.Request.NodeIDMode != nodeid.ModeOff
-}
-
 // forNodeID describes the agent to package nodeid.
 func (f Facts) forNodeID() nodeid.Agent {
 	c := f.Config
@@ -97,8 +89,7 @@ func decideIdentity(l Local, p Peers) Identity {
 		stored = nodeid.Stored{}
 	}
 
-	mayKeepHostBasedID := described.Mode == nodeid.ModeAuto && l.ReplacesHostID() && p.Survey != nil
-	if mayKeepHostBasedID && l.isKnownByHostBasedID(*p.Survey) {
+	if described.Mode != nodeid.ModeOff && p.Survey != nil && l.keepsHostBasedID(*p.Survey) {
 		return Identity{Choice: nodeid.Choice{ID: l.HostBasedID, Origin: nodeid.OriginConsul}}
 	}
 
@@ -119,25 +110,6 @@ func decideIdentity(l Local, p Peers) Identity {
 		choice.ID = ""
 	}
 	return Identity{Choice: choice, Holder: holder}
-}
-
-// isKnownByHostBasedID reports whether the cluster has this very agent, and no other, under the ID that Consul makes from its host.
-// An agent at another address may be a namesake that shares the host's ID.
-func (l Local) isKnownByHostBasedID(survey Survey) bool {
-	if l.HostBasedID == "" || !l.IsVacant(l.Network.Member()) {
-		return false
-	}
-	isOthers := slices.ContainsFunc(survey.List.V.Members, func(m gossip.Member) bool {
-		return m.ID() == l.HostBasedID && !strings.EqualFold(m.Name, l.Config.NodeName.V)
-	})
-	former := survey.Namesake
-	switch {
-	case isOthers:
-		return false
-	case former == nil:
-		return survey.IDInRaft == l.HostBasedID
-	}
-	return former.ID() == l.HostBasedID && former.Addr == l.Network.Member() && former.IsServer() == l.Config.Server.V
 }
 
 // withRivals adds the members that hold the agent's name or ID.

@@ -45,9 +45,15 @@ type Survey struct {
 	// Namesake is the member with the agent's name. Holder is one of another
 	// name with the agent's LikelyID.
 	Namesake, Holder *ProbedMember
-	// IDInRaft is the ID that raft has for the agent's address. Only a server that
-	// may have had a host-based ID asks for it, and only if it finds no Namesake.
-	IDInRaft string
+	// InRaft is asked only for a server that may keep a host-based ID.
+	InRaft RaftEntry
+}
+
+// RaftEntry is what the running servers' raft configuration has at the agent's address.
+type RaftEntry struct {
+	Exists bool
+	// ID is empty unless a leader has told it.
+	ID string
 }
 
 func (p Peers) namesake() *ProbedMember {

@@ -153,7 +153,7 @@ func streakRule(f Facts, key Key, row roleRow) StreakRule {
 		// Before Consul 1.15, a failed -join ends the agent.
 		joinMayEndIt := len(f.Config.StartJoin) > 0 && !f.startJoinIsOnlyItself()
 		// Only a peer's member list shows which ID a former self had, and whether that holds the name.
-		mayHaveFormerSelf := rule.Waits && f.ReplacesHostID()
+		mayHaveFormerSelf := rule.Waits && f.replacesHostID()
 		rule.NeedsAnswer = joinMayEndIt || mayHaveFormerSelf
 	}
 	return rule

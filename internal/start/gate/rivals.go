@@ -46,23 +46,3 @@ func (a asker) probeHolderOfID(ctx context.Context, client gossip.Client, list g
 	}
 	return holder
 }
-
-// askIDInRaft returns the ID that a running server's raft has for this server's address, or nothing.
-// Raft still has it after a restart of all servers, when gossip has forgotten it.
-func (a asker) askIDInRaft(ctx context.Context, list gossip.List) string {
-	if !list.ShowsLeader() {
-		// A server holds the question until it has had a leader.
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(ctx, questionTime)
-	defer cancel()
-	servers := list.Servers()
-	for _, server := range servers[:min(len(servers), agent.MostAsked)] {
-		addr, _ := server.Port("port")
-		ids, err := contact.RPC(a.Local).RaftIDs(ctx, addr, a.Config.Datacenter.V)
-		if id := ids[a.RaftAddr()]; err == nil && id != "" {
-			return id
-		}
-	}
-	return ""
-}

@@ -79,8 +79,8 @@ func (r *record) survey(ctx context.Context) *agent.Survey {
 	if !r.AlreadyRunning() {
 		s.Namesake, s.Holder = r.probeRivals(ctx, r.gossipWith(best.keyInUse), best.list)
 	}
-	if s.Namesake == nil && r.Config.Server.V && r.ReplacesHostID() {
-		s.IDInRaft = r.askIDInRaft(ctx, best.list)
+	if r.Config.Server.V && r.MayKeepHostBasedID() {
+		s.InRaft = r.askRaftEntry(ctx, best.list)
 	}
 	return s
 }
