@@ -30,9 +30,15 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func TestTranscripts(t *testing.T) {
+func TestTranscripts(t *testing.T) { runTranscripts(t, "testdata") }
+
+// The other transcripts run side by side, and this one would find their agents.
+func TestWithNoAgentOnTheHost(t *testing.T) { runTranscripts(t, "testdata/alone") }
+
+func runTranscripts(t *testing.T, dir string) {
+	t.Helper()
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			bin := filepath.Join(env.WorkDir, "bin")
 			env.Setenv("PATH", bin+":/usr/bin:/bin")

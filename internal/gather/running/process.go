@@ -45,7 +45,11 @@ func (p Process) readCommand() []string {
 }
 
 func isAgent(command []string) bool {
-	return len(command) > 1 && command[1] == "agent" && strings.HasPrefix(filepath.Base(command[0]), "consul")
+	if len(command) < 2 || command[1] != "agent" {
+		return false
+	}
+	program := filepath.Base(command[0])
+	return strings.HasPrefix(program, "consul") && !strings.HasPrefix(program, "consul-init")
 }
 
 func (p Process) path(name string) string { return filepath.Join("/proc", strconv.Itoa(p.PID), name) }

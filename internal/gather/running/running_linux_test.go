@@ -71,6 +71,7 @@ func TestWhichCommandsAreAgents(t *testing.T) {
 		"consul":                          false,
 		"consul members":                  false,
 		"consul-init run -- consul agent": false,
+		"consul-init agent -server":       false,
 		"/opt/consul/nomad agent":         false,
 	} {
 		if got := isAgent(strings.Fields(command)); got != want {
