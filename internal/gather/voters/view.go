@@ -55,14 +55,13 @@ func (w *Watch) expect() int {
 
 // ours returns each server of the cluster once. The caller holds the lock.
 func (w *Watch) ours() []election.Server {
-	listed := w.listedAddrs()
 	var found []election.Found
 	for _, addr := range slices.SortedFunc(maps.Keys(w.peers), netip.AddrPort.Compare) {
 		f, isThere := w.peers[addr].found()
 		// A server with two addresses is found twice, and the local one may be found behind NAT.
 		isKnown := f.Addr == w.self.Addr || slices.ContainsFunc(found, func(other election.Found) bool { return other.Addr == f.Addr })
 		if isThere && !isKnown {
-			f.Listed = slices.Contains(listed, addr) || w.isInListOf(listed, addr)
+			f.Listed = w.isListed(addr)
 			found = append(found, f)
 		}
 	}
@@ -79,23 +78,24 @@ func (p *peer) isSlow() bool {
 }
 
 func (p *peer) found() (election.Found, bool) {
-	switch {
-	case p.server != nil:
-		return *p.server, true
-	case p.lastFound == nil || time.Since(p.foundAt) > rememberFor:
+	hasVanished := p.server == nil
+	if p.lastFound == nil || hasVanished && time.Since(p.foundAt) > rememberFor {
 		return election.Found{}, false
 	}
-	vanished := *p.lastFound
-	vanished.Runs = true
-	vanished.Leads = false
-	return vanished, true
+	f := *p.lastFound
+	f.WasListed = p.wasListed
+	if hasVanished {
+		f.Runs = true
+		f.Leads = false
+	}
+	return f, true
 }
 
-// isInListOf reports whether one of peers has a running member at addr, and so would bring the agent to it.
-func (w *Watch) isInListOf(peers []netip.AddrPort, addr netip.AddrPort) bool {
-	return slices.ContainsFunc(peers, func(listed netip.AddrPort) bool {
+// isListed reports whether the join entries give addr, or a peer that has a running member there and so would bring the agent to it.
+func (w *Watch) isListed(addr netip.AddrPort) bool {
+	return slices.ContainsFunc(w.listedAddrs(), func(listed netip.AddrPort) bool {
 		p := w.peers[listed]
-		return p != nil && p.list.RunsAt(addr)
+		return listed == addr || p != nil && p.list.RunsAt(addr)
 	})
 }
 
@@ -105,7 +105,7 @@ func (w *Watch) listedAddrs() []netip.AddrPort {
 }
 
 // targets are the voters of each log that is seen, what the join entries give,
-// the servers that those know, and the callers. The caller holds the lock.
+// the servers that those know, the callers, and the servers that claim this one. The caller holds the lock.
 func (w *Watch) targets() []target {
 	var targets []target
 	add := func(t target) {
@@ -133,6 +133,11 @@ func (w *Watch) targets() []target {
 	}
 	for _, addr := range w.callers {
 		add(target{serf: addr})
+	}
+	for addr, p := range w.peers {
+		if f, isThere := p.found(); isThere && f.Claims(w.self) {
+			add(target{serf: addr})
+		}
 	}
 	return targets
 }

@@ -49,6 +49,8 @@ type peer struct {
 	asking    bool
 	askNext   time.Time
 	pause     time.Duration
+	// wasListed means that the join entries led there at a time when a server answered.
+	wasListed bool
 
 	// lastFound is the last server that was there, at foundAt.
 	lastFound *election.Found
@@ -203,6 +205,7 @@ func (w *Watch) record(t target, a answer) {
 	if p.server != nil {
 		p.lastFound = p.server
 		p.foundAt = time.Now()
+		p.wasListed = p.wasListed || w.isListed(t.serf)
 	}
 
 	pause := p.pause

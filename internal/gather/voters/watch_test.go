@@ -134,6 +134,28 @@ func TestAnIDThatIsSettledLateHoldsItsVotersPlace(t *testing.T) {
 	})
 }
 
+func TestAnEmptyServerStillWaitsWhenItsEntriesTurnToANewCluster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// No log names its new address, so only the entries have led there.
+		moved := voter(2)
+		moved.Addr = raftAddr(7)
+		moved.Runs = true
+		n := &network{}
+		n.set(moved, election.Server{Addr: raftAddr(8)}, election.Server{Addr: raftAddr(9)})
+		w := watchFrom(t, election.Server{Addr: raftAddr(1)}, n)
+		for _, listed := range [][]netip.AddrPort{{serfAddr(7)}, {serfAddr(8), serfAddr(9)}} {
+			w.SetListed(listed)
+			if d := election.Decide(after(2*rememberFor, w)); d.Reason != election.VotersAway {
+				t.Errorf("with the entries %v, the decision is %+v", listed, d)
+			}
+		}
+		n.set(election.Server{Addr: raftAddr(8)}, election.Server{Addr: raftAddr(9)})
+		if d := election.Decide(after(2*rememberFor, w)); d.Waits() {
+			t.Errorf("with that log gone, it is still %v", d)
+		}
+	})
+}
+
 func TestAServerThatVanishesCountsAsStarting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &network{}

@@ -10,8 +10,19 @@ type Found struct {
 	Server
 	// Listed means that the join entries give its address. Others have called, or were named by another server.
 	Listed bool
+	// WasListed means that they give it, or did so earlier in this wait.
+	WasListed bool
 	// KnowsIDs are those of the servers in its member list, if it runs.
 	KnowsIDs []string
+}
+
+// Claims reports whether the join entries have led an empty server to this one, and its log has that server as a voter.
+// It will ask for that vote wherever the entries lead later.
+func (f Found) Claims(self Server) bool {
+	if !f.WasListed || f.isEmpty() || !self.isEmpty() {
+		return false
+	}
+	return f.Log.hasVoterAt(self.Addr) || slices.ContainsFunc(f.Log.Voters, self.hasIDOf)
 }
 
 // SelectOurs leaves out the servers of other clusters. Their leader must not end
@@ -22,8 +33,11 @@ func SelectOurs(self Server, expect int, found []Found) []Server {
 	}
 
 	// An empty server has only its join entries to go by.
-	var listed, listedWithData []Server
+	var claiming, listed, listedWithData []Server
 	for _, f := range found {
+		if f.Claims(self) {
+			claiming = append(claiming, f.Server)
+		}
 		if f.Listed {
 			listed = append(listed, f.Server)
 		}
@@ -32,6 +46,8 @@ func SelectOurs(self Server, expect int, found []Found) []Server {
 		}
 	}
 	switch {
+	case len(claiming) > 0:
+		return selectRelated(claiming, found)
 	case len(listedWithData) > 0:
 		return selectRelated(listedWithData, found)
 	case expect > 0 && len(listed)+1 >= expect:

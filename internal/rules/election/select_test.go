@@ -9,7 +9,8 @@ func TestServersOfOtherClustersAreLeftOut(t *testing.T) {
 	ours := withLog("a", 1, 10)
 	// The neighbour has taken the address of our voter c.
 	neighbour := leads(Server{Name: "neighbour", ID: "x", Addr: addrOf(3), Log: &Log{Voters: []Voter{{Addr: addrOf(3)}}}})
-	listed := func(s Server) Found { return Found{Server: s, Listed: true} }
+	listed := func(s Server) Found { return Found{Server: s, Listed: true, WasListed: true} }
+	dropped := func(s Server) Found { return Found{Server: s, WasListed: true} }
 	unlisted := func(s Server) Found { return Found{Server: s} }
 	for _, c := range []struct {
 		name  string
@@ -24,6 +25,9 @@ func TestServersOfOtherClustersAreLeftOut(t *testing.T) {
 		{"and by their voters", emptyAt(2), []Found{listed(asItTells(ours)), unlisted(asItTells(withLog("c", 3, 10)))}, "a c"},
 		{"it hears a caller", emptyAt(2), []Found{unlisted(ours)}, "a"},
 		{"but not beside a whole new cluster", emptyAt(2), []Found{listed(emptyAt(8)), listed(emptyAt(9)), unlisted(ours)}, "empty empty"},
+		{"unless its entries once gave it", emptyAt(2), []Found{listed(emptyAt(8)), listed(emptyAt(9)), dropped(ours)}, "empty empty a"},
+		{"nor does another leader replace that", emptyAt(2), []Found{listed(neighbour), dropped(ours)}, "a"},
+		{"a log that wants no vote of it is forgotten", emptyAt(7), []Found{listed(neighbour), dropped(ours)}, "neighbour"},
 	} {
 		var names []string
 		for _, s := range SelectOurs(c.self, 3, c.found) {

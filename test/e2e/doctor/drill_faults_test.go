@@ -100,6 +100,16 @@ func usualDrills() []drillPlan {
 			otherPorts: true,
 			faults:     []drillFault{partition, leave, loseDisk},
 		},
+		// DNS turns to the second cluster while the empty server is held.
+		{
+			name:       "held-beside-a-second-cluster",
+			seed:       1798750668,
+			servers:    3,
+			client:     "0.0.0.0",
+			otherPorts: true,
+			keepsDead:  true,
+			faults:     []drillFault{partition, loseDisk, secondCluster},
+		},
 		// Two of the replacements have the whole log, and no vote yet.
 		{
 			name:      "recovery-beside-servers-that-await-their-vote",
