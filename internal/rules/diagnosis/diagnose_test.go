@@ -269,6 +269,16 @@ func TestClustersWithNoLeader(t *testing.T) {
 			code:    finding.KeyMismatch,
 		},
 		{
+			name: "a lost voter's replacement has the log and no vote",
+			cluster: healthy().
+				with(leaderless, 0, 2).
+				with(silent(Unreachable), 1).
+				and(func(c *Cluster) { c.RaftConfig[2].Voter = false }),
+			status: finding.StatusFail,
+			code:   finding.RaftStalePeers,
+			says:   []string{"s0 and s2 hold the data", "if it still has its raft data, start the agent"},
+		},
+		{
 			name:    "merely stopped",
 			cluster: healthy().with(leaderless, 0).with(silent(Stopped), 1, 2),
 			status:  finding.StatusFail,

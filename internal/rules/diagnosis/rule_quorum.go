@@ -42,7 +42,11 @@ func lostQuorum(v view) []Conclusion {
 	stopped := without(each(gone, v.serverAt), ObservedAgent.isEmpty)
 
 	empty := where(v.servers, ObservedAgent.isEmpty)
-	if len(empty) < votesShort {
+	// A replacement may have been sent the log before the leader went, and no vote.
+	awaitingVote := where(withData, func(a ObservedAgent) bool {
+		return !a.Replica && slices.Contains(v.peers(), a.RaftAddr) && !v.isVoter(a.RaftAddr)
+	})
+	if len(empty)+len(awaitingVote) < votesShort {
 		f := finding.Fail(finding.TooFewServers,
 			"Start them with their data. "+
 				"Only if that is lost for good, start empty servers in their place, "+
@@ -64,10 +68,12 @@ func lostQuorum(v view) []Conclusion {
 		wait = confirm(60)
 	}
 	cause := fmt.Sprintf("raft waits for votes from %s, where its servers no longer are; "+
-		"%s %s the data (last index %d), and %s %s none",
+		"%s %s the data (last index %d)",
 		addresses(gone),
-		names(sortedByName(withData)), byCount(len(withData), "holds", "hold"), withData[0].Raft.LastIndex,
-		names(empty), byCount(len(empty), "has", "have"))
+		names(sortedByName(withData)), byCount(len(withData), "holds", "hold"), withData[0].Raft.LastIndex)
+	if len(empty) > 0 {
+		cause += fmt.Sprintf(", and %s %s none", names(empty), byCount(len(empty), "has", "have"))
+	}
 	return v.adviseRecovery(stalePeers(cause), stopped, wait)
 }
 

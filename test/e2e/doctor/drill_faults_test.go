@@ -110,6 +110,15 @@ func usualDrills() []drillPlan {
 			keepsDead:  true,
 			faults:     []drillFault{partition, loseDisk, secondCluster},
 		},
+		{
+			name:       "a-replacement-has-the-log-and-no-vote",
+			seed:       1798751577,
+			servers:    3,
+			client:     ownAddress,
+			otherPorts: true,
+			keepsDead:  true,
+			faults:     []drillFault{loseDisk, leave, leave},
+		},
 		// Two of the replacements have the whole log, and no vote yet.
 		{
 			name:      "recovery-beside-servers-that-await-their-vote",
