@@ -46,6 +46,7 @@ func rules() []rule {
 		{check: "cluster", judge: noLeader, stages: Running, symptom: true},
 		{check: "cluster", judge: failingReads, stages: Running, symptom: true},
 		{check: "cluster", judge: faultTolerance, stages: Running, symptom: true},
+		{check: "cluster", judge: takenForFailed, stages: Running, symptom: true},
 		{check: "cluster", judge: differingReplicas, stages: Running},
 		{check: "node-id", judge: heldNames, stages: Running, symptom: true},
 		{check: "cluster", judge: strandedClients, stages: Running, symptom: true},

@@ -42,6 +42,13 @@ func TestWhatKeepsAClusterWithALeaderFromWorking(t *testing.T) {
 			status:  finding.StatusOK,
 		},
 		{
+			name:    "gossip has yet to heal after a partition",
+			cluster: steady().with(func(a *ObservedAgent) { a.Servers[2].Alive = false }, 0),
+			status:  finding.StatusWarn,
+			code:    finding.Unreachable,
+			says:    []string{"s0 takes s2 (10.0.0.2) for failed, although it answers", "consul join 10.0.0.2:8301"},
+		},
+		{
 			name:    "a follower catches up",
 			cluster: steady().with(func(a *ObservedAgent) { a.Raft.LastIndex, a.Earlier.LastIndex = 30, 20 }, 2),
 			status:  finding.StatusOK,
