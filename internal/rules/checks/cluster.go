@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/host/secret"
@@ -50,11 +51,16 @@ func anotherCluster(s agent.Start) []finding.Finding {
 	if survey == nil || len(survey.Strangers) == 0 {
 		return nil
 	}
-	return one(finding.Fail(finding.AnotherCluster,
+	return one(OfAnotherCluster(survey.Strangers[0]))
+}
+
+// OfAnotherCluster is the failure for a peer that belongs to another cluster.
+func OfAnotherCluster(peer netip.AddrPort) finding.Finding {
+	return finding.Fail(finding.AnotherCluster,
 		"Correct the join entry or DNS record that leads there. "+
 			"If this agent is meant to join that cluster, move its data directory aside first.",
 		"peer %v belongs to another cluster, which shares no server with this agent's: "+
-			"Consul would merge the two, and one would lose its data", survey.Strangers[0]))
+			"Consul would merge the two, and one would lose its data", peer)
 }
 
 // membersSummary says how many members a peer lists, or why that is not known.

@@ -8,14 +8,11 @@ import (
 
 	"github.com/consul-init/consul-init/internal/host/exit"
 	"github.com/consul-init/consul-init/internal/host/systemd"
-	"github.com/consul-init/consul-init/internal/rules/agent"
 	"github.com/consul-init/consul-init/internal/rules/election"
 )
 
-// Confirm applies the rule for empty disks once more, just before the exec.
-// The node ID has been settled since Wait, and the leader may have gone during a handover.
-func (g *Gate) Confirm(ctx context.Context, s agent.Start) error {
-	g.voters.SetID(s.ForeseenID())
+// holdAgain applies the rule for empty disks once more. The leader may have gone during a handover.
+func (g *Gate) holdAgain(ctx context.Context) error {
 	ticks := time.NewTicker(tick)
 	defer ticks.Stop()
 	for g.voters != nil && !g.gaveUp {

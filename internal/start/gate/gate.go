@@ -32,6 +32,9 @@ type Gate struct {
 	held   heldLog
 	// gaveUp means that --on-timeout has ended that rule's wait.
 	gaveUp bool
+	// passed is what Wait had seen when it ended, at passedAt. It is nil if nobody was asked.
+	passed   *record
+	passedAt time.Time
 
 	stop  context.CancelFunc
 	loops sync.WaitGroup

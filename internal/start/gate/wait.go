@@ -31,8 +31,10 @@ func (g *Gate) Wait(ctx context.Context) (agent.Peers, error) {
 		return agent.Peers{}, err
 	}
 
-	w := newWaiter(g)
+	w := newWaiter(g, l, g.started)
 	decision := w.run(ctx)
+	g.passed = w.record
+	g.passedAt = time.Now()
 	g.endsWithWait()
 	if ctx.Err() != nil {
 		return agent.Peers{}, context.Cause(ctx)
@@ -90,12 +92,12 @@ type waiter struct {
 	underWay int
 }
 
-func newWaiter(g *Gate) *waiter {
+func newWaiter(g *Gate, l agent.Local, started time.Time) *waiter {
 	return &waiter{
-		record:   newRecord(g.local, g.isNeeded),
+		record:   newRecord(l, g.isNeeded),
 		gate:     g,
-		started:  g.started,
-		progress: newProgress(g.local.Policy, g.log),
+		started:  started,
+		progress: newProgress(l.Policy, g.log),
 		rounds:   make(chan dnswait.Round),
 		batches:  make(chan batch),
 		askedAt:  map[netip.AddrPort]time.Time{},
@@ -123,7 +125,7 @@ func (w *waiter) run(ctx context.Context) Decision {
 func (w *waiter) feedRules(ctx context.Context) Decision {
 	// An agent that has moved may be shut out by the peers of its snapshot.
 	rejoinsBySnapshot := len(w.Disk.V.Remembered.Peers) > 0 && !w.HasMoved()
-	state := Begin(w.Policy, w.Joins.UseProvider() || rejoinsBySnapshot)
+	state := Begin(w.Policy, w.Joins.UseProvider() || rejoinsBySnapshot).with(Event{Answers: w.statuses()})
 	ticks := time.NewTicker(tick)
 	defer ticks.Stop()
 	pause := firstPause
@@ -179,7 +181,6 @@ func (w *waiter) isOver(decision Decision) bool {
 
 // refreshBestList asks once more if the list that shows the agent's former self is old. A handover must not act on that.
 func (w *waiter) refreshBestList(ctx context.Context) {
-	const freshFor = 2 * time.Second
 	best, found := w.best()
 	if found && w.listsUs(best) && time.Since(best.at) > freshFor {
 		w.addReplies(w.askBatch(ctx, []netip.AddrPort{best.peer}, nil))

@@ -56,6 +56,27 @@ func TestAClientIsHeldWhileItWouldBridgeTwoClusters(t *testing.T) {
 	mergesWithoutTheGate(client, neighbour)
 }
 
+func TestAnAgentIsHeldIfItsNamesTurnToAnotherClusterDuringItsHandover(t *testing.T) {
+	t.Parallel()
+	for role, args := range map[string][]string{"client": nil, "server": {"-server"}} {
+		t.Run(role, func(t *testing.T) {
+			w := e2e.NewWorld(t)
+			servers := w.Formed(e2e.UnderRun)
+			neighbour := w.Neighbour()
+			agent := w.Client("mover", args...).Run()
+			w.WaitJoined(append(servers, agent)...)
+			agent.Remembers(servers[0])
+
+			agent = agent.Moved().Run().WaitLog("waiting for the cluster to give it up")
+			w.Publish(neighbour)
+			agent.WaitLog("a peer belongs to another cluster")
+			w.Publish(servers...)
+			w.WaitJoined(append(servers, agent)...)
+			neighbour.IsAlone()
+		})
+	}
+}
+
 func TestAClientWhoseClusterIsGoneJoinsTheNewOne(t *testing.T) {
 	w := e2e.NewWorld(t)
 	server := w.SoleServer()
