@@ -11,12 +11,17 @@ import (
 
 // Side asks the servers of a member list about raft.
 func Side(ctx context.Context, rpc consulapi.RPC, list gossip.List) samecluster.Side {
+	return samecluster.Polled(list, PollServers(ctx, rpc, list))
+}
+
+// PollServers is [consulapi.RPC.Poll] for the running servers of a member list.
+func PollServers(ctx context.Context, rpc consulapi.RPC, list gossip.List) []consulapi.ServerStatus {
 	var servers []netip.AddrPort
 	for _, server := range list.Servers() {
 		addr, _ := server.Port("port")
 		servers = append(servers, addr)
 	}
-	return samecluster.Polled(list, rpc.Poll(ctx, servers))
+	return rpc.Poll(ctx, servers)
 }
 
 // WhosePool finds out whether the pool with that list is our cluster. It is for a pool

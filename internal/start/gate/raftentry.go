@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 
 	"github.com/consul-init/consul-init/internal/consul/consulapi"
@@ -13,15 +12,10 @@ import (
 
 // askRaftEntry asks the running servers what raft has at this server's address.
 func (a asker) askRaftEntry(ctx context.Context, list gossip.List) agent.RaftEntry {
-	var servers []netip.AddrPort
-	for _, server := range list.Servers() {
-		addr, _ := server.Port("port")
-		servers = append(servers, addr)
-	}
 	rpc := contact.RPC(a.Local)
 	polling, cancel := context.WithTimeout(ctx, questionTime)
 	defer cancel()
-	statuses := rpc.Poll(polling, servers)
+	statuses := contact.PollServers(polling, rpc, list)
 
 	listsUs := func(status consulapi.ServerStatus) bool { return slices.Contains(status.Peers, a.RaftAddr()) }
 	if !slices.ContainsFunc(statuses, listsUs) {
