@@ -79,7 +79,8 @@ func (p *peer) isSlow() bool {
 
 func (p *peer) found() (election.Found, bool) {
 	hasVanished := p.server == nil
-	if p.lastFound == nil || hasVanished && time.Since(p.foundAt) > rememberFor {
+	isForgotten := hasVanished && time.Since(p.foundAt) > rememberFor
+	if p.lastFound == nil || isForgotten {
 		return election.Found{}, false
 	}
 	f := *p.lastFound
@@ -91,11 +92,17 @@ func (p *peer) found() (election.Found, bool) {
 	return f, true
 }
 
-// isListed reports whether the join entries give addr, or a peer that has a running member there and so would bring the agent to it.
+// isListed reports whether the join entries lead to addr.
 func (w *Watch) isListed(addr netip.AddrPort) bool {
-	return slices.ContainsFunc(w.listedAddrs(), func(listed netip.AddrPort) bool {
+	listed := w.listedAddrs()
+	return slices.Contains(listed, addr) || w.isInListOf(listed, addr)
+}
+
+// isInListOf reports whether one of peers has a running member at addr, and so would bring the agent to it.
+func (w *Watch) isInListOf(peers []netip.AddrPort, addr netip.AddrPort) bool {
+	return slices.ContainsFunc(peers, func(listed netip.AddrPort) bool {
 		p := w.peers[listed]
-		return listed == addr || p != nil && p.list.RunsAt(addr)
+		return p != nil && p.list.RunsAt(addr)
 	})
 }
 
